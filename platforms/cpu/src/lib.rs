@@ -1,0 +1,1 @@
+//! The ROCm C interface on the host, with checks.

@@ -1,0 +1,1 @@
+//! The ROCm C interface on CUDA's libraries.

@@ -1,0 +1,1 @@
+//! Plain CPU mathematics, error bounds and strategies for testing GPU code.

@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's amdsmi, loaded at run time.

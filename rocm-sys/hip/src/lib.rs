@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's hip, loaded at run time.

@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's hipblaslt, loaded at run time.

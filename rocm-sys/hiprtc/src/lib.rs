@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's hiprtc, loaded at run time.

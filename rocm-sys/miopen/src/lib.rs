@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's miopen, loaded at run time.

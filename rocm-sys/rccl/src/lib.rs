@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's rccl, loaded at run time.

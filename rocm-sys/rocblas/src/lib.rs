@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's rocblas, loaded at run time.

@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's rocfft, loaded at run time.

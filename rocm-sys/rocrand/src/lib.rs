@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's rocrand, loaded at run time.

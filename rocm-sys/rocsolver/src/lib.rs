@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's rocsolver, loaded at run time.

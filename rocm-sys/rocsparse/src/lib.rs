@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's rocsparse, loaded at run time.

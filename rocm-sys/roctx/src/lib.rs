@@ -1,0 +1,1 @@
+//! Raw bindings to ROCm's roctx, loaded at run time.

@@ -1,0 +1,1 @@
+//! The test harness that the rocm crates share.
