@@ -9,6 +9,7 @@ mod library;
 pub mod platform;
 mod status;
 
+pub use amd::Location;
 pub use error::{Error, ErrorKind, Result, VendorStatus};
 pub use exit::{is_exiting, watch_exit};
 pub use function::{Export, Function, Symbol, resolved_symbols};

@@ -1,5 +1,10 @@
 //! The ROCm libraries that these crates bind.
 
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::{Location, Result, amd};
+
 /// One of ROCm's C libraries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -28,4 +33,98 @@ pub enum Library {
     Amdsmi,
     /// Profiler annotations.
     Roctx,
+}
+
+/// A library's file name without prefix and suffix, and a soname version that ROCm 7 gives it.
+pub(crate) type Soname = (&'static str, u32);
+
+impl Library {
+    /// Every library.
+    pub const ALL: &'static [Self] = &[
+        Self::Hip,
+        Self::Hiprtc,
+        Self::Rocblas,
+        Self::Hipblaslt,
+        Self::Rocfft,
+        Self::Rocrand,
+        Self::Rocsparse,
+        Self::Rocsolver,
+        Self::Rccl,
+        Self::Miopen,
+        Self::Amdsmi,
+        Self::Roctx,
+    ];
+
+    /// The package that provides it in AMD's repositories.
+    pub fn package(self) -> &'static str {
+        self.names().1
+    }
+
+    /// The package that provides it in Debian.
+    pub fn debian_package(self) -> &'static str {
+        self.names().2
+    }
+
+    /// Finds the installed file that the `amd` platform uses, and opens it.
+    ///
+    /// This works on every platform and does not choose one.
+    ///
+    /// # Errors
+    /// If it is not installed, is not from ROCm 7, or cannot be opened.
+    pub fn locate(self) -> Result<Location> {
+        Ok(amd::load(self)?.location.clone())
+    }
+
+    /// The folders in which [`locate`](Self::locate) looks, in order. Once an install with HIP 7
+    /// is found, they are that install's alone.
+    pub fn search_folders(self) -> Vec<PathBuf> {
+        amd::search_folders()
+    }
+
+    /// The sonames that the bindings fit, best first.
+    pub(crate) fn sonames(self) -> &'static [Soname] {
+        match self {
+            Self::Hip => &[("amdhip64", 7)],
+            Self::Hiprtc => &[("hiprtc", 7)],
+            Self::Rocblas => &[("rocblas", 5)],
+            Self::Hipblaslt => &[("hipblaslt", 1)],
+            Self::Rocfft => &[("rocfft", 0)],
+            Self::Rocrand => &[("rocrand", 1)],
+            Self::Rocsparse => &[("rocsparse", 1)],
+            Self::Rocsolver => &[("rocsolver", 0)],
+            Self::Rccl => &[("rccl", 1)],
+            Self::Miopen => &[("MIOpen", 1)],
+            Self::Amdsmi => &[("amd_smi", 27), ("amd_smi", 26)],
+            Self::Roctx => &[("rocprofiler-sdk-roctx", 1), ("roctx64", 4)],
+        }
+    }
+
+    /// Whether it calls the HIP runtime.
+    pub(crate) fn needs_hip(self) -> bool {
+        !matches!(self, Self::Hip | Self::Hiprtc | Self::Amdsmi | Self::Roctx)
+    }
+
+    /// Its title, AMD's package and Debian's package.
+    fn names(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Hip => ("HIP", "hip-runtime-amd", "libamdhip64-7"),
+            Self::Hiprtc => ("hiprtc", "hip-runtime-amd", "libhiprtc7"),
+            Self::Rocblas => ("rocBLAS", "rocblas", "librocblas5"),
+            Self::Hipblaslt => ("hipBLASLt", "hipblaslt", "libhipblaslt1"),
+            Self::Rocfft => ("rocFFT", "rocfft", "librocfft0"),
+            Self::Rocrand => ("rocRAND", "rocrand", "librocrand1"),
+            Self::Rocsparse => ("rocSPARSE", "rocsparse", "librocsparse1"),
+            Self::Rocsolver => ("rocSOLVER", "rocsolver", "librocsolver0"),
+            Self::Rccl => ("RCCL", "rccl", "librccl1"),
+            Self::Miopen => ("MIOpen", "miopen-hip", "libmiopen1"),
+            Self::Amdsmi => ("AMD SMI", "amd-smi-lib", "libamd-smi27"),
+            Self::Roctx => ("ROCTX", "rocprofiler-sdk-roctx", "libroctx64-4"),
+        }
+    }
+}
+
+impl fmt::Display for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.names().0)
+    }
 }
