@@ -1,1 +1,45 @@
-//! Raw bindings to ROCm's amdsmi, loaded at run time.
+//! Raw bindings to AMD SMI, loaded at run time.
+//!
+//! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
+//! on first use. Building needs no ROCm. The bindings come from ROCm 7.2.4's headers.
+
+#[rustfmt::skip]
+mod generated;
+
+use rocm_core::{ErrorKind, Status};
+
+pub use generated::*;
+
+impl Status for amdsmi_status_t {
+    fn code(self) -> i64 {
+        self.0.into()
+    }
+
+    fn name(self) -> Option<&'static str> {
+        self.c_name()
+    }
+
+    #[inline]
+    fn failure(self) -> Option<ErrorKind> {
+        Some(match self {
+            Self::AMDSMI_STATUS_SUCCESS => return None,
+            Self::AMDSMI_STATUS_OUT_OF_RESOURCES => ErrorKind::OutOfMemory,
+            Self::AMDSMI_STATUS_INVAL
+            | Self::AMDSMI_STATUS_INPUT_OUT_OF_BOUNDS
+            | Self::AMDSMI_STATUS_ARG_PTR_NULL => ErrorKind::InvalidArgument,
+            Self::AMDSMI_STATUS_NOT_SUPPORTED
+            | Self::AMDSMI_STATUS_NOT_YET_IMPLEMENTED
+            | Self::AMDSMI_STATUS_SETTING_UNAVAILABLE
+            | Self::AMDSMI_STATUS_NON_AMD_CPU
+            | Self::AMDSMI_STATUS_NO_HSMP_SUP
+            | Self::AMDSMI_STATUS_NO_HSMP_MSG_SUP => ErrorKind::Unsupported,
+            Self::AMDSMI_STATUS_DRIVER_NOT_LOADED | Self::AMDSMI_STATUS_NO_DRV => {
+                ErrorKind::NoDevice
+            }
+            Self::AMDSMI_STATUS_BUSY | Self::AMDSMI_STATUS_RETRY => ErrorKind::Busy,
+            Self::AMDSMI_STATUS_TIMEOUT | Self::AMDSMI_STATUS_HSMP_TIMEOUT => ErrorKind::Timeout,
+            Self::AMDSMI_STATUS_IO | Self::AMDSMI_STATUS_FILE_ERROR => ErrorKind::Io,
+            _ => ErrorKind::Vendor,
+        })
+    }
+}

@@ -1,1 +1,35 @@
-//! Raw bindings to ROCm's hiprtc, loaded at run time.
+//! Raw bindings to hiprtc, HIP's run-time compiler, loaded at run time.
+//!
+//! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
+//! on first use. Building needs no ROCm. The bindings come from ROCm 7.2.4's headers.
+
+#[rustfmt::skip]
+mod generated;
+
+use rocm_core::{ErrorKind, Status};
+
+pub use generated::*;
+
+impl Status for hiprtcResult {
+    fn code(self) -> i64 {
+        self.0.into()
+    }
+
+    fn name(self) -> Option<&'static str> {
+        self.c_name()
+    }
+
+    #[inline]
+    fn failure(self) -> Option<ErrorKind> {
+        Some(match self {
+            Self::HIPRTC_SUCCESS => return None,
+            Self::HIPRTC_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+            Self::HIPRTC_ERROR_INVALID_INPUT
+            | Self::HIPRTC_ERROR_INVALID_PROGRAM
+            | Self::HIPRTC_ERROR_INVALID_OPTION
+            | Self::HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID => ErrorKind::InvalidArgument,
+            Self::HIPRTC_ERROR_COMPILATION | Self::HIPRTC_ERROR_LINKING => ErrorKind::Compile,
+            _ => ErrorKind::Vendor,
+        })
+    }
+}

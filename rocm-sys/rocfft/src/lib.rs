@@ -1,1 +1,36 @@
-//! Raw bindings to ROCm's rocfft, loaded at run time.
+//! Raw bindings to rocFFT, loaded at run time.
+//!
+//! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
+//! on first use. Building needs no ROCm. The bindings come from ROCm 7.2.4's headers.
+
+#[rustfmt::skip]
+mod generated;
+
+use rocm_core::{ErrorKind, Status};
+
+pub use generated::*;
+
+impl Status for rocfft_status {
+    fn code(self) -> i64 {
+        self.0.into()
+    }
+
+    fn name(self) -> Option<&'static str> {
+        self.c_name()
+    }
+
+    #[inline]
+    fn failure(self) -> Option<ErrorKind> {
+        Some(match self {
+            Self::rocfft_status_success => return None,
+            Self::rocfft_status_invalid_arg_value
+            | Self::rocfft_status_invalid_dimensions
+            | Self::rocfft_status_invalid_array_type
+            | Self::rocfft_status_invalid_strides
+            | Self::rocfft_status_invalid_distance
+            | Self::rocfft_status_invalid_offset
+            | Self::rocfft_status_invalid_work_buffer => ErrorKind::InvalidArgument,
+            _ => ErrorKind::Vendor,
+        })
+    }
+}

@@ -1,1 +1,35 @@
-//! Raw bindings to ROCm's rocrand, loaded at run time.
+//! Raw bindings to rocRAND, loaded at run time.
+//!
+//! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
+//! on first use. Building needs no ROCm. The bindings come from ROCm 7.2.4's headers.
+
+#[rustfmt::skip]
+mod generated;
+
+use rocm_core::{ErrorKind, Status};
+
+pub use generated::*;
+
+impl Status for rocrand_status {
+    fn code(self) -> i64 {
+        self.0.into()
+    }
+
+    fn name(self) -> Option<&'static str> {
+        self.c_name()
+    }
+
+    #[inline]
+    fn failure(self) -> Option<ErrorKind> {
+        Some(match self {
+            Self::ROCRAND_STATUS_SUCCESS => return None,
+            Self::ROCRAND_STATUS_ALLOCATION_FAILED => ErrorKind::OutOfMemory,
+            Self::ROCRAND_STATUS_TYPE_ERROR
+            | Self::ROCRAND_STATUS_OUT_OF_RANGE
+            | Self::ROCRAND_STATUS_LENGTH_NOT_MULTIPLE => ErrorKind::InvalidArgument,
+            Self::ROCRAND_STATUS_DOUBLE_PRECISION_REQUIRED => ErrorKind::Unsupported,
+            Self::ROCRAND_STATUS_VERSION_MISMATCH => ErrorKind::UnsupportedVersion,
+            _ => ErrorKind::Vendor,
+        })
+    }
+}
