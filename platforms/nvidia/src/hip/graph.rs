@@ -1,0 +1,89 @@
+//! Stream capture and graphs.
+
+use std::ffi::{c_char, c_uint};
+use std::ptr;
+
+use hip_sys::{
+    hipError_t, hipGraph_t, hipGraphExec_t, hipGraphExecUpdateResult, hipGraphNode_t, hipStream_t,
+    hipStreamCaptureMode, hipStreamCaptureStatus,
+};
+use rocm_core::Export;
+
+use super::{forward, on_device, put};
+use crate::cuda::driver::*;
+
+pub(super) fn exports() -> Vec<Export> {
+    rocm_core::exports!(hip_sys:
+        hipStreamBeginCapture, hipStreamEndCapture, hipStreamIsCapturing,
+        hipThreadExchangeStreamCaptureMode, hipGraphInstantiate, hipGraphInstantiateWithFlags,
+        hipGraphLaunch, hipGraphExecUpdate, hipGraphGetNodes, hipGraphDebugDotPrint,
+        hipGraphDestroy, hipGraphExecDestroy,
+    )
+}
+
+forward! {
+    hipStreamBeginCapture => cuStreamBeginCapture_v2(stream: hipStream_t, mode: hipStreamCaptureMode);
+    hipStreamEndCapture => cuStreamEndCapture(stream: hipStream_t, graph: *mut hipGraph_t);
+    hipStreamIsCapturing =>
+        cuStreamIsCapturing(stream: hipStream_t, status: *mut hipStreamCaptureStatus);
+    hipThreadExchangeStreamCaptureMode =>
+        cuThreadExchangeStreamCaptureMode(mode: *mut hipStreamCaptureMode);
+    hipGraphInstantiateWithFlags =>
+        cuGraphInstantiateWithFlags(executable: *mut hipGraphExec_t, graph: hipGraph_t, flags: u64);
+    hipGraphLaunch => cuGraphLaunch(executable: hipGraphExec_t, stream: hipStream_t);
+    hipGraphGetNodes =>
+        cuGraphGetNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, count: *mut usize);
+    hipGraphDebugDotPrint =>
+        cuGraphDebugDotPrint(graph: hipGraph_t, path: *const c_char, flags: c_uint);
+    hipGraphDestroy => cuGraphDestroy(graph: hipGraph_t);
+    hipGraphExecDestroy => cuGraphExecDestroy(executable: hipGraphExec_t);
+}
+
+/// A failure names no node and leaves the log empty.
+unsafe extern "C" fn hipGraphInstantiate(
+    executable: *mut hipGraphExec_t,
+    graph: hipGraph_t,
+    error_node: *mut hipGraphNode_t,
+    log: *mut c_char,
+    log_bytes: usize,
+) -> hipError_t {
+    // SAFETY: the caller passes a live graph and out-parameters, of which these two are optional.
+    unsafe {
+        let _ = put(error_node, ptr::null_mut());
+        if log_bytes > 0 {
+            let _ = put(log, 0);
+        }
+        hipGraphInstantiateWithFlags(executable, graph, 0)
+    }
+}
+
+unsafe extern "C" fn hipGraphExecUpdate(
+    executable: hipGraphExec_t,
+    graph: hipGraph_t,
+    error_node: *mut hipGraphNode_t,
+    result: *mut hipGraphExecUpdateResult,
+) -> hipError_t {
+    const ATTRIBUTES_CHANGED: c_uint = 8;
+    on_device(|| {
+        if error_node.is_null() || result.is_null() {
+            return Err(hipError_t::hipErrorInvalidValue);
+        }
+        let mut info = CUgraphExecUpdateResultInfo::default();
+        // SAFETY: the caller passes live graphs, and `info` is writable.
+        let updated = unsafe { cuGraphExecUpdate_v2(executable, graph, &mut info) }.check();
+        let reason = match info.result {
+            0 if updated.is_ok() => hipGraphExecUpdateResult::hipGraphExecUpdateSuccess,
+            shared @ 1..ATTRIBUTES_CHANGED => hipGraphExecUpdateResult(shared as _),
+            ATTRIBUTES_CHANGED => {
+                hipGraphExecUpdateResult::hipGraphExecUpdateErrorParametersChanged
+            }
+            _ => hipGraphExecUpdateResult::hipGraphExecUpdateError,
+        };
+        // SAFETY: the caller passes out-parameters.
+        unsafe {
+            put(error_node, info.error_node)?;
+            put(result, reason)?;
+        }
+        updated
+    })
+}

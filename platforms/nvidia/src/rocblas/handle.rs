@@ -1,0 +1,205 @@
+//! The handle and its settings.
+
+use std::ffi::{c_char, c_uint, c_void};
+use std::ptr;
+
+use hip_sys::hipStream_t;
+use rocblas_sys::{rocblas_handle, rocblas_pointer_mode, rocblas_status};
+use rocm_core::Export;
+
+use super::cublas::*;
+use super::{Outcome, answer, present};
+use crate::cuda::context;
+
+/// Keeps the partial sums of half-precision products in the compute type, as rocBLAS does.
+const DISALLOW_REDUCED_PRECISION_REDUCTION: c_uint = 16;
+
+const WORKSPACE_ALIGNMENT: usize = 256;
+
+pub(super) fn exports() -> Vec<Export> {
+    rocm_core::exports!(rocblas_sys:
+        rocblas_create_handle, rocblas_destroy_handle, rocblas_set_stream, rocblas_get_stream,
+        rocblas_set_pointer_mode, rocblas_get_pointer_mode, rocblas_set_workspace,
+        rocblas_get_version_string, rocblas_get_version_string_size,
+    )
+}
+
+/// What a `rocblas_handle` points to.
+pub(super) struct Handle {
+    pub(super) cublas: cublasHandle_t,
+    pub(super) stream: hipStream_t,
+    pointer_mode: rocblas_pointer_mode,
+    /// The user's workspace, which cuBLAS forgets whenever it is given a stream.
+    workspace: Option<(*mut c_void, usize)>,
+}
+
+impl Handle {
+    /// Runs the body of a rocBLAS function that takes a handle.
+    ///
+    /// # Safety
+    /// `handle` is null, or live and not in use by another thread.
+    #[inline]
+    pub(super) unsafe fn with(
+        handle: rocblas_handle,
+        body: impl FnOnce(&mut Self) -> Outcome,
+    ) -> rocblas_status {
+        // SAFETY: a live handle is a boxed `Handle`, and the caller has it to itself.
+        match unsafe { handle.cast::<Self>().as_mut() } {
+            Some(handle) => answer(|| body(handle)),
+            None => rocblas_status::rocblas_status_invalid_handle,
+        }
+    }
+
+    #[inline]
+    pub(super) fn scalars_on_host(&self) -> bool {
+        self.pointer_mode == rocblas_pointer_mode::rocblas_pointer_mode_host
+    }
+
+    /// Gives cuBLAS a stream and a workspace together.
+    ///
+    /// # Safety
+    /// Both stay valid while the handle uses them.
+    unsafe fn bind(
+        &mut self,
+        stream: hipStream_t,
+        workspace: Option<(*mut c_void, usize)>,
+    ) -> Outcome {
+        // SAFETY: the cuBLAS handle is live, and the caller vouches for the stream.
+        unsafe { cublasSetStream_v2(self.cublas, stream) }.check()?;
+        (self.stream, self.workspace) = (stream, workspace);
+        match workspace {
+            // SAFETY: the caller vouches for the workspace.
+            Some((address, bytes)) => {
+                unsafe { cublasSetWorkspace_v2(self.cublas, address, bytes) }.check()
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Stores an out-parameter.
+///
+/// # Safety
+/// `out` is null or writable.
+unsafe fn put<T>(out: *mut T, value: T) -> Outcome {
+    // SAFETY: the contract is the same.
+    unsafe { crate::hip::put(out, value) }
+        .map_err(|_| rocblas_status::rocblas_status_invalid_pointer)
+}
+
+unsafe extern "C" fn rocblas_create_handle(out: *mut rocblas_handle) -> rocblas_status {
+    answer(|| {
+        present(out).map_err(|_| rocblas_status::rocblas_status_invalid_handle)?;
+        context::current_device().map_err(|_| rocblas_status::rocblas_status_internal_error)?;
+        let mut cublas = ptr::null_mut();
+        // SAFETY: `cublas` is writable, and is used only once it has been created.
+        unsafe {
+            cublasCreate_v2(&mut cublas).check()?;
+            cublasSetMathMode(cublas, DISALLOW_REDUCED_PRECISION_REDUCTION)
+                .check()
+                .inspect_err(|_| _ = cublasDestroy_v2(cublas))?;
+        }
+        let handle = Box::new(Handle {
+            cublas,
+            stream: ptr::null_mut(),
+            pointer_mode: rocblas_pointer_mode::rocblas_pointer_mode_host,
+            workspace: None,
+        });
+        // SAFETY: the caller passes an out-parameter.
+        unsafe { put(out, Box::into_raw(handle).cast()) }
+    })
+}
+
+unsafe extern "C" fn rocblas_destroy_handle(handle: rocblas_handle) -> rocblas_status {
+    if handle.is_null() {
+        return rocblas_status::rocblas_status_invalid_handle;
+    }
+    // SAFETY: the caller gives up a live handle, which is a boxed `Handle`.
+    answer(|| unsafe { cublasDestroy_v2(Box::from_raw(handle.cast::<Handle>()).cublas) }.check())
+}
+
+unsafe extern "C" fn rocblas_set_stream(
+    handle: rocblas_handle,
+    stream: hipStream_t,
+) -> rocblas_status {
+    // SAFETY: the caller passes its handle and a live stream, and keeps its workspace valid.
+    unsafe { Handle::with(handle, |handle| handle.bind(stream, handle.workspace)) }
+}
+
+unsafe extern "C" fn rocblas_get_stream(
+    handle: rocblas_handle,
+    stream: *mut hipStream_t,
+) -> rocblas_status {
+    // SAFETY: the caller passes its handle and an out-parameter.
+    unsafe { Handle::with(handle, |handle| put(stream, handle.stream)) }
+}
+
+unsafe extern "C" fn rocblas_set_pointer_mode(
+    handle: rocblas_handle,
+    mode: rocblas_pointer_mode,
+) -> rocblas_status {
+    let set = |handle: &mut Handle| {
+        // SAFETY: the cuBLAS handle is live. The modes have the same values, and cuBLAS checks them.
+        unsafe { cublasSetPointerMode_v2(handle.cublas, mode.0 as _) }.check()?;
+        handle.pointer_mode = mode;
+        Ok(())
+    };
+    // SAFETY: the caller passes its handle.
+    unsafe { Handle::with(handle, set) }
+}
+
+unsafe extern "C" fn rocblas_get_pointer_mode(
+    handle: rocblas_handle,
+    mode: *mut rocblas_pointer_mode,
+) -> rocblas_status {
+    // SAFETY: the caller passes its handle and an out-parameter.
+    unsafe { Handle::with(handle, |handle| put(mode, handle.pointer_mode)) }
+}
+
+/// Null or no bytes returns to the library's own workspace.
+unsafe extern "C" fn rocblas_set_workspace(
+    handle: rocblas_handle,
+    address: *mut c_void,
+    bytes: usize,
+) -> rocblas_status {
+    let skipped = address.addr().wrapping_neg() % WORKSPACE_ALIGNMENT;
+    let aligned = (
+        address.wrapping_byte_add(skipped),
+        bytes.saturating_sub(skipped),
+    );
+    let workspace = (!address.is_null() && bytes > 0).then_some(aligned);
+    // SAFETY: the caller passes its handle, and keeps its stream and the workspace valid.
+    unsafe { Handle::with(handle, |handle| handle.bind(handle.stream, workspace)) }
+}
+
+/// The release of rocBLAS whose interface this is, with cuBLAS's in place of the build's name.
+fn version() -> Outcome<String> {
+    let mut parts = [0; 3];
+    for (property, part) in (0..).zip(&mut parts) {
+        // SAFETY: `part` is writable.
+        unsafe { cublasGetProperty(property, part) }.check()?;
+    }
+    let [major, minor, patch] = parts;
+    Ok(format!("5.0.0.cublas-{major}.{minor}.{patch}\0"))
+}
+
+unsafe extern "C" fn rocblas_get_version_string_size(bytes: *mut usize) -> rocblas_status {
+    // SAFETY: the caller passes an out-parameter.
+    answer(|| unsafe { put(bytes, version()?.len()) })
+}
+
+unsafe extern "C" fn rocblas_get_version_string(
+    buffer: *mut c_char,
+    bytes: usize,
+) -> rocblas_status {
+    answer(|| {
+        present(buffer)?;
+        let version = version()?;
+        if bytes < version.len() {
+            return Err(rocblas_status::rocblas_status_invalid_size);
+        }
+        // SAFETY: the caller's buffer is long enough.
+        unsafe { buffer.copy_from_nonoverlapping(version.as_ptr().cast(), version.len()) };
+        Ok(())
+    })
+}
