@@ -1,0 +1,168 @@
+//! Running a crate's tests.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::Write;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::{env, fs, process};
+
+use libtest_mimic::{Arguments, Completion, Trial};
+use rocm_core::{Platform, platform};
+
+use crate::outcome::Stop;
+use crate::skips::{Site, Skips};
+use crate::{Failure, Outcome, Test, child, under_runner};
+
+/// The architecture of the device that the tests run on.
+pub(crate) static ARCHITECTURE: OnceLock<String> = OnceLock::new();
+
+type Probe = fn() -> rocm_core::Result<String>;
+
+/// Runs the tests that the command line selects, as libtest would, and exits.
+///
+/// `skips` is the text of the crate's [skip list](crate#the-skip-list). `probe` initialises the
+/// runtime and returns the device's architecture; it is called only if a test is to run. If it
+/// fails, so does every test that is not isolated.
+pub fn main(skips: &str, probe: Probe, groups: impl IntoIterator<Item = Vec<Test>>) -> ! {
+    let mut tests: Vec<_> = groups.into_iter().flatten().collect();
+    child::run_if_child(&mut tests);
+    match run_all(skips, probe, tests) {
+        Ok(()) => process::exit(0),
+        Err(failure) => {
+            eprintln!("error: {failure:?}");
+            process::exit(101)
+        }
+    }
+}
+
+fn run_all(skips: &str, probe: Probe, tests: Vec<Test>) -> Outcome {
+    let mut arguments = Arguments::from_args();
+    let mut names = HashSet::new();
+    if let Some(test) = tests.iter().find(|test| !names.insert(&test.name)) {
+        return Err(format!("two tests are named {}", test.name).into());
+    }
+    let run = Arc::new(Run {
+        skips: Skips::parse(skips)?,
+        probe,
+        start: OnceLock::new(),
+        show_output: arguments.nocapture,
+        skipped: Mutex::default(),
+    });
+    let trials: Vec<_> = tests.into_iter().map(|test| run.trial(test)).collect();
+    let selected = |trial| !arguments.is_filtered_out(trial) && !arguments.is_ignored(trial);
+    if arguments.list || !trials.iter().any(selected) {
+        libtest_mimic::run(&arguments, trials).exit();
+    }
+    let site = &run.start().as_ref().map_err(Clone::clone)?.site;
+    println!("\nplatform: {} ({})", site.platform, site.architecture);
+    if site.platform != Platform::Cpu {
+        arguments.test_threads.get_or_insert(1);
+    }
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    for (name, reason) in &*run.skipped.lock().unwrap_or_else(PoisonError::into_inner) {
+        println!("skipped: {name}: {reason}");
+    }
+    write_symbols()?;
+    conclusion.exit_if_failed();
+    check_leaks()
+}
+
+struct Run {
+    skips: Skips,
+    probe: Probe,
+    start: OnceLock<rocm_core::Result<Start>>,
+    show_output: bool,
+    skipped: Mutex<BTreeMap<String, String>>,
+}
+
+/// What probing found.
+struct Start {
+    site: Site,
+    device: rocm_core::Result<()>,
+}
+
+impl Run {
+    fn start(&self) -> &rocm_core::Result<Start> {
+        self.start.get_or_init(|| {
+            platform::allow_cpu_fallback();
+            let probed = (self.probe)();
+            let architecture = probed.as_deref().unwrap_or("no device");
+            let site = Site {
+                platform: platform::current()?.platform(),
+                architecture: ARCHITECTURE.get_or_init(|| architecture.to_owned()).clone(),
+                runner: under_runner(),
+            };
+            Ok(Start {
+                site,
+                device: probed.map(drop),
+            })
+        })
+    }
+
+    fn trial(self: &Arc<Self>, test: Test) -> Trial {
+        let (run, name) = (Arc::clone(self), test.name.clone());
+        Trial::ignorable_test(name.clone(), move || match run.test(test) {
+            Ok(()) => Ok(Completion::Completed),
+            Err(Failure(Stop::Failed(message))) => Err(message.into()),
+            Err(Failure(Stop::Skipped(reason))) => {
+                let mut skipped = run.skipped.lock().unwrap_or_else(PoisonError::into_inner);
+                skipped.insert(name, reason.replace('\n', " "));
+                Ok(Completion::ignored())
+            }
+        })
+    }
+
+    fn test(&self, test: Test) -> Outcome {
+        let Start { site, device } = self.start().as_ref()?;
+        if let Some(reason) = self.skips.reason_not_to_run(&test.name, site) {
+            return crate::skip(reason);
+        }
+        if test.cpu_only && site.platform != Platform::Cpu {
+            return crate::skip("needs the CPU device's controls");
+        }
+        let outcome = if test.isolated {
+            child::spawn(&test, site, self.show_output)
+        } else {
+            device.as_ref()?;
+            with_reports((test.body)())
+        };
+        match outcome {
+            Err(Failure(Stop::Skipped(reason))) if !self.skips.may_skip(&test.name, site) => {
+                let platform = site.platform;
+                Err(format!(
+                    "skipped, but skips.txt has no `may-skip {platform}` line for it: {reason}"
+                )
+                .into())
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+pub(crate) fn with_reports(outcome: Outcome) -> Outcome {
+    outcome
+}
+
+fn check_leaks() -> Outcome {
+    Ok(())
+}
+
+/// Lists the C functions that this process resolved, if `ROCM_RS_TEST_SYMBOLS` asks for it.
+pub(crate) fn write_symbols() -> Outcome {
+    let Some(folder) = env::var_os("ROCM_RS_TEST_SYMBOLS").filter(|path| !path.is_empty()) else {
+        return Ok(());
+    };
+    let write = || {
+        fs::create_dir_all(&folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix("symbols-")
+            .suffix(".tsv")
+            .tempfile_in(&folder)?;
+        for (library, function) in rocm_core::resolved_symbols() {
+            writeln!(file, "{library:?}\t{function}")?;
+        }
+        file.keep()?;
+        std::io::Result::Ok(())
+    };
+    write()
+        .map_err(|error| format!("cannot write to ROCM_RS_TEST_SYMBOLS={folder:?}: {error}").into())
+}
