@@ -16,6 +16,8 @@
 //! HIP, hiprtc and ROCTX are always built. Every other library has a Cargo feature of its name.
 //! A function or an option that CUDA has no counterpart for is an "unsupported" error.
 //!
+//! It has run on one H100 with CUDA 13.0. CUDA 12 and several GPUs are untested.
+//!
 //! # Beside other CUDA code
 //!
 //! Streams, events, graphs, pools and addresses are CUDA's own, and belong to each device's
@@ -74,7 +76,7 @@ fn exports(library: Library) -> Result<Vec<Export>> {
         Library::Rocsparse => rocsparse::exports(),
         _ => Err(Error::new(
             ErrorKind::Unsupported,
-            format_args!("this build of the `nvidia` platform has no {library:?}"),
+            format_args!("this build of the `nvidia` platform has no {library}"),
         )),
     }
 }

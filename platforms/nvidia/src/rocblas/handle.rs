@@ -68,8 +68,8 @@ impl Handle {
         unsafe { cublasSetStream_v2(self.cublas, stream) }.check()?;
         (self.stream, self.workspace) = (stream, workspace);
         match workspace {
-            // SAFETY: the caller vouches for the workspace.
             Some((address, bytes)) => {
+                // SAFETY: the caller vouches for the workspace.
                 unsafe { cublasSetWorkspace_v2(self.cublas, address, bytes) }.check()
             }
             None => Ok(()),
