@@ -127,7 +127,7 @@ impl Format {
         1 - self.bias
     }
 
-    /// The bytes that `len` [packed](crate::pack) elements take.
+    /// The bytes that `len` [packed](crate::pack()) elements take.
     #[inline]
     pub const fn packed_len(self, len: usize) -> usize {
         let bits = self.bits() as usize;
