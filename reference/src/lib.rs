@@ -1,1 +1,33 @@
-//! Plain CPU mathematics, error bounds and strategies for testing GPU code.
+//! Plain CPU mathematics for testing GPU code.
+//!
+//! Each routine computes in higher precision and returns what is [`Expected`]: the values, and for
+//! each one a bound on the rounding error of any correct implementation. There is no tolerance to
+//! choose.
+//!
+//! ```
+//! use ndarray::Array2;
+//! use rocm_reference::{assert_close, gemm, sample};
+//!
+//! let a = sample::matrix::<f32>(5, 40, 1);
+//! let b = sample::matrix::<f32>(40, 3, 2);
+//! let expected = gemm(1.0, &a, &b, 0.0, &Array2::<f32>::zeros((5, 3)));
+//! assert_close(&a.dot(&b), &expected);
+//! ```
+//!
+//! The `proptest` feature adds `strategy`: shapes, layouts and awkward values for property tests.
+
+pub mod blas;
+mod compare;
+mod expected;
+mod layout;
+pub mod rounding;
+pub mod sample;
+mod scalar;
+#[cfg(feature = "proptest")]
+pub mod strategy;
+
+pub use blas::gemm;
+pub use compare::{Mismatch, assert_close, check_close};
+pub use expected::Expected;
+pub use layout::Layout;
+pub use scalar::Scalar;

@@ -1,0 +1,5 @@
+//! Dense linear algebra.
+
+mod gemm;
+
+pub use gemm::{gemm, gemm_in};

@@ -1,0 +1,6 @@
+//! The reference, checked against NumPy and against its own promises.
+
+mod compare;
+mod gemm;
+mod inputs;
+mod scalar;
