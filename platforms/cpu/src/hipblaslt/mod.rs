@@ -1,0 +1,7 @@
+//! hipBLASLt on the host.
+
+use rocm_core::Export;
+
+pub(crate) fn exports() -> Vec<Export> {
+    Vec::new()
+}

@@ -1,0 +1,155 @@
+//! The rocBLAS handle.
+
+use std::ffi::{c_char, c_void};
+use std::ptr::with_exposed_provenance_mut;
+
+use hip_sys::hipStream_t;
+use rocblas_sys::{rocblas_handle, rocblas_pointer_mode, rocblas_status};
+use rocm_core::{Export, exports};
+
+use super::Result;
+use crate::engine::handle::{self, Object};
+use crate::engine::{self, Access, Stream, capture};
+use crate::entry::{entry, put, put_text, put_with};
+
+const VERSION: &str = "5.2.0";
+
+/// A handle's settings. `handle::get` gives a copy.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Handle {
+    pub stream: Stream,
+    /// Whether scalars and results are in device memory.
+    pub device_pointers: bool,
+    /// The address and size of the user's workspace.
+    workspace: Option<(usize, usize)>,
+}
+
+impl Object for Handle {
+    const KIND: &'static str = "rocBLAS handle";
+    const PER_DEVICE: bool = true;
+}
+
+impl Handle {
+    /// The write that a routine makes to the workspace: the user's, or the one hidden in `raw`.
+    pub(crate) fn workspace(&self, raw: rocblas_handle) -> Access {
+        match self.workspace {
+            Some((start, bytes)) => Access::write(with_exposed_provenance_mut::<u8>(start), bytes),
+            None => Access::scratch(raw),
+        }
+    }
+}
+
+pub(super) fn exports() -> Vec<Export> {
+    exports!(rocblas_sys:
+        rocblas_create_handle, rocblas_destroy_handle, rocblas_set_stream, rocblas_get_stream,
+        rocblas_set_pointer_mode, rocblas_get_pointer_mode, rocblas_set_workspace,
+        rocblas_get_version_string, rocblas_get_version_string_size,
+    )
+}
+
+unsafe extern "C" fn rocblas_create_handle(out: *mut rocblas_handle) -> rocblas_status {
+    entry("rocblas_create_handle", || {
+        engine::check_fault()?;
+        capture::forbid_unless_relaxed()?;
+        // SAFETY: the caller passes a place for the result.
+        Ok(unsafe { put_with(out, || handle::create(Handle::default())) }?)
+    })
+}
+
+/// Frees the hidden workspace if the handle has one, which waits for its device.
+fn free_own_workspace(raw: rocblas_handle) -> Result {
+    if let Some(device) = handle::device(raw)
+        && handle::configure(raw, |handle: &mut Handle| handle.workspace.is_none())?
+    {
+        capture::forbid_unless_relaxed()?;
+        engine::synchronize_device(device)?;
+    }
+    Ok(())
+}
+
+extern "C" fn rocblas_destroy_handle(raw: rocblas_handle) -> rocblas_status {
+    entry("rocblas_destroy_handle", || {
+        free_own_workspace(raw)?;
+        Ok(handle::destroy::<Handle>(raw)?)
+    })
+}
+
+fn configure<R>(raw: rocblas_handle, change: impl FnOnce(&mut Handle) -> R) -> Result<R> {
+    Ok(handle::configure(raw, change)?)
+}
+
+extern "C" fn rocblas_set_stream(raw: rocblas_handle, stream: hipStream_t) -> rocblas_status {
+    entry("rocblas_set_stream", || {
+        let stream = Stream::from(stream);
+        stream
+            .device()
+            .or(Err(rocblas_status::rocblas_status_invalid_value))?;
+        configure(raw, |handle| handle.stream = stream)
+    })
+}
+
+unsafe extern "C" fn rocblas_get_stream(
+    raw: rocblas_handle,
+    out: *mut hipStream_t,
+) -> rocblas_status {
+    entry("rocblas_get_stream", || {
+        // SAFETY: the caller passes a place for the result.
+        Ok(unsafe { put(out, configure(raw, |handle| handle.stream.raw())?) }?)
+    })
+}
+
+extern "C" fn rocblas_set_pointer_mode(
+    raw: rocblas_handle,
+    mode: rocblas_pointer_mode,
+) -> rocblas_status {
+    entry("rocblas_set_pointer_mode", || {
+        let on_device = mode == rocblas_pointer_mode::rocblas_pointer_mode_device;
+        configure(raw, |handle| handle.device_pointers = on_device)
+    })
+}
+
+unsafe extern "C" fn rocblas_get_pointer_mode(
+    raw: rocblas_handle,
+    out: *mut rocblas_pointer_mode,
+) -> rocblas_status {
+    entry("rocblas_get_pointer_mode", || {
+        let mode = match configure(raw, |handle| handle.device_pointers)? {
+            true => rocblas_pointer_mode::rocblas_pointer_mode_device,
+            false => rocblas_pointer_mode::rocblas_pointer_mode_host,
+        };
+        // SAFETY: the caller passes a place for the result.
+        Ok(unsafe { put(out, mode) }?)
+    })
+}
+
+extern "C" fn rocblas_set_workspace(
+    raw: rocblas_handle,
+    start: *mut c_void,
+    bytes: usize,
+) -> rocblas_status {
+    entry("rocblas_set_workspace", || {
+        free_own_workspace(raw)?;
+        let workspace = (!start.is_null() && bytes > 0).then(|| (start.expose_provenance(), bytes));
+        configure(raw, |handle| handle.workspace = workspace)
+    })
+}
+
+unsafe extern "C" fn rocblas_get_version_string(
+    out: *mut c_char,
+    capacity: usize,
+) -> rocblas_status {
+    entry("rocblas_get_version_string", || {
+        if !out.is_null() && capacity <= VERSION.len() {
+            return Err(rocblas_status::rocblas_status_invalid_size);
+        }
+        // SAFETY: the caller passes a buffer of that capacity.
+        Ok(unsafe { put_text(out, capacity, VERSION) }?)
+    })
+}
+
+unsafe extern "C" fn rocblas_get_version_string_size(out: *mut usize) -> rocblas_status {
+    entry("rocblas_get_version_string_size", || {
+        // SAFETY: the caller passes a place for the result.
+        Ok(unsafe { put(out, VERSION.len() + 1) }?)
+    })
+}

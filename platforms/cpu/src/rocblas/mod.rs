@@ -1,0 +1,35 @@
+//! rocBLAS on the host.
+
+pub(crate) mod gemm;
+pub(crate) mod handle;
+pub(crate) mod operand;
+
+use rocblas_sys::rocblas_status;
+use rocm_core::Export;
+
+use crate::entry::{Code, Failure};
+
+pub(crate) type Result<T = ()> = std::result::Result<T, rocblas_status>;
+
+pub(crate) fn exports() -> Vec<Export> {
+    [handle::exports(), gemm::exports()].concat()
+}
+
+impl Code for rocblas_status {
+    const SUCCESS: Self = Self::rocblas_status_success;
+
+    fn from_code(code: i64) -> Self {
+        Self(code as _)
+    }
+}
+
+impl From<Failure> for rocblas_status {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::InvalidHandle => Self::rocblas_status_invalid_handle,
+            Failure::InvalidPointer => Self::rocblas_status_invalid_pointer,
+            Failure::OutOfMemory => Self::rocblas_status_memory_error,
+            _ => Self::rocblas_status_internal_error,
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Matrices and scalars as rocBLAS's arguments describe them.
+
+use std::ffi::c_void;
+
+use half::{bf16, f16};
+use num_complex::{Complex32, Complex64};
+use rocblas_sys::{rocblas_datatype, rocblas_operation, rocblas_status};
+
+use super::Result;
+use crate::engine::Access;
+
+/// An element type. Arithmetic is done on `Complex64`, and rounded once when it is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Type {
+    F16,
+    Bf16,
+    F32,
+    F64,
+    C32,
+    C64,
+}
+
+impl Type {
+    pub(crate) fn decode(datatype: rocblas_datatype) -> Result<Self> {
+        Ok(match datatype {
+            rocblas_datatype::rocblas_datatype_f16_r => Self::F16,
+            rocblas_datatype::rocblas_datatype_bf16_r => Self::Bf16,
+            rocblas_datatype::rocblas_datatype_f32_r => Self::F32,
+            rocblas_datatype::rocblas_datatype_f64_r => Self::F64,
+            rocblas_datatype::rocblas_datatype_f32_c => Self::C32,
+            rocblas_datatype::rocblas_datatype_f64_c => Self::C64,
+            _ => return Err(rocblas_status::rocblas_status_not_implemented),
+        })
+    }
+
+    pub(crate) fn size(self) -> usize {
+        match self {
+            Self::F16 | Self::Bf16 => 2,
+            Self::F32 => 4,
+            Self::F64 | Self::C32 => 8,
+            Self::C64 => 16,
+        }
+    }
+
+    /// # Safety
+    /// `from` is valid for a read of this type.
+    pub(crate) unsafe fn load(self, from: *const c_void) -> Complex64 {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::F16 => from.cast::<f16>().read_unaligned().to_f64().into(),
+                Self::Bf16 => from.cast::<bf16>().read_unaligned().to_f64().into(),
+                Self::F32 => f64::from(from.cast::<f32>().read_unaligned()).into(),
+                Self::F64 => from.cast::<f64>().read_unaligned().into(),
+                Self::C32 => {
+                    let value = from.cast::<Complex32>().read_unaligned();
+                    Complex64::new(value.re.into(), value.im.into())
+                }
+                Self::C64 => from.cast::<Complex64>().read_unaligned(),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `to` is valid for a write of this type.
+    pub(crate) unsafe fn store(self, to: *mut c_void, value: Complex64) {
+        let narrow = Complex32::new(value.re as f32, value.im as f32);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::F16 => to.cast::<f16>().write_unaligned(f16::from_f32(narrow.re)),
+                Self::Bf16 => to.cast::<bf16>().write_unaligned(bf16::from_f32(narrow.re)),
+                Self::F32 => to.cast::<f32>().write_unaligned(narrow.re),
+                Self::F64 => to.cast::<f64>().write_unaligned(value.re),
+                Self::C32 => to.cast::<Complex32>().write_unaligned(narrow),
+                Self::C64 => to.cast::<Complex64>().write_unaligned(value),
+            }
+        }
+    }
+}
+
+/// A column-major matrix in device memory, seen through an operation.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Matrix {
+    pub start: *mut c_void,
+    pub element: Type,
+    /// The shape as it is stored.
+    rows: usize,
+    columns: usize,
+    leading: usize,
+    operation: rocblas_operation,
+}
+
+impl Matrix {
+    /// A matrix that has `shape` after `operation`, with rocBLAS's checks of those arguments.
+    pub(crate) fn new(
+        (start, element, leading): (*const c_void, Type, i64),
+        operation: rocblas_operation,
+        [mut rows, mut columns]: [i64; 2],
+    ) -> Result<Self> {
+        if !matches!(
+            operation,
+            rocblas_operation::rocblas_operation_none
+                | rocblas_operation::rocblas_operation_transpose
+                | rocblas_operation::rocblas_operation_conjugate_transpose
+        ) {
+            return Err(rocblas_status::rocblas_status_invalid_value);
+        }
+        if operation != rocblas_operation::rocblas_operation_none {
+            (rows, columns) = (columns, rows);
+        }
+        if rows < 0 || columns < 0 || leading < rows {
+            return Err(rocblas_status::rocblas_status_invalid_size);
+        }
+        Ok(Self {
+            start: start.cast_mut(),
+            element,
+            rows: rows as usize,
+            columns: columns as usize,
+            leading: leading as usize,
+            operation,
+        })
+    }
+
+    pub(crate) fn read(&self) -> Access {
+        self.each_column(Access::read(self.start, self.column_bytes()))
+    }
+
+    pub(crate) fn write(&self) -> Access {
+        self.each_column(Access::write(self.start, self.column_bytes()))
+    }
+
+    fn column_bytes(&self) -> usize {
+        self.rows.saturating_mul(self.element.size())
+    }
+
+    fn each_column(&self, first: Access) -> Access {
+        first.repeat(
+            self.columns,
+            self.leading.saturating_mul(self.element.size()),
+        )
+    }
+
+    fn address(&self, row: usize, column: usize) -> *mut c_void {
+        let index = match self.operation {
+            rocblas_operation::rocblas_operation_none => row + column * self.leading,
+            _ => column + row * self.leading,
+        };
+        self.start.wrapping_add(index * self.element.size())
+    }
+
+    /// An element, after the operation.
+    ///
+    /// # Safety
+    /// The position is within the matrix, and the matrix is in live memory.
+    pub(crate) unsafe fn get(&self, row: usize, column: usize) -> Complex64 {
+        // SAFETY: the caller's promise.
+        let value = unsafe { self.element.load(self.address(row, column)) };
+        match self.operation {
+            rocblas_operation::rocblas_operation_conjugate_transpose => value.conj(),
+            _ => value,
+        }
+    }
+
+    /// # Safety
+    /// As for [`get`](Self::get).
+    pub(crate) unsafe fn set(&self, row: usize, column: usize, value: Complex64) {
+        // SAFETY: the caller's promise.
+        unsafe { self.element.store(self.address(row, column), value) };
+    }
+}
+
+/// A factor such as alpha: read during the call from the host, or by the work from the device.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Scalar {
+    Host(Complex64),
+    Device(*const c_void, Type),
+}
+
+impl Scalar {
+    /// # Safety
+    /// Unless it is `on_device`, `pointer` is null or valid for a read of `element`.
+    pub(crate) unsafe fn new(
+        pointer: *const c_void,
+        element: Type,
+        on_device: bool,
+    ) -> Result<Self> {
+        if pointer.is_null() {
+            Err(rocblas_status::rocblas_status_invalid_pointer)
+        } else if on_device {
+            Ok(Self::Device(pointer, element))
+        } else {
+            // SAFETY: the caller's promise.
+            Ok(Self::Host(unsafe { element.load(pointer) }))
+        }
+    }
+
+    /// Whether it is known to be zero before the work runs.
+    pub(crate) fn is_known_zero(self) -> bool {
+        matches!(self, Self::Host(value) if value == Complex64::ZERO)
+    }
+
+    pub(crate) fn read(self) -> Option<Access> {
+        match self {
+            Self::Host(_) => None,
+            Self::Device(pointer, element) => Some(Access::read(pointer, element.size())),
+        }
+    }
+
+    /// # Safety
+    /// It is called by work that has declared [`read`](Self::read).
+    pub(crate) unsafe fn get(self) -> Complex64 {
+        match self {
+            Self::Host(value) => value,
+            // SAFETY: the caller's promise.
+            Self::Device(pointer, element) => unsafe { element.load(pointer) },
+        }
+    }
+}
