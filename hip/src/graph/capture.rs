@@ -1,0 +1,123 @@
+//! Starting and ending a capture.
+
+use std::fmt;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use hip_sys as sys;
+
+use super::{CaptureId, Graph, Recording, refuse_during_capture};
+use crate::order::{Access, Resource, Tracker, reaper};
+use crate::runtime::Handle;
+use crate::{Result, Stream, call, thread};
+
+impl Stream {
+    /// Records the work that `work` queues, without running it, as a [`Graph`].
+    ///
+    /// Everything that the calling thread queues meanwhile is recorded, on this stream or any
+    /// other of the same device. Calls that block, such as downloads, are refused, and so is
+    /// making a library handle. A buffer made inside has no value until the first replay.
+    ///
+    /// # Errors
+    /// Those of `work`, or if the thread is capturing already.
+    #[doc(alias = "hipStreamBeginCapture")]
+    pub fn capture(&self, work: impl FnOnce() -> Result<()>) -> Result<Graph> {
+        let capture = Capture::begin(self)?;
+        work()?;
+        capture.end()
+    }
+}
+
+/// An open capture of the calling thread: the unscoped form of [`Stream::capture`].
+///
+/// Dropping it discards what was recorded.
+#[must_use = "dropping a capture discards it"]
+pub struct Capture {
+    open: Option<Open>,
+}
+
+struct Open {
+    recording: Rc<Recording>,
+    _capturing: reaper::Capturing,
+}
+
+/// An owned `hipGraph_t`.
+#[derive(Debug)]
+pub(super) struct RawGraph(pub(super) Handle<sys::ihipGraph>);
+
+impl Drop for RawGraph {
+    fn drop(&mut self) {
+        // SAFETY: the graph is ours.
+        let _ = unsafe { call!(sys::hipGraphDestroy(self.0.get())) };
+    }
+}
+
+/// What a capture recorded.
+pub(super) struct Recorded {
+    pub(super) id: CaptureId,
+    pub(super) graph: Resource<RawGraph>,
+    pub(super) operands: Vec<(Arc<Tracker>, Access)>,
+    pub(super) may_block: bool,
+}
+
+impl Capture {
+    /// Starts to record the calling thread's work on `stream`'s device.
+    ///
+    /// # Errors
+    /// If the thread is capturing already, or the device has faulted.
+    pub fn begin(stream: &Stream) -> Result<Self> {
+        thread::enter()?;
+        refuse_during_capture("starting another capture")?;
+        reaper::make_room()?;
+        let capturing = reaper::Capturing::begin();
+        let recording = Recording::begin(stream.timeline())?;
+        let started = recording.mark_start();
+        let capture = Self { open: Some(Open { recording, _capturing: capturing }) };
+        started.map(|()| capture)
+    }
+
+    /// Stops recording, and makes the graph ready to replay.
+    ///
+    /// # Errors
+    /// If C code invalidated the capture, or the device has faulted.
+    #[doc(alias = "hipStreamEndCapture")]
+    pub fn end(self) -> Result<Graph> {
+        Graph::instantiate(self.into_recorded()?)
+    }
+
+    pub(super) fn into_recorded(mut self) -> Result<Recorded> {
+        self.open.take().expect("a capture is open until it is consumed").close()
+    }
+}
+
+impl Open {
+    fn close(self) -> Result<Recorded> {
+        let recording = &self.recording;
+        let recorded = recording.end().and_then(|(graph, joined)| {
+            let graph = Resource::new(&recording.device, RawGraph(Handle::new(graph)));
+            joined.map(|()| Recorded {
+                id: recording.id,
+                graph,
+                operands: recording.operands(),
+                may_block: recording.may_block.get(),
+            })
+        });
+        drop(self);
+        reaper::collect();
+        recorded
+    }
+}
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        if let Some(open) = self.open.take() {
+            drop(open.close());
+        }
+    }
+}
+
+impl fmt::Debug for Capture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Capture").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,187 @@
+//! Graphs that own what they captured.
+
+use std::ffi::CString;
+use std::fmt;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use hip_sys as sys;
+
+use super::Capture;
+use super::capture::Recorded;
+use crate::order::{Access, Mode, Resource};
+use crate::runtime::{Handle, lock, output};
+use crate::{Device, Error, ErrorKind, Result, Stream, call, thread};
+
+/// Recorded work that one call replays, from [`Stream::capture`].
+///
+/// It owns every buffer, kernel and plan that the work uses, so those may be dropped. A replay
+/// is ordered with other work on its buffers like any other call.
+///
+/// ```
+/// # fn main() -> hip::Result<()> {
+/// # hip::platform::allow_cpu_fallback();
+/// # let stream = hip::Device::best()?.new_stream()?;
+/// let mut input = stream.zeros::<u32>(2)?;
+/// let mut output = stream.zeros::<u32>(2)?;
+/// let graph = stream.capture(|| stream.copy(&input, &mut output))?;
+///
+/// stream.upload_into(&[4, 5], &mut input)?;
+/// drop(input);
+/// graph.replay(&stream)?;
+/// assert_eq!(stream.download(&output)?, [4, 5]);
+/// # Ok(()) }
+/// ```
+#[doc(alias = "hipGraph_t", alias = "hipGraphExec_t")]
+pub struct Graph {
+    exec: Resource<RawExec>,
+    /// Its operands end with `exec`, so that replays follow each other.
+    recorded: Recorded,
+    replayed: AtomicBool,
+    /// HIP's graph objects are not thread-safe.
+    turn: Mutex<()>,
+}
+
+struct RawExec(Handle<sys::hipGraphExec>);
+
+impl Drop for RawExec {
+    fn drop(&mut self) {
+        // SAFETY: it is ours, and a resource is dropped after its work.
+        let _ = unsafe { call!(sys::hipGraphExecDestroy(self.0.get())) };
+    }
+}
+
+impl Graph {
+    pub(super) fn instantiate(recorded: Recorded) -> Result<Self> {
+        let (device, graph) = (recorded.graph.device(), recorded.graph.0.get());
+        let exec = Resource::create(&device, "instantiating a graph", || {
+            // SAFETY: the graph is alive, and on success the call has written its output.
+            let raw = unsafe { output(|out| call!(sys::hipGraphInstantiateWithFlags(out, graph, 0))) }?;
+            Ok(RawExec(Handle::new(raw)))
+        })?;
+        Ok(Self::assemble(exec, recorded))
+    }
+
+    fn assemble(exec: Resource<RawExec>, mut recorded: Recorded) -> Self {
+        recorded.operands.push((Arc::clone(&recorded.graph.tracker), Access::whole(Mode::Read)));
+        recorded.operands.push((Arc::clone(&exec.tracker), Access::whole(Mode::Write)));
+        Self { exec, recorded, replayed: AtomicBool::new(false), turn: Mutex::default() }
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> Device {
+        self.exec.device()
+    }
+
+    /// Queues the recorded work on `stream`.
+    ///
+    /// # Errors
+    /// If the stream is of another device, during capture, or while the host holds a guard to
+    /// pinned or managed memory that conflicts with the work.
+    #[doc(alias = "hipGraphLaunch")]
+    pub fn replay(&self, stream: &Stream) -> Result<()> {
+        thread::enter()?;
+        self.exec.tracker.check_reachable(stream.device())?;
+        let _turn = lock(&self.turn);
+        let Recorded { id, operands, may_block, .. } = &self.recorded;
+        let work = loop {
+            let mut work = stream.submit()?;
+            if *may_block && !work.is_captured() {
+                work.may_block()?;
+            }
+            let Some(rival) = work.declare_replay(*id, operands)? else {
+                break work;
+            };
+            drop(work);
+            rival.timeline.await_published(rival.ticket, || true);
+        };
+        // SAFETY: the graph and all that it uses are alive and ordered by the submission.
+        unsafe { call!(sys::hipGraphLaunch(self.as_raw(), work.raw_stream())) }?;
+        if !self.replayed.load(Ordering::Relaxed) {
+            operands.iter().for_each(|(tracker, _)| tracker.note_replayed());
+            self.replayed.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Replaces the recorded work with what `work` queues, after waiting for earlier replays.
+    ///
+    /// This is cheaper than a new capture if only buffers and arguments differ. Work of any
+    /// other shape is accepted too, at the full cost.
+    ///
+    /// # Errors
+    /// As for [`Stream::capture`], or if the stream is of another device. If `work` fails, the
+    /// graph is unchanged.
+    #[doc(alias = "hipGraphExecUpdate")]
+    pub fn update(&mut self, stream: &Stream, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.exec.tracker.check_reachable(stream.device())?;
+        let capture = Capture::begin(stream)?;
+        work()?;
+        let recorded = capture.into_recorded()?;
+        self.exec.wait()?;
+        let (mut node, mut outcome) = (std::ptr::null_mut(), sys::hipGraphExecUpdateResult(0));
+        let graph = recorded.graph.0.get();
+        // SAFETY: both graphs are alive and ours alone, and no replay is in flight.
+        let updated = unsafe {
+            call!(sys::hipGraphExecUpdate(self.as_raw(), graph, &raw mut node, &raw mut outcome))
+        };
+        if updated.is_ok() {
+            *self = Self::assemble(self.exec.clone(), recorded);
+            return Ok(());
+        }
+        // HIP may have updated some nodes before it gave up, so until the executable is
+        // replaced it has to own the new operands too.
+        self.recorded.operands.extend(recorded.operands.iter().cloned());
+        *self = Self::instantiate(recorded)?;
+        Ok(())
+    }
+
+    /// The number of kernels, copies and other nodes in it.
+    ///
+    /// # Errors
+    /// If the device has faulted.
+    #[doc(alias = "hipGraphGetNodes")]
+    pub fn node_count(&self) -> Result<usize> {
+        thread::enter()?;
+        let _turn = lock(&self.turn);
+        let graph = self.as_raw_graph();
+        // SAFETY: the graph is alive, and without an array the call writes only the count.
+        unsafe { output(|out| call!(sys::hipGraphGetNodes(graph, std::ptr::null_mut(), out))) }
+    }
+
+    /// Writes its nodes and edges to a file, in Graphviz's DOT language.
+    ///
+    /// # Errors
+    /// If the file cannot be written.
+    #[doc(alias = "hipGraphDebugDotPrint")]
+    pub fn write_dot(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let failed = |error: Error| error.context(format_args!("writing a graph to {}", path.display()));
+        let name = CString::new(path.as_os_str().as_encoded_bytes())
+            .map_err(|_| failed(Error::new(ErrorKind::InvalidArgument, "the path contains NUL")))?;
+        thread::enter()?;
+        // HIP does not say why a file cannot be written.
+        std::fs::File::create(path).map_err(|cause| failed(Error::new(ErrorKind::Io, cause)))?;
+        let _turn = lock(&self.turn);
+        // SAFETY: the graph is alive, and the name ends in NUL.
+        unsafe { call!(sys::hipGraphDebugDotPrint(self.as_raw_graph(), name.as_ptr(), 0)) }.map_err(failed)
+    }
+
+    /// The executable graph, valid until this is dropped or updated. A launch by C code is
+    /// not ordered with other work.
+    pub fn as_raw(&self) -> sys::hipGraphExec_t {
+        self.exec.0.get()
+    }
+
+    /// The graph that was captured, valid until this is dropped or updated.
+    pub fn as_raw_graph(&self) -> sys::hipGraph_t {
+        self.recorded.graph.0.get()
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "graph {:?} on {}", self.as_raw(), self.device())
+    }
+}

@@ -1,0 +1,25 @@
+//! Calling C code with this crate's streams and buffers, under this crate's guarantees.
+//!
+//! The library crates are built on this module, and so can a wrapper of yours be. Open a
+//! [`Submission`], take each operand's pointer from it, make the C call on its stream, and drop
+//! it. A C object that queued work needs lives in a [`Resource`].
+//!
+//! ```
+//! # fn main() -> hip::Result<()> {
+//! # hip::platform::allow_cpu_fallback();
+//! # let stream = hip::Device::best()?.new_stream()?;
+//! let mut bytes = stream.zeros::<u8>(4)?;
+//!
+//! let mut work = stream.submit()?;
+//! let pointer = work.write(&mut bytes)?;
+//! // SAFETY: `pointer` is writable for 4 bytes by work queued on this submission's stream.
+//! unsafe { hip::call!(hip::sys::hipMemsetAsync(pointer.cast(), 7, 4, work.raw_stream())) }?;
+//! drop(work);
+//!
+//! assert_eq!(stream.download(&bytes)?, [7; 4]);
+//! # Ok(()) }
+//! ```
+
+pub use crate::graph::{is_capturing, refuse_during_capture};
+pub use crate::order::{DeferFrees, Resource, Submission};
+pub use crate::runtime::{Handle, check, explain_missing_kernels, function, output};

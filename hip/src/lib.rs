@@ -1,0 +1,47 @@
+//! Safe devices, streams, memory, kernels and graphs on AMD's HIP runtime.
+//!
+//! Work is queued on a [`Stream`]. Whatever it uses stays alive until it is done, and work on a
+//! [`Buffer`] happens in the order that the borrows allowed, on any stream and thread.
+//!
+//! ```
+//! # fn main() -> hip::Result<()> {
+//! # hip::platform::allow_cpu_fallback();
+//! let device = hip::Device::best()?;
+//! let (first, second) = (device.new_stream()?, device.new_stream()?);
+//!
+//! let x = first.upload(&[1.0f32, 2.0, 3.0])?;
+//! let mut y = second.zeros::<f32>(3)?;
+//! second.copy(&x, &mut y)?;
+//! drop(x);
+//! assert_eq!(first.download(&y)?, [1.0, 2.0, 3.0]);
+//! # Ok(()) }
+//! ```
+
+mod device;
+mod event;
+mod graph;
+pub mod interop;
+mod memory;
+mod order;
+mod runtime;
+mod stream;
+mod tensor;
+mod thread;
+mod transfer;
+
+pub use device::{Device, MemoryInfo, Properties};
+pub use event::Event;
+pub use graph::{Capture, Graph};
+pub use half::{bf16, f16};
+pub use hip_sys as sys;
+pub use memory::{
+    Buffer, Element, HostMut, HostRef, PinnedBuffer, Slice, SliceMut, Span, storage,
+};
+pub use num_complex::{Complex, Complex32, Complex64};
+pub use rocm_core::{Error, ErrorKind, Platform, Result};
+pub use runtime::{platform, runtime_version};
+pub use stream::Stream;
+pub use tensor::{
+    Batch, BatchView, BatchViewMut, Matrix, MatrixView, MatrixViewMut, Order, Strided, Tensor,
+    TensorView, TensorViewMut, Vector, VectorView, VectorViewMut,
+};

@@ -1,0 +1,26 @@
+//! Contiguous memory that devices can use.
+
+mod allocate;
+mod host;
+mod span;
+pub mod storage;
+
+pub(crate) use allocate::byte_len;
+pub use host::{HostMut, HostRef};
+pub(crate) use span::resolve_range;
+pub use span::{Buffer, PinnedBuffer, Slice, SliceMut, Span};
+
+/// A type that device memory can hold: any [`bytemuck::Pod`].
+///
+/// That covers the integers and floats, [`f16`](crate::f16), [`bf16`](crate::bf16),
+/// [`Complex`](crate::Complex), arrays, and your own `#[repr(C)]` structs that derive `Pod`.
+/// Every bit pattern must be a value, so `bool`, enums and references are ruled out:
+///
+/// ```compile_fail,E0277
+/// fn flags(stream: &hip::Stream) {
+///     let _ = stream.zeros::<bool>(8);
+/// }
+/// ```
+pub trait Element: bytemuck::Pod + Send + Sync {}
+
+impl<T: bytemuck::Pod + Send + Sync> Element for T {}

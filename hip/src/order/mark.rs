@@ -1,0 +1,103 @@
+//! Events that stand for a ticket of a stream.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use hip_sys as sys;
+
+use super::reaper;
+use crate::runtime::{self, Handle, output};
+use crate::{Device, Result, call, thread};
+
+/// An owned HIP event.
+pub(crate) struct RawEvent {
+    raw: Handle<sys::ihipEvent_t>,
+    device: Device,
+    flags: u32,
+}
+
+impl RawEvent {
+    /// The flags of events that only order work.
+    pub(crate) const UNTIMED: u32 = sys::hipEventDisableTiming;
+
+    pub(crate) fn new(device: Device, flags: u32) -> Result<Self> {
+        // SAFETY: on success the call has written its one output.
+        let create = || unsafe { output(|out| call!(sys::hipEventCreateWithFlags(out, flags))) };
+        let raw = Handle::new(device.visit(create)?);
+        Ok(Self { raw, device, flags })
+    }
+
+    pub(crate) fn raw(&self) -> sys::hipEvent_t {
+        self.raw.get()
+    }
+
+    pub(crate) fn is_done(&self) -> Result<bool> {
+        let query = runtime::function(&sys::hipEventQuery)?;
+        // SAFETY: the event is alive.
+        let status = unsafe { query(self.raw()) };
+        runtime::check(status, &sys::hipEventQuery)?;
+        Ok(status == sys::hipError_t::hipSuccess)
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        // SAFETY: the event is alive.
+        unsafe { call!(sys::hipEventSynchronize(self.raw())) }
+    }
+}
+
+impl Drop for RawEvent {
+    fn drop(&mut self) {
+        if runtime::is_lost() {
+            return;
+        }
+        let raw = self.raw;
+        // SAFETY: the event is ours, and HIP keeps it for any work that still waits on it.
+        let destroy = move || drop(unsafe { call!(sys::hipEventDestroy(raw.get())) });
+        if thread::may_call() {
+            destroy();
+        } else {
+            reaper::retire(self.device, Vec::new(), Box::new(destroy));
+        }
+    }
+}
+
+/// An event that is done once a stream's work up to `ticket` is.
+#[derive(Clone)]
+pub(crate) struct Mark {
+    pub(crate) ticket: u64,
+    pub(crate) event: Arc<RawEvent>,
+    /// Work that may wait for the host or another rank follows, so no later mark can replace it.
+    pub(super) barrier: bool,
+}
+
+/// A stream's recent marks, oldest first.
+#[derive(Default)]
+pub(super) struct Marks(VecDeque<Mark>);
+
+impl Marks {
+    /// How many are kept. Forgetting one makes a wait longer than it has to be, never shorter.
+    const KEPT: usize = 16;
+
+    /// The earliest mark that stands for `ticket`.
+    pub(super) fn covering(&mut self, ticket: u64) -> Option<&mut Mark> {
+        let index = self.0.partition_point(|mark| mark.ticket < ticket);
+        self.0.get_mut(index)
+    }
+
+    pub(super) fn push(&mut self, mark: Mark) {
+        self.0.push_back(mark);
+    }
+
+    /// Forgets old marks, and returns an untimed event of theirs that can be recorded again.
+    pub(super) fn trim(&mut self, completed: u64) -> Result<Option<Arc<RawEvent>>> {
+        let mut spare = None;
+        while self.0.len() >= Self::KEPT {
+            let oldest = &self.0[0];
+            if oldest.barrier && oldest.ticket > completed && !oldest.event.is_done()? {
+                break;
+            }
+            spare = self.0.pop_front().map(|mark| mark.event);
+        }
+        Ok(spare.filter(|event| event.flags == RawEvent::UNTIMED && Arc::strong_count(event) == 1))
+    }
+}

@@ -1,0 +1,238 @@
+//! Freeing things when that is safe.
+//!
+//! `hipFree` and most vendor destructors wait for the whole device. That breaks an open capture,
+//! is forbidden in a host callback, and never returns while the device waits for the host, as it
+//! does between two ranks' halves of a collective. At such times a destructor joins a queue,
+//! which the next drop, allocation or synchronisation empties.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::Stamp;
+use crate::runtime::{self, lock};
+use crate::{Device, Error, ErrorKind, Result, graph, thread};
+
+/// Frees something when called, and leaks it when dropped.
+pub(crate) type Destructor = Box<dyn FnOnce() + Send>;
+
+/// With this many destructors queued, nothing new is made until they have run.
+const QUEUE_LIMIT: usize = 4096;
+
+/// How long a call waits for other threads' captures and collectives before it fails.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+struct Retired {
+    device: Device,
+    work: Vec<Stamp>,
+    destructor: Destructor,
+}
+
+struct State {
+    queue: VecDeque<Retired>,
+    /// Per stream, the last work that may wait for the host or for another rank.
+    blocking: Vec<Stamp>,
+    /// How many guards of each [`Role`] live.
+    guards: [usize; 4],
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Role {
+    Freeing,
+    DeferringFrees,
+    Capturing,
+    ExcludingCaptures,
+}
+
+static STATE: Mutex<State> =
+    Mutex::new(State { queue: VecDeque::new(), blocking: Vec::new(), guards: [0; 4] });
+static GUARD_DROPPED: Condvar = Condvar::new();
+/// The queue's length, readable without the lock.
+static QUEUED: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Debug)]
+struct Guard(Role);
+
+impl Guard {
+    fn new(state: &mut State, role: Role) -> Self {
+        state.guards[role as usize] += 1;
+        Self(role)
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        lock(&STATE).guards[self.0 as usize] -= 1;
+        GUARD_DROPPED.notify_all();
+    }
+}
+
+fn wait_for_none(state: MutexGuard<'_, State>, role: Role) -> MutexGuard<'_, State> {
+    let state = GUARD_DROPPED.wait_while(state, |state| state.guards[role as usize] > 0);
+    state.unwrap_or_else(PoisonError::into_inner)
+}
+
+/// While it lives, whatever any thread drops is queued instead of freed.
+///
+/// Hold one while the device may be waiting for work that is not queued yet.
+#[derive(Debug)]
+#[must_use]
+pub struct DeferFrees(#[expect(dead_code, reason = "held for its destructor")] Guard);
+
+impl DeferFrees {
+    /// Waits for the frees in progress, and defers later ones.
+    pub fn begin() -> Self {
+        let mut state = lock(&STATE);
+        let guard = Guard::new(&mut state, Role::DeferringFrees);
+        drop(wait_for_none(state, Role::Freeing));
+        Self(guard)
+    }
+}
+
+/// An open capture, which excludes frees and [`NoCapture`] sections on all threads.
+pub(crate) struct Capturing {
+    _frees: DeferFrees,
+    _guard: Guard,
+}
+
+impl Capturing {
+    pub(crate) fn begin() -> Self {
+        let frees = DeferFrees::begin();
+        let mut state = wait_for_none(lock(&STATE), Role::ExcludingCaptures);
+        Self { _frees: frees, _guard: Guard::new(&mut state, Role::Capturing) }
+    }
+}
+
+/// A section with calls that would invalidate a capture on any thread.
+pub(crate) struct NoCapture(#[expect(dead_code, reason = "held for its destructor")] Guard);
+
+impl NoCapture {
+    pub(crate) fn enter(what: &str) -> Result<Self> {
+        thread::enter()?;
+        graph::refuse_during_capture(what)?;
+        let open = |state: &mut State| state.guards[Role::Capturing as usize] > 0;
+        let waited = GUARD_DROPPED.wait_timeout_while(lock(&STATE), PATIENCE, open);
+        let (mut state, waited) = waited.unwrap_or_else(PoisonError::into_inner);
+        if waited.timed_out() {
+            let message = format_args!("{what} is not possible while another thread captures a graph");
+            return Err(Error::new(ErrorKind::Capture, message).with_hint("end that capture first"));
+        }
+        Ok(Self(Guard::new(&mut state, Role::ExcludingCaptures)))
+    }
+}
+
+/// Defers frees until the work of `stamp`, which may wait for the host, is done.
+pub(super) fn defer_until(stamp: Stamp) {
+    let _frees = DeferFrees::begin();
+    let blocking = &mut lock(&STATE).blocking;
+    blocking.retain(|known| !known.is_known_done() && !Arc::ptr_eq(&known.timeline, &stamp.timeline));
+    blocking.push(stamp);
+}
+
+/// Permission to make calls that wait for the whole device, if they would return.
+fn try_freeing() -> Option<Guard> {
+    if !thread::may_call() {
+        return None;
+    }
+    let blocking = lock(&STATE).blocking.clone();
+    if !blocking.iter().all(|stamp| stamp.is_done().unwrap_or(false)) {
+        return None;
+    }
+    let mut state = lock(&STATE);
+    state.blocking.retain(|stamp| !stamp.is_known_done());
+    let free = state.blocking.is_empty() && state.guards[Role::DeferringFrees as usize] == 0;
+    free.then(|| Guard::new(&mut state, Role::Freeing))
+}
+
+impl Retired {
+    /// Frees it if that is safe now, and otherwise queues it. Returns whether it is gone.
+    fn free_or_queue(self) -> bool {
+        let Self { device, work, destructor } = self;
+        let mut destructor = Some(destructor);
+        // Only a forgotten `Submission` leaves a dropped object with unpublished work.
+        if !runtime::is_lost()
+            && work.iter().all(Stamp::is_published)
+            && let Some(_freeing) = try_freeing()
+        {
+            let _ = device.visit(|| {
+                work.iter().try_for_each(Stamp::wait)?;
+                destructor.take().into_iter().for_each(|destroy| destroy());
+                Ok(())
+            });
+        }
+        let Some(destructor) = destructor else {
+            return true;
+        };
+        if runtime::is_lost() {
+            std::mem::forget(destructor);
+            return true;
+        }
+        let queue = &mut lock(&STATE).queue;
+        queue.push_back(Self { device, work, destructor });
+        QUEUED.store(queue.len(), Ordering::Relaxed);
+        false
+    }
+}
+
+/// Runs `destructor`, with `device` current, once `work` is done: now if that is safe.
+pub(crate) fn retire(device: Device, work: Vec<Stamp>, destructor: Destructor) {
+    if (Retired { device, work, destructor }).free_or_queue() {
+        collect();
+    }
+}
+
+/// Runs the queued destructors, if that is safe now.
+#[inline]
+pub(crate) fn collect() {
+    if QUEUED.load(Ordering::Relaxed) > 0 {
+        collect_queue();
+    }
+}
+
+#[cold]
+fn collect_queue() {
+    if runtime::is_lost() || try_freeing().is_none() {
+        return;
+    }
+    let queue = {
+        let mut state = lock(&STATE);
+        QUEUED.store(0, Ordering::Relaxed);
+        std::mem::take(&mut state.queue)
+    };
+    for retired in queue {
+        retired.free_or_queue();
+    }
+}
+
+/// Waits, with limited patience, until fewer than `limit` destructors are queued.
+fn drain_below(limit: usize) -> bool {
+    let mut deadline = None;
+    loop {
+        collect();
+        if QUEUED.load(Ordering::Relaxed) < limit {
+            return true;
+        }
+        let deadline = *deadline.get_or_insert_with(|| Instant::now() + PATIENCE);
+        let hopeless = graph::is_capturing() || !thread::may_call() || runtime::is_lost();
+        if hopeless || Instant::now() > deadline {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Waits for the queued destructors, and says whether there were any and they have run.
+pub(crate) fn reclaim() -> bool {
+    QUEUED.load(Ordering::Relaxed) > 0 && drain_below(1)
+}
+
+/// Keeps the queue bounded. Called before anything is made that may end up in it.
+pub(crate) fn make_room() -> Result<()> {
+    if drain_below(QUEUE_LIMIT) || runtime::is_lost() {
+        return Ok(());
+    }
+    let message = format_args!("{QUEUE_LIMIT} dropped objects are waiting to be freed");
+    Err(Error::new(ErrorKind::Busy, message)
+        .with_hint("end the open graph capture, or let pending collectives and callbacks finish"))
+}

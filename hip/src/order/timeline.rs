@@ -1,0 +1,210 @@
+//! How far a stream's work has been submitted and completed.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use hip_sys as sys;
+
+use super::mark::{Mark, Marks, RawEvent};
+use crate::runtime::{Handle, lock};
+use crate::{Device, Result, call};
+
+/// The progress of one stream. It outlives the stream in the trackers that name it.
+pub(crate) struct Timeline {
+    pub(crate) device: Device,
+    raw: Handle<sys::ihipStream_t>,
+    /// Whether it is a capture's private stream, whose work is recorded and never runs.
+    pub(crate) captured: bool,
+    /// Work up to this ticket is in the stream.
+    published: AtomicU64,
+    /// Work up to this ticket is known to be done; the maximum once the stream is closed.
+    completed: AtomicU64,
+    /// Whether the submission in progress is a graph replay.
+    pub(super) replaying: AtomicBool,
+    marks: Mutex<Marks>,
+}
+
+impl Timeline {
+    /// `raw` must stay alive until [`Self::close`].
+    pub(crate) fn new(device: Device, raw: sys::hipStream_t, captured: bool) -> Arc<Self> {
+        Arc::new(Self {
+            device,
+            raw: Handle::new(raw),
+            captured,
+            published: AtomicU64::new(0),
+            completed: AtomicU64::new(0),
+            replaying: AtomicBool::new(false),
+            marks: Mutex::default(),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> sys::hipStream_t {
+        self.raw.get()
+    }
+
+    #[inline]
+    pub(crate) fn published(&self) -> u64 {
+        self.published.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    pub(super) fn publish(&self, ticket: u64) {
+        self.published.store(ticket, Ordering::Release);
+    }
+
+    #[inline]
+    pub(crate) fn completed(&self) -> u64 {
+        self.completed.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn complete(&self, ticket: u64) {
+        self.completed.fetch_max(ticket, Ordering::AcqRel);
+    }
+
+    /// Declares all its work done, after which the stream is not touched again.
+    pub(crate) fn close(&self) {
+        let mut marks = lock(&self.marks);
+        self.complete(u64::MAX);
+        *marks = Marks::default();
+    }
+
+    /// Waits, while `worth_it`, for the thread that is submitting `ticket` to finish.
+    pub(crate) fn await_published(&self, ticket: u64, worth_it: impl Fn() -> bool) {
+        let mut turns = 0u32;
+        while self.published() < ticket && worth_it() {
+            turns = turns.saturating_add(1);
+            if turns < 100 {
+                std::thread::yield_now();
+            } else {
+                std::thread::sleep(Duration::from_micros(100));
+            }
+        }
+    }
+
+    /// Records an event that stands for everything published so far.
+    pub(crate) fn record(&self, flags: u32) -> Result<Mark> {
+        self.record_into(&mut lock(&self.marks), flags)
+    }
+
+    fn record_into(&self, marks: &mut Marks, flags: u32) -> Result<Mark> {
+        let spare = if self.captured { None } else { marks.trim(self.completed())? };
+        let event = match spare {
+            Some(event) if flags == RawEvent::UNTIMED => event,
+            _ => Arc::new(RawEvent::new(self.device, flags)?),
+        };
+        // Read first: a ticket published after this may be queued behind the event.
+        let ticket = self.published();
+        // SAFETY: the event is alive, and the stream is until `close`, which needs `marks`.
+        let record = || unsafe { call!(sys::hipEventRecord(event.raw(), self.raw())) };
+        // The null stream means that of the current device.
+        if self.raw().is_null() { self.device.visit(record) } else { record() }?;
+        let mark = Mark { ticket, event, barrier: false };
+        marks.push(mark.clone());
+        Ok(mark)
+    }
+
+    /// The earliest mark for a published `ticket`, or `None` if that work is known to be done.
+    pub(crate) fn mark(&self, ticket: u64) -> Result<Option<Mark>> {
+        let mut marks = lock(&self.marks);
+        if ticket <= self.completed() {
+            return Ok(None);
+        }
+        match marks.covering(ticket) {
+            Some(mark) => Ok(Some(mark.clone())),
+            None => self.record_into(&mut marks, RawEvent::UNTIMED).map(Some),
+        }
+    }
+
+    /// Keeps a mark for everything published so far, so that nobody who needs only that work
+    /// has to wait for what is queued next.
+    pub(super) fn barrier(&self) -> Result<()> {
+        let ticket = self.published();
+        let mut marks = lock(&self.marks);
+        if ticket > self.completed() && marks.covering(ticket).is_none() {
+            self.record_into(&mut marks, RawEvent::UNTIMED)?;
+        }
+        if let Some(mark) = marks.covering(ticket) {
+            mark.barrier = true;
+        }
+        Ok(())
+    }
+}
+
+/// One ticket of one stream.
+#[derive(Clone)]
+pub(crate) struct Stamp {
+    pub(crate) timeline: Arc<Timeline>,
+    pub(crate) ticket: u64,
+}
+
+impl Stamp {
+    pub(crate) fn is_published(&self) -> bool {
+        self.ticket <= self.timeline.published()
+    }
+
+    pub(crate) fn is_known_done(&self) -> bool {
+        self.ticket <= self.timeline.completed()
+    }
+
+    /// Asks the device whether the work is done.
+    pub(crate) fn is_done(&self) -> Result<bool> {
+        if self.is_published()
+            && let Some(mark) = self.timeline.mark(self.ticket)?
+            && mark.event.is_done()?
+        {
+            self.timeline.complete(mark.ticket);
+        }
+        Ok(self.is_known_done())
+    }
+
+    /// Blocks until the work is done.
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.timeline.await_published(self.ticket, || true);
+        if let Some(mark) = self.timeline.mark(self.ticket)? {
+            mark.event.synchronize()?;
+            self.timeline.complete(mark.ticket);
+        }
+        Ok(())
+    }
+}
+
+/// How far a stream has caught up with others. Whoever holds it may submit to that stream.
+#[derive(Default)]
+pub(crate) struct Lane {
+    caught_up: Vec<(Weak<Timeline>, u64)>,
+}
+
+impl Lane {
+    fn position(&self, other: &Arc<Timeline>) -> Option<usize> {
+        self.caught_up.iter().position(|(known, _)| known.as_ptr() == Arc::as_ptr(other))
+    }
+
+    /// Makes `own` wait for a published `ticket` of `other`, unless it has already.
+    pub(crate) fn follow(&mut self, own: &Timeline, other: &Arc<Timeline>, ticket: u64) -> Result<()> {
+        if self.position(other).is_some_and(|index| self.caught_up[index].1 >= ticket) {
+            return Ok(());
+        }
+        match other.mark(ticket)? {
+            Some(mark) => self.wait(own, other, &mark),
+            None => Ok(()),
+        }
+    }
+
+    /// Makes `own` wait for a mark of `other`.
+    pub(crate) fn wait(&mut self, own: &Timeline, other: &Arc<Timeline>, mark: &Mark) -> Result<()> {
+        // SAFETY: the event is alive and recorded, and so is the stream whose lane is held.
+        unsafe { call!(sys::hipStreamWaitEvent(own.raw(), mark.event.raw(), 0)) }?;
+        match self.position(other) {
+            Some(index) => self.caught_up[index].1 = self.caught_up[index].1.max(mark.ticket),
+            None => {
+                self.caught_up.retain(|(known, ticket)| {
+                    known.upgrade().is_some_and(|known| known.completed() < *ticket)
+                });
+                self.caught_up.push((Arc::downgrade(other), mark.ticket));
+            }
+        }
+        Ok(())
+    }
+}

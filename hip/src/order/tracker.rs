@@ -1,0 +1,175 @@
+//! The owner of one allocation or vendor object, and the record of the work on it.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::{Access, Mode, Stamp, Uses, reaper};
+use crate::graph::{self, CaptureId};
+use crate::runtime::lock;
+use crate::{Device, Error, ErrorKind, Result, thread};
+
+/// Who can use an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// Its device, and peers with access to it.
+    Device,
+    /// Its device alone.
+    Private,
+    /// The host and every device.
+    Host,
+}
+
+/// How a tracker's object is freed.
+pub(crate) enum Release {
+    /// It is someone else's, or has been handed over.
+    Nothing,
+    /// By a call that may wait for the whole device, once its work is done.
+    Later(reaper::Destructor),
+}
+
+#[derive(Default)]
+pub(super) struct Record {
+    pub(super) uses: Uses,
+    /// The capture that made it, until that graph has run and given it a value.
+    pub(super) unborn: Option<CaptureId>,
+    host_readers: usize,
+    host_writers: usize,
+}
+
+impl Record {
+    #[inline]
+    pub(super) fn check_born(&self, capture: Option<CaptureId>) -> Result<()> {
+        if self.unborn.is_none() || self.unborn == capture {
+            return Ok(());
+        }
+        let message = "this memory was made during a graph capture, and has no value yet";
+        Err(Error::new(ErrorKind::Capture, message).with_hint("replay that graph first"))
+    }
+
+    pub(super) fn check_no_guard(&self, mode: Mode) -> Result<()> {
+        if self.host_writers == 0 && (mode == Mode::Read || self.host_readers == 0) {
+            return Ok(());
+        }
+        let message = "the graph uses memory that the host holds a guard to";
+        Err(Error::new(ErrorKind::Busy, message).with_hint("drop the guard before the replay"))
+    }
+
+    fn guards(&mut self, mode: Mode) -> &mut usize {
+        match mode {
+            Mode::Read => &mut self.host_readers,
+            Mode::Write => &mut self.host_writers,
+        }
+    }
+}
+
+/// The owner of one allocation or vendor object. Buffers and graphs share it, and the last of
+/// them frees the object once its work is done.
+pub struct Tracker {
+    pub(crate) device: Device,
+    pub(crate) place: Place,
+    record: Mutex<Record>,
+    release: Mutex<Release>,
+}
+
+impl Tracker {
+    pub(crate) fn new(device: Device, place: Place, release: Release) -> Arc<Self> {
+        Arc::new(Self { device, place, record: Mutex::default(), release: Mutex::new(release) })
+    }
+
+    /// Notes that the memory has no value until the capture in progress, if any, is replayed.
+    pub(crate) fn await_birth(&self) {
+        if let Some(capture) = graph::current_capture() {
+            self.record().unborn = Some(capture);
+        }
+    }
+
+    pub(crate) fn note_replayed(&self) {
+        self.record().unborn = None;
+    }
+
+    #[inline]
+    pub(super) fn record(&self) -> MutexGuard<'_, Record> {
+        lock(&self.record)
+    }
+
+    pub(crate) fn check_born(&self, capture: Option<CaptureId>) -> Result<()> {
+        self.record().check_born(capture)
+    }
+
+    /// Fails unless kernels on `device` can use it.
+    #[inline]
+    pub(crate) fn check_reachable(&self, device: Device) -> Result<()> {
+        if self.device == device || self.place == Place::Host { Ok(()) } else { self.check_peer(device) }
+    }
+
+    fn check_peer(&self, device: Device) -> Result<()> {
+        if self.place == Place::Device && device.has_peer(&self.device) {
+            return Ok(());
+        }
+        let message = format_args!("an operand is on {}, the stream on {device}", self.device);
+        Err(Error::new(ErrorKind::WrongDevice, message).with_hint(match self.place {
+            Place::Device => "copy it over with Stream::copy, or call Device::enable_peer_access",
+            _ => "use it on a stream of its own device",
+        }))
+    }
+
+    /// Blocks until all work on it is done.
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.host_access(&Access::whole(Mode::Write)).map(drop)
+    }
+
+    /// Blocks until the host may make `access`, and keeps replays from it from then on.
+    pub(crate) fn host_access(&self, access: &Access) -> Result<HostAccess<'_>> {
+        thread::enter()?;
+        graph::refuse_during_capture("waiting for queued work")?;
+        let mut record = self.record();
+        record.check_born(None)?;
+        let conflicts: Vec<Stamp> = record.uses.conflicts(access).collect();
+        let guards = record.guards(access.mode);
+        *guards = guards.saturating_add(1);
+        drop(record);
+        let guard = HostAccess { tracker: self, mode: access.mode };
+        conflicts.iter().try_for_each(Stamp::wait)?;
+        Ok(guard)
+    }
+
+    /// Waits for its work and gives up the duty to free the object.
+    pub(crate) fn disown(self: &mut Arc<Self>) -> Result<Release> {
+        if Arc::get_mut(self).is_none() {
+            let message = "a graph owns this memory too";
+            return Err(Error::new(ErrorKind::Busy, message).with_hint("drop the graph first"));
+        }
+        self.wait()?;
+        Ok(std::mem::replace(&mut lock(&self.release), Release::Nothing))
+    }
+}
+
+impl Drop for Tracker {
+    fn drop(&mut self) {
+        let release = std::mem::replace(&mut *lock(&self.release), Release::Nothing);
+        let work = || self.record().uses.conflicts(&Access::whole(Mode::Write)).collect();
+        match release {
+            Release::Nothing => {}
+            Release::Later(destructor) => reaper::retire(self.device, work(), destructor),
+        }
+    }
+}
+
+impl fmt::Debug for Tracker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} memory of {}", self.place, self.device)
+    }
+}
+
+/// The host's use of a tracker's memory. A graph that conflicts with it cannot be replayed.
+#[derive(Debug)]
+pub(crate) struct HostAccess<'a> {
+    tracker: &'a Tracker,
+    mode: Mode,
+}
+
+impl Drop for HostAccess<'_> {
+    fn drop(&mut self) {
+        *self.tracker.record().guards(self.mode) -= 1;
+    }
+}

@@ -1,0 +1,143 @@
+//! Which streams last read and wrote each range of one allocation.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::{Lane, Stamp, Timeline};
+use crate::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Read,
+    Write,
+}
+
+/// A range of addresses, and what is done to it.
+#[derive(Clone, Debug)]
+pub(crate) struct Access {
+    pub(crate) range: Range<usize>,
+    pub(crate) mode: Mode,
+}
+
+impl Access {
+    pub(crate) const fn whole(mode: Mode) -> Self {
+        Self { range: 0..usize::MAX, mode }
+    }
+}
+
+/// One stream's last tickets on one range; 0 is none.
+struct Use {
+    timeline: Arc<Timeline>,
+    range: Range<usize>,
+    /// Of any access.
+    touched: u64,
+    written: u64,
+}
+
+impl Use {
+    /// The ticket that `access` has to come after, unless that is known to be done.
+    #[inline]
+    fn conflict(&self, access: &Access) -> Option<u64> {
+        let ticket = match access.mode {
+            Mode::Read => self.written,
+            Mode::Write => self.touched,
+        };
+        let overlaps = self.range.start < access.range.end && access.range.start < self.range.end;
+        (overlaps && ticket > self.timeline.completed()).then_some(ticket)
+    }
+
+    #[inline]
+    fn stamp(&mut self, mode: Mode, ticket: u64) {
+        self.touched = ticket;
+        if mode == Mode::Write {
+            self.written = ticket;
+        }
+    }
+}
+
+fn hull(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
+    a.start.min(b.start)..a.end.max(b.end)
+}
+
+#[derive(Default)]
+pub(crate) struct Uses(Vec<Use>);
+
+impl Uses {
+    /// Past this many ranges on one stream, neighbours merge. That can add a wait, never drop one.
+    const RANGES_PER_STREAM: usize = 16;
+
+    /// Makes `own` wait for the work that conflicts with `access`, and stamps it with `ticket`.
+    #[inline]
+    pub(crate) fn order(
+        &mut self,
+        lane: &mut Lane,
+        own: &Arc<Timeline>,
+        ticket: u64,
+        access: &Access,
+    ) -> Result<()> {
+        let mut same = None;
+        for (index, entry) in self.0.iter().enumerate() {
+            if Arc::ptr_eq(&entry.timeline, own) {
+                if entry.range == access.range {
+                    same = Some(index);
+                }
+            } else if let Some(needed) = entry.conflict(access) {
+                follow(lane, own, &entry.timeline, needed)?;
+            }
+        }
+        let index = same.unwrap_or_else(|| self.make_entry(own, access));
+        self.0[index].stamp(access.mode, ticket);
+        Ok(())
+    }
+
+    fn make_entry(&mut self, own: &Arc<Timeline>, access: &Access) -> usize {
+        let is_own = |entry: &Use| Arc::ptr_eq(&entry.timeline, own);
+        self.0.retain(|entry| {
+            let covered = hull(&entry.range, &access.range) == access.range;
+            let superseded = is_own(entry) && covered && access.mode == Mode::Write;
+            !superseded && entry.touched > entry.timeline.completed()
+        });
+        let entries = || self.0.iter().enumerate().filter(|(_, entry)| is_own(entry));
+        if entries().count() >= Self::RANGES_PER_STREAM
+            && let Some((nearest, _)) =
+                entries().min_by_key(|(_, entry)| hull(&entry.range, &access.range).len())
+        {
+            self.0[nearest].range = hull(&self.0[nearest].range, &access.range);
+            return nearest;
+        }
+        let (timeline, range) = (Arc::clone(own), access.range.clone());
+        self.0.push(Use { timeline, range, touched: 0, written: 0 });
+        self.0.len() - 1
+    }
+
+    /// The unfinished work that conflicts with `access`.
+    pub(crate) fn conflicts<'a>(&'a self, access: &'a Access) -> impl Iterator<Item = Stamp> + 'a {
+        self.0.iter().filter_map(|entry| {
+            let ticket = entry.conflict(access)?;
+            Some(Stamp { timeline: Arc::clone(&entry.timeline), ticket })
+        })
+    }
+
+    /// Work of another stream that conflicts with `access` and is still being submitted.
+    pub(super) fn unpublished(&self, own: &Arc<Timeline>, access: &Access) -> Option<Stamp> {
+        self.0.iter().filter(|entry| !Arc::ptr_eq(&entry.timeline, own)).find_map(|entry| {
+            let ticket = entry.conflict(access).filter(|&t| t > entry.timeline.published())?;
+            Some(Stamp { timeline: Arc::clone(&entry.timeline), ticket })
+        })
+    }
+
+    /// Every range with the strongest thing that was done to it.
+    pub(crate) fn accesses(&self) -> impl Iterator<Item = Access> + '_ {
+        self.0.iter().map(|entry| Access {
+            range: entry.range.clone(),
+            mode: if entry.written == 0 { Mode::Read } else { Mode::Write },
+        })
+    }
+}
+
+#[inline(never)]
+fn follow(lane: &mut Lane, own: &Timeline, other: &Arc<Timeline>, ticket: u64) -> Result<()> {
+    other.await_published(ticket, || other.replaying.load(Ordering::Acquire));
+    lane.follow(own, other, ticket.min(other.published()))
+}

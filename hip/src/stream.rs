@@ -1,0 +1,200 @@
+//! Queues of device work.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use hip_sys as sys;
+
+use crate::order::{Lane, Stamp, Submission, Timeline, reaper};
+use crate::runtime::{self, output};
+use crate::{Device, Event, Result, call, graph, thread};
+
+/// A queue of work on one device. Clones name the same queue, and any thread may use it.
+///
+/// Work on different streams overlaps unless it touches the same memory.
+#[derive(Clone)]
+#[doc(alias = "hipStream_t")]
+pub struct Stream(Arc<Inner>);
+
+struct Inner {
+    timeline: Arc<Timeline>,
+    lane: Mutex<Lane>,
+    owned: bool,
+}
+
+impl Device {
+    /// Creates a stream, which does not synchronise with HIP's null stream.
+    ///
+    /// # Errors
+    /// If the device has faulted or is out of resources.
+    #[doc(alias = "hipStreamCreateWithFlags")]
+    pub fn new_stream(&self) -> Result<Stream> {
+        reaper::make_room()?;
+        Ok(Stream::wrap(*self, create_raw(self)?, true))
+    }
+}
+
+pub(crate) fn create_raw(device: &Device) -> Result<sys::hipStream_t> {
+    device.make_current()?;
+    // SAFETY: on success the call has written its one output.
+    unsafe { output(|out| call!(sys::hipStreamCreateWithFlags(out, sys::hipStreamNonBlocking))) }
+}
+
+impl Stream {
+    pub(crate) fn wrap(device: Device, raw: sys::hipStream_t, owned: bool) -> Self {
+        let timeline = Timeline::new(device, raw, false);
+        Self(Arc::new(Inner { timeline, lane: Mutex::default(), owned }))
+    }
+
+    /// Takes over a HIP stream, and destroys it after the last clone and its work are gone.
+    ///
+    /// # Safety
+    /// `raw` is a stream of `device` that nobody else destroys or captures.
+    pub unsafe fn from_raw(device: &Device, raw: sys::hipStream_t) -> Self {
+        Self::wrap(*device, raw, true)
+    }
+
+    /// Uses a HIP stream that stays someone else's. It may be the null stream.
+    ///
+    /// # Safety
+    /// `raw` is a stream of `device`, and not the per-thread one. It is neither destroyed nor
+    /// captured until the last clone, those inside library handles included, has been dropped
+    /// outside a host callback.
+    pub unsafe fn borrow_raw(device: &Device, raw: sys::hipStream_t) -> Self {
+        Self::wrap(*device, raw, false)
+    }
+
+    /// The HIP stream, valid while a clone lives. To queue work on this crate's buffers, use
+    /// [`Self::submit`].
+    pub fn as_raw(&self) -> sys::hipStream_t {
+        self.0.timeline.raw()
+    }
+
+    /// The device that it runs on.
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.0.timeline.device
+    }
+
+    /// A number that no other living stream has.
+    pub fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(crate) fn timeline(&self) -> &Arc<Timeline> {
+        &self.0.timeline
+    }
+
+    /// Starts a piece of work that C code will queue; see [`interop`](crate::interop).
+    ///
+    /// # Errors
+    /// If the device has faulted, or in a host callback.
+    #[inline]
+    pub fn submit(&self) -> Result<Submission<'_>> {
+        Submission::begin(&self.0.timeline, &self.0.lane)
+    }
+
+    /// Blocks until the work queued so far is done.
+    ///
+    /// # Errors
+    /// During graph capture, or if the work failed.
+    #[doc(alias = "hipStreamSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        graph::refuse_during_capture("Stream::synchronize")?;
+        self.drain()?;
+        reaper::collect();
+        Ok(())
+    }
+
+    pub(crate) fn drain(&self) -> Result<()> {
+        self.device().make_current()?;
+        let ticket = self.0.timeline.published();
+        // SAFETY: the stream is alive.
+        unsafe { call!(sys::hipStreamSynchronize(self.as_raw())) }?;
+        self.0.timeline.complete(ticket);
+        Ok(())
+    }
+
+    /// Whether the work queued so far is done.
+    ///
+    /// # Errors
+    /// During graph capture, or if the work failed.
+    #[doc(alias = "hipStreamQuery")]
+    pub fn is_done(&self) -> Result<bool> {
+        graph::refuse_during_capture("Stream::is_done")?;
+        self.device().make_current()?;
+        let ticket = self.0.timeline.published();
+        let query = runtime::function(&sys::hipStreamQuery)?;
+        // SAFETY: the stream is alive.
+        let status = unsafe { query(self.as_raw()) };
+        runtime::check(status, &sys::hipStreamQuery)?;
+        let done = status == sys::hipError_t::hipSuccess;
+        if done {
+            self.0.timeline.complete(ticket);
+        }
+        Ok(done)
+    }
+
+    /// Marks the point that the queue has reached, for waiting and timing.
+    ///
+    /// # Errors
+    /// If the device has faulted.
+    #[doc(alias = "hipEventRecord")]
+    pub fn record(&self) -> Result<Event> {
+        self.record_with(sys::hipEventDefault)
+    }
+
+    pub(crate) fn record_with(&self, flags: u32) -> Result<Event> {
+        thread::enter()?;
+        let timeline = match graph::recording() {
+            Some(recording) => recording.twin(&self.0.timeline)?,
+            None => Arc::clone(&self.0.timeline),
+        };
+        Ok(Event { mark: timeline.record(flags)?, timeline })
+    }
+
+    /// Makes later work on this stream wait for `event`.
+    ///
+    /// Work on the same memory needs no such wait. One made by hand counts, though, and can be
+    /// shorter: the automatic one may cover everything that the other stream has queued by then.
+    ///
+    /// # Errors
+    /// If just one of the event and this call belongs to a graph capture.
+    #[doc(alias = "hipStreamWaitEvent")]
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        self.submit()?.wait(&event.timeline, &event.mark)
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        let (timeline, owned) = (Arc::clone(&self.timeline), self.owned);
+        let last = Stamp { timeline: Arc::clone(&timeline), ticket: timeline.published() };
+        if !owned && thread::may_call() && !runtime::is_lost() {
+            // The owner may destroy the stream from now on, so later waits need an event.
+            let _ = timeline.mark(last.ticket);
+        }
+        let destructor = move || {
+            timeline.close();
+            if owned {
+                // SAFETY: the stream is ours, and a closed timeline does not touch it.
+                let _ = unsafe { call!(sys::hipStreamDestroy(timeline.raw())) };
+            }
+        };
+        reaper::retire(self.timeline.device, vec![last], Box::new(destructor));
+    }
+}
+
+impl PartialEq for Stream {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Stream {}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "stream {:?} on {}", self.as_raw(), self.device())
+    }
+}

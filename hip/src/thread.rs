@@ -1,0 +1,71 @@
+//! Whether the calling thread may call a vendor library.
+
+use std::cell::Cell;
+
+use rocm_core::{Error, ErrorKind, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Fresh,
+    Ready,
+    InCallback,
+    /// HIP's own thread-local state may be gone.
+    Ending,
+}
+
+/// Made after HIP's thread-local state, and so destroyed before it.
+struct Sentinel;
+
+impl Drop for Sentinel {
+    fn drop(&mut self) {
+        STATE.set(State::Ending);
+    }
+}
+
+thread_local! {
+    static STATE: Cell<State> = const { Cell::new(State::Fresh) };
+    static SENTINEL: Sentinel = const { Sentinel };
+}
+
+/// Fails where a vendor call is forbidden.
+#[inline]
+pub(crate) fn enter() -> Result<()> {
+    if STATE.get() == State::Ready { Ok(()) } else { enter_slowly() }
+}
+
+#[cold]
+fn enter_slowly() -> Result<()> {
+    match STATE.get() {
+        State::Ready => Ok(()),
+        State::Fresh => {
+            crate::runtime::register_platforms();
+            let peek = hip_sys::hipPeekAtLastError.get()?;
+            // SAFETY: it takes no arguments. Any HIP call makes HIP's thread-local state.
+            let _ = unsafe { peek() };
+            SENTINEL.with(|_| ());
+            STATE.set(State::Ready);
+            Ok(())
+        }
+        State::InCallback => Err(Error::new(
+            ErrorKind::Unsupported,
+            "a host callback may not call HIP",
+        )
+        .with_hint("send the work to another thread")),
+        State::Ending => Err(Error::new(
+            ErrorKind::Unsupported,
+            "HIP cannot be called from a thread-local destructor",
+        )),
+    }
+}
+
+/// Whether a destructor may call a vendor here.
+pub(crate) fn may_call() -> bool {
+    matches!(STATE.get(), State::Fresh | State::Ready)
+}
+
+/// Runs a host callback, during which vendor calls are refused. `callback` must not unwind.
+pub(crate) fn as_callback(callback: impl FnOnce()) {
+    let before = STATE.replace(State::InCallback);
+    callback();
+    STATE.set(before);
+}
