@@ -1,0 +1,3 @@
+//! Safe GPU readings from AMD SMI.
+
+pub use amdsmi_sys as sys;

@@ -1,0 +1,7 @@
+//! The `rocsparse` benchmarks.
+
+use crate::{Gpu, Outcome};
+
+pub(crate) fn run(_gpu: &Gpu) -> Outcome {
+    Ok(())
+}

@@ -1,0 +1,3 @@
+//! Safe neural-network primitives on AMD's MIOpen.
+
+pub use miopen_sys as sys;

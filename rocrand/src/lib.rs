@@ -1,0 +1,3 @@
+//! Safe random numbers on AMD's rocRAND.
+
+pub use rocrand_sys as sys;
