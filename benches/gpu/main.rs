@@ -38,10 +38,20 @@ const GROUPS: &[(&str, Group)] = &[
 ];
 
 fn main() -> Outcome {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    if let Some(unknown) = wanted.iter().find(|word| GROUPS.iter().all(|(name, _)| name != word)) {
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| word != "--bench")
+        .collect();
+    if let Some(unknown) = wanted
+        .iter()
+        .find(|word| GROUPS.iter().all(|(name, _)| name != word))
+    {
         let names: Vec<_> = GROUPS.iter().map(|(name, _)| *name).collect();
-        return Err(format!("there is no group {unknown}; the groups are {}", names.join(", ")).into());
+        return Err(format!(
+            "there is no group {unknown}; the groups are {}",
+            names.join(", ")
+        )
+        .into());
     }
     if let Err(error) = rocm::platform::select(Platform::Nvidia) {
         println!("skipped: these benchmarks compare with CUDA, and need an NVIDIA GPU: {error}");
@@ -49,7 +59,12 @@ fn main() -> Outcome {
     }
     let device = Device::new(0)?;
     let context = CudaContext::new(0)?;
-    let gpu = Gpu { device, stream: device.new_stream()?, cudarc_stream: context.new_stream()?, context };
+    let gpu = Gpu {
+        device,
+        stream: device.new_stream()?,
+        cudarc_stream: context.new_stream()?,
+        context,
+    };
     println!("{}", gpu.device);
     for (name, run) in GROUPS {
         if wanted.is_empty() || wanted.iter().any(|word| word == name) {

@@ -50,9 +50,16 @@ fn is_unavailable(error: &(dyn std::error::Error + 'static)) -> bool {
 
 fn tour() -> Outcome<bool> {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    if let Some(unknown) = wanted.iter().find(|word| STOPS.iter().all(|(name, _)| name != word)) {
+    if let Some(unknown) = wanted
+        .iter()
+        .find(|word| STOPS.iter().all(|(name, _)| name != word))
+    {
         let names: Vec<_> = STOPS.iter().map(|(name, _)| *name).collect();
-        return Err(format!("there is no stop {unknown}; the stops are {}", names.join(", ")).into());
+        return Err(format!(
+            "there is no stop {unknown}; the stops are {}",
+            names.join(", ")
+        )
+        .into());
     }
 
     rocm::platform::allow_cpu_fallback();

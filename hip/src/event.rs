@@ -42,7 +42,8 @@ impl Event {
 
     pub(crate) fn check_observable(&self, what: &str) -> Result<()> {
         if self.timeline.captured {
-            let message = format_args!("{what}: an event recorded during graph capture never happens");
+            let message =
+                format_args!("{what}: an event recorded during graph capture never happens");
             return Err(Error::new(ErrorKind::Capture, message)
                 .with_hint("record one on the stream after the replay"));
         }
@@ -94,7 +95,13 @@ impl Event {
         self.synchronize()?;
         // SAFETY: both events are alive, and on success the call has written its output.
         let milliseconds = unsafe {
-            output(|out| call!(sys::hipEventElapsedTime(out, earlier.as_raw(), self.as_raw())))
+            output(|out| {
+                call!(sys::hipEventElapsedTime(
+                    out,
+                    earlier.as_raw(),
+                    self.as_raw()
+                ))
+            })
         }?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }

@@ -17,6 +17,7 @@
 //! # Ok(()) }
 //! ```
 
+mod callback;
 mod device;
 mod event;
 mod graph;
@@ -37,9 +38,7 @@ pub use event::Event;
 pub use graph::{Capture, Graph};
 pub use half::{bf16, f16};
 pub use hip_sys as sys;
-pub use memory::{
-    Buffer, Element, HostMut, HostRef, PinnedBuffer, Slice, SliceMut, Span, storage,
-};
+pub use memory::{Buffer, Element, HostMut, HostRef, PinnedBuffer, Slice, SliceMut, Span, storage};
 pub use num_complex::{Complex, Complex32, Complex64};
 pub use rocm_core::{Error, ErrorKind, Platform, Result};
 pub use runtime::{platform, runtime_version};

@@ -68,7 +68,11 @@ pub fn runtime_version() -> Result<(u32, u32, u32)> {
     // SAFETY: on success the call has written its one output.
     let version = unsafe { output(|out| call!(hip_sys::hipRuntimeGetVersion(out))) }?;
     let version = version.unsigned_abs();
-    Ok((version / 10_000_000, version / 100_000 % 100, version % 100_000))
+    Ok((
+        version / 10_000_000,
+        version / 100_000 % 100,
+        version % 100_000,
+    ))
 }
 
 /// The pointer of a vendor function that this thread is about to call. [`call!`] uses it.
@@ -111,9 +115,10 @@ fn explain(error: Error) -> Error {
         );
     }
     match error.kind() {
-        ErrorKind::MissingKernels => {
-            explain_missing_kernels(error, "install or build kernels for this GPU's architecture")
-        }
+        ErrorKind::MissingKernels => explain_missing_kernels(
+            error,
+            "install or build kernels for this GPU's architecture",
+        ),
         _ => error,
     }
 }

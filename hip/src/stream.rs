@@ -37,13 +37,24 @@ impl Device {
 pub(crate) fn create_raw(device: &Device) -> Result<sys::hipStream_t> {
     device.make_current()?;
     // SAFETY: on success the call has written its one output.
-    unsafe { output(|out| call!(sys::hipStreamCreateWithFlags(out, sys::hipStreamNonBlocking))) }
+    unsafe {
+        output(|out| {
+            call!(sys::hipStreamCreateWithFlags(
+                out,
+                sys::hipStreamNonBlocking
+            ))
+        })
+    }
 }
 
 impl Stream {
     pub(crate) fn wrap(device: Device, raw: sys::hipStream_t, owned: bool) -> Self {
         let timeline = Timeline::new(device, raw, false);
-        Self(Arc::new(Inner { timeline, lane: Mutex::default(), owned }))
+        Self(Arc::new(Inner {
+            timeline,
+            lane: Mutex::default(),
+            owned,
+        }))
     }
 
     /// Takes over a HIP stream, and destroys it after the last clone and its work are gone.
@@ -150,7 +161,10 @@ impl Stream {
             Some(recording) => recording.twin(&self.0.timeline)?,
             None => Arc::clone(&self.0.timeline),
         };
-        Ok(Event { mark: timeline.record(flags)?, timeline })
+        Ok(Event {
+            mark: timeline.record(flags)?,
+            timeline,
+        })
     }
 
     /// Makes later work on this stream wait for `event`.
@@ -169,7 +183,10 @@ impl Stream {
 impl Drop for Inner {
     fn drop(&mut self) {
         let (timeline, owned) = (Arc::clone(&self.timeline), self.owned);
-        let last = Stamp { timeline: Arc::clone(&timeline), ticket: timeline.published() };
+        let last = Stamp {
+            timeline: Arc::clone(&timeline),
+            ticket: timeline.published(),
+        };
         if !owned && thread::may_call() && !runtime::is_lost() {
             // The owner may destroy the stream from now on, so later waits need an event.
             let _ = timeline.mark(last.ticket);

@@ -30,7 +30,11 @@ thread_local! {
 /// Fails where a vendor call is forbidden.
 #[inline]
 pub(crate) fn enter() -> Result<()> {
-    if STATE.get() == State::Ready { Ok(()) } else { enter_slowly() }
+    if STATE.get() == State::Ready {
+        Ok(())
+    } else {
+        enter_slowly()
+    }
 }
 
 #[cold]

@@ -104,7 +104,10 @@ impl Device {
     pub fn best() -> Result<Self> {
         let rank = |device: &Self| {
             let properties = device.properties();
-            (properties.integrated, std::cmp::Reverse(properties.compute_units))
+            (
+                properties.integrated,
+                std::cmp::Reverse(properties.compute_units),
+            )
         };
         let best = devices()?.iter().map(Self).min_by_key(rank);
         best.ok_or_else(rocm_core::platform::explain_no_device)
@@ -145,7 +148,11 @@ impl Device {
         // add another attribute that writes a wider value.
         let [value, ..] = unsafe {
             output::<[i32; 64]>(|out| {
-                call!(sys::hipDeviceGetAttribute(out.cast(), attribute, self.as_raw()))
+                call!(sys::hipDeviceGetAttribute(
+                    out.cast(),
+                    attribute,
+                    self.as_raw()
+                ))
             })
         }?;
         Ok(value)
@@ -191,7 +198,13 @@ impl Device {
         }
         // SAFETY: on success the call has written its one output.
         let can = unsafe {
-            output(|out| call!(sys::hipDeviceCanAccessPeer(out, self.as_raw(), peer.as_raw())))
+            output(|out| {
+                call!(sys::hipDeviceCanAccessPeer(
+                    out,
+                    self.as_raw(),
+                    peer.as_raw()
+                ))
+            })
         }?;
         Ok(can != 0)
     }
@@ -214,7 +227,11 @@ impl Device {
         let enabled = i64::from(sys::hipError_t::hipErrorPeerAccessAlreadyEnabled.0);
         // SAFETY: it takes integers only.
         match unsafe { call!(sys::hipDeviceEnablePeerAccess(peer.as_raw(), 0)) } {
-            Err(error) if error.vendor_status().is_none_or(|status| status.code != enabled) => {
+            Err(error)
+                if error
+                    .vendor_status()
+                    .is_none_or(|status| status.code != enabled) =>
+            {
                 return Err(error);
             }
             _ => self.0.peers[peer.ordinal()].store(true, Ordering::Release),

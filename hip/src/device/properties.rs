@@ -60,7 +60,10 @@ pub struct Properties {
 
 fn text(chars: &[c_char]) -> String {
     let bytes: &[u8] = bytemuck::cast_slice(chars);
-    let end = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
+    let end = bytes
+        .iter()
+        .position(|&byte| byte == 0)
+        .unwrap_or(bytes.len());
     String::from_utf8_lossy(&bytes[..end]).into_owned()
 }
 

@@ -72,7 +72,12 @@ impl Capture {
         let capturing = reaper::Capturing::begin();
         let recording = Recording::begin(stream.timeline())?;
         let started = recording.mark_start();
-        let capture = Self { open: Some(Open { recording, _capturing: capturing }) };
+        let capture = Self {
+            open: Some(Open {
+                recording,
+                _capturing: capturing,
+            }),
+        };
         started.map(|()| capture)
     }
 
@@ -86,7 +91,10 @@ impl Capture {
     }
 
     pub(super) fn into_recorded(mut self) -> Result<Recorded> {
-        self.open.take().expect("a capture is open until it is consumed").close()
+        self.open
+            .take()
+            .expect("a capture is open until it is consumed")
+            .close()
     }
 }
 

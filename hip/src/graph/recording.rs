@@ -103,21 +103,38 @@ impl Recording {
     fn add_twin(&self, real: &Arc<Timeline>) -> Result<Arc<Timeline>> {
         let private = Timeline::new(self.device, stream::create_raw(&self.device)?, true);
         let (real, lane) = (Arc::clone(real), Lane::default());
-        self.twins.borrow_mut().push(Twin { real, private: Arc::clone(&private), lane });
+        self.twins.borrow_mut().push(Twin {
+            real,
+            private: Arc::clone(&private),
+            lane,
+        });
         Ok(private)
     }
 
     /// The private stream that captures the work meant for `real`.
     pub(crate) fn twin(&self, real: &Arc<Timeline>) -> Result<Arc<Timeline>> {
-        if let Some(twin) = self.twins.borrow().iter().find(|twin| Arc::ptr_eq(&twin.real, real)) {
+        if let Some(twin) = self
+            .twins
+            .borrow()
+            .iter()
+            .find(|twin| Arc::ptr_eq(&twin.real, real))
+        {
             return Ok(Arc::clone(&twin.private));
         }
         if real.device != self.device {
-            let message = format_args!("a capture on {} cannot include work on {}", self.device, real.device);
-            return Err(Error::new(ErrorKind::Capture, message).with_hint("capture a graph per device"));
+            let message = format_args!(
+                "a capture on {} cannot include work on {}",
+                self.device, real.device
+            );
+            return Err(
+                Error::new(ErrorKind::Capture, message).with_hint("capture a graph per device")
+            );
         }
         let origin = Arc::clone(&self.twins.borrow()[0].private);
-        let start = self.start.get().expect("the start is marked before any work");
+        let start = self
+            .start
+            .get()
+            .expect("the start is marked before any work");
         let private = self.add_twin(real)?;
         // A twin that did not join the capture would run its work at once.
         self.wait(&private, &origin, start).inspect_err(|_| {
@@ -127,16 +144,30 @@ impl Recording {
     }
 
     pub(crate) fn owns(&self, private: &Arc<Timeline>) -> bool {
-        self.twins.borrow().iter().any(|twin| Arc::ptr_eq(&twin.private, private))
+        self.twins
+            .borrow()
+            .iter()
+            .any(|twin| Arc::ptr_eq(&twin.private, private))
     }
 
-    fn with_lane(&self, private: &Arc<Timeline>, work: impl FnOnce(&mut Lane) -> Result<()>) -> Result<()> {
+    fn with_lane(
+        &self,
+        private: &Arc<Timeline>,
+        work: impl FnOnce(&mut Lane) -> Result<()>,
+    ) -> Result<()> {
         let mut twins = self.twins.borrow_mut();
-        let twin = twins.iter_mut().find(|twin| Arc::ptr_eq(&twin.private, private));
+        let twin = twins
+            .iter_mut()
+            .find(|twin| Arc::ptr_eq(&twin.private, private));
         work(&mut twin.expect("a capture's submissions are on its twins").lane)
     }
 
-    pub(crate) fn wait(&self, private: &Arc<Timeline>, other: &Arc<Timeline>, mark: &Mark) -> Result<()> {
+    pub(crate) fn wait(
+        &self,
+        private: &Arc<Timeline>,
+        other: &Arc<Timeline>,
+        mark: &Mark,
+    ) -> Result<()> {
         self.with_lane(private, |lane| lane.wait(private, other, mark))
     }
 
@@ -161,10 +192,17 @@ impl Recording {
     /// Ends the capture, on failure too. The caller owns the graph.
     pub(super) fn end(&self) -> Result<(sys::hipGraph_t, Result<()>)> {
         CURRENT.with_borrow_mut(|current| **current = None);
-        let twins: Vec<_> = self.twins.borrow().iter().map(|twin| Arc::clone(&twin.private)).collect();
+        let twins: Vec<_> = self
+            .twins
+            .borrow()
+            .iter()
+            .map(|twin| Arc::clone(&twin.private))
+            .collect();
         let origin = &twins[0];
         let joined = self.device.make_current().and_then(|()| {
-            twins[1..].iter().try_for_each(|twin| self.wait(origin, twin, &twin.record(RawEvent::UNTIMED)?))
+            twins[1..]
+                .iter()
+                .try_for_each(|twin| self.wait(origin, twin, &twin.record(RawEvent::UNTIMED)?))
         });
         // SAFETY: the stream is alive, and on success the call has written its output.
         let graph = unsafe { output(|out| call!(sys::hipStreamEndCapture(origin.raw(), out))) }?;
@@ -183,11 +221,15 @@ impl Recording {
 
 fn retire(twin: Twin) {
     let private = twin.private;
-    reaper::retire(private.device, Vec::new(), Box::new(move || {
-        private.close();
-        // SAFETY: the stream is ours, and a closed timeline does not touch it.
-        let _ = unsafe { call!(sys::hipStreamDestroy(private.raw())) };
-    }));
+    reaper::retire(
+        private.device,
+        Vec::new(),
+        Box::new(move || {
+            private.close();
+            // SAFETY: the stream is ours, and a closed timeline does not touch it.
+            let _ = unsafe { call!(sys::hipStreamDestroy(private.raw())) };
+        }),
+    );
 }
 
 impl Drop for Recording {

@@ -57,16 +57,27 @@ impl Graph {
         let (device, graph) = (recorded.graph.device(), recorded.graph.0.get());
         let exec = Resource::create(&device, "instantiating a graph", || {
             // SAFETY: the graph is alive, and on success the call has written its output.
-            let raw = unsafe { output(|out| call!(sys::hipGraphInstantiateWithFlags(out, graph, 0))) }?;
+            let raw =
+                unsafe { output(|out| call!(sys::hipGraphInstantiateWithFlags(out, graph, 0))) }?;
             Ok(RawExec(Handle::new(raw)))
         })?;
         Ok(Self::assemble(exec, recorded))
     }
 
     fn assemble(exec: Resource<RawExec>, mut recorded: Recorded) -> Self {
-        recorded.operands.push((Arc::clone(&recorded.graph.tracker), Access::whole(Mode::Read)));
-        recorded.operands.push((Arc::clone(&exec.tracker), Access::whole(Mode::Write)));
-        Self { exec, recorded, replayed: AtomicBool::new(false), turn: Mutex::default() }
+        recorded.operands.push((
+            Arc::clone(&recorded.graph.tracker),
+            Access::whole(Mode::Read),
+        ));
+        recorded
+            .operands
+            .push((Arc::clone(&exec.tracker), Access::whole(Mode::Write)));
+        Self {
+            exec,
+            recorded,
+            replayed: AtomicBool::new(false),
+            turn: Mutex::default(),
+        }
     }
 
     /// The device that it runs on.
@@ -84,7 +95,12 @@ impl Graph {
         thread::enter()?;
         self.exec.tracker.check_reachable(stream.device())?;
         let _turn = lock(&self.turn);
-        let Recorded { id, operands, may_block, .. } = &self.recorded;
+        let Recorded {
+            id,
+            operands,
+            may_block,
+            ..
+        } = &self.recorded;
         let work = loop {
             let mut work = stream.submit()?;
             if *may_block && !work.is_captured() {
@@ -99,7 +115,9 @@ impl Graph {
         // SAFETY: the graph and all that it uses are alive and ordered by the submission.
         unsafe { call!(sys::hipGraphLaunch(self.as_raw(), work.raw_stream())) }?;
         if !self.replayed.load(Ordering::Relaxed) {
-            operands.iter().for_each(|(tracker, _)| tracker.note_replayed());
+            operands
+                .iter()
+                .for_each(|(tracker, _)| tracker.note_replayed());
             self.replayed.store(true, Ordering::Relaxed);
         }
         Ok(())
@@ -124,7 +142,12 @@ impl Graph {
         let graph = recorded.graph.0.get();
         // SAFETY: both graphs are alive and ours alone, and no replay is in flight.
         let updated = unsafe {
-            call!(sys::hipGraphExecUpdate(self.as_raw(), graph, &raw mut node, &raw mut outcome))
+            call!(sys::hipGraphExecUpdate(
+                self.as_raw(),
+                graph,
+                &raw mut node,
+                &raw mut outcome
+            ))
         };
         if updated.is_ok() {
             *self = Self::assemble(self.exec.clone(), recorded);
@@ -132,7 +155,9 @@ impl Graph {
         }
         // HIP may have updated some nodes before it gave up, so until the executable is
         // replaced it has to own the new operands too.
-        self.recorded.operands.extend(recorded.operands.iter().cloned());
+        self.recorded
+            .operands
+            .extend(recorded.operands.iter().cloned());
         *self = Self::instantiate(recorded)?;
         Ok(())
     }
@@ -157,15 +182,27 @@ impl Graph {
     #[doc(alias = "hipGraphDebugDotPrint")]
     pub fn write_dot(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let failed = |error: Error| error.context(format_args!("writing a graph to {}", path.display()));
-        let name = CString::new(path.as_os_str().as_encoded_bytes())
-            .map_err(|_| failed(Error::new(ErrorKind::InvalidArgument, "the path contains NUL")))?;
+        let failed =
+            |error: Error| error.context(format_args!("writing a graph to {}", path.display()));
+        let name = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|_| {
+            failed(Error::new(
+                ErrorKind::InvalidArgument,
+                "the path contains NUL",
+            ))
+        })?;
         thread::enter()?;
         // HIP does not say why a file cannot be written.
         std::fs::File::create(path).map_err(|cause| failed(Error::new(ErrorKind::Io, cause)))?;
         let _turn = lock(&self.turn);
         // SAFETY: the graph is alive, and the name ends in NUL.
-        unsafe { call!(sys::hipGraphDebugDotPrint(self.as_raw_graph(), name.as_ptr(), 0)) }.map_err(failed)
+        unsafe {
+            call!(sys::hipGraphDebugDotPrint(
+                self.as_raw_graph(),
+                name.as_ptr(),
+                0
+            ))
+        }
+        .map_err(failed)
     }
 
     /// The executable graph, valid until this is dropped or updated. A launch by C code is

@@ -11,11 +11,26 @@ use crate::{Buffer, Device, Element, Error, ErrorKind, PinnedBuffer, Result, Spa
 
 /// The size of `len` elements.
 pub(crate) fn byte_len<T>(len: usize) -> Result<usize> {
-    const { assert!(size_of::<T>() > 0, "device memory cannot hold zero-sized elements") };
-    const { assert!(align_of::<T>() <= 256, "device memory is aligned to 256 bytes") };
-    let bytes = len.checked_mul(size_of::<T>()).filter(|&bytes| isize::try_from(bytes).is_ok());
+    const {
+        assert!(
+            size_of::<T>() > 0,
+            "device memory cannot hold zero-sized elements"
+        )
+    };
+    const {
+        assert!(
+            align_of::<T>() <= 256,
+            "device memory is aligned to 256 bytes"
+        )
+    };
+    let bytes = len
+        .checked_mul(size_of::<T>())
+        .filter(|&bytes| isize::try_from(bytes).is_ok());
     bytes.ok_or_else(|| {
-        let message = format_args!("the size of {len} elements of {} bytes overflows", size_of::<T>());
+        let message = format_args!(
+            "the size of {len} elements of {} bytes overflows",
+            size_of::<T>()
+        );
         Error::new(ErrorKind::Overflow, message)
     })
 }
@@ -26,13 +41,25 @@ pub(super) type Free = rocm_core::Function<unsafe extern "C" fn(*mut c_void) -> 
 fn release(start: *mut c_void, free: &'static Free) -> Release {
     let start = Handle::new(start);
     // SAFETY: the allocation is ours, `free` matches its allocator, and its work is done.
-    Release::Later(Box::new(move || drop(unsafe { call!((free)(start.get())) })))
+    Release::Later(Box::new(move || {
+        drop(unsafe { call!((free)(start.get())) })
+    }))
 }
 
 impl<T: Element, M> Span<T, Owned<M>> {
-    pub(super) fn own(device: Device, place: Place, start: *mut T, len: usize, release: Release) -> Self {
+    pub(super) fn own(
+        device: Device,
+        place: Place,
+        start: *mut T,
+        len: usize,
+        release: Release,
+    ) -> Self {
         let storage = Owned::new(Tracker::new(device, place, release));
-        Self { storage, start: Handle::new(start), len }
+        Self {
+            storage,
+            start: Handle::new(start),
+            len,
+        }
     }
 
     /// Allocates `len` uninitialised elements. On success `allocate` has written the address
@@ -46,7 +73,13 @@ impl<T: Element, M> Span<T, Owned<M>> {
     ) -> Result<Self> {
         let bytes = byte_len::<T>(len)?;
         if bytes == 0 {
-            return Ok(Self::own(device, place, std::ptr::dangling_mut(), 0, Release::Nothing));
+            return Ok(Self::own(
+                device,
+                place,
+                std::ptr::dangling_mut(),
+                0,
+                Release::Nothing,
+            ));
         }
         reaper::make_room()?;
         device.make_current()?;
@@ -54,7 +87,13 @@ impl<T: Element, M> Span<T, Owned<M>> {
             // SAFETY: any address is a valid pointer value.
             unsafe { output(|out| allocate(out, bytes)) }
         })?;
-        Ok(Self::own(device, place, start.cast(), len, release(start, free)))
+        Ok(Self::own(
+            device,
+            place,
+            start.cast(),
+            len,
+            release(start, free),
+        ))
     }
 }
 
@@ -145,7 +184,11 @@ impl<T: Element> PinnedBuffer<T> {
     pub fn from_slice(device: &Device, values: &[T]) -> Result<Self> {
         let buffer = Self::zeros(device, values.len())?;
         // SAFETY: it is new host memory of the same length, which nothing else uses.
-        unsafe { buffer.as_raw().copy_from_nonoverlapping(values.as_ptr(), values.len()) };
+        unsafe {
+            buffer
+                .as_raw()
+                .copy_from_nonoverlapping(values.as_ptr(), values.len())
+        };
         Ok(buffer)
     }
 }
@@ -157,7 +200,13 @@ impl<T: Element> Buffer<T> {
     /// `start` is the start of an allocation on `device` with `len` initialised, aligned
     /// elements. No work on it is pending, and nobody else uses or frees it from now on.
     pub unsafe fn from_raw(device: &Device, start: *mut T, len: usize) -> Self {
-        Self::own(*device, Place::Device, start, len, release(start.cast(), &sys::hipFree))
+        Self::own(
+            *device,
+            Place::Device,
+            start,
+            len,
+            release(start.cast(), &sys::hipFree),
+        )
     }
 
     /// Uses device memory that stays someone else's.

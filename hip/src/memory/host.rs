@@ -43,7 +43,10 @@ impl<T: Element, M: HostMemory> Span<T, Owned<M>> {
         let addresses = start.addr()..start.wrapping_add(range.len()).addr();
         Ok(HostRef {
             values: Values(std::ptr::slice_from_raw_parts_mut(start, range.len())),
-            _access: self.tracker().host_access(&Access { range: addresses, mode })?,
+            _access: self.tracker().host_access(&Access {
+                range: addresses,
+                mode,
+            })?,
         })
     }
 

@@ -103,7 +103,11 @@ impl<T: Element, S: Storage> Span<T, S> {
 
     #[inline]
     pub(crate) fn with<R>(&self, storage: R) -> Span<T, R> {
-        Span { storage, start: self.start, len: self.len }
+        Span {
+            storage,
+            start: self.start,
+            len: self.len,
+        }
     }
 
     /// `range` has been checked.
@@ -136,7 +140,10 @@ impl<T: Element, S: Storage> Span<T, S> {
     /// # Errors
     /// If `index` is past the end.
     #[expect(clippy::type_complexity, reason = "it is a pair of slices")]
-    pub fn split_at(&self, index: usize) -> Result<(Span<T, S::Shared<'_>>, Span<T, S::Shared<'_>>)> {
+    pub fn split_at(
+        &self,
+        index: usize,
+    ) -> Result<(Span<T, S::Shared<'_>>, Span<T, S::Shared<'_>>)> {
         Ok((self.slice(..index)?, self.slice(index..)?))
     }
 
@@ -155,8 +162,16 @@ impl<T: Element, S: Storage> Span<T, S> {
             );
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        let start = if aligned { start } else { std::ptr::dangling_mut() };
-        Ok(Span { storage: self.storage, start: Handle::new(start), len: bytes / size })
+        let start = if aligned {
+            start
+        } else {
+            std::ptr::dangling_mut()
+        };
+        Ok(Span {
+            storage: self.storage,
+            start: Handle::new(start),
+            len: bytes / size,
+        })
     }
 
     /// Whether it is host memory that devices can reach: pinned or managed.
@@ -193,9 +208,15 @@ impl<T: Element, S: StorageMut> Span<T, S> {
     ///
     /// # Errors
     /// If `size` is zero.
-    pub fn chunks_mut(&mut self, size: usize) -> Result<impl ExactSizeIterator<Item = SliceMut<'_, T>>> {
+    pub fn chunks_mut(
+        &mut self,
+        size: usize,
+    ) -> Result<impl ExactSizeIterator<Item = SliceMut<'_, T>>> {
         if size == 0 {
-            return Err(Error::new(ErrorKind::InvalidArgument, "the chunk size is zero"));
+            return Err(Error::new(
+                ErrorKind::InvalidArgument,
+                "the chunk size is zero",
+            ));
         }
         let whole = self.as_slice_mut();
         Ok((0..whole.len).step_by(size).map(move |start| {

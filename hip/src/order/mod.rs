@@ -29,6 +29,6 @@ pub use reaper::DeferFrees;
 pub use resource::Resource;
 pub use submission::Submission;
 pub(crate) use timeline::{Lane, Stamp, Timeline};
-pub use tracker::Tracker;
+pub(crate) use tracker::Tracker;
 pub(crate) use tracker::{HostAccess, Place, Release};
 pub(crate) use uses::{Access, Mode, Uses};

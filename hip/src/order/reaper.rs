@@ -45,8 +45,11 @@ enum Role {
     ExcludingCaptures,
 }
 
-static STATE: Mutex<State> =
-    Mutex::new(State { queue: VecDeque::new(), blocking: Vec::new(), guards: [0; 4] });
+static STATE: Mutex<State> = Mutex::new(State {
+    queue: VecDeque::new(),
+    blocking: Vec::new(),
+    guards: [0; 4],
+});
 static GUARD_DROPPED: Condvar = Condvar::new();
 /// The queue's length, readable without the lock.
 static QUEUED: AtomicUsize = AtomicUsize::new(0);
@@ -100,7 +103,10 @@ impl Capturing {
     pub(crate) fn begin() -> Self {
         let frees = DeferFrees::begin();
         let mut state = wait_for_none(lock(&STATE), Role::ExcludingCaptures);
-        Self { _frees: frees, _guard: Guard::new(&mut state, Role::Capturing) }
+        Self {
+            _frees: frees,
+            _guard: Guard::new(&mut state, Role::Capturing),
+        }
     }
 }
 
@@ -115,7 +121,8 @@ impl NoCapture {
         let waited = GUARD_DROPPED.wait_timeout_while(lock(&STATE), PATIENCE, open);
         let (mut state, waited) = waited.unwrap_or_else(PoisonError::into_inner);
         if waited.timed_out() {
-            let message = format_args!("{what} is not possible while another thread captures a graph");
+            let message =
+                format_args!("{what} is not possible while another thread captures a graph");
             return Err(Error::new(ErrorKind::Capture, message).with_hint("end that capture first"));
         }
         Ok(Self(Guard::new(&mut state, Role::ExcludingCaptures)))
@@ -126,7 +133,8 @@ impl NoCapture {
 pub(super) fn defer_until(stamp: Stamp) {
     let _frees = DeferFrees::begin();
     let blocking = &mut lock(&STATE).blocking;
-    blocking.retain(|known| !known.is_known_done() && !Arc::ptr_eq(&known.timeline, &stamp.timeline));
+    blocking
+        .retain(|known| !known.is_known_done() && !Arc::ptr_eq(&known.timeline, &stamp.timeline));
     blocking.push(stamp);
 }
 
@@ -136,7 +144,10 @@ fn try_freeing() -> Option<Guard> {
         return None;
     }
     let blocking = lock(&STATE).blocking.clone();
-    if !blocking.iter().all(|stamp| stamp.is_done().unwrap_or(false)) {
+    if !blocking
+        .iter()
+        .all(|stamp| stamp.is_done().unwrap_or(false))
+    {
         return None;
     }
     let mut state = lock(&STATE);
@@ -148,7 +159,11 @@ fn try_freeing() -> Option<Guard> {
 impl Retired {
     /// Frees it if that is safe now, and otherwise queues it. Returns whether it is gone.
     fn free_or_queue(self) -> bool {
-        let Self { device, work, destructor } = self;
+        let Self {
+            device,
+            work,
+            destructor,
+        } = self;
         let mut destructor = Some(destructor);
         // Only a forgotten `Submission` leaves a dropped object with unpublished work.
         if !runtime::is_lost()
@@ -169,7 +184,11 @@ impl Retired {
             return true;
         }
         let queue = &mut lock(&STATE).queue;
-        queue.push_back(Self { device, work, destructor });
+        queue.push_back(Self {
+            device,
+            work,
+            destructor,
+        });
         QUEUED.store(queue.len(), Ordering::Relaxed);
         false
     }
@@ -177,7 +196,13 @@ impl Retired {
 
 /// Runs `destructor`, with `device` current, once `work` is done: now if that is safe.
 pub(crate) fn retire(device: Device, work: Vec<Stamp>, destructor: Destructor) {
-    if (Retired { device, work, destructor }).free_or_queue() {
+    if (Retired {
+        device,
+        work,
+        destructor,
+    })
+    .free_or_queue()
+    {
         collect();
     }
 }

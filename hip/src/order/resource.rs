@@ -46,7 +46,10 @@ impl<T: Send + Sync + 'static> Resource<T> {
             }
         };
         let release = Release::Later(Box::new(destructor));
-        Self { value, tracker: Tracker::new(*device, Place::Private, release) }
+        Self {
+            value,
+            tracker: Tracker::new(*device, Place::Private, release),
+        }
     }
 
     /// The device that it belongs to.
@@ -65,7 +68,10 @@ impl<T: Send + Sync + 'static> Resource<T> {
 
 impl<T> Clone for Resource<T> {
     fn clone(&self) -> Self {
-        Self { value: Arc::clone(&self.value), tracker: Arc::clone(&self.tracker) }
+        Self {
+            value: Arc::clone(&self.value),
+            tracker: Arc::clone(&self.tracker),
+        }
     }
 }
 

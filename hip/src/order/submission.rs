@@ -25,8 +25,14 @@ pub struct Submission<'a> {
 }
 
 enum Target<'a> {
-    Live { timeline: &'a Arc<Timeline>, lane: MutexGuard<'a, Lane> },
-    Captured { timeline: Arc<Timeline>, recording: Rc<Recording> },
+    Live {
+        timeline: &'a Arc<Timeline>,
+        lane: MutexGuard<'a, Lane>,
+    },
+    Captured {
+        timeline: Arc<Timeline>,
+        recording: Rc<Recording>,
+    },
 }
 
 impl<'a> Submission<'a> {
@@ -34,8 +40,14 @@ impl<'a> Submission<'a> {
     pub(crate) fn begin(timeline: &'a Arc<Timeline>, lane: &'a Mutex<Lane>) -> Result<Self> {
         timeline.device.make_current()?;
         let target = match graph::recording() {
-            None => Target::Live { timeline, lane: lock(lane) },
-            Some(recording) => Target::Captured { timeline: recording.twin(timeline)?, recording },
+            None => Target::Live {
+                timeline,
+                lane: lock(lane),
+            },
+            Some(recording) => Target::Captured {
+                timeline: recording.twin(timeline)?,
+                recording,
+            },
         };
         let mut submission = Self { target, ticket: 0 };
         submission.ticket = submission.timeline().published() + 1;
@@ -51,7 +63,10 @@ impl<'a> Submission<'a> {
     }
 
     pub(crate) fn stamp(&self) -> Stamp {
-        Stamp { timeline: Arc::clone(self.timeline()), ticket: self.ticket }
+        Stamp {
+            timeline: Arc::clone(self.timeline()),
+            ticket: self.ticket,
+        }
     }
 
     /// The HIP stream to queue the work on. During capture it is a private one.
@@ -150,9 +165,10 @@ impl<'a> Submission<'a> {
                 record.check_born(None)?;
                 record.uses.order(lane, timeline, self.ticket, access)
             }
-            Target::Captured { timeline, recording } => {
-                recording.declare(timeline, self.ticket, tracker, access)
-            }
+            Target::Captured {
+                timeline,
+                recording,
+            } => recording.declare(timeline, self.ticket, tracker, access),
         }
     }
 
@@ -178,9 +194,10 @@ impl<'a> Submission<'a> {
     pub(crate) fn wait(&mut self, other: &Arc<Timeline>, mark: &Mark) -> Result<()> {
         match &mut self.target {
             Target::Live { timeline, lane } if !other.captured => lane.wait(timeline, other, mark),
-            Target::Captured { timeline, recording } if recording.owns(other) => {
-                recording.wait(timeline, other, mark)
-            }
+            Target::Captured {
+                timeline,
+                recording,
+            } if recording.owns(other) => recording.wait(timeline, other, mark),
             _ => Err(Error::new(
                 ErrorKind::Capture,
                 "an event cannot be awaited across the edge of a graph capture",
@@ -225,6 +242,8 @@ impl Drop for Submission<'_> {
 
 impl fmt::Debug for Submission<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Submission").field("stream", &self.raw_stream()).finish_non_exhaustive()
+        f.debug_struct("Submission")
+            .field("stream", &self.raw_stream())
+            .finish_non_exhaustive()
     }
 }

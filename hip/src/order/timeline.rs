@@ -89,7 +89,11 @@ impl Timeline {
     }
 
     fn record_into(&self, marks: &mut Marks, flags: u32) -> Result<Mark> {
-        let spare = if self.captured { None } else { marks.trim(self.completed())? };
+        let spare = if self.captured {
+            None
+        } else {
+            marks.trim(self.completed())?
+        };
         let event = match spare {
             Some(event) if flags == RawEvent::UNTIMED => event,
             _ => Arc::new(RawEvent::new(self.device, flags)?),
@@ -99,8 +103,16 @@ impl Timeline {
         // SAFETY: the event is alive, and the stream is until `close`, which needs `marks`.
         let record = || unsafe { call!(sys::hipEventRecord(event.raw(), self.raw())) };
         // The null stream means that of the current device.
-        if self.raw().is_null() { self.device.visit(record) } else { record() }?;
-        let mark = Mark { ticket, event, barrier: false };
+        if self.raw().is_null() {
+            self.device.visit(record)
+        } else {
+            record()
+        }?;
+        let mark = Mark {
+            ticket,
+            event,
+            barrier: false,
+        };
         marks.push(mark.clone());
         Ok(mark)
     }
@@ -178,12 +190,22 @@ pub(crate) struct Lane {
 
 impl Lane {
     fn position(&self, other: &Arc<Timeline>) -> Option<usize> {
-        self.caught_up.iter().position(|(known, _)| known.as_ptr() == Arc::as_ptr(other))
+        self.caught_up
+            .iter()
+            .position(|(known, _)| known.as_ptr() == Arc::as_ptr(other))
     }
 
     /// Makes `own` wait for a published `ticket` of `other`, unless it has already.
-    pub(crate) fn follow(&mut self, own: &Timeline, other: &Arc<Timeline>, ticket: u64) -> Result<()> {
-        if self.position(other).is_some_and(|index| self.caught_up[index].1 >= ticket) {
+    pub(crate) fn follow(
+        &mut self,
+        own: &Timeline,
+        other: &Arc<Timeline>,
+        ticket: u64,
+    ) -> Result<()> {
+        if self
+            .position(other)
+            .is_some_and(|index| self.caught_up[index].1 >= ticket)
+        {
             return Ok(());
         }
         match other.mark(ticket)? {
@@ -193,14 +215,21 @@ impl Lane {
     }
 
     /// Makes `own` wait for a mark of `other`.
-    pub(crate) fn wait(&mut self, own: &Timeline, other: &Arc<Timeline>, mark: &Mark) -> Result<()> {
+    pub(crate) fn wait(
+        &mut self,
+        own: &Timeline,
+        other: &Arc<Timeline>,
+        mark: &Mark,
+    ) -> Result<()> {
         // SAFETY: the event is alive and recorded, and so is the stream whose lane is held.
         unsafe { call!(sys::hipStreamWaitEvent(own.raw(), mark.event.raw(), 0)) }?;
         match self.position(other) {
             Some(index) => self.caught_up[index].1 = self.caught_up[index].1.max(mark.ticket),
             None => {
                 self.caught_up.retain(|(known, ticket)| {
-                    known.upgrade().is_some_and(|known| known.completed() < *ticket)
+                    known
+                        .upgrade()
+                        .is_some_and(|known| known.completed() < *ticket)
                 });
                 self.caught_up.push((Arc::downgrade(other), mark.ticket));
             }

@@ -73,7 +73,12 @@ pub struct Tracker {
 
 impl Tracker {
     pub(crate) fn new(device: Device, place: Place, release: Release) -> Arc<Self> {
-        Arc::new(Self { device, place, record: Mutex::default(), release: Mutex::new(release) })
+        Arc::new(Self {
+            device,
+            place,
+            record: Mutex::default(),
+            release: Mutex::new(release),
+        })
     }
 
     /// Notes that the memory has no value until the capture in progress, if any, is replayed.
@@ -99,7 +104,11 @@ impl Tracker {
     /// Fails unless kernels on `device` can use it.
     #[inline]
     pub(crate) fn check_reachable(&self, device: Device) -> Result<()> {
-        if self.device == device || self.place == Place::Host { Ok(()) } else { self.check_peer(device) }
+        if self.device == device || self.place == Place::Host {
+            Ok(())
+        } else {
+            self.check_peer(device)
+        }
     }
 
     fn check_peer(&self, device: Device) -> Result<()> {
@@ -107,10 +116,14 @@ impl Tracker {
             return Ok(());
         }
         let message = format_args!("an operand is on {}, the stream on {device}", self.device);
-        Err(Error::new(ErrorKind::WrongDevice, message).with_hint(match self.place {
-            Place::Device => "copy it over with Stream::copy, or call Device::enable_peer_access",
-            _ => "use it on a stream of its own device",
-        }))
+        Err(
+            Error::new(ErrorKind::WrongDevice, message).with_hint(match self.place {
+                Place::Device => {
+                    "copy it over with Stream::copy, or call Device::enable_peer_access"
+                }
+                _ => "use it on a stream of its own device",
+            }),
+        )
     }
 
     /// Blocks until all work on it is done.
@@ -128,7 +141,10 @@ impl Tracker {
         let guards = record.guards(access.mode);
         *guards = guards.saturating_add(1);
         drop(record);
-        let guard = HostAccess { tracker: self, mode: access.mode };
+        let guard = HostAccess {
+            tracker: self,
+            mode: access.mode,
+        };
         conflicts.iter().try_for_each(Stamp::wait)?;
         Ok(guard)
     }
@@ -140,14 +156,22 @@ impl Tracker {
             return Err(Error::new(ErrorKind::Busy, message).with_hint("drop the graph first"));
         }
         self.wait()?;
-        Ok(std::mem::replace(&mut lock(&self.release), Release::Nothing))
+        Ok(std::mem::replace(
+            &mut lock(&self.release),
+            Release::Nothing,
+        ))
     }
 }
 
 impl Drop for Tracker {
     fn drop(&mut self) {
         let release = std::mem::replace(&mut *lock(&self.release), Release::Nothing);
-        let work = || self.record().uses.conflicts(&Access::whole(Mode::Write)).collect();
+        let work = || {
+            self.record()
+                .uses
+                .conflicts(&Access::whole(Mode::Write))
+                .collect()
+        };
         match release {
             Release::Nothing => {}
             Release::Later(destructor) => reaper::retire(self.device, work(), destructor),

@@ -22,7 +22,10 @@ pub(crate) struct Access {
 
 impl Access {
     pub(crate) const fn whole(mode: Mode) -> Self {
-        Self { range: 0..usize::MAX, mode }
+        Self {
+            range: 0..usize::MAX,
+            mode,
+        }
     }
 }
 
@@ -107,7 +110,12 @@ impl Uses {
             return nearest;
         }
         let (timeline, range) = (Arc::clone(own), access.range.clone());
-        self.0.push(Use { timeline, range, touched: 0, written: 0 });
+        self.0.push(Use {
+            timeline,
+            range,
+            touched: 0,
+            written: 0,
+        });
         self.0.len() - 1
     }
 
@@ -115,23 +123,38 @@ impl Uses {
     pub(crate) fn conflicts<'a>(&'a self, access: &'a Access) -> impl Iterator<Item = Stamp> + 'a {
         self.0.iter().filter_map(|entry| {
             let ticket = entry.conflict(access)?;
-            Some(Stamp { timeline: Arc::clone(&entry.timeline), ticket })
+            Some(Stamp {
+                timeline: Arc::clone(&entry.timeline),
+                ticket,
+            })
         })
     }
 
     /// Work of another stream that conflicts with `access` and is still being submitted.
     pub(super) fn unpublished(&self, own: &Arc<Timeline>, access: &Access) -> Option<Stamp> {
-        self.0.iter().filter(|entry| !Arc::ptr_eq(&entry.timeline, own)).find_map(|entry| {
-            let ticket = entry.conflict(access).filter(|&t| t > entry.timeline.published())?;
-            Some(Stamp { timeline: Arc::clone(&entry.timeline), ticket })
-        })
+        self.0
+            .iter()
+            .filter(|entry| !Arc::ptr_eq(&entry.timeline, own))
+            .find_map(|entry| {
+                let ticket = entry
+                    .conflict(access)
+                    .filter(|&t| t > entry.timeline.published())?;
+                Some(Stamp {
+                    timeline: Arc::clone(&entry.timeline),
+                    ticket,
+                })
+            })
     }
 
     /// Every range with the strongest thing that was done to it.
     pub(crate) fn accesses(&self) -> impl Iterator<Item = Access> + '_ {
         self.0.iter().map(|entry| Access {
             range: entry.range.clone(),
-            mode: if entry.written == 0 { Mode::Read } else { Mode::Write },
+            mode: if entry.written == 0 {
+                Mode::Read
+            } else {
+                Mode::Write
+            },
         })
     }
 }

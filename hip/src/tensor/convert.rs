@@ -7,7 +7,14 @@ use crate::{Element, Slice, SliceMut, Span, TensorView, TensorViewMut, VectorVie
 impl<T: Element, S: Storage> From<Span<T, S>> for Strided<T, S, 1> {
     #[inline]
     fn from(span: Span<T, S>) -> Self {
-        Self { layout: Layout { offset: 0, shape: [span.len()], strides: [1] }, span }
+        Self {
+            layout: Layout {
+                offset: 0,
+                shape: [span.len()],
+                strides: [1],
+            },
+            span,
+        }
     }
 }
 
@@ -25,14 +32,21 @@ impl<'a, T: Element, S: StorageMut> From<&'a mut Span<T, S>> for VectorViewMut<'
     }
 }
 
-impl<'a, T: Element, S: Storage, const N: usize> From<&'a Strided<T, S, N>> for TensorView<'a, T, N> {
+impl<'a, T: Element, S: Storage, const N: usize> From<&'a Strided<T, S, N>>
+    for TensorView<'a, T, N>
+{
     #[inline]
     fn from(array: &'a Strided<T, S, N>) -> Self {
-        Self { span: Slice::from(&array.span), layout: array.layout }
+        Self {
+            span: Slice::from(&array.span),
+            layout: array.layout,
+        }
     }
 }
 
-impl<'a, T: Element, S: StorageMut, const N: usize> From<&'a mut Strided<T, S, N>> for TensorViewMut<'a, T, N> {
+impl<'a, T: Element, S: StorageMut, const N: usize> From<&'a mut Strided<T, S, N>>
+    for TensorViewMut<'a, T, N>
+{
     #[inline]
     fn from(array: &'a mut Strided<T, S, N>) -> Self {
         array.view_mut()
@@ -42,6 +56,9 @@ impl<'a, T: Element, S: StorageMut, const N: usize> From<&'a mut Strided<T, S, N
 impl<'a, T: Element, const N: usize> From<TensorViewMut<'a, T, N>> for TensorView<'a, T, N> {
     #[inline]
     fn from(view: TensorViewMut<'a, T, N>) -> Self {
-        Self { span: view.span.into(), layout: view.layout }
+        Self {
+            span: view.span.into(),
+            layout: view.layout,
+        }
     }
 }

@@ -11,7 +11,10 @@ impl<T: Element, const N: usize> Tensor<T, N> {
     /// If the size overflows or memory runs out.
     pub fn zeroed(stream: &Stream, shape: [usize; N], order: Order) -> Result<Self> {
         let layout = Layout::dense(shape, order)?;
-        Ok(Self { span: stream.zeros(layout.len())?, layout })
+        Ok(Self {
+            span: stream.zeros(layout.len())?,
+            layout,
+        })
     }
 
     /// Allocates a dense array without writing it.
@@ -24,7 +27,10 @@ impl<T: Element, const N: usize> Tensor<T, N> {
     pub unsafe fn uninit(stream: &Stream, shape: [usize; N], order: Order) -> Result<Self> {
         let layout = Layout::dense(shape, order)?;
         // SAFETY: the caller's promise.
-        Ok(Self { span: unsafe { stream.uninit(layout.len()) }?, layout })
+        Ok(Self {
+            span: unsafe { stream.uninit(layout.len()) }?,
+            layout,
+        })
     }
 
     /// Uploads `values`, which are in row-major order.

@@ -28,7 +28,10 @@ pub(crate) struct Layout<const N: usize> {
 }
 
 fn overflow(shape: &[usize]) -> Error {
-    Error::new(ErrorKind::Overflow, format_args!("the size of shape {shape:?} overflows"))
+    Error::new(
+        ErrorKind::Overflow,
+        format_args!("the size of shape {shape:?} overflows"),
+    )
 }
 
 impl<const N: usize> Layout<N> {
@@ -37,7 +40,12 @@ impl<const N: usize> Layout<N> {
             count.checked_mul(isize::try_from(len.max(1)).ok()?)
         });
         count.ok_or_else(|| overflow(&shape))?;
-        Ok(Self { offset: 0, shape, strides: [0; N] }.packed(order))
+        Ok(Self {
+            offset: 0,
+            shape,
+            strides: [0; N],
+        }
+        .packed(order))
     }
 
     /// The same shape, dense in `order`.
@@ -54,7 +62,11 @@ impl<const N: usize> Layout<N> {
             strides[axis] = stride;
             stride *= self.shape[axis].max(1) as isize;
         }
-        Self { offset: 0, shape: self.shape, strides }
+        Self {
+            offset: 0,
+            shape: self.shape,
+            strides,
+        }
     }
 
     /// The same shape, dense, with the elements in the same order in memory.
@@ -76,10 +88,16 @@ impl<const N: usize> Layout<N> {
         for (&len, &stride) in shape.iter().zip(&strides) {
             let reach = (len - 1).checked_mul(stride.unsigned_abs());
             let reach = reach.ok_or_else(|| overflow(&shape))?;
-            extent = extent.checked_add_unsigned(reach).ok_or_else(|| overflow(&shape))?;
+            extent = extent
+                .checked_add_unsigned(reach)
+                .ok_or_else(|| overflow(&shape))?;
             offset += if stride < 0 { reach } else { 0 };
         }
-        Ok(Self { offset, shape, strides })
+        Ok(Self {
+            offset,
+            shape,
+            strides,
+        })
     }
 
     #[inline]
@@ -101,7 +119,11 @@ impl<const N: usize> Layout<N> {
         let (mut low, mut high) = (self.offset, self.offset);
         for (&len, &stride) in self.shape.iter().zip(&self.strides) {
             let reach = (len - 1) * stride.unsigned_abs();
-            if stride < 0 { low -= reach } else { high += reach }
+            if stride < 0 {
+                low -= reach
+            } else {
+                high += reach
+            }
         }
         low..high + 1
     }
@@ -116,16 +138,21 @@ impl<const N: usize> Layout<N> {
     pub(crate) fn is_disjoint(&self) -> bool {
         let mut reach = 0;
         self.is_empty()
-            || self.axes_by_stride().into_iter().filter(|&axis| self.shape[axis] > 1).all(|axis| {
-                let (stride, before) = (self.strides[axis].unsigned_abs(), reach);
-                reach += (self.shape[axis] - 1) * stride;
-                stride > before
-            })
+            || self
+                .axes_by_stride()
+                .into_iter()
+                .filter(|&axis| self.shape[axis] > 1)
+                .all(|axis| {
+                    let (stride, before) = (self.strides[axis].unsigned_abs(), reach);
+                    reach += (self.shape[axis] - 1) * stride;
+                    stride > before
+                })
     }
 
     /// Whether both give every index the same distance from the first element.
     pub(crate) fn steps_like(&self, other: &Self) -> bool {
-        self.is_empty() || (0..N).all(|axis| self.shape[axis] == 1 || self.strides[axis] == other.strides[axis])
+        self.is_empty()
+            || (0..N).all(|axis| self.shape[axis] == 1 || self.strides[axis] == other.strides[axis])
     }
 
     pub(crate) fn is_dense(&self, order: Order) -> bool {
@@ -136,7 +163,8 @@ impl<const N: usize> Layout<N> {
         self.offset = if self.is_empty() {
             0
         } else {
-            self.offset.wrapping_add_signed(index as isize * self.strides[axis])
+            self.offset
+                .wrapping_add_signed(index as isize * self.strides[axis])
         };
     }
 

@@ -65,14 +65,22 @@ impl<T: Element, S: Storage> Strided<T, S, 2> {
         let (len, [down, across]) = (self.rows().min(self.columns()), self.strides());
         let stride = if len > 1 { down + across } else { 1 };
         let offset = self.layout.offset;
-        self.relaid(Layout { offset, shape: [len], strides: [stride] })
+        self.relaid(Layout {
+            offset,
+            shape: [len],
+            strides: [stride],
+        })
     }
 
     /// The distance between columns (or rows, for `RowMajor`) as BLAS takes it, if each of them
     /// is contiguous and they follow each other without overlap.
     #[inline]
     pub fn leading_dimension(&self, order: Order) -> Option<usize> {
-        let Layout { shape: [inner, outer], strides: [step, lead], .. } = match order {
+        let Layout {
+            shape: [inner, outer],
+            strides: [step, lead],
+            ..
+        } = match order {
             Order::ColumnMajor => self.layout,
             Order::RowMajor => self.layout.select([1, 0]),
         };
@@ -80,7 +88,11 @@ impl<T: Element, S: Storage> Strided<T, S, 2> {
         if self.is_empty() {
             return Some(least);
         }
-        let lead = if outer == 1 { least } else { usize::try_from(lead).ok()? };
+        let lead = if outer == 1 {
+            least
+        } else {
+            usize::try_from(lead).ok()?
+        };
         ((inner == 1 || step == 1) && lead >= least).then_some(lead)
     }
 }

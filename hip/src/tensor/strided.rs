@@ -127,7 +127,10 @@ impl<T: Element, S: Storage, const N: usize> Strided<T, S, N> {
     /// `layout` has only elements of this array, and each once if `S` is mutable.
     #[inline]
     pub(super) fn relaid<const M: usize>(self, layout: Layout<M>) -> Strided<T, S, M> {
-        Strided { span: self.span, layout }
+        Strided {
+            span: self.span,
+            layout,
+        }
     }
 
     fn check_axis(&self, axis: usize) -> Result<usize> {
@@ -140,7 +143,10 @@ impl<T: Element, S: Storage, const N: usize> Strided<T, S, N> {
     /// Borrows it.
     #[inline]
     pub fn view(&self) -> Strided<T, S::Shared<'_>, N> {
-        Strided { span: self.span.as_slice(), layout: self.layout }
+        Strided {
+            span: self.span.as_slice(),
+            layout: self.layout,
+        }
     }
 
     /// Keeps the indices in `range` along `axis`.
@@ -196,7 +202,9 @@ impl<T: Element, S: Storage, const N: usize> Strided<T, S, N> {
     pub fn index_axis<const M: usize>(self, axis: usize, index: usize) -> Result<Strided<T, S, M>> {
         const { assert!(M + 1 == N, "index_axis removes one axis") };
         let kept = self.narrow(axis, index..=index)?;
-        let layout = kept.layout.select(std::array::from_fn(|new| new + usize::from(new >= axis)));
+        let layout = kept
+            .layout
+            .select(std::array::from_fn(|new| new + usize::from(new >= axis)));
         Ok(kept.relaid(layout))
     }
 
@@ -209,7 +217,11 @@ impl<T: Element, S: Storage, const N: usize> Strided<T, S, N> {
         if axis != N {
             self.check_axis(axis)?;
         }
-        let mut layout = Layout { offset: self.layout.offset, shape: [1; M], strides: [0; M] };
+        let mut layout = Layout {
+            offset: self.layout.offset,
+            shape: [1; M],
+            strides: [0; M],
+        };
         for old in 0..N {
             let new = old + usize::from(old >= axis);
             (layout.shape[new], layout.strides[new]) = (self.shape()[old], self.strides()[old]);
@@ -228,7 +240,8 @@ impl<T: Element, S: Storage, const N: usize> Strided<T, S, N> {
             let error = Error::new(ErrorKind::ShapeMismatch, "the numbers of elements differ");
             return Err(error.context(attempt));
         }
-        self.require_dense(Order::RowMajor).map_err(|error| error.context(attempt))?;
+        self.require_dense(Order::RowMajor)
+            .map_err(|error| error.context(attempt))?;
         let offset = self.layout.offset;
         Ok(self.relaid(Layout { offset, ..layout }))
     }
@@ -238,14 +251,23 @@ impl<T: Element, S: Storage, const N: usize> Strided<T, S, N> {
             return Ok(());
         }
         let (shape, strides) = (self.shape(), self.strides());
-        let message = format_args!("shape {shape:?} with strides {strides:?} is not dense in {order:?} order");
-        Err(Error::new(ErrorKind::InvalidArgument, message)
-            .with_hint(format_args!("copy it with to_dense(&stream, Order::{order:?})")))
+        let message = format_args!(
+            "shape {shape:?} with strides {strides:?} is not dense in {order:?} order"
+        );
+        Err(
+            Error::new(ErrorKind::InvalidArgument, message).with_hint(format_args!(
+                "copy it with to_dense(&stream, Order::{order:?})"
+            )),
+        )
     }
 
     fn dense_span<R>(&self, storage: R, order: Order) -> Result<Span<T, R>> {
         self.require_dense(order)?;
-        Ok(Span { storage, start: Handle::new(self.as_raw()), len: self.len() })
+        Ok(Span {
+            storage,
+            start: Handle::new(self.as_raw()),
+            len: self.len(),
+        })
     }
 
     /// Borrows its elements as a slice.
@@ -261,7 +283,10 @@ impl<T: Element, S: Storage, const N: usize> Strided<T, S, N> {
     ///
     /// # Errors
     /// If the shapes do not match that way.
-    pub fn broadcast<const M: usize>(&self, shape: [usize; M]) -> Result<Strided<T, S::Shared<'_>, M>> {
+    pub fn broadcast<const M: usize>(
+        &self,
+        shape: [usize; M],
+    ) -> Result<Strided<T, S::Shared<'_>, M>> {
         let mismatch = || {
             let message = format_args!("shape {:?} does not broadcast to {shape:?}", self.shape());
             Error::new(ErrorKind::ShapeMismatch, message)
@@ -284,7 +309,10 @@ impl<T: Element, S: StorageMut, const N: usize> Strided<T, S, N> {
     /// Borrows it mutably.
     #[inline]
     pub fn view_mut(&mut self) -> TensorViewMut<'_, T, N> {
-        Strided { span: self.span.as_slice_mut(), layout: self.layout }
+        Strided {
+            span: self.span.as_slice_mut(),
+            layout: self.layout,
+        }
     }
 
     /// Borrows its elements as a mutable slice.
@@ -302,7 +330,10 @@ impl<'a, T: Element, const N: usize> TensorViewMut<'a, T, N> {
     /// # Errors
     /// If there is no such axis or `index` is past its end.
     pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self)> {
-        let twin = Self { span: self.span.with(Unique(self.span.storage.0)), layout: self.layout };
+        let twin = Self {
+            span: self.span.with(Unique(self.span.storage.0)),
+            layout: self.layout,
+        };
         Ok((twin.narrow(axis, ..index)?, self.narrow(axis, index..)?))
     }
 
@@ -324,6 +355,12 @@ impl<T: Element, M, const N: usize> Strided<T, Owned<M>, N> {
 
 impl<T: Element, S: Storage, const N: usize> fmt::Debug for Strided<T, S, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "shape {:?}, strides {:?}, over {:?}", self.shape(), self.strides(), self.span)
+        write!(
+            f,
+            "shape {:?}, strides {:?}, over {:?}",
+            self.shape(),
+            self.strides(),
+            self.span
+        )
     }
 }

@@ -14,7 +14,11 @@ impl Stream {
     ///
     /// # Errors
     /// If the shapes differ.
-    #[doc(alias = "hipMemcpyAsync", alias = "hipMemcpy2DAsync", alias = "hipMemcpyPeerAsync")]
+    #[doc(
+        alias = "hipMemcpyAsync",
+        alias = "hipMemcpy2DAsync",
+        alias = "hipMemcpyPeerAsync"
+    )]
     pub fn copy<'a, T: Element, const N: usize>(
         &self,
         from: impl Into<TensorView<'a, T, N>>,
@@ -22,17 +26,33 @@ impl Stream {
     ) -> Result<()> {
         let (from, to) = (from.into(), to.into());
         let attempt = |error: Error| {
-            error.context(format_args!("copying shape {:?} to shape {:?}", from.shape(), to.shape()))
+            error.context(format_args!(
+                "copying shape {:?} to shape {:?}",
+                from.shape(),
+                to.shape()
+            ))
         };
         if from.shape() != to.shape() {
-            return Err(attempt(Error::new(ErrorKind::ShapeMismatch, "the shapes differ")));
+            return Err(attempt(Error::new(
+                ErrorKind::ShapeMismatch,
+                "the shapes differ",
+            )));
         }
         let queue = || {
             let mut work = self.submit()?;
-            let source = End { first: work.operand_anywhere(&from, Mode::Read)?, layout: &from.layout };
-            let target = End { first: work.operand_anywhere(&to, Mode::Write)?, layout: &to.layout };
+            let source = End {
+                first: work.operand_anywhere(&from, Mode::Read)?,
+                layout: &from.layout,
+            };
+            let target = End {
+                first: work.operand_anywhere(&to, Mode::Write)?,
+                layout: &to.layout,
+            };
             let on_devices = !from.span.is_on_host() && !to.span.is_on_host();
-            let peers = Peers { from: from.device(), to: to.device() };
+            let peers = Peers {
+                from: from.device(),
+                to: to.device(),
+            };
             let peers = (on_devices && peers.from != peers.to).then_some(peers);
             // SAFETY: the submission keeps both alive and ordered, and a mutable view overlaps
             // neither itself nor another view.

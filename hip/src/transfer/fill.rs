@@ -38,7 +38,9 @@ impl Stream {
         let word = repeating_word(bytes, first.addr());
         let (mut done, mut run) = ([1; N], 1);
         while let Some(axis) = (0..N).find(|&axis| {
-            word.is_some() && done[axis] < layout.shape[axis] && layout.strides[axis] == run as isize
+            word.is_some()
+                && done[axis] < layout.shape[axis]
+                && layout.strides[axis] == run as isize
         }) {
             done[axis] = layout.shape[axis];
             run *= layout.shape[axis];
@@ -54,10 +56,22 @@ impl Stream {
         // Copies double the filled block along each axis in turn.
         for axis in layout.axes_by_stride() {
             while done[axis] < layout.shape[axis] {
-                let mut part = Layout { shape: done, ..layout };
+                let mut part = Layout {
+                    shape: done,
+                    ..layout
+                };
                 part.shape[axis] = done[axis].min(layout.shape[axis] - done[axis]);
                 let next = first.wrapping_offset(done[axis] as isize * layout.strides[axis]);
-                let (from, to) = (End { first, layout: &part }, End { first: next, layout: &part });
+                let (from, to) = (
+                    End {
+                        first,
+                        layout: &part,
+                    },
+                    End {
+                        first: next,
+                        layout: &part,
+                    },
+                );
                 // SAFETY: these are two separate blocks of the view, the first filled already.
                 unsafe { pitched::copy(&work, from, to, None) }?;
                 done[axis] += part.shape[axis];
@@ -70,7 +84,9 @@ impl Stream {
 /// The 1, 2 or 4 bytes that `bytes` repeats, if a memset at `address` can write them.
 fn repeating_word(bytes: &[u8], address: usize) -> Option<&[u8]> {
     let sizes = [1, 2, 4].into_iter();
-    let mut words = sizes.filter(|&size| address.is_multiple_of(size)).filter_map(|size| bytes.get(..size));
+    let mut words = sizes
+        .filter(|&size| address.is_multiple_of(size))
+        .filter_map(|size| bytes.get(..size));
     words.find(|word| bytes.chunks(word.len()).all(|chunk| chunk == *word))
 }
 
@@ -78,10 +94,13 @@ fn repeating_word(bytes: &[u8], address: usize) -> Option<&[u8]> {
 /// The work may write `bytes.len()` bytes at `start`.
 unsafe fn write_element(work: &Submission<'_>, start: *mut u8, bytes: &[u8]) -> Result<()> {
     let size = 1 << (start.addr() | bytes.len() | 4).trailing_zeros();
-    bytes.chunks(size).enumerate().try_for_each(|(index, word)| {
-        // SAFETY: the word lies in the element, and is aligned to its size.
-        unsafe { memset(work, start.wrapping_add(index * size), word, size) }
-    })
+    bytes
+        .chunks(size)
+        .enumerate()
+        .try_for_each(|(index, word)| {
+            // SAFETY: the word lies in the element, and is aligned to its size.
+            unsafe { memset(work, start.wrapping_add(index * size), word, size) }
+        })
 }
 
 /// Repeats a word of 1, 2 or 4 bytes.
@@ -94,8 +113,18 @@ unsafe fn memset(work: &Submission<'_>, start: *mut u8, word: &[u8], bytes: usiz
     unsafe {
         match *word {
             [a] => call!(sys::hipMemsetD8Async(start, a, count, stream)),
-            [a, b] => call!(sys::hipMemsetD16Async(start, u16::from_ne_bytes([a, b]), count, stream)),
-            _ => call!(sys::hipMemsetD32Async(start, bytemuck::pod_read_unaligned(word), count, stream)),
+            [a, b] => call!(sys::hipMemsetD16Async(
+                start,
+                u16::from_ne_bytes([a, b]),
+                count,
+                stream
+            )),
+            _ => call!(sys::hipMemsetD32Async(
+                start,
+                bytemuck::pod_read_unaligned(word),
+                count,
+                stream
+            )),
         }
     }
 }

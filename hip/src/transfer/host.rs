@@ -11,19 +11,26 @@ use crate::{
 pub(crate) fn host_vec<T>(len: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
     values.try_reserve_exact(len).map_err(|_| {
-        let message = format_args!("the host has no room for {len} elements of {} bytes", size_of::<T>());
+        let message = format_args!(
+            "the host has no room for {len} elements of {} bytes",
+            size_of::<T>()
+        );
         Error::new(ErrorKind::OutOfMemory, message)
     })?;
     Ok(values)
 }
 
 fn check_len<const N: usize>(what: &str, host: usize, layout: &Layout<N>) -> Result<()> {
-    graph::refuse_during_capture(what)
-        .map_err(|error| error.with_hint("do it outside the capture, or copy through a PinnedBuffer"))?;
+    graph::refuse_during_capture(what).map_err(|error| {
+        error.with_hint("do it outside the capture, or copy through a PinnedBuffer")
+    })?;
     if host == layout.len() {
         return Ok(());
     }
-    let message = format_args!("{what}: the host has {host} elements, the device shape {:?}", layout.shape);
+    let message = format_args!(
+        "{what}: the host has {host} elements, the device shape {:?}",
+        layout.shape
+    );
     Err(Error::new(ErrorKind::ShapeMismatch, message))
 }
 
@@ -59,14 +66,30 @@ impl Stream {
         } else {
             reordered = host_vec(values.len())?;
             reordered.resize(values.len(), T::zeroed());
-            packed.offsets().zip(values).for_each(|(offset, &value)| reordered[offset] = value);
+            packed
+                .offsets()
+                .zip(values)
+                .for_each(|(offset, &value)| reordered[offset] = value);
             &reordered
         };
         self.run_to_completion(|work| {
             let first = values.as_ptr().wrapping_add(packed.offset).cast_mut();
-            let to = End { first: work.operand_anywhere(&target, Mode::Write)?, layout: &target.layout };
+            let to = End {
+                first: work.operand_anywhere(&target, Mode::Write)?,
+                layout: &target.layout,
+            };
             // SAFETY: `values` holds the packed layout, and is borrowed until the work is done.
-            unsafe { pitched::copy(work, End { first, layout: &packed }, to, None) }
+            unsafe {
+                pitched::copy(
+                    work,
+                    End {
+                        first,
+                        layout: &packed,
+                    },
+                    to,
+                    None,
+                )
+            }
         })
     }
 
@@ -125,8 +148,14 @@ impl Stream {
         host: *mut T,
     ) -> Result<()> {
         self.run_to_completion(|work| {
-            let from = End { first: work.operand_anywhere(source, Mode::Read)?, layout: &source.layout };
-            let to = End { first: host.wrapping_add(packed.offset), layout: packed };
+            let from = End {
+                first: work.operand_anywhere(source, Mode::Read)?,
+                layout: &source.layout,
+            };
+            let to = End {
+                first: host.wrapping_add(packed.offset),
+                layout: packed,
+            };
             // SAFETY: the caller's promise, which holds until the work is done.
             unsafe { pitched::copy(work, from, to, None) }
         })
@@ -135,7 +164,10 @@ impl Stream {
     /// Queues work that borrows host memory, and waits for it even if queueing failed halfway.
     ///
     /// HIP finishes with pageable memory before it returns, but a slice may be of pinned memory.
-    fn run_to_completion(&self, queue: impl FnOnce(&mut Submission<'_>) -> Result<()>) -> Result<()> {
+    fn run_to_completion(
+        &self,
+        queue: impl FnOnce(&mut Submission<'_>) -> Result<()>,
+    ) -> Result<()> {
         let queued = queue(&mut self.submit()?);
         // After a fault nothing runs any more. After any other failure the copy still might.
         let done = self.drain().inspect_err(|_| drop(self.drain()));

@@ -22,7 +22,11 @@ struct Axis {
     to: isize,
 }
 
-const UNIT: Axis = Axis { len: 1, from: 0, to: 0 };
+const UNIT: Axis = Axis {
+    len: 1,
+    from: 0,
+    to: 0,
+};
 
 /// The devices of a copy from one's memory to another's.
 #[derive(Clone, Copy)]
@@ -57,7 +61,11 @@ pub(super) unsafe fn copy<T, const N: usize>(
     let size = size_of::<T>() as isize;
     let mut axes: [Axis; N] = std::array::from_fn(|axis| match to.layout.shape[axis] {
         1 => UNIT,
-        len => Axis { len, from: from.layout.strides[axis] * size, to: to.layout.strides[axis] * size },
+        len => Axis {
+            len,
+            from: from.layout.strides[axis] * size,
+            to: to.layout.strides[axis] * size,
+        },
     });
     for axis in axes.iter_mut().filter(|axis| axis.to < 0) {
         let last = axis.len as isize - 1;
@@ -69,20 +77,34 @@ pub(super) unsafe fn copy<T, const N: usize>(
     for outer in 1..N {
         let (inner, len) = (axes[outer - 1], axes[outer - 1].len as isize);
         let continues = |inner: isize, outer| inner.checked_mul(len) == Some(outer);
-        if len > 1 && continues(inner.from, axes[outer].from) && continues(inner.to, axes[outer].to) {
-            axes[outer] = Axis { len: inner.len * axes[outer].len, ..inner };
+        if len > 1 && continues(inner.from, axes[outer].from) && continues(inner.to, axes[outer].to)
+        {
+            axes[outer] = Axis {
+                len: inner.len * axes[outer].len,
+                ..inner
+            };
             axes[outer - 1] = UNIT;
         }
     }
 
     let take = |axis: Option<&mut Axis>| axis.map_or(UNIT, |axis| std::mem::replace(axis, UNIT));
-    let run = take(axes.iter_mut().find(|axis| axis.from == size && axis.to == size));
+    let run = take(
+        axes.iter_mut()
+            .find(|axis| axis.from == size && axis.to == size),
+    );
     let width = run.len * size_of::<T>();
     let pitches = width..=work.timeline().device.properties().max_pitch;
     let is_pitch = |stride| usize::try_from(stride).is_ok_and(|stride| pitches.contains(&stride));
-    let pitched = axes.iter_mut().filter(|axis| peers.is_none() && is_pitch(axis.from) && is_pitch(axis.to));
+    let pitched = axes
+        .iter_mut()
+        .filter(|axis| peers.is_none() && is_pitch(axis.from) && is_pitch(axis.to));
     let rows = take(pitched.max_by_key(|axis| axis.len));
-    let block = Block { width, rows, peers, stream: work.raw_stream() };
+    let block = Block {
+        width,
+        rows,
+        peers,
+        stream: work.raw_stream(),
+    };
     // SAFETY: the blocks along the remaining axes are exactly the elements of both arrays.
     unsafe { block.copy_along(&axes, source, target) }
 }
@@ -105,19 +127,28 @@ impl Block {
     /// # Safety
     /// As for [`copy`], for one block.
     unsafe fn copy(&self, from: *mut c_void, to: *mut c_void) -> Result<()> {
-        let Self { width, rows, peers, stream } = *self;
+        let Self {
+            width,
+            rows,
+            peers,
+            stream,
+        } = *self;
         let kind = sys::hipMemcpyKind::hipMemcpyDefault;
         // SAFETY: the caller's promise; the stream is that of an open submission.
         unsafe {
             match peers {
                 Some(peers) => {
                     let (source, target) = (peers.from.as_raw(), peers.to.as_raw());
-                    call!(sys::hipMemcpyPeerAsync(to, target, from, source, width, stream))
+                    call!(sys::hipMemcpyPeerAsync(
+                        to, target, from, source, width, stream
+                    ))
                 }
                 None if rows.len == 1 => call!(sys::hipMemcpyAsync(to, from, width, kind, stream)),
                 None => {
                     let (from_pitch, to_pitch) = (rows.from as usize, rows.to as usize);
-                    call!(sys::hipMemcpy2DAsync(to, to_pitch, from, from_pitch, width, rows.len, kind, stream))
+                    call!(sys::hipMemcpy2DAsync(
+                        to, to_pitch, from, from_pitch, width, rows.len, kind, stream
+                    ))
                 }
             }
         }
