@@ -1,7 +1,16 @@
 //! Raw bindings to AMD SMI, loaded at run time.
 //!
 //! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
-//! on first use. Building needs no ROCm. The bindings come from ROCm 7.2.4's headers.
+//! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
+//!
+//! # ROCm versions
+//!
+//! The bindings come from AMD SMI 27.1's header, which is newer than the one in ROCm 7.2.4. What is
+//! known to be newer than ROCm 7.0 says so in its documentation.
+//!
+//! Functions are marked if AMD's Python package `amdsmi` 7.0.2 lacks them; many came later than
+//! 7.1. Only names were compared. **Struct layouts and some signatures differ between versions 26.0
+//! (ROCm 7.0), 26.2 and 27.1**, so ask [`amdsmi_get_lib_version`] before passing a struct.
 
 #[rustfmt::skip]
 mod generated;

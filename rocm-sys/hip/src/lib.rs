@@ -1,12 +1,28 @@
 //! Raw bindings to the HIP runtime, loaded at run time.
 //!
 //! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
-//! on first use. Building needs no ROCm. The bindings come from ROCm 7.2.4's headers.
+//! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
+//!
+//! The names are the exported ones: C's `hipGetDeviceProperties` is
+//! [`hipGetDevicePropertiesR0600`]. A macro that only renames something is left out.
+//!
+//! # ROCm versions
+//!
+//! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
+//! its documentation.
+//!
+//! The functions that 7.1 and 7.2 added are told by their symbol versions. The other functions, the
+//! structs and the constants were compared with 7.0's declarations in the crate `cubecl-hip-sys`
+//! 7.0.5183100. That crate leaves out `hipDataType`, the `R0000` interface, OpenGL interop and the
+//! extended module launches, which were not compared. Two values differ in 7.0:
+//! `hipDeviceAttributePciChipId` (10019) and `hipLaunchAttributeMax` (9).
+
+#![allow(non_upper_case_globals)]
 
 #[rustfmt::skip]
 mod generated;
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 use std::ptr::without_provenance_mut;
 
 use rocm_core::{ErrorKind, Status};
@@ -14,11 +30,13 @@ use rocm_core::{ErrorKind, Status};
 pub use generated::*;
 
 /// The calling thread's own default stream.
-#[allow(non_upper_case_globals)]
 pub const hipStreamPerThread: hipStream_t = without_provenance_mut(2);
 /// The default stream that waits for every blocking stream.
-#[allow(non_upper_case_globals)]
 pub const hipStreamLegacy: hipStream_t = without_provenance_mut(1);
+/// Stands for the host where a device's number is expected.
+pub const hipCpuDeviceId: c_int = -1;
+/// Stands for no device where a device's number is expected.
+pub const hipInvalidDeviceId: c_int = -2;
 /// In a launch's `extra` list: the address of the packed arguments follows.
 pub const HIP_LAUNCH_PARAM_BUFFER_POINTER: *mut c_void = without_provenance_mut(1);
 /// In a launch's `extra` list: the address of the packed arguments' size follows.

@@ -1,7 +1,16 @@
 //! Raw bindings to hipBLASLt, loaded at run time.
 //!
 //! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
-//! on first use. Building needs no ROCm. The bindings come from ROCm 7.2.4's headers.
+//! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
+//!
+//! # ROCm versions
+//!
+//! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
+//! its documentation.
+//!
+//! No 7.0 headers were at hand. ROCm 7.1.1's are the same but for the sigmoid epilogues, and the
+//! step from 7.0 to 7.1 rests on the changelog. Attributes 102 and 103 were scale vectors before
+//! they became the activation's arguments.
 
 #[rustfmt::skip]
 mod generated;

@@ -1,7 +1,17 @@
 //! Raw bindings to hiprtc, HIP's run-time compiler, loaded at run time.
 //!
 //! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
-//! on first use. Building needs no ROCm. The bindings come from ROCm 7.2.4's headers.
+//! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
+//!
+//! C's `HIPRTC_JIT_*` macros rename the members of [`hipJitOption`] and [`hipJitInputType`].
+//!
+//! # ROCm versions
+//!
+//! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
+//! its documentation.
+//!
+//! Every function and constant is the same in 7.0's declarations, as the crate `cubecl-hip-sys`
+//! 7.0.5183100 has them.
 
 #[rustfmt::skip]
 mod generated;

@@ -1,7 +1,19 @@
 //! Raw bindings to rocBLAS, loaded at run time.
 //!
 //! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
-//! on first use. Building needs no ROCm. The bindings come from ROCm 7.2.4's headers.
+//! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
+//!
+//! rocBLAS's answers to a workspace size query, and its warning that it ran with less memory than
+//! it wanted, count as successes.
+//!
+//! # ROCm versions
+//!
+//! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
+//! its documentation.
+//!
+//! No 7.0 headers were at hand. ROCm 6.4's agree on all that they declare, and lack three
+//! functions: [`rocblas_syrk_ex`], which 7.2 added, and the two `rocblas_get_commit_hash_string`
+//! functions, whose first release is not known.
 
 #[rustfmt::skip]
 mod generated;

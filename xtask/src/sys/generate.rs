@@ -7,7 +7,8 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{ForeignItem, Item, Signature, Type, UseTree};
 
 use super::install::Install;
-use super::spec::{Language, Spec};
+use super::since::since;
+use super::spec::{Language, SPECS, Spec};
 
 /// Everything that goes in one -sys crate.
 #[derive(Default)]
@@ -25,14 +26,28 @@ pub(super) struct Function {
     pub(super) since: Option<String>,
 }
 
+/// The bindings of every installed library, HIP first.
+pub(super) fn all() -> Result<Vec<(&'static Spec, Bindings)>> {
+    Install::find(&SPECS[0])?;
+    // bindgen panics without libclang, after saying where it looked.
+    std::panic::catch_unwind(bindgen::clang_version)
+        .ok()
+        .context("libclang is not installed; install libclang-dev, or set LIBCLANG_PATH")?;
+    let mut generator = Generator::default();
+    SPECS
+        .iter()
+        .map(|spec| Ok((spec, generator.generate(spec).context(spec.name)?)))
+        .collect()
+}
+
 /// Generates libraries in turn, and remembers the names that each one offers to later ones.
 #[derive(Default)]
-pub(super) struct Generator {
+struct Generator {
     offered: BTreeMap<&'static str, BTreeSet<String>>,
 }
 
 impl Generator {
-    pub(super) fn generate(&mut self, spec: &Spec) -> Result<Bindings> {
+    fn generate(&mut self, spec: &Spec) -> Result<Bindings> {
         let install = Install::find(spec)?;
         let exports = install.exports()?;
         let exported = exports
@@ -55,7 +70,7 @@ impl Generator {
                 .to_string();
             for item in syn::parse_file(&text)?.items {
                 match item {
-                    Item::ForeignMod(block) => bindings.add_functions(spec, block.items, &exports),
+                    Item::ForeignMod(block) => bindings.add_functions(block.items, &exports),
                     item if self.owner(spec, &item).is_some() => {}
                     item => bindings.items.push(item),
                 }
@@ -96,7 +111,6 @@ impl Generator {
 impl Bindings {
     fn add_functions(
         &mut self,
-        spec: &Spec,
         items: Vec<ForeignItem>,
         exports: &BTreeMap<String, Option<String>>,
     ) {
@@ -117,7 +131,7 @@ impl Bindings {
                 .as_deref()
                 .and_then(|version| version.strip_prefix("hip_"));
             let release = release.filter(|release| release.starts_with("7.") && *release != "7.0");
-            let since = release.or(spec.since(&name)).map(str::to_owned);
+            let since = release.or(since(&name)).map(str::to_owned);
             let signature = function.sig;
             self.functions
                 .entry(name)

@@ -1,34 +1,31 @@
-//! The tasks that read ROCm's headers.
+//! The tasks that read ROCm's headers. They need libclang.
 
+mod check;
 mod emit;
 mod generate;
 mod install;
+mod layout;
+mod probe;
+mod since;
 mod spec;
 
 use std::fs;
-use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-/// `cargo xtask bindgen`: rewrites the generated half of every -sys crate.
-pub(crate) fn bindgen(only: &[String]) -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../rocm-sys");
-    let mut generator = generate::Generator::default();
-    for spec in spec::SPECS {
-        if !only.is_empty() && !only.iter().any(|name| name == spec.name) {
-            continue;
-        }
-        let bindings = match generator.generate(spec) {
-            Ok(b) => b,
-            Err(e) => {
-                eprintln!("{}: {e:#}", spec.name);
-                continue;
-            }
-        };
-        let folder = root.join(spec.name).join("src/generated");
+pub(crate) use self::check::check;
+
+/// `cargo xtask bindgen`: rewrites `src/generated` in every -sys crate, or in none.
+pub(crate) fn bindgen(arguments: &[String]) -> Result<()> {
+    ensure!(arguments.is_empty(), "bindgen takes no arguments");
+    for (spec, bindings) in generate::all()? {
+        let folder = spec.generated();
         fs::create_dir_all(&folder)?;
         for (name, text) in emit::files(spec, &bindings) {
-            fs::write(folder.join(name), text)?;
+            let path = folder.join(name);
+            if fs::read_to_string(&path).ok().as_ref() != Some(&text) {
+                fs::write(path, text)?;
+            }
         }
         println!("{}: {} functions", spec.name, bindings.functions.len());
     }

@@ -1,5 +1,9 @@
 //! What there is to know about each C library in order to bind it.
 
+use std::path::PathBuf;
+
+use crate::cargo;
+
 /// One C library and its -sys crate.
 pub(super) struct Spec {
     /// The crate's folder in `rocm-sys`.
@@ -20,8 +24,8 @@ pub(super) struct Spec {
     pub(super) imports: &'static [&'static str],
     /// The enum that its functions return.
     pub(super) status: Option<&'static str>,
-    /// Names known to be newer than ROCm 7.0, by release. `*` stands for any text.
-    pub(super) newer: &'static [(&'static str, &'static [&'static str])],
+    /// How the names of the constants that hold its version start, unless it goes by its imports'.
+    pub(super) version: Option<&'static str>,
 }
 
 const BASE: Spec = Spec {
@@ -34,7 +38,7 @@ const BASE: Spec = Spec {
     own_files: "",
     imports: &["hip"],
     status: None,
-    newer: &[],
+    version: None,
 };
 
 /// Every library, each after those that it imports from.
@@ -53,6 +57,7 @@ pub(super) const SPECS: &[Spec] = &[
         own_files: r".*/hip/(hip_runtime_api|hip_version|[a-z]+_types)\.h",
         imports: &[],
         status: Some("hipError_t"),
+        version: Some("HIP_VERSION"),
         ..BASE
     },
     Spec {
@@ -72,7 +77,7 @@ pub(super) const SPECS: &[Spec] = &[
         preamble: "#define ROCBLAS_BETA_FEATURES_API 1",
         own_files: r".*/rocblas[^/]*\.h",
         status: Some("rocblas_status"),
-        newer: &[("7.2", &["rocblas_syrk_ex"])],
+        version: Some("ROCBLAS_VERSION_"),
         ..BASE
     },
     Spec {
@@ -82,6 +87,7 @@ pub(super) const SPECS: &[Spec] = &[
         cxx_headers: &["hipblaslt/hipblaslt.h", "hipblaslt/hipblaslt-ext-op.h"],
         own_files: r".*/(hipblaslt(-types|-version|-ext-op)?|hipblas-common)\.h",
         status: Some("hipblasStatus_t"),
+        version: Some("HIPBLASLT_VERSION_"),
         ..BASE
     },
     Spec {
@@ -92,6 +98,7 @@ pub(super) const SPECS: &[Spec] = &[
         own_files: r".*/rocfft[^/]*\.h",
         imports: &[],
         status: Some("rocfft_status"),
+        version: Some("rocfft_version_"),
         ..BASE
     },
     Spec {
@@ -103,6 +110,7 @@ pub(super) const SPECS: &[Spec] = &[
         preamble: "typedef struct __half { unsigned short data; } __half;",
         own_files: r".*/rocrand[^/]*\.h",
         status: Some("rocrand_status"),
+        version: Some("ROCRAND_VERSION"),
         ..BASE
     },
     Spec {
@@ -112,6 +120,7 @@ pub(super) const SPECS: &[Spec] = &[
         c_headers: &["rocsparse/rocsparse.h"],
         own_files: r".*/rocsparse[^/]*\.h",
         status: Some("rocsparse_status"),
+        version: Some("ROCSPARSE_VERSION_"),
         ..BASE
     },
     Spec {
@@ -121,6 +130,7 @@ pub(super) const SPECS: &[Spec] = &[
         c_headers: &["rocsolver/rocsolver.h"],
         own_files: r".*/rocsolver[^/]*\.h",
         imports: &["rocblas"],
+        version: Some("ROCSOLVER_VERSION_"),
         ..BASE
     },
     Spec {
@@ -130,6 +140,7 @@ pub(super) const SPECS: &[Spec] = &[
         c_headers: &["rccl/rccl.h"],
         own_files: r".*/rccl\.h",
         status: Some("ncclResult_t"),
+        version: Some("NCCL_VERSION_CODE"),
         ..BASE
     },
     Spec {
@@ -140,6 +151,7 @@ pub(super) const SPECS: &[Spec] = &[
         preamble: "#define MIOPEN_BETA_API 1",
         own_files: r".*/miopen/(miopen|version)\.h",
         status: Some("miopenStatus_t"),
+        version: Some("MIOPEN_VERSION_"),
         ..BASE
     },
     Spec {
@@ -151,6 +163,7 @@ pub(super) const SPECS: &[Spec] = &[
         own_files: r".*/amdsmi\.h",
         imports: &[],
         status: Some("amdsmi_status_t"),
+        version: Some("AMDSMI_LIB_VERSION_"),
         ..BASE
     },
     Spec {
@@ -160,6 +173,7 @@ pub(super) const SPECS: &[Spec] = &[
         c_headers: &["roctracer/roctx.h"],
         own_files: r".*/roctx\.h",
         imports: &[],
+        version: Some("ROCTX_VERSION_"),
         ..BASE
     },
 ];
@@ -172,6 +186,14 @@ pub(super) enum Language {
 }
 
 impl Spec {
+    /// The folder of the crate's generated files.
+    pub(super) fn generated(&self) -> PathBuf {
+        cargo::root()
+            .join("rocm-sys")
+            .join(self.name)
+            .join("src/generated")
+    }
+
     /// The source of each translation unit that declares part of the library, C first.
     pub(super) fn units(&self) -> impl Iterator<Item = (Language, String)> {
         [
@@ -186,18 +208,5 @@ impl Spec {
             let includes = headers.map(|header| format!("#include <{header}>\n"));
             (language, std::iter::once(start).chain(includes).collect())
         })
-    }
-
-    /// The ROCm release that added `name`, if it is listed as newer than 7.0.
-    pub(super) fn since(&self, name: &str) -> Option<&'static str> {
-        let matches = |pattern: &&str| match pattern.split_once('*') {
-            Some((start, end)) => name.starts_with(start) && name.ends_with(end),
-            None => *pattern == name,
-        };
-        let (release, _) = self
-            .newer
-            .iter()
-            .find(|(_, names)| names.iter().any(matches))?;
-        Some(release)
     }
 }

@@ -6,20 +6,23 @@ use rocm_core::{Function, Library, Symbol};
 
 use super::types::*;
 
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_alloc_fabric_telemetry: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, category_mask: u32, telemetry: *mut *mut amdsmi_fabric_telemetry_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_alloc_fabric_telemetry", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_alloc_fabric_telemetry", Some("7.1")) };
 pub static amdsmi_clean_gpu_local_data: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_clean_gpu_local_data", None) };
 pub static amdsmi_cpu_apb_disable: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, pstate: u8) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_cpu_apb_disable", None) };
 pub static amdsmi_cpu_apb_enable: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_cpu_apb_enable", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_fabric_telem_id_to_string: Function<unsafe extern "C" fn(telem_id: u64, telem_name: *mut *const c_char) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_fabric_telem_id_to_string", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_fabric_telem_id_to_string", Some("7.1")) };
 pub static amdsmi_first_online_core_on_cpu_socket: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, pcore_ind: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_first_online_core_on_cpu_socket", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_free_fabric_telemetry: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, telemetry: *mut amdsmi_fabric_telemetry_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_free_fabric_telemetry", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_free_fabric_telemetry", Some("7.1")) };
 pub static amdsmi_get_afids_from_cper: Function<unsafe extern "C" fn(cper_buffer: *mut c_char, buf_size: u32, afids: *mut u64, num_afids: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_afids_from_cper", None) };
 pub static amdsmi_get_clk_freq: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, clk_type: amdsmi_clk_type_t, f: *mut amdsmi_frequencies_t) -> amdsmi_status_t> =
@@ -28,22 +31,26 @@ pub static amdsmi_get_clock_info: Function<unsafe extern "C" fn(processor_handle
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_clock_info", None) };
 pub static amdsmi_get_cpu_affinity_with_scope: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, cpu_set_size: u32, cpu_set: *mut u64, scope: amdsmi_affinity_scope_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_affinity_with_scope", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_cc6_enable: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, enabled: *mut u8) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_cc6_enable", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_cc6_enable", Some("7.1")) };
 pub static amdsmi_get_cpu_cclk_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, cclk: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_cclk_limit", None) };
 pub static amdsmi_get_cpu_core_boostlimit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, pboostlimit: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_core_boostlimit", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_core_ccd_power: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, power: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_core_ccd_power", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_core_ccd_power", Some("7.1")) };
 pub static amdsmi_get_cpu_core_current_freq_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, freq: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_core_current_freq_limit", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_core_eff_floor_freq_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, eff_floor_freq: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_core_eff_floor_freq_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_core_eff_floor_freq_limit", Some("7.1")) };
 pub static amdsmi_get_cpu_core_energy: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, penergy: *mut u64) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_core_energy", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_core_floor_freq_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, floor_freq: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_core_floor_freq_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_core_floor_freq_limit", Some("7.1")) };
 pub static amdsmi_get_cpu_cores_per_socket: Function<unsafe extern "C" fn(sock_count: u32, soc_info: *mut amdsmi_sock_info_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_cores_per_socket", None) };
 pub static amdsmi_get_cpu_current_io_bandwidth: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, link: amdsmi_link_id_bw_type_t, io_bw: *mut u32) -> amdsmi_status_t> =
@@ -52,28 +59,34 @@ pub static amdsmi_get_cpu_current_xgmi_bw: Function<unsafe extern "C" fn(process
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_current_xgmi_bw", None) };
 pub static amdsmi_get_cpu_ddr_bw: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, ddr_bw: *mut amdsmi_ddr_bw_metrics_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_ddr_bw", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_dfc_ctrl: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, dfc_ctrl: *mut u8) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_dfc_ctrl", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_dfc_ctrl", Some("7.1")) };
 pub static amdsmi_get_cpu_dimm_power_consumption: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, dimm_addr: u8, dimm_pow: *mut amdsmi_dimm_power_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_dimm_power_consumption", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_dimm_sb_reg: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, dimm_addr: u32, lid: u32, reg_offset: u32, reg_space: u32, data: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_dimm_sb_reg", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_dimm_sb_reg", Some("7.1")) };
 pub static amdsmi_get_cpu_dimm_temp_range_and_refresh_rate: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, dimm_addr: u8, rate: *mut amdsmi_temp_range_refresh_rate_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_dimm_temp_range_and_refresh_rate", None) };
 pub static amdsmi_get_cpu_dimm_thermal_sensor: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, dimm_addr: u8, dimm_temp: *mut amdsmi_dimm_thermal_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_dimm_thermal_sensor", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_eff_floor_freq_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, eff_floor_freq: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_eff_floor_freq_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_eff_floor_freq_limit", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_enabled_commands: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, r_mask: *mut bool, mask0: *mut u32, mask1: *mut u32, mask2: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_enabled_commands", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_enabled_commands", Some("7.1")) };
 pub static amdsmi_get_cpu_family: Function<unsafe extern "C" fn(cpu_family: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_family", None) };
 pub static amdsmi_get_cpu_fclk_mclk: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, fclk: *mut u32, mclk: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_fclk_mclk", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_floor_freq_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, floor_freq: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_floor_freq_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_floor_freq_limit", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_freq_range: Function<unsafe extern "C" fn(fmax: *mut u32, fmin: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_freq_range", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_freq_range", Some("7.1")) };
 pub static amdsmi_get_cpu_handles: Function<unsafe extern "C" fn(cpu_count: *mut u32, processor_handles: *mut amdsmi_processor_handle) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_handles", None) };
 pub static amdsmi_get_cpu_hsmp_driver_version: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, amdsmi_hsmp_driver_ver: *mut amdsmi_hsmp_driver_version_t) -> amdsmi_status_t> =
@@ -84,18 +97,22 @@ pub static amdsmi_get_cpu_model: Function<unsafe extern "C" fn(cpu_model: *mut u
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_model", None) };
 pub static amdsmi_get_cpu_model_name: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, cpu_info: *mut amdsmi_cpu_info_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_model_name", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_pc6_enable: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, enabled: *mut u8) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_pc6_enable", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_pc6_enable", Some("7.1")) };
 pub static amdsmi_get_cpu_prochot_status: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, prochot: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_prochot_status", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_pwr_efficiency_mode: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, power_efficiency_mode: *mut u32, utilization: *mut u32, ppt_limit: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_pwr_efficiency_mode", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_pwr_efficiency_mode", Some("7.1")) };
 pub static amdsmi_get_cpu_pwr_svi_telemetry_all_rails: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, power: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_pwr_svi_telemetry_all_rails", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_rail_isofreq_policy: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, rail_isofreq_policy: *mut u8) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_rail_isofreq_policy", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_rail_isofreq_policy", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_sdps_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, sdps_limit: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_sdps_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_sdps_limit", Some("7.1")) };
 pub static amdsmi_get_cpu_smu_fw_version: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, amdsmi_smu_fw: *mut amdsmi_smu_fw_version_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_smu_fw_version", None) };
 pub static amdsmi_get_cpu_socket_c0_residency: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, pc0_residency: *mut u32) -> amdsmi_status_t> =
@@ -118,24 +135,29 @@ pub static amdsmi_get_cpu_socket_power_cap_max: Function<unsafe extern "C" fn(pr
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_socket_power_cap_max", None) };
 pub static amdsmi_get_cpu_socket_temperature: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, ptmon: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_socket_temperature", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_svi3_vr_controller_temp: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, rail_selection: *mut u32, rail_index: *mut u32, temp: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_svi3_vr_controller_temp", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_svi3_vr_controller_temp", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_tdelta: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, tdelta: *mut u8) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_tdelta", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_tdelta", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_cpu_xgmi_pstate_range: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, min_pstate: *mut u8, max_pstate: *mut u8) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_xgmi_pstate_range", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpu_xgmi_pstate_range", Some("7.1")) };
 pub static amdsmi_get_cpucore_handles: Function<unsafe extern "C" fn(cores_count: *mut u32, processor_handles: *mut amdsmi_processor_handle) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_cpucore_handles", None) };
 pub static amdsmi_get_energy_count: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, energy_accumulator: *mut u64, counter_resolution: *mut f32, timestamp: *mut u64) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_energy_count", None) };
 pub static amdsmi_get_esmi_err_msg: Function<unsafe extern "C" fn(status: amdsmi_status_t, status_string: *mut *const c_char) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_esmi_err_msg", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_fabric_telemetry_data: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, telemetry: *mut amdsmi_fabric_telemetry_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_fabric_telemetry_data", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_fabric_telemetry_data", Some("7.1")) };
 pub static amdsmi_get_fw_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_fw_info_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_fw_info", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_gpu_accelerator_partition_mem_alloc_mode: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, mode: *mut amdsmi_accelerator_partition_mem_alloc_mode_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_accelerator_partition_mem_alloc_mode", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_accelerator_partition_mem_alloc_mode", Some("7.1")) };
 pub static amdsmi_get_gpu_accelerator_partition_profile: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, profile: *mut amdsmi_accelerator_partition_profile_t, partition_id: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_accelerator_partition_profile", None) };
 pub static amdsmi_get_gpu_accelerator_partition_profile_config: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, profile_config: *mut amdsmi_accelerator_partition_profile_config_t) -> amdsmi_status_t> =
@@ -160,8 +182,9 @@ pub static amdsmi_get_gpu_cache_info: Function<unsafe extern "C" fn(processor_ha
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_cache_info", None) };
 pub static amdsmi_get_gpu_compute_partition: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, compute_partition: *mut c_char, len: u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_compute_partition", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_gpu_compute_partition_mem_alloc_mode: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, mode: *mut amdsmi_compute_partition_mem_alloc_mode_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_compute_partition_mem_alloc_mode", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_compute_partition_mem_alloc_mode", Some("7.1")) };
 pub static amdsmi_get_gpu_compute_process_gpus: Function<unsafe extern "C" fn(pid: u32, dv_indices: *mut u32, num_devices: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_compute_process_gpus", None) };
 pub static amdsmi_get_gpu_compute_process_info: Function<unsafe extern "C" fn(procs: *mut amdsmi_process_info_t, num_items: *mut u32) -> amdsmi_status_t> =
@@ -172,8 +195,9 @@ pub static amdsmi_get_gpu_cper_entries: Function<unsafe extern "C" fn(processor_
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_cper_entries", None) };
 pub static amdsmi_get_gpu_device_bdf: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, bdf: *mut amdsmi_bdf_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_device_bdf", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_gpu_device_cuid: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, cuid_length: *mut c_uint, cuid: *mut c_char) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_device_cuid", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_device_cuid", Some("7.1")) };
 pub static amdsmi_get_gpu_device_uuid: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, uuid_length: *mut c_uint, uuid: *mut c_char) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_device_uuid", None) };
 pub static amdsmi_get_gpu_driver_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_driver_info_t) -> amdsmi_status_t> =
@@ -188,8 +212,9 @@ pub static amdsmi_get_gpu_enumeration_info: Function<unsafe extern "C" fn(proces
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_enumeration_info", None) };
 pub static amdsmi_get_gpu_event_notification: Function<unsafe extern "C" fn(timeout_ms: c_int, num_elem: *mut u32, data: *mut amdsmi_evt_notification_data_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_event_notification", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_gpu_fabric_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_fabric_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_fabric_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_fabric_info", Some("7.1")) };
 pub static amdsmi_get_gpu_fan_rpms: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, sensor_ind: u32, speed: *mut i64) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_fan_rpms", None) };
 pub static amdsmi_get_gpu_fan_speed: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, sensor_ind: u32, speed: *mut i64) -> amdsmi_status_t> =
@@ -222,8 +247,9 @@ pub static amdsmi_get_gpu_od_volt_info: Function<unsafe extern "C" fn(processor_
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_od_volt_info", None) };
 pub static amdsmi_get_gpu_overdrive_level: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, od: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_overdrive_level", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_gpu_partition_metrics_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, pgpu_metrics: *mut amdsmi_gpu_metrics_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_partition_metrics_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_partition_metrics_info", Some("7.1")) };
 pub static amdsmi_get_gpu_pci_bandwidth: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, bandwidth: *mut amdsmi_pcie_bandwidth_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_pci_bandwidth", None) };
 pub static amdsmi_get_gpu_pci_replay_counter: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, counter: *mut u64) -> amdsmi_status_t> =
@@ -240,12 +266,15 @@ pub static amdsmi_get_gpu_process_isolation: Function<unsafe extern "C" fn(proce
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_process_isolation", None) };
 pub static amdsmi_get_gpu_process_list: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, max_processes: *mut u32, list: *mut amdsmi_proc_info_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_process_list", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_gpu_process_list_by_pid: Function<unsafe extern "C" fn(processor_handles: *mut amdsmi_processor_handle, num_processors: u32, procs: *mut amdsmi_proc_info_by_pid_t, max_processes: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_process_list_by_pid", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_process_list_by_pid", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_gpu_ptl_formats: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, data_format1: *mut amdsmi_ptl_data_format_t, data_format2: *mut amdsmi_ptl_data_format_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_ptl_formats", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_ptl_formats", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_gpu_ptl_state: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, enabled: *mut bool) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_ptl_state", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_ptl_state", Some("7.1")) };
 pub static amdsmi_get_gpu_ras_block_features_enabled: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, block: amdsmi_gpu_block_t, state: *mut amdsmi_ras_err_state_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_ras_block_features_enabled", None) };
 pub static amdsmi_get_gpu_ras_feature_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, ras_feature: *mut amdsmi_ras_feature_t) -> amdsmi_status_t> =
@@ -262,8 +291,9 @@ pub static amdsmi_get_gpu_topo_numa_affinity: Function<unsafe extern "C" fn(proc
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_topo_numa_affinity", None) };
 pub static amdsmi_get_gpu_total_ecc_count: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, ec: *mut amdsmi_error_count_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_total_ecc_count", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_gpu_uma_carveout_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_uma_carveout_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_uma_carveout_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_uma_carveout_info", Some("7.1")) };
 pub static amdsmi_get_gpu_vbios_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_vbios_info_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_gpu_vbios_info", None) };
 pub static amdsmi_get_gpu_vendor_name: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, name: *mut c_char, len: usize) -> amdsmi_status_t> =
@@ -294,34 +324,48 @@ pub static amdsmi_get_link_topology_nearest: Function<unsafe extern "C" fn(proce
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_link_topology_nearest", None) };
 pub static amdsmi_get_minmax_bandwidth_between_processors: Function<unsafe extern "C" fn(processor_handle_src: amdsmi_processor_handle, processor_handle_dst: amdsmi_processor_handle, min_bandwidth: *mut u64, max_bandwidth: *mut u64) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_minmax_bandwidth_between_processors", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_asic_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_nic_asic_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_asic_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_asic_info", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_bus_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_nic_bus_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_bus_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_bus_info", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_device_bdf: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, bdf: *mut amdsmi_bdf_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_device_bdf", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_device_bdf", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_driver_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_nic_driver_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_driver_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_driver_info", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_fw_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_nic_fw_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_fw_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_fw_info", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_numa_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_nic_numa_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_numa_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_numa_info", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_port_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_nic_port_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_port_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_port_info", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_port_statistics: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, port_index: u32, num_stats: *mut u32, stats: *mut amdsmi_nic_stat_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_port_statistics", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_port_statistics", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_processor_handles: Function<unsafe extern "C" fn(socket_handle: amdsmi_socket_handle, processor_count: *mut u32, processor_handles: *mut amdsmi_processor_handle) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_processor_handles", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_processor_handles", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_rdma_dev_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_nic_rdma_devices_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_rdma_dev_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_rdma_dev_info", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_rdma_port_statistics: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, rdma_port_index: u32, num_stats: *mut u32, stats: *mut amdsmi_nic_stat_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_rdma_port_statistics", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_rdma_port_statistics", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_nic_vendor_statistics: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, port_index: u32, num_stats: *mut u32, stats: *mut amdsmi_nic_stat_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_vendor_statistics", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_nic_vendor_statistics", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_node_handle: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, node_handle: *mut amdsmi_node_handle) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_node_handle", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_node_handle", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_npm_info: Function<unsafe extern "C" fn(node_handle: amdsmi_node_handle, info: *mut amdsmi_npm_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_npm_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_npm_info", Some("7.1")) };
 pub static amdsmi_get_pcie_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_pcie_info_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_pcie_info", None) };
 pub static amdsmi_get_power_cap_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, sensor_ind: u32, info: *mut amdsmi_power_cap_info_t) -> amdsmi_status_t> =
@@ -346,20 +390,24 @@ pub static amdsmi_get_socket_handles: Function<unsafe extern "C" fn(socket_count
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_socket_handles", None) };
 pub static amdsmi_get_socket_info: Function<unsafe extern "C" fn(socket_handle: amdsmi_socket_handle, len: usize, name: *mut c_char) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_socket_info", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_supported_power_cap: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, sensor_count: *mut u32, sensor_inds: *mut u32, sensor_types: *mut amdsmi_power_cap_type_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_supported_power_cap", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_supported_power_cap", Some("7.1")) };
 pub static amdsmi_get_temp_metric: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, sensor_type: amdsmi_temperature_type_t, metric: amdsmi_temperature_metric_t, temperature: *mut i64) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_temp_metric", None) };
 pub static amdsmi_get_threads_per_core: Function<unsafe extern "C" fn(threads_per_core: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_threads_per_core", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_tray_info: Function<unsafe extern "C" fn(node_handle: amdsmi_node_handle, info: *mut amdsmi_tray_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_tray_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_tray_info", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_ttm_info: Function<unsafe extern "C" fn(info: *mut amdsmi_ttm_info_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_ttm_info", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_ttm_info", Some("7.1")) };
 pub static amdsmi_get_utilization_count: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, utilization_counters: *mut amdsmi_utilization_counter_t, count: u32, timestamp: *mut u64) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_utilization_count", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_get_vcn_busy_percent: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, vcn_busy_percent: *mut u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_vcn_busy_percent", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_get_vcn_busy_percent", Some("7.1")) };
 pub static amdsmi_get_violation_status: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_violation_status_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_get_violation_status", None) };
 pub static amdsmi_get_xgmi_info: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, info: *mut amdsmi_xgmi_info_t) -> amdsmi_status_t> =
@@ -394,60 +442,74 @@ pub static amdsmi_reset_gpu_fan: Function<unsafe extern "C" fn(processor_handle:
     unsafe { Function::new(Library::Amdsmi, "amdsmi_reset_gpu_fan", None) };
 pub static amdsmi_reset_gpu_xgmi_error: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_reset_gpu_xgmi_error", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_reset_ttm_pages_limit: Function<unsafe extern "C" fn() -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_reset_ttm_pages_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_reset_ttm_pages_limit", Some("7.1")) };
 pub static amdsmi_set_clk_freq: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, clk_type: amdsmi_clk_type_t, freq_bitmask: u64) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_clk_freq", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_cc6_enable: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, enable: u8) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_cc6_enable", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_cc6_enable", Some("7.1")) };
 pub static amdsmi_set_cpu_core_boostlimit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, boostlimit: u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_core_boostlimit", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_core_floor_freq_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, floor_freq: u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_core_floor_freq_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_core_floor_freq_limit", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_core_msr_floor_freq_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, msr_floor_freq: u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_core_msr_floor_freq_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_core_msr_floor_freq_limit", Some("7.1")) };
 pub static amdsmi_set_cpu_df_pstate_range: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, min_pstate: u8, max_pstate: u8) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_df_pstate_range", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_dfc_ctrl: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, dfc_ctrl: *mut u8) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_dfc_ctrl", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_dfc_ctrl", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_dimm_sb_reg: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, dimm_addr: u32, lid: u32, reg_offset: u32, reg_space: u32, write_data: u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_dimm_sb_reg", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_dimm_sb_reg", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_floor_freq_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, floor_freq: u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_floor_freq_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_floor_freq_limit", Some("7.1")) };
 pub static amdsmi_set_cpu_gmi3_link_width_range: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, min_link_width: u8, max_link_width: u8) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_gmi3_link_width_range", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_msr_floor_freq_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, msr_floor_freq: u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_msr_floor_freq_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_msr_floor_freq_limit", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_pc6_enable: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, enable: u8) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_pc6_enable", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_pc6_enable", Some("7.1")) };
 pub static amdsmi_set_cpu_pcie_link_rate: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, rate_ctrl: u8, prev_mode: *mut u8) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_pcie_link_rate", None) };
 pub static amdsmi_set_cpu_pwr_efficiency_mode: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, power_efficiency_mode: u8, utilization: *mut u32, ppt_limit: *mut u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_pwr_efficiency_mode", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_rail_isofreq_policy: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, rail_isofreq_policy: *mut bool) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_rail_isofreq_policy", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_rail_isofreq_policy", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_sdps_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, sdps_limit: u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_sdps_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_sdps_limit", Some("7.1")) };
 pub static amdsmi_set_cpu_socket_boostlimit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, boostlimit: u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_socket_boostlimit", None) };
 pub static amdsmi_set_cpu_socket_lclk_dpm_level: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, nbio_id: u8, min: u8, max: u8) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_socket_lclk_dpm_level", None) };
 pub static amdsmi_set_cpu_socket_power_cap: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, pcap: u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_socket_power_cap", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_cpu_xgmi_pstate_range: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, min_pstate: u8, max_pstate: u8) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_xgmi_pstate_range", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_xgmi_pstate_range", Some("7.1")) };
 pub static amdsmi_set_cpu_xgmi_width: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, min: u8, max: u8) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_cpu_xgmi_width", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_gpu_accelerator_partition_mem_alloc_mode: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, mode: amdsmi_accelerator_partition_mem_alloc_mode_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_accelerator_partition_mem_alloc_mode", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_accelerator_partition_mem_alloc_mode", Some("7.1")) };
 pub static amdsmi_set_gpu_accelerator_partition_profile: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, profile_index: u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_accelerator_partition_profile", None) };
 pub static amdsmi_set_gpu_clk_limit: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, clk_type: amdsmi_clk_type_t, limit_type: amdsmi_clk_limit_type_t, clk_value: u64) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_clk_limit", None) };
 pub static amdsmi_set_gpu_compute_partition: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, compute_partition: amdsmi_compute_partition_type_t) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_compute_partition", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_gpu_compute_partition_mem_alloc_mode: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, mode: amdsmi_compute_partition_mem_alloc_mode_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_compute_partition_mem_alloc_mode", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_compute_partition_mem_alloc_mode", Some("7.1")) };
 pub static amdsmi_set_gpu_event_notification_mask: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, mask: u64) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_event_notification_mask", None) };
 pub static amdsmi_set_gpu_fan_speed: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, sensor_ind: u32, speed: u64) -> amdsmi_status_t> =
@@ -472,18 +534,22 @@ pub static amdsmi_set_gpu_power_profile: Function<unsafe extern "C" fn(processor
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_power_profile", None) };
 pub static amdsmi_set_gpu_process_isolation: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, pisolate: u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_process_isolation", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_gpu_ptl_formats: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, data_format1: amdsmi_ptl_data_format_t, data_format2: amdsmi_ptl_data_format_t) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_ptl_formats", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_ptl_formats", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_gpu_ptl_state: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, enable: bool) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_ptl_state", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_ptl_state", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_gpu_uma_carveout: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, option_index: u32) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_uma_carveout", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_gpu_uma_carveout", Some("7.1")) };
 pub static amdsmi_set_power_cap: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, sensor_ind: u32, cap: u64) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_power_cap", None) };
 pub static amdsmi_set_soc_pstate: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, policy_id: u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_soc_pstate", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static amdsmi_set_ttm_pages_limit: Function<unsafe extern "C" fn(pages: u64) -> amdsmi_status_t> =
-    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_ttm_pages_limit", None) };
+    unsafe { Function::new(Library::Amdsmi, "amdsmi_set_ttm_pages_limit", Some("7.1")) };
 pub static amdsmi_set_xgmi_plpd: Function<unsafe extern "C" fn(processor_handle: amdsmi_processor_handle, policy_id: u32) -> amdsmi_status_t> =
     unsafe { Function::new(Library::Amdsmi, "amdsmi_set_xgmi_plpd", None) };
 pub static amdsmi_shut_down: Function<unsafe extern "C" fn() -> amdsmi_status_t> =

@@ -258,10 +258,10 @@ pub static hipGetDevicePropertiesR0000: Function<unsafe extern "C" fn(prop: *mut
     unsafe { Function::new(Library::Hip, "hipGetDevicePropertiesR0000", None) };
 pub static hipGetDevicePropertiesR0600: Function<unsafe extern "C" fn(prop: *mut hipDeviceProp_tR0600, deviceId: c_int) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipGetDevicePropertiesR0600", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipGetDriverEntryPoint: Function<unsafe extern "C" fn(symbol: *const c_char, funcPtr: *mut *mut c_void, flags: c_ulonglong, driverStatus: *mut hipDriverEntryPointQueryResult) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipGetDriverEntryPoint", Some("7.1")) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipGetDriverEntryPoint_spt: Function<unsafe extern "C" fn(symbol: *const c_char, funcPtr: *mut *mut c_void, flags: c_ulonglong, status: *mut hipDriverEntryPointQueryResult) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipGetDriverEntryPoint_spt", Some("7.1")) };
 pub static hipGetErrorName: Function<unsafe extern "C" fn(hip_error: hipError_t) -> *const c_char> =
@@ -510,10 +510,10 @@ pub static hipIpcOpenEventHandle: Function<unsafe extern "C" fn(event: *mut hipE
     unsafe { Function::new(Library::Hip, "hipIpcOpenEventHandle", None) };
 pub static hipIpcOpenMemHandle: Function<unsafe extern "C" fn(devPtr: *mut *mut c_void, handle: hipIpcMemHandle_t, flags: c_uint) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipIpcOpenMemHandle", None) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static hipKernelGetLibrary: Function<unsafe extern "C" fn(library: *mut hipLibrary_t, kernel: hipKernel_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipKernelGetLibrary", Some("7.2")) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static hipKernelGetName: Function<unsafe extern "C" fn(name: *mut *const c_char, kernel: hipKernel_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipKernelGetName", Some("7.2")) };
 pub static hipKernelNameRef: Function<unsafe extern "C" fn(f: hipFunction_t) -> *const c_char> =
@@ -538,22 +538,22 @@ pub static hipLaunchKernelExC: Function<unsafe extern "C" fn(config: *const hipL
     unsafe { Function::new(Library::Hip, "hipLaunchKernelExC", None) };
 pub static hipLaunchKernel_spt: Function<unsafe extern "C" fn(function_address: *const c_void, numBlocks: dim3, dimBlocks: dim3, args: *mut *mut c_void, sharedMemBytes: usize, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipLaunchKernel_spt", None) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static hipLibraryEnumerateKernels: Function<unsafe extern "C" fn(kernels: *mut hipKernel_t, numKernels: c_uint, library: hipLibrary_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipLibraryEnumerateKernels", Some("7.2")) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static hipLibraryGetKernel: Function<unsafe extern "C" fn(pKernel: *mut hipKernel_t, library: hipLibrary_t, name: *const c_char) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipLibraryGetKernel", Some("7.2")) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static hipLibraryGetKernelCount: Function<unsafe extern "C" fn(count: *mut c_uint, library: hipLibrary_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipLibraryGetKernelCount", Some("7.2")) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static hipLibraryLoadData: Function<unsafe extern "C" fn(library: *mut hipLibrary_t, code: *const c_void, jitOptions: *mut hipJitOption, jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut hipLibraryOption, libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipLibraryLoadData", Some("7.2")) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static hipLibraryLoadFromFile: Function<unsafe extern "C" fn(library: *mut hipLibrary_t, fileName: *const c_char, jitOptions: *mut hipJitOption, jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut hipLibraryOption, libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipLibraryLoadFromFile", Some("7.2")) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static hipLibraryUnload: Function<unsafe extern "C" fn(library: hipLibrary_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipLibraryUnload", Some("7.2")) };
 pub static hipLinkAddData: Function<unsafe extern "C" fn(state: hipLinkState_t, type_: hipJitInputType, data: *mut c_void, size: usize, name: *const c_char, numOptions: c_uint, options: *mut hipJitOption, optionValues: *mut *mut c_void) -> hipError_t> =
@@ -592,7 +592,7 @@ pub static hipMemAddressReserve: Function<unsafe extern "C" fn(ptr: *mut *mut c_
     unsafe { Function::new(Library::Hip, "hipMemAddressReserve", None) };
 pub static hipMemAdvise: Function<unsafe extern "C" fn(dev_ptr: *const c_void, count: usize, advice: hipMemoryAdvise, device: c_int) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemAdvise", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemAdvise_v2: Function<unsafe extern "C" fn(dev_ptr: *const c_void, count: usize, advice: hipMemoryAdvise, location: hipMemLocation) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemAdvise_v2", Some("7.1")) };
 pub static hipMemAllocHost: Function<unsafe extern "C" fn(ptr: *mut *mut c_void, size: usize) -> hipError_t> =
@@ -645,7 +645,7 @@ pub static hipMemPoolTrimTo: Function<unsafe extern "C" fn(mem_pool: hipMemPool_
     unsafe { Function::new(Library::Hip, "hipMemPoolTrimTo", None) };
 pub static hipMemPrefetchAsync: Function<unsafe extern "C" fn(dev_ptr: *const c_void, count: usize, device: c_int, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemPrefetchAsync", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemPrefetchAsync_v2: Function<unsafe extern "C" fn(dev_ptr: *const c_void, count: usize, location: hipMemLocation, flags: c_uint, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemPrefetchAsync_v2", Some("7.1")) };
 pub static hipMemPtrGetInfo: Function<unsafe extern "C" fn(ptr: *mut c_void, size: *mut usize) -> hipError_t> =
@@ -696,13 +696,13 @@ pub static hipMemcpy3DAsync: Function<unsafe extern "C" fn(p: *const hipMemcpy3D
     unsafe { Function::new(Library::Hip, "hipMemcpy3DAsync", None) };
 pub static hipMemcpy3DAsync_spt: Function<unsafe extern "C" fn(p: *const hipMemcpy3DParms, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemcpy3DAsync_spt", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemcpy3DBatchAsync: Function<unsafe extern "C" fn(numOps: usize, opList: *mut hipMemcpy3DBatchOp, failIdx: *mut usize, flags: c_ulonglong, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemcpy3DBatchAsync", Some("7.1")) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemcpy3DPeer: Function<unsafe extern "C" fn(p: *mut hipMemcpy3DPeerParms) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemcpy3DPeer", Some("7.1")) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemcpy3DPeerAsync: Function<unsafe extern "C" fn(p: *mut hipMemcpy3DPeerParms, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemcpy3DPeerAsync", Some("7.1")) };
 pub static hipMemcpy3D_spt: Function<unsafe extern "C" fn(p: *const hipMemcpy3DParms) -> hipError_t> =
@@ -719,7 +719,7 @@ pub static hipMemcpyAtoH: Function<unsafe extern "C" fn(dst: *mut c_void, srcArr
     unsafe { Function::new(Library::Hip, "hipMemcpyAtoH", None) };
 pub static hipMemcpyAtoHAsync: Function<unsafe extern "C" fn(dstHost: *mut c_void, srcArray: hipArray_t, srcOffset: usize, ByteCount: usize, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemcpyAtoHAsync", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemcpyBatchAsync: Function<unsafe extern "C" fn(dsts: *mut *mut c_void, srcs: *mut *mut c_void, sizes: *mut usize, count: usize, attrs: *mut hipMemcpyAttributes, attrsIdxs: *mut usize, numAttrs: usize, failIdx: *mut usize, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemcpyBatchAsync", Some("7.1")) };
 pub static hipMemcpyDtoA: Function<unsafe extern "C" fn(dstArray: hipArray_t, dstOffset: usize, srcDevice: hipDeviceptr_t, ByteCount: usize) -> hipError_t> =
@@ -800,22 +800,22 @@ pub static hipMemsetD16: Function<unsafe extern "C" fn(dest: hipDeviceptr_t, val
     unsafe { Function::new(Library::Hip, "hipMemsetD16", None) };
 pub static hipMemsetD16Async: Function<unsafe extern "C" fn(dest: hipDeviceptr_t, value: c_ushort, count: usize, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemsetD16Async", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemsetD2D16: Function<unsafe extern "C" fn(dst: hipDeviceptr_t, dstPitch: usize, value: c_ushort, width: usize, height: usize) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemsetD2D16", Some("7.1")) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemsetD2D16Async: Function<unsafe extern "C" fn(dst: hipDeviceptr_t, dstPitch: usize, value: c_ushort, width: usize, height: usize, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemsetD2D16Async", Some("7.1")) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemsetD2D32: Function<unsafe extern "C" fn(dst: hipDeviceptr_t, dstPitch: usize, value: c_uint, width: usize, height: usize) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemsetD2D32", Some("7.1")) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemsetD2D32Async: Function<unsafe extern "C" fn(dst: hipDeviceptr_t, dstPitch: usize, value: c_uint, width: usize, height: usize, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemsetD2D32Async", Some("7.1")) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemsetD2D8: Function<unsafe extern "C" fn(dst: hipDeviceptr_t, dstPitch: usize, value: c_uchar, width: usize, height: usize) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemsetD2D8", Some("7.1")) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipMemsetD2D8Async: Function<unsafe extern "C" fn(dst: hipDeviceptr_t, dstPitch: usize, value: c_uchar, width: usize, height: usize, stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipMemsetD2D8Async", Some("7.1")) };
 pub static hipMemsetD32: Function<unsafe extern "C" fn(dest: hipDeviceptr_t, value: c_int, count: usize) -> hipError_t> =
@@ -836,7 +836,7 @@ pub static hipMipmappedArrayGetLevel: Function<unsafe extern "C" fn(pLevelArray:
     unsafe { Function::new(Library::Hip, "hipMipmappedArrayGetLevel", None) };
 pub static hipModuleGetFunction: Function<unsafe extern "C" fn(function: *mut hipFunction_t, module: hipModule_t, kname: *const c_char) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipModuleGetFunction", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipModuleGetFunctionCount: Function<unsafe extern "C" fn(count: *mut c_uint, mod_: hipModule_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipModuleGetFunctionCount", Some("7.1")) };
 pub static hipModuleGetGlobal: Function<unsafe extern "C" fn(dptr: *mut hipDeviceptr_t, bytes: *mut usize, hmod: hipModule_t, name: *const c_char) -> hipError_t> =
@@ -855,7 +855,7 @@ pub static hipModuleLoadData: Function<unsafe extern "C" fn(module: *mut hipModu
     unsafe { Function::new(Library::Hip, "hipModuleLoadData", None) };
 pub static hipModuleLoadDataEx: Function<unsafe extern "C" fn(module: *mut hipModule_t, image: *const c_void, numOptions: c_uint, options: *mut hipJitOption, optionValues: *mut *mut c_void) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipModuleLoadDataEx", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipModuleLoadFatBinary: Function<unsafe extern "C" fn(module: *mut hipModule_t, fatbin: *const c_void) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipModuleLoadFatBinary", Some("7.1")) };
 pub static hipModuleOccupancyMaxActiveBlocksPerMultiprocessor: Function<unsafe extern "C" fn(numBlocks: *mut c_int, f: hipFunction_t, blockSize: c_int, dynSharedMemPerBlk: usize) -> hipError_t> =
@@ -868,7 +868,7 @@ pub static hipModuleOccupancyMaxPotentialBlockSizeWithFlags: Function<unsafe ext
     unsafe { Function::new(Library::Hip, "hipModuleOccupancyMaxPotentialBlockSizeWithFlags", None) };
 pub static hipModuleUnload: Function<unsafe extern "C" fn(module: hipModule_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipModuleUnload", None) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static hipOccupancyAvailableDynamicSMemPerBlock: Function<unsafe extern "C" fn(dynamicSmemSize: *mut usize, f: *const c_void, numBlocks: c_int, blockSize: c_int) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipOccupancyAvailableDynamicSMemPerBlock", Some("7.2")) };
 pub static hipOccupancyMaxActiveBlocksPerMultiprocessor: Function<unsafe extern "C" fn(numBlocks: *mut c_int, f: *const c_void, blockSize: c_int, dynSharedMemPerBlk: usize) -> hipError_t> =
@@ -915,7 +915,7 @@ pub static hipStreamBeginCaptureToGraph: Function<unsafe extern "C" fn(stream: h
     unsafe { Function::new(Library::Hip, "hipStreamBeginCaptureToGraph", None) };
 pub static hipStreamBeginCapture_spt: Function<unsafe extern "C" fn(stream: hipStream_t, mode: hipStreamCaptureMode) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipStreamBeginCapture_spt", None) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static hipStreamCopyAttributes: Function<unsafe extern "C" fn(dst: hipStream_t, src: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipStreamCopyAttributes", Some("7.2")) };
 pub static hipStreamCreate: Function<unsafe extern "C" fn(stream: *mut hipStream_t) -> hipError_t> =
@@ -930,7 +930,7 @@ pub static hipStreamEndCapture: Function<unsafe extern "C" fn(stream: hipStream_
     unsafe { Function::new(Library::Hip, "hipStreamEndCapture", None) };
 pub static hipStreamEndCapture_spt: Function<unsafe extern "C" fn(stream: hipStream_t, pGraph: *mut hipGraph_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipStreamEndCapture_spt", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipStreamGetAttribute: Function<unsafe extern "C" fn(stream: hipStream_t, attr: hipLaunchAttributeID, value_out: *mut hipLaunchAttributeValue) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipStreamGetAttribute", Some("7.1")) };
 pub static hipStreamGetCaptureInfo: Function<unsafe extern "C" fn(stream: hipStream_t, pCaptureStatus: *mut hipStreamCaptureStatus, pId: *mut c_ulonglong) -> hipError_t> =
@@ -947,7 +947,7 @@ pub static hipStreamGetFlags: Function<unsafe extern "C" fn(stream: hipStream_t,
     unsafe { Function::new(Library::Hip, "hipStreamGetFlags", None) };
 pub static hipStreamGetFlags_spt: Function<unsafe extern "C" fn(stream: hipStream_t, flags: *mut c_uint) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipStreamGetFlags_spt", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipStreamGetId: Function<unsafe extern "C" fn(stream: hipStream_t, streamId: *mut c_ulonglong) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipStreamGetId", Some("7.1")) };
 pub static hipStreamGetPriority: Function<unsafe extern "C" fn(stream: hipStream_t, priority: *mut c_int) -> hipError_t> =
@@ -962,7 +962,7 @@ pub static hipStreamQuery: Function<unsafe extern "C" fn(stream: hipStream_t) ->
     unsafe { Function::new(Library::Hip, "hipStreamQuery", None) };
 pub static hipStreamQuery_spt: Function<unsafe extern "C" fn(stream: hipStream_t) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipStreamQuery_spt", None) };
-/// Needs ROCm 7.1 or later.
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static hipStreamSetAttribute: Function<unsafe extern "C" fn(stream: hipStream_t, attr: hipLaunchAttributeID, value: *const hipLaunchAttributeValue) -> hipError_t> =
     unsafe { Function::new(Library::Hip, "hipStreamSetAttribute", Some("7.1")) };
 pub static hipStreamSynchronize: Function<unsafe extern "C" fn(stream: hipStream_t) -> hipError_t> =

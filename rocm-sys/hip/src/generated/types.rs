@@ -551,8 +551,11 @@ pub const hipEventWaitExternal: u32 = 1;
 pub const hipEventDisableSystemFence: u32 = 536870912;
 pub const hipEventReleaseToDevice: u32 = 1073741824;
 pub const hipEventReleaseToSystem: u32 = 2147483648;
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub const hipEnableDefault: u32 = 0;
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub const hipEnableLegacyStream: u32 = 1;
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub const hipEnablePerThreadDefaultStream: u32 = 2;
 pub const hipHostAllocDefault: u32 = 0;
 pub const hipHostMallocDefault: u32 = 0;
@@ -683,11 +686,14 @@ impl hipJitFallback {
 #[derive(Default)]
 pub struct hipJitFallback(pub c_uint);
 impl hipLibraryOption_e {
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const hipLibraryHostUniversalFunctionAndDataTable: hipLibraryOption_e = hipLibraryOption_e(
         0,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const hipLibraryBinaryIsPreserved: hipLibraryOption_e = hipLibraryOption_e(1);
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
@@ -2133,6 +2139,7 @@ impl hipDeviceAttribute_t {
     pub const hipDeviceAttributeMemoryPoolSupportedHandleTypes: hipDeviceAttribute_t = hipDeviceAttribute_t(
         91,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipDeviceAttributeHostNumaId: hipDeviceAttribute_t = hipDeviceAttribute_t(
         92,
     );
@@ -2199,9 +2206,11 @@ impl hipDeviceAttribute_t {
     pub const hipDeviceAttributeNumberOfXccs: hipDeviceAttribute_t = hipDeviceAttribute_t(
         10018,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipDeviceAttributeMaxAvailableVgprsPerThread: hipDeviceAttribute_t = hipDeviceAttribute_t(
         10019,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipDeviceAttributePciChipId: hipDeviceAttribute_t = hipDeviceAttribute_t(
         10020,
     );
@@ -3058,10 +3067,14 @@ impl Default for HIP_MEMCPY3D {
 }
 impl hipMemLocationType {
     pub const hipMemLocationTypeInvalid: hipMemLocationType = hipMemLocationType(0);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemLocationTypeNone: hipMemLocationType = hipMemLocationType(0);
     pub const hipMemLocationTypeDevice: hipMemLocationType = hipMemLocationType(1);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemLocationTypeHost: hipMemLocationType = hipMemLocationType(2);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemLocationTypeHostNuma: hipMemLocationType = hipMemLocationType(3);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemLocationTypeHostNumaCurrent: hipMemLocationType = hipMemLocationType(
         4,
     );
@@ -3086,34 +3099,44 @@ impl Default for hipMemLocation {
     }
 }
 impl hipMemcpyFlags {
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemcpyFlagDefault: hipMemcpyFlags = hipMemcpyFlags(0);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemcpyFlagPreferOverlapWithCompute: hipMemcpyFlags = hipMemcpyFlags(1);
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct hipMemcpyFlags(pub c_uint);
 impl hipMemcpySrcAccessOrder {
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemcpySrcAccessOrderInvalid: hipMemcpySrcAccessOrder = hipMemcpySrcAccessOrder(
         0,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemcpySrcAccessOrderStream: hipMemcpySrcAccessOrder = hipMemcpySrcAccessOrder(
         1,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemcpySrcAccessOrderDuringApiCall: hipMemcpySrcAccessOrder = hipMemcpySrcAccessOrder(
         2,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemcpySrcAccessOrderAny: hipMemcpySrcAccessOrder = hipMemcpySrcAccessOrder(
         3,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemcpySrcAccessOrderMax: hipMemcpySrcAccessOrder = hipMemcpySrcAccessOrder(
         2147483647,
     );
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct hipMemcpySrcAccessOrder(pub c_uint);
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct hipMemcpyAttributes {
@@ -3132,12 +3155,15 @@ impl Default for hipMemcpyAttributes {
     }
 }
 impl hipMemcpy3DOperandType {
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemcpyOperandTypePointer: hipMemcpy3DOperandType = hipMemcpy3DOperandType(
         1,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemcpyOperandTypeArray: hipMemcpy3DOperandType = hipMemcpy3DOperandType(
         2,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemcpyOperandTypeMax: hipMemcpy3DOperandType = hipMemcpy3DOperandType(
         2147483647,
     );
@@ -3146,6 +3172,7 @@ impl hipMemcpy3DOperandType {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct hipMemcpy3DOperandType(pub c_uint);
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct hipOffset3D {
@@ -3153,6 +3180,7 @@ pub struct hipOffset3D {
     pub y: usize,
     pub z: usize,
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub struct hipMemcpy3DOperand {
@@ -3225,6 +3253,7 @@ impl ::core::fmt::Debug for hipMemcpy3DOperand {
         write!(f, "hipMemcpy3DOperand {{ type: {:?}, op: {:?} }}", self.type_, self.op)
     }
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub struct hipMemcpy3DBatchOp {
@@ -3252,6 +3281,7 @@ impl ::core::fmt::Debug for hipMemcpy3DBatchOp {
         )
     }
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct hipMemcpy3DPeerParms {
@@ -3500,16 +3530,20 @@ impl hipDeviceP2PAttr {
 #[derive(Default)]
 pub struct hipDeviceP2PAttr(pub c_uint);
 impl hipDriverEntryPointQueryResult {
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipDriverEntryPointSuccess: hipDriverEntryPointQueryResult = hipDriverEntryPointQueryResult(
         0,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipDriverEntryPointSymbolNotFound: hipDriverEntryPointQueryResult = hipDriverEntryPointQueryResult(
         1,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipDriverEntryPointVersionNotSufficent: hipDriverEntryPointQueryResult = hipDriverEntryPointQueryResult(
         2,
     );
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
@@ -3573,12 +3607,14 @@ pub type hipLinkState_t = *mut ihipLinkState_t;
 pub struct ihipLibrary_t {
     _unused: [u8; 0],
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub type hipLibrary_t = *mut ihipLibrary_t;
 #[repr(C)]
 #[derive(Debug)]
 pub struct ihipKernel_t {
     _unused: [u8; 0],
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub type hipKernel_t = *mut ihipKernel_t;
 #[repr(C)]
 #[derive(Debug)]
@@ -3917,6 +3953,7 @@ impl hipMemAllocationType {
         0,
     );
     pub const hipMemAllocationTypePinned: hipMemAllocationType = hipMemAllocationType(1);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipMemAllocationTypeUncached: hipMemAllocationType = hipMemAllocationType(
         1073741824,
     );
@@ -4633,6 +4670,7 @@ impl Default for hipAccessPolicyWindow {
         }
     }
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct hipLaunchMemSyncDomainMap {
@@ -4640,25 +4678,33 @@ pub struct hipLaunchMemSyncDomainMap {
     pub remote: c_uchar,
 }
 impl hipLaunchMemSyncDomain {
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipLaunchMemSyncDomainDefault: hipLaunchMemSyncDomain = hipLaunchMemSyncDomain(
         0,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipLaunchMemSyncDomainRemote: hipLaunchMemSyncDomain = hipLaunchMemSyncDomain(
         1,
     );
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct hipLaunchMemSyncDomain(pub c_uint);
 impl hipSynchronizationPolicy {
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipSyncPolicyAuto: hipSynchronizationPolicy = hipSynchronizationPolicy(1);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipSyncPolicySpin: hipSynchronizationPolicy = hipSynchronizationPolicy(2);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipSyncPolicyYield: hipSynchronizationPolicy = hipSynchronizationPolicy(3);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipSyncPolicyBlockingSync: hipSynchronizationPolicy = hipSynchronizationPolicy(
         4,
     );
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
@@ -4670,16 +4716,20 @@ impl hipLaunchAttributeID {
     pub const hipLaunchAttributeCooperative: hipLaunchAttributeID = hipLaunchAttributeID(
         2,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipLaunchAttributeSynchronizationPolicy: hipLaunchAttributeID = hipLaunchAttributeID(
         3,
     );
     pub const hipLaunchAttributePriority: hipLaunchAttributeID = hipLaunchAttributeID(8);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipLaunchAttributeMemSyncDomainMap: hipLaunchAttributeID = hipLaunchAttributeID(
         9,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipLaunchAttributeMemSyncDomain: hipLaunchAttributeID = hipLaunchAttributeID(
         10,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const hipLaunchAttributeMax: hipLaunchAttributeID = hipLaunchAttributeID(11);
 }
 #[repr(transparent)]

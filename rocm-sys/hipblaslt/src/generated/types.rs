@@ -104,9 +104,11 @@ impl hipblasLtEpilogue_t {
     pub const HIPBLASLT_EPILOGUE_GELU_BIAS: hipblasLtEpilogue_t = hipblasLtEpilogue_t(
         36,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const HIPBLASLT_EPILOGUE_RELU_AUX: hipblasLtEpilogue_t = hipblasLtEpilogue_t(
         130,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const HIPBLASLT_EPILOGUE_RELU_AUX_BIAS: hipblasLtEpilogue_t = hipblasLtEpilogue_t(
         134,
     );
@@ -128,21 +130,27 @@ impl hipblasLtEpilogue_t {
     pub const HIPBLASLT_EPILOGUE_SWISH_BIAS_EXT: hipblasLtEpilogue_t = hipblasLtEpilogue_t(
         65540,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const HIPBLASLT_EPILOGUE_CLAMP_EXT: hipblasLtEpilogue_t = hipblasLtEpilogue_t(
         131072,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const HIPBLASLT_EPILOGUE_CLAMP_BIAS_EXT: hipblasLtEpilogue_t = hipblasLtEpilogue_t(
         131076,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const HIPBLASLT_EPILOGUE_CLAMP_AUX_EXT: hipblasLtEpilogue_t = hipblasLtEpilogue_t(
         131200,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const HIPBLASLT_EPILOGUE_CLAMP_AUX_BIAS_EXT: hipblasLtEpilogue_t = hipblasLtEpilogue_t(
         131204,
     );
+    /// Newer than ROCm 7.0: needs 7.2.1 or later.
     pub const HIPBLASLT_EPILOGUE_SIGMOID_EXT: hipblasLtEpilogue_t = hipblasLtEpilogue_t(
         262144,
     );
+    /// Newer than ROCm 7.0: needs 7.2.1 or later.
     pub const HIPBLASLT_EPILOGUE_SIGMOID_BIAS_EXT: hipblasLtEpilogue_t = hipblasLtEpilogue_t(
         262148,
     );
@@ -281,9 +289,11 @@ impl hipblasLtMatmulDescAttributes_t {
     pub const HIPBLASLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT: hipblasLtMatmulDescAttributes_t = hipblasLtMatmulDescAttributes_t(
         101,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const HIPBLASLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT: hipblasLtMatmulDescAttributes_t = hipblasLtMatmulDescAttributes_t(
         102,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const HIPBLASLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT: hipblasLtMatmulDescAttributes_t = hipblasLtMatmulDescAttributes_t(
         103,
     );

@@ -388,9 +388,11 @@ impl miopenConvolutionFindMode_t {
     pub const miopenConvolutionFindModeDynamicHybrid: miopenConvolutionFindMode_t = miopenConvolutionFindMode_t(
         5,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const miopenConvolutionFindModeTrustVerify: miopenConvolutionFindMode_t = miopenConvolutionFindMode_t(
         6,
     );
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const miopenConvolutionFindModeTrustVerifyFull: miopenConvolutionFindMode_t = miopenConvolutionFindMode_t(
         7,
     );

@@ -16,8 +16,9 @@ pub static ncclAllGather: Function<unsafe extern "C" fn(sendbuff: *const c_void,
     unsafe { Function::new(Library::Rccl, "ncclAllGather", None) };
 pub static ncclAllReduce: Function<unsafe extern "C" fn(sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, op: ncclRedOp_t, comm: ncclComm_t, stream: hipStream_t) -> ncclResult_t> =
     unsafe { Function::new(Library::Rccl, "ncclAllReduce", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static ncclAllReduceWithBias: Function<unsafe extern "C" fn(sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, op: ncclRedOp_t, comm: ncclComm_t, stream: hipStream_t, acc: *const c_void) -> ncclResult_t> =
-    unsafe { Function::new(Library::Rccl, "ncclAllReduceWithBias", None) };
+    unsafe { Function::new(Library::Rccl, "ncclAllReduceWithBias", Some("7.1")) };
 pub static ncclAllToAll: Function<unsafe extern "C" fn(sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, comm: ncclComm_t, stream: hipStream_t) -> ncclResult_t> =
     unsafe { Function::new(Library::Rccl, "ncclAllToAll", None) };
 pub static ncclAllToAllv: Function<unsafe extern "C" fn(sendbuff: *const c_void, sendcounts: *const usize, sdispls: *const usize, recvbuff: *mut c_void, recvcounts: *const usize, rdispls: *const usize, datatype: ncclDataType_t, comm: ncclComm_t, stream: hipStream_t) -> ncclResult_t> =
@@ -50,16 +51,19 @@ pub static ncclCommInitRankScalable: Function<unsafe extern "C" fn(newcomm: *mut
     unsafe { Function::new(Library::Rccl, "ncclCommInitRankScalable", None) };
 pub static ncclCommRegister: Function<unsafe extern "C" fn(comm: ncclComm_t, buff: *mut c_void, size: usize, handle: *mut *mut c_void) -> ncclResult_t> =
     unsafe { Function::new(Library::Rccl, "ncclCommRegister", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static ncclCommShrink: Function<unsafe extern "C" fn(comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t, shrinkFlags: c_int) -> ncclResult_t> =
-    unsafe { Function::new(Library::Rccl, "ncclCommShrink", None) };
+    unsafe { Function::new(Library::Rccl, "ncclCommShrink", Some("7.1")) };
 pub static ncclCommSplit: Function<unsafe extern "C" fn(comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t) -> ncclResult_t> =
     unsafe { Function::new(Library::Rccl, "ncclCommSplit", None) };
 pub static ncclCommUserRank: Function<unsafe extern "C" fn(comm: ncclComm_t, rank: *mut c_int) -> ncclResult_t> =
     unsafe { Function::new(Library::Rccl, "ncclCommUserRank", None) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static ncclCommWindowDeregister: Function<unsafe extern "C" fn(comm: ncclComm_t, win: ncclWindow_t) -> ncclResult_t> =
-    unsafe { Function::new(Library::Rccl, "ncclCommWindowDeregister", None) };
+    unsafe { Function::new(Library::Rccl, "ncclCommWindowDeregister", Some("7.1")) };
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub static ncclCommWindowRegister: Function<unsafe extern "C" fn(comm: ncclComm_t, buff: *mut c_void, size: usize, win: *mut ncclWindow_t, winFlags: c_int) -> ncclResult_t> =
-    unsafe { Function::new(Library::Rccl, "ncclCommWindowRegister", None) };
+    unsafe { Function::new(Library::Rccl, "ncclCommWindowRegister", Some("7.1")) };
 pub static ncclGather: Function<unsafe extern "C" fn(sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize, datatype: ncclDataType_t, root: c_int, comm: ncclComm_t, stream: hipStream_t) -> ncclResult_t> =
     unsafe { Function::new(Library::Rccl, "ncclGather", None) };
 pub static ncclGetErrorString: Function<unsafe extern "C" fn(result: ncclResult_t) -> *const c_char> =

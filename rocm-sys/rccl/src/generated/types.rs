@@ -16,11 +16,17 @@ pub const RCCL_ALLREDUCE_WITH_BIAS: u32 = 1;
 pub const NCCL_UNIQUE_ID_BYTES: u32 = 128;
 pub const NCCL_SPLIT_NOCOLOR: i32 = -1;
 pub const NCCL_UNDEF_FLOAT: f64 = -1.0;
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub const NCCL_WIN_DEFAULT: u32 = 0;
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub const NCCL_WIN_COLL_SYMMETRIC: u32 = 1;
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub const NCCL_CTA_POLICY_DEFAULT: u32 = 0;
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub const NCCL_CTA_POLICY_EFFICIENCY: u32 = 1;
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub const NCCL_SHRINK_DEFAULT: u32 = 0;
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub const NCCL_SHRINK_ABORT: u32 = 1;
 #[repr(C)]
 #[derive(Debug)]
@@ -28,11 +34,13 @@ pub struct ncclComm {
     _unused: [u8; 0],
 }
 pub type ncclComm_t = *mut ncclComm;
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(C)]
 #[derive(Debug)]
 pub struct ncclWindow {
     _unused: [u8; 0],
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 pub type ncclWindow_t = *mut ncclWindow;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]

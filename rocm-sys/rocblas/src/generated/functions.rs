@@ -1862,7 +1862,7 @@ pub static rocblas_strtri_batched: Function<unsafe extern "C" fn(handle: rocblas
     unsafe { Function::new(Library::Rocblas, "rocblas_strtri_batched", None) };
 pub static rocblas_strtri_strided_batched: Function<unsafe extern "C" fn(handle: rocblas_handle, uplo: rocblas_fill, diag: rocblas_diagonal, n: rocblas_int, A: *const f32, lda: rocblas_int, stride_a: rocblas_stride, invA: *mut f32, ldinvA: rocblas_int, stride_invA: rocblas_stride, batch_count: rocblas_int) -> rocblas_status> =
     unsafe { Function::new(Library::Rocblas, "rocblas_strtri_strided_batched", None) };
-/// Needs ROCm 7.2 or later.
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocblas_syrk_ex: Function<unsafe extern "C" fn(handle: rocblas_handle, uplo: rocblas_fill, transA: rocblas_operation, n: rocblas_int, k: rocblas_int, alpha: *const c_void, A: *const c_void, a_type: rocblas_datatype, lda: rocblas_int, beta: *const c_void, C: *mut c_void, c_type: rocblas_datatype, ldc: rocblas_int, execution_type: rocblas_datatype) -> rocblas_status> =
     unsafe { Function::new(Library::Rocblas, "rocblas_syrk_ex", Some("7.2")) };
 pub static rocblas_trsm_batched_ex: Function<unsafe extern "C" fn(handle: rocblas_handle, side: rocblas_side, uplo: rocblas_fill, transA: rocblas_operation, diag: rocblas_diagonal, m: rocblas_int, n: rocblas_int, alpha: *const c_void, A: *const c_void, lda: rocblas_int, B: *mut c_void, ldb: rocblas_int, batch_count: rocblas_int, invA: *const c_void, invA_size: rocblas_int, compute_type: rocblas_datatype) -> rocblas_status> =

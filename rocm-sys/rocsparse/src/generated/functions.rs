@@ -278,8 +278,9 @@ pub static rocsparse_const_dnvec_get_values: Function<unsafe extern "C" fn(descr
     unsafe { Function::new(Library::Rocsparse, "rocsparse_const_dnvec_get_values", None) };
 pub static rocsparse_const_ell_get: Function<unsafe extern "C" fn(descr: rocsparse_const_spmat_descr, rows: *mut i64, cols: *mut i64, ell_col_ind: *mut *const c_void, ell_val: *mut *const c_void, ell_width: *mut i64, idx_type: *mut rocsparse_indextype, idx_base: *mut rocsparse_index_base, data_type: *mut rocsparse_datatype) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_const_ell_get", None) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_const_sell_get: Function<unsafe extern "C" fn(descr: rocsparse_const_spmat_descr, rows: *mut i64, cols: *mut i64, nnz: *mut i64, sell_slice_size: *mut i64, sell_colval_size: *mut i64, sell_slice_offsets: *mut *const c_void, sell_col_ind: *mut *const c_void, sell_val: *mut *const c_void, sell_slice_offsets_type: *mut rocsparse_indextype, sell_col_ind_type: *mut rocsparse_indextype, idx_base: *mut rocsparse_index_base, data_type: *mut rocsparse_datatype) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_const_sell_get", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_const_sell_get", Some("7.2")) };
 pub static rocsparse_const_spmat_get_values: Function<unsafe extern "C" fn(descr: rocsparse_const_spmat_descr, values: *mut *const c_void) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_const_spmat_get_values", None) };
 pub static rocsparse_const_spvec_get: Function<unsafe extern "C" fn(descr: rocsparse_const_spvec_descr, size: *mut i64, nnz: *mut i64, indices: *mut *const c_void, values: *mut *const c_void, idx_type: *mut rocsparse_indextype, idx_base: *mut rocsparse_index_base, data_type: *mut rocsparse_datatype) -> rocsparse_status> =
@@ -330,8 +331,9 @@ pub static rocsparse_create_const_dnmat_descr: Function<unsafe extern "C" fn(des
     unsafe { Function::new(Library::Rocsparse, "rocsparse_create_const_dnmat_descr", None) };
 pub static rocsparse_create_const_dnvec_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_const_dnvec_descr, size: i64, values: *const c_void, data_type: rocsparse_datatype) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_create_const_dnvec_descr", None) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_create_const_sell_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_const_spmat_descr, rows: i64, cols: i64, nnz: i64, sell_slice_size: i64, sell_colval_size: i64, sell_slice_offsets: *const c_void, sell_col_ind: *const c_void, sell_val: *const c_void, sell_slice_offsets_type: rocsparse_indextype, sell_col_ind_type: rocsparse_indextype, idx_base: rocsparse_index_base, data_type: rocsparse_datatype) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_create_const_sell_descr", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_create_const_sell_descr", Some("7.2")) };
 pub static rocsparse_create_const_spvec_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_const_spvec_descr, size: i64, nnz: i64, indices: *const c_void, values: *const c_void, idx_type: rocsparse_indextype, idx_base: rocsparse_index_base, data_type: rocsparse_datatype) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_create_const_spvec_descr", None) };
 pub static rocsparse_create_coo_aos_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_spmat_descr, rows: i64, cols: i64, nnz: i64, coo_ind: *mut c_void, coo_val: *mut c_void, idx_type: rocsparse_indextype, idx_base: rocsparse_index_base, data_type: rocsparse_datatype) -> rocsparse_status> =
@@ -360,18 +362,21 @@ pub static rocsparse_create_mat_descr: Function<unsafe extern "C" fn(descr: *mut
     unsafe { Function::new(Library::Rocsparse, "rocsparse_create_mat_descr", None) };
 pub static rocsparse_create_mat_info: Function<unsafe extern "C" fn(info: *mut rocsparse_mat_info) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_create_mat_info", None) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_create_sell_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_spmat_descr, rows: i64, cols: i64, nnz: i64, sell_slice_size: i64, sell_colval_size: i64, sell_slice_offsets: *mut c_void, sell_col_ind: *mut c_void, sell_val: *mut c_void, sell_slice_offsets_type: rocsparse_indextype, sell_col_ind_type: rocsparse_indextype, idx_base: rocsparse_index_base, data_type: rocsparse_datatype) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_create_sell_descr", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_create_sell_descr", Some("7.2")) };
 pub static rocsparse_create_sparse_to_sparse_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_sparse_to_sparse_descr, source: rocsparse_const_spmat_descr, target: rocsparse_spmat_descr, alg: rocsparse_sparse_to_sparse_alg) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_create_sparse_to_sparse_descr", None) };
 pub static rocsparse_create_spgeam_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_spgeam_descr) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_create_spgeam_descr", None) };
 pub static rocsparse_create_spmv_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_spmv_descr) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_create_spmv_descr", None) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_create_sptrsm_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_sptrsm_descr) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_create_sptrsm_descr", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_create_sptrsm_descr", Some("7.2")) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_create_sptrsv_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_sptrsv_descr) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_create_sptrsv_descr", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_create_sptrsv_descr", Some("7.2")) };
 pub static rocsparse_create_spvec_descr: Function<unsafe extern "C" fn(descr: *mut rocsparse_spvec_descr, size: i64, nnz: i64, indices: *mut c_void, values: *mut c_void, idx_type: rocsparse_indextype, idx_base: rocsparse_index_base, data_type: rocsparse_datatype) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_create_spvec_descr", None) };
 pub static rocsparse_csc_get: Function<unsafe extern "C" fn(descr: rocsparse_spmat_descr, rows: *mut i64, cols: *mut i64, nnz: *mut i64, csc_col_ptr: *mut *mut c_void, csc_row_ind: *mut *mut c_void, csc_val: *mut *mut c_void, col_ptr_type: *mut rocsparse_indextype, row_ind_type: *mut rocsparse_indextype, idx_base: *mut rocsparse_index_base, data_type: *mut rocsparse_datatype) -> rocsparse_status> =
@@ -642,10 +647,12 @@ pub static rocsparse_destroy_spmat_descr: Function<unsafe extern "C" fn(descr: r
     unsafe { Function::new(Library::Rocsparse, "rocsparse_destroy_spmat_descr", None) };
 pub static rocsparse_destroy_spmv_descr: Function<unsafe extern "C" fn(descr: rocsparse_spmv_descr) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_destroy_spmv_descr", None) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_destroy_sptrsm_descr: Function<unsafe extern "C" fn(descr: rocsparse_sptrsm_descr) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_destroy_sptrsm_descr", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_destroy_sptrsm_descr", Some("7.2")) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_destroy_sptrsv_descr: Function<unsafe extern "C" fn(descr: rocsparse_sptrsv_descr) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_destroy_sptrsv_descr", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_destroy_sptrsv_descr", Some("7.2")) };
 pub static rocsparse_destroy_spvec_descr: Function<unsafe extern "C" fn(descr: rocsparse_const_spvec_descr) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_destroy_spvec_descr", None) };
 pub static rocsparse_dgebsr2csr: Function<unsafe extern "C" fn(handle: rocsparse_handle, dir: rocsparse_direction, mb: rocsparse_int, nb: rocsparse_int, bsr_descr: rocsparse_mat_descr, bsr_val: *const f64, bsr_row_ptr: *const rocsparse_int, bsr_col_ind: *const rocsparse_int, row_block_dim: rocsparse_int, col_block_dim: rocsparse_int, csr_descr: rocsparse_mat_descr, csr_val: *mut f64, csr_row_ptr: *mut rocsparse_int, csr_col_ind: *mut rocsparse_int) -> rocsparse_status> =
@@ -994,8 +1001,9 @@ pub static rocsparse_sdoti: Function<unsafe extern "C" fn(handle: rocsparse_hand
     unsafe { Function::new(Library::Rocsparse, "rocsparse_sdoti", None) };
 pub static rocsparse_sell2csr: Function<unsafe extern "C" fn(handle: rocsparse_handle, m: rocsparse_int, n: rocsparse_int, ell_descr: rocsparse_mat_descr, ell_width: rocsparse_int, ell_val: *const f32, ell_col_ind: *const rocsparse_int, csr_descr: rocsparse_mat_descr, csr_val: *mut f32, csr_row_ptr: *const rocsparse_int, csr_col_ind: *mut rocsparse_int) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_sell2csr", None) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_sell_get: Function<unsafe extern "C" fn(descr: rocsparse_spmat_descr, rows: *mut i64, cols: *mut i64, nnz: *mut i64, sell_slice_size: *mut i64, sell_colval_size: *mut i64, sell_slice_offsets: *mut *mut c_void, sell_col_ind: *mut *mut c_void, sell_val: *mut *mut c_void, sell_slice_offsets_type: *mut rocsparse_indextype, sell_col_ind_type: *mut rocsparse_indextype, idx_base: *mut rocsparse_index_base, data_type: *mut rocsparse_datatype) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_sell_get", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_sell_get", Some("7.2")) };
 pub static rocsparse_sellmv: Function<unsafe extern "C" fn(handle: rocsparse_handle, trans: rocsparse_operation, m: rocsparse_int, n: rocsparse_int, alpha: *const f32, descr: rocsparse_mat_descr, ell_val: *const f32, ell_col_ind: *const rocsparse_int, ell_width: rocsparse_int, x: *const f32, beta: *const f32, y: *mut f32) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_sellmv", None) };
 pub static rocsparse_set_identity_permutation: Function<unsafe extern "C" fn(handle: rocsparse_handle, n: i64, p: *mut c_void, indextype: rocsparse_indextype) -> rocsparse_status> =
@@ -1142,22 +1150,30 @@ pub static rocsparse_spsm: Function<unsafe extern "C" fn(handle: rocsparse_handl
     unsafe { Function::new(Library::Rocsparse, "rocsparse_spsm", None) };
 pub static rocsparse_spsv: Function<unsafe extern "C" fn(handle: rocsparse_handle, trans: rocsparse_operation, alpha: *const c_void, mat: rocsparse_const_spmat_descr, x: rocsparse_const_dnvec_descr, y: rocsparse_dnvec_descr, compute_type: rocsparse_datatype, alg: rocsparse_spsv_alg, stage: rocsparse_spsv_stage, buffer_size: *mut usize, temp_buffer: *mut c_void) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_spsv", None) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_sptrsm: Function<unsafe extern "C" fn(handle: rocsparse_handle, sptrsm_descr: rocsparse_sptrsm_descr, A: rocsparse_const_spmat_descr, X: rocsparse_const_dnmat_descr, Y: rocsparse_dnmat_descr, sptrsm_stage: rocsparse_sptrsm_stage, buffer_size_in_bytes: usize, buffer: *mut c_void, p_error: *mut rocsparse_error) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsm", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsm", Some("7.2")) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_sptrsm_buffer_size: Function<unsafe extern "C" fn(handle: rocsparse_handle, sptrsm_descr: rocsparse_sptrsm_descr, A: rocsparse_const_spmat_descr, X: rocsparse_const_dnmat_descr, Y: rocsparse_const_dnmat_descr, sptrsm_stage: rocsparse_sptrsm_stage, buffer_size_in_bytes: *mut usize, p_error: *mut rocsparse_error) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsm_buffer_size", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsm_buffer_size", Some("7.2")) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_sptrsm_get_output: Function<unsafe extern "C" fn(handle: rocsparse_handle, descr: rocsparse_sptrsm_descr, output: rocsparse_sptrsm_output, data: *mut c_void, data_size_in_bytes: usize, p_error: *mut rocsparse_error) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsm_get_output", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsm_get_output", Some("7.2")) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_sptrsm_set_input: Function<unsafe extern "C" fn(handle: rocsparse_handle, descr: rocsparse_sptrsm_descr, input: rocsparse_sptrsm_input, data: *const c_void, data_size: usize, p_error: *mut rocsparse_error) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsm_set_input", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsm_set_input", Some("7.2")) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_sptrsv: Function<unsafe extern "C" fn(handle: rocsparse_handle, sptrsv_descr: rocsparse_sptrsv_descr, A: rocsparse_const_spmat_descr, x: rocsparse_const_dnvec_descr, y: rocsparse_dnvec_descr, sptrsv_stage: rocsparse_sptrsv_stage, buffer_size_in_bytes: usize, buffer: *mut c_void, p_error: *mut rocsparse_error) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsv", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsv", Some("7.2")) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_sptrsv_buffer_size: Function<unsafe extern "C" fn(handle: rocsparse_handle, sptrsv_descr: rocsparse_sptrsv_descr, spmat_descr: rocsparse_const_spmat_descr, x: rocsparse_const_dnvec_descr, y: rocsparse_const_dnvec_descr, sptrsv_stage: rocsparse_sptrsv_stage, buffer_size_in_bytes: *mut usize, p_error: *mut rocsparse_error) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsv_buffer_size", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsv_buffer_size", Some("7.2")) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_sptrsv_get_output: Function<unsafe extern "C" fn(handle: rocsparse_handle, descr: rocsparse_sptrsv_descr, output: rocsparse_sptrsv_output, data: *mut c_void, data_size_in_bytes: usize, p_error: *mut rocsparse_error) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsv_get_output", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsv_get_output", Some("7.2")) };
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub static rocsparse_sptrsv_set_input: Function<unsafe extern "C" fn(handle: rocsparse_handle, descr: rocsparse_sptrsv_descr, input: rocsparse_sptrsv_input, data: *const c_void, data_size_in_bytes: usize, p_error: *mut rocsparse_error) -> rocsparse_status> =
-    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsv_set_input", None) };
+    unsafe { Function::new(Library::Rocsparse, "rocsparse_sptrsv_set_input", Some("7.2")) };
 pub static rocsparse_spvec_get: Function<unsafe extern "C" fn(descr: rocsparse_spvec_descr, size: *mut i64, nnz: *mut i64, indices: *mut *mut c_void, values: *mut *mut c_void, idx_type: *mut rocsparse_indextype, idx_base: *mut rocsparse_index_base, data_type: *mut rocsparse_datatype) -> rocsparse_status> =
     unsafe { Function::new(Library::Rocsparse, "rocsparse_spvec_get", None) };
 pub static rocsparse_spvec_get_index_base: Function<unsafe extern "C" fn(descr: rocsparse_const_spvec_descr, idx_base: *mut rocsparse_index_base) -> rocsparse_status> =

@@ -18,6 +18,7 @@ pub struct rocsparse_double_complex {
     pub x: f64,
     pub y: f64,
 }
+/// Newer than ROCm 7.0: needs 7.1 or later.
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct rocsparse_bfloat16 {
@@ -117,12 +118,14 @@ pub type rocsparse_spmv_descr = *mut _rocsparse_spmv_descr;
 pub struct _rocsparse_sptrsv_descr {
     _unused: [u8; 0],
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub type rocsparse_sptrsv_descr = *mut _rocsparse_sptrsv_descr;
 #[repr(C)]
 #[derive(Debug)]
 pub struct _rocsparse_sptrsm_descr {
     _unused: [u8; 0],
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 pub type rocsparse_sptrsm_descr = *mut _rocsparse_sptrsm_descr;
 impl rocsparse_operation_ {
     pub const rocsparse_operation_none: rocsparse_operation_ = rocsparse_operation_(111);
@@ -367,6 +370,7 @@ impl rocsparse_datatype_ {
     pub const rocsparse_datatype_u8_r: rocsparse_datatype_ = rocsparse_datatype_(161);
     pub const rocsparse_datatype_i32_r: rocsparse_datatype_ = rocsparse_datatype_(162);
     pub const rocsparse_datatype_u32_r: rocsparse_datatype_ = rocsparse_datatype_(163);
+    /// Newer than ROCm 7.0: needs 7.1 or later.
     pub const rocsparse_datatype_bf16_r: rocsparse_datatype_ = rocsparse_datatype_(168);
 }
 #[repr(transparent)]
@@ -382,6 +386,7 @@ impl rocsparse_format_ {
     pub const rocsparse_format_ell: rocsparse_format_ = rocsparse_format_(4);
     pub const rocsparse_format_bell: rocsparse_format_ = rocsparse_format_(5);
     pub const rocsparse_format_bsr: rocsparse_format_ = rocsparse_format_(6);
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_format_sell: rocsparse_format_ = rocsparse_format_(7);
 }
 #[repr(transparent)]
@@ -553,6 +558,7 @@ impl rocsparse_spmv_input_ {
     pub const rocsparse_spmv_input_compute_datatype: rocsparse_spmv_input_ = rocsparse_spmv_input_(
         3,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_spmv_input_nnz_use_starting_block_ids: rocsparse_spmv_input_ = rocsparse_spmv_input_(
         4,
     );
@@ -606,9 +612,11 @@ impl rocsparse_spmv_alg_ {
     );
     pub const rocsparse_spmv_alg_bsr: rocsparse_spmv_alg_ = rocsparse_spmv_alg_(6);
     pub const rocsparse_spmv_alg_csr_lrb: rocsparse_spmv_alg_ = rocsparse_spmv_alg_(7);
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_spmv_alg_csr_nnzsplit: rocsparse_spmv_alg_ = rocsparse_spmv_alg_(
         8,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_spmv_alg_sell: rocsparse_spmv_alg_ = rocsparse_spmv_alg_(9);
     pub const rocsparse_spmv_alg_csr_stream: rocsparse_spmv_alg_ = rocsparse_spmv_alg_(
         3,
@@ -803,119 +811,148 @@ impl rocsparse_spgemm_alg_ {
 pub struct rocsparse_spgemm_alg_(pub c_uint);
 pub use self::rocsparse_spgemm_alg_ as rocsparse_spgemm_alg;
 impl rocsparse_sptrsv_alg_ {
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsv_alg_default: rocsparse_sptrsv_alg_ = rocsparse_sptrsv_alg_(
         0,
     );
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct rocsparse_sptrsv_alg_(pub c_uint);
 pub use self::rocsparse_sptrsv_alg_ as rocsparse_sptrsv_alg;
 impl rocsparse_sptrsv_stage_ {
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsv_stage_analysis: rocsparse_sptrsv_stage_ = rocsparse_sptrsv_stage_(
         0,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsv_stage_compute: rocsparse_sptrsv_stage_ = rocsparse_sptrsv_stage_(
         1,
     );
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct rocsparse_sptrsv_stage_(pub c_uint);
 pub use self::rocsparse_sptrsv_stage_ as rocsparse_sptrsv_stage;
 impl rocsparse_sptrsv_input_ {
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsv_input_alg: rocsparse_sptrsv_input_ = rocsparse_sptrsv_input_(
         0,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsv_input_operation: rocsparse_sptrsv_input_ = rocsparse_sptrsv_input_(
         1,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsv_input_scalar_datatype: rocsparse_sptrsv_input_ = rocsparse_sptrsv_input_(
         2,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsv_input_compute_datatype: rocsparse_sptrsv_input_ = rocsparse_sptrsv_input_(
         3,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsv_input_scalar_alpha: rocsparse_sptrsv_input_ = rocsparse_sptrsv_input_(
         4,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsv_input_analysis_policy: rocsparse_sptrsv_input_ = rocsparse_sptrsv_input_(
         5,
     );
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct rocsparse_sptrsv_input_(pub c_uint);
 pub use self::rocsparse_sptrsv_input_ as rocsparse_sptrsv_input;
 impl rocsparse_sptrsv_output_ {
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsv_output_zero_pivot_position: rocsparse_sptrsv_output_ = rocsparse_sptrsv_output_(
         0,
     );
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct rocsparse_sptrsv_output_(pub c_uint);
 pub use self::rocsparse_sptrsv_output_ as rocsparse_sptrsv_output;
 impl rocsparse_sptrsm_alg_ {
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_alg_default: rocsparse_sptrsm_alg_ = rocsparse_sptrsm_alg_(
         0,
     );
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct rocsparse_sptrsm_alg_(pub c_uint);
 pub use self::rocsparse_sptrsm_alg_ as rocsparse_sptrsm_alg;
 impl rocsparse_sptrsm_stage_ {
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_stage_analysis: rocsparse_sptrsm_stage_ = rocsparse_sptrsm_stage_(
         0,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_stage_compute: rocsparse_sptrsm_stage_ = rocsparse_sptrsm_stage_(
         1,
     );
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct rocsparse_sptrsm_stage_(pub c_uint);
 pub use self::rocsparse_sptrsm_stage_ as rocsparse_sptrsm_stage;
 impl rocsparse_sptrsm_input_ {
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_input_alg: rocsparse_sptrsm_input_ = rocsparse_sptrsm_input_(
         0,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_input_operation_A: rocsparse_sptrsm_input_ = rocsparse_sptrsm_input_(
         1,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_input_operation_X: rocsparse_sptrsm_input_ = rocsparse_sptrsm_input_(
         2,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_input_compute_datatype: rocsparse_sptrsm_input_ = rocsparse_sptrsm_input_(
         3,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_input_scalar_datatype: rocsparse_sptrsm_input_ = rocsparse_sptrsm_input_(
         4,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_input_scalar_alpha: rocsparse_sptrsm_input_ = rocsparse_sptrsm_input_(
         5,
     );
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_input_analysis_policy: rocsparse_sptrsm_input_ = rocsparse_sptrsm_input_(
         6,
     );
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
 pub struct rocsparse_sptrsm_input_(pub c_uint);
 pub use self::rocsparse_sptrsm_input_ as rocsparse_sptrsm_input;
 impl rocsparse_sptrsm_output_ {
+    /// Newer than ROCm 7.0: needs 7.2 or later.
     pub const rocsparse_sptrsm_output_zero_pivot_position: rocsparse_sptrsm_output_ = rocsparse_sptrsm_output_(
         0,
     );
 }
+/// Newer than ROCm 7.0: needs 7.2 or later.
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 #[derive(Default)]
