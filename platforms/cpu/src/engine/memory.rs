@@ -220,6 +220,9 @@ impl Machine {
         }
         if let Some(allocation) = memory.allocations.get_mut(&block.start) {
             allocation.state = state;
+            if let State::FreedAfter(point) = state {
+                allocation.history.uses.include(point);
+            }
             allocation.check_red_zone();
         }
         *memory.used(block.kind, block.device) -= block.bytes;

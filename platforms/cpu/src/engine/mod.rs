@@ -23,6 +23,8 @@ pub(crate) mod memory;
 mod region;
 mod schedule;
 pub(crate) mod stream;
+#[cfg(test)]
+mod tests;
 mod work;
 
 use std::cell::Cell;

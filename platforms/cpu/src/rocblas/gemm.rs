@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use ndarray::Array2;
 use num_complex::Complex64;
 use rocblas_sys::{
     rocblas_datatype, rocblas_double_complex, rocblas_float_complex, rocblas_gemm_algo,
@@ -153,19 +154,19 @@ impl Product {
     /// The scalars and D are in live memory, as is each input whose factor is not zero.
     unsafe fn run(&self) {
         let ([m, n, k], [a, b, c, d]) = (self.sizes, &self.matrices);
-        // SAFETY: the caller's promise, and every position is within its matrix.
-        unsafe {
-            let [alpha, beta] = self.scalars.map(|scalar| scalar.get());
-            for (i, j) in (0..n).flat_map(|j| (0..m).map(move |i| (i, j))) {
-                let mut sum = Complex64::ZERO;
-                if alpha != Complex64::ZERO {
-                    sum = alpha * (0..k).map(|l| a.get(i, l) * b.get(l, j)).sum::<Complex64>();
-                }
-                if beta != Complex64::ZERO {
-                    sum += beta * c.get(i, j);
-                }
-                d.set(i, j, sum);
-            }
+        // SAFETY: the caller's promise.
+        let [alpha, beta] = self.scalars.map(|scalar| unsafe { scalar.get() });
+        let load = |matrix: &Matrix, shape, factor| match factor {
+            Complex64::ZERO => Array2::zeros(shape),
+            // SAFETY: the caller's promise, and the shape is the matrix's own.
+            _ => Array2::from_shape_fn(shape, |(i, j)| unsafe { matrix.get(i, j) }),
+        };
+        let k = if alpha == Complex64::ZERO { 0 } else { k };
+        let (a, b) = (load(a, (m, k), alpha), load(b, (k, n), alpha));
+        let product = rocm_reference::gemm(alpha, &a, &b, beta, &load(c, (m, n), beta));
+        for ((i, j), &value) in product.values().indexed_iter() {
+            // SAFETY: as above.
+            unsafe { d.set(i, j, value) };
         }
     }
 }

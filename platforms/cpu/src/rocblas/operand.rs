@@ -34,47 +34,49 @@ impl Type {
     }
 
     pub(crate) fn size(self) -> usize {
-        match self {
-            Self::F16 | Self::Bf16 => 2,
-            Self::F32 => 4,
-            Self::F64 | Self::C32 => 8,
-            Self::C64 => 16,
-        }
+        self.codec().size
     }
 
     /// # Safety
     /// `from` is valid for a read of this type.
     pub(crate) unsafe fn load(self, from: *const c_void) -> Complex64 {
         // SAFETY: the caller's promise.
-        unsafe {
-            match self {
-                Self::F16 => from.cast::<f16>().read_unaligned().to_f64().into(),
-                Self::Bf16 => from.cast::<bf16>().read_unaligned().to_f64().into(),
-                Self::F32 => f64::from(from.cast::<f32>().read_unaligned()).into(),
-                Self::F64 => from.cast::<f64>().read_unaligned().into(),
-                Self::C32 => {
-                    let value = from.cast::<Complex32>().read_unaligned();
-                    Complex64::new(value.re.into(), value.im.into())
-                }
-                Self::C64 => from.cast::<Complex64>().read_unaligned(),
-            }
-        }
+        unsafe { (self.codec().load)(from) }
     }
 
     /// # Safety
     /// `to` is valid for a write of this type.
     pub(crate) unsafe fn store(self, to: *mut c_void, value: Complex64) {
-        let narrow = Complex32::new(value.re as f32, value.im as f32);
         // SAFETY: the caller's promise.
-        unsafe {
-            match self {
-                Self::F16 => to.cast::<f16>().write_unaligned(f16::from_f32(narrow.re)),
-                Self::Bf16 => to.cast::<bf16>().write_unaligned(bf16::from_f32(narrow.re)),
-                Self::F32 => to.cast::<f32>().write_unaligned(narrow.re),
-                Self::F64 => to.cast::<f64>().write_unaligned(value.re),
-                Self::C32 => to.cast::<Complex32>().write_unaligned(narrow),
-                Self::C64 => to.cast::<Complex64>().write_unaligned(value),
-            }
+        unsafe { (self.codec().store)(to, value) }
+    }
+
+    fn codec(self) -> Codec {
+        match self {
+            Self::F16 => Codec::of::<f16>(),
+            Self::Bf16 => Codec::of::<bf16>(),
+            Self::F32 => Codec::of::<f32>(),
+            Self::F64 => Codec::of::<f64>(),
+            Self::C32 => Codec::of::<Complex32>(),
+            Self::C64 => Codec::of::<Complex64>(),
+        }
+    }
+}
+
+struct Codec {
+    size: usize,
+    load: unsafe fn(*const c_void) -> Complex64,
+    store: unsafe fn(*mut c_void, Complex64),
+}
+
+impl Codec {
+    fn of<T: rocm_reference::Scalar>() -> Self {
+        Self {
+            size: size_of::<T>(),
+            // SAFETY: the field is an unsafe function, whose caller passes a valid pointer.
+            load: |from| unsafe { from.cast::<T>().read_unaligned() }.widen(),
+            // SAFETY: as above.
+            store: |to, value| unsafe { to.cast::<T>().write_unaligned(T::narrow(value)) },
         }
     }
 }
