@@ -1,5 +1,22 @@
 //! What every `rocm` crate stands on: the [`Error`] type, [`Function`]s that resolve on first
 //! use, and the choice of the [`platform`] that answers them.
+//!
+//! # Finding ROCm
+//!
+//! One install serves every [`Library`]. If the process has loaded HIP already, it is that copy's.
+//! Otherwise it is the first of these that has HIP 7:
+//!
+//! 1. `ROCM_PATH`, then `HIP_PATH`; another version of HIP there is an error;
+//! 2. the folders of `LD_LIBRARY_PATH` (on Windows, `PATH`);
+//! 3. the active Python or conda environment, AMD's `_rocm_sdk_*` wheels included;
+//! 4. `/opt/rocm`, `/opt/rocm/core-*` and `/opt/rocm-*`, newest first (on Windows,
+//!    `Program Files\AMD\ROCm\*`);
+//! 5. `/usr/local` and `/usr`, then wheels installed for the user or the system;
+//! 6. wherever else the system's loader finds it.
+//!
+//! Folders of `LD_LIBRARY_PATH` that hold no HIP of their own count as part of that install.
+//! Libraries are never unloaded. Of the support for Windows, only the matching of file names is
+//! tested.
 
 mod amd;
 mod error;
@@ -8,6 +25,8 @@ mod function;
 mod library;
 pub mod platform;
 mod status;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 
 pub use amd::Location;
 pub use error::{Error, ErrorKind, Result, VendorStatus};
