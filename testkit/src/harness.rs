@@ -1,7 +1,9 @@
 //! Running a crate's tests.
 
+use std::any::Any;
 use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{env, fs, process};
 
@@ -63,7 +65,10 @@ fn run_all(skips: &str, probe: Probe, tests: Vec<Test>) -> Outcome {
     }
     write_symbols()?;
     conclusion.exit_if_failed();
-    check_leaks()
+    if site.platform == Platform::Cpu {
+        check_leaks()?;
+    }
+    Ok(())
 }
 
 struct Run {
@@ -123,7 +128,9 @@ impl Run {
             child::spawn(&test, site, self.show_output)
         } else {
             device.as_ref()?;
-            with_reports((test.body)())
+            // Reports are taken after a panic too, or the next test would be blamed for them.
+            let outcome = panic::catch_unwind(AssertUnwindSafe(test.body));
+            with_reports(outcome.unwrap_or_else(|payload| Err(panic_message(&*payload).into())))
         };
         match outcome {
             Err(Failure(Stop::Skipped(reason))) if !self.skips.may_skip(&test.name, site) => {
@@ -138,12 +145,37 @@ impl Run {
     }
 }
 
+fn panic_message(payload: &(dyn Any + Send)) -> String {
+    let owned = payload.downcast_ref::<String>().map(String::as_str);
+    let text = owned.or_else(|| payload.downcast_ref::<&str>().copied());
+    format!("test panicked: {}", text.unwrap_or("no message"))
+}
+
+/// Fails a test, even a skipped one, if the CPU device reported anything while it ran.
 pub(crate) fn with_reports(outcome: Outcome) -> Outcome {
-    outcome
+    let reports = rocm_cpu::take_reports();
+    if reports.is_empty() {
+        return outcome;
+    }
+    let title = "the CPU device reported (with --test-threads=1, no other test can be the cause)";
+    let own = outcome
+        .err()
+        .map(|failure| format!("{failure:?}\n"))
+        .unwrap_or_default();
+    Err(format!("{own}{}", list(title, &reports)).into())
 }
 
 fn check_leaks() -> Outcome {
-    Ok(())
+    match rocm_cpu::leaks().as_slice() {
+        [] => with_reports(Ok(())),
+        leaks => Err(list("the tests leaked (isolate one that means to)", leaks).into()),
+    }
+}
+
+fn list(title: &str, reports: &[rocm_cpu::Report]) -> String {
+    reports.iter().fold(format!("{title}:"), |text, report| {
+        format!("{text}\n  {report}")
+    })
 }
 
 /// Lists the C functions that this process resolved, if `ROCM_RS_TEST_SYMBOLS` asks for it.

@@ -19,6 +19,9 @@
 //! }
 //! ```
 //!
+//! On the CPU device a test fails if the device reported anything, and the run fails if a test that
+//! is not isolated leaked. A test that expects reports is `cpu_only` and takes them itself.
+//!
 //! # The skip list
 //!
 //! ```text

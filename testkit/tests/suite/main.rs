@@ -166,6 +166,13 @@ fn isolation() {
     run("needs_cpu", &[("ROCM_RS_PLATFORM", "cpu")]).passed();
 }
 
+fn the_cpu_device_can_fail_a_test() {
+    let cpu = [("ROCM_RS_PLATFORM", "cpu")];
+    run("frees_twice", &cpu).failed("the CPU device reported");
+    run("child_frees_twice", &cpu).failed("the CPU device reported");
+    run("leaks", &cpu).expect(false, &["the tests leaked"]);
+}
+
 fn properties_are_seeded() {
     let first = run("property", &[]);
     assert_eq!(first.cases().len(), 64);
@@ -215,7 +222,7 @@ fn resolved_symbols_are_listed() {
     let texts: Vec<_> = files
         .map(|file| fs::read_to_string(file.unwrap().path()).unwrap())
         .collect();
-    assert_eq!(texts, ["Rocblas\ta_function\n"]);
+    assert_eq!(texts, ["Hip\thipFree\n"]);
 }
 
 fn trial<F: Fn() + Send + 'static>(test: F) -> Trial {
@@ -238,6 +245,7 @@ fn main() {
         trial(listed_skips_apply_only_where_they_say),
         trial(run_time_skips_need_a_line),
         trial(isolation),
+        trial(the_cpu_device_can_fail_a_test),
         trial(properties_are_seeded),
         trial(recordings_follow_the_checkout),
         trial(resolved_symbols_are_listed),

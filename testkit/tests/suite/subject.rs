@@ -1,31 +1,21 @@
-//! A suite whose tests end in every possible way. It never calls a vendor, so it runs on the `amd`
-//! platform of any machine.
+//! A suite whose tests end in every possible way. Only the CPU device is ever called, so the
+//! others run on the `amd` platform of any machine.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{env, process, thread, time::Duration};
 
-use rocm_core::{Error, ErrorKind, Export, Function, Library, Platform, platform};
+use hip_sys::{hipFree, hipMalloc};
+use rocm_core::{Error, ErrorKind, platform};
 use testkit::Outcome;
 
 static PROBED: AtomicBool = AtomicBool::new(false);
-
-type Void = unsafe extern "C" fn();
-
-// SAFETY: it is only resolved, to `abort` below, which has this type.
-static FUNCTION: Function<Void> = unsafe { Function::new(Library::Rocblas, "a_function", None) };
 
 extern "C" fn abort() {
     process::abort()
 }
 
 fn probe() -> rocm_core::Result<String> {
-    fn exports(_: Library) -> rocm_core::Result<Vec<Export>> {
-        Ok(vec![FUNCTION.export(abort)])
-    }
-    // SAFETY: its one export is never called.
-    static CPU: platform::Provider =
-        unsafe { platform::Provider::new(Platform::Cpu, || Ok(()), exports) };
-    platform::register(&CPU);
+    platform::register(&rocm_cpu::PROVIDER);
     PROBED.store(true, Relaxed);
     eprintln!("probing");
     match env::var_os("NO_DEVICE") {
@@ -41,6 +31,9 @@ pub(crate) fn main(skip_list: &str) -> ! {
         panics,
         skips,
         resolves,
+        leaks,
+        frees_twice,
+        cpu_only(child_frees_twice),
         property,
         recorded,
         wrong_words,
@@ -76,8 +69,34 @@ fn skips() -> Outcome {
 }
 
 fn resolves() -> Outcome {
-    FUNCTION.get()?;
+    hipFree.get()?;
     Ok(())
+}
+
+fn allocate() -> rocm_core::Result<*mut std::ffi::c_void> {
+    let mut block = std::ptr::null_mut();
+    // SAFETY: `block` is valid for the write.
+    let _ = unsafe { hipMalloc.get()?(&raw mut block, 16) };
+    Ok(block)
+}
+
+fn leaks() -> Outcome {
+    allocate()?;
+    Ok(())
+}
+
+fn frees_twice() -> Outcome {
+    let block = allocate()?;
+    for _ in 0..2 {
+        // SAFETY: this runs on the CPU device only, which checks the pointer.
+        let _ = unsafe { hipFree.get()?(block) };
+    }
+    Ok(())
+}
+
+fn child_frees_twice() -> Outcome {
+    probe()?;
+    frees_twice()
 }
 
 fn property() -> Outcome {
