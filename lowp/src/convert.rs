@@ -1,7 +1,7 @@
 //! Slice conversion without a scale.
 
 use crate::error::check_len;
-use crate::path::{JOB_LEN, run};
+use crate::path::{JOB_LEN, LANES, Path, run};
 use crate::{Element, Error, Fp8, Wide};
 
 /// Rounds each value as [`Element::from_f32`] does.
@@ -17,12 +17,7 @@ use crate::{Element, Error, Fp8, Wide};
 /// # Errors
 /// If the lengths differ.
 pub fn convert<W: Wide, E: Element>(values: &[W], out: &mut [E]) -> Result<(), Error> {
-    map(
-        values,
-        out,
-        #[inline(always)]
-        |value| E::from_f32(value.load()),
-    )
+    encode(values, out, Saturating)
 }
 
 /// Rounds each value as [`Fp8::from_f32_unsaturated`] does.
@@ -30,12 +25,7 @@ pub fn convert<W: Wide, E: Element>(values: &[W], out: &mut [E]) -> Result<(), E
 /// # Errors
 /// If the lengths differ.
 pub fn convert_unsaturated<W: Wide, E: Fp8>(values: &[W], out: &mut [E]) -> Result<(), Error> {
-    map(
-        values,
-        out,
-        #[inline(always)]
-        |value| E::from_f32_unsaturated(value.load()),
-    )
+    encode(values, out, Unsaturated)
 }
 
 /// Writes each element's exact value.
@@ -65,6 +55,91 @@ pub fn transcode<A: Element, B: Element>(elements: &[A], out: &mut [B]) -> Resul
     )
 }
 
+/// A way of rounding to `E`.
+pub(crate) trait Rounding<E: Element>: Copy + Sync {
+    /// The largest magnitude that a finite value is given.
+    const LIMIT: u8 = E::FORMAT.max_code();
+
+    /// What values are multiplied by first.
+    #[inline(always)]
+    fn factor(self) -> f32 {
+        1.0
+    }
+
+    /// Rounds any one value.
+    fn round(self, value: f32) -> E;
+}
+
+#[derive(Clone, Copy)]
+struct Saturating;
+
+impl<E: Element> Rounding<E> for Saturating {
+    #[inline(always)]
+    fn round(self, value: f32) -> E {
+        E::from_f32(value)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Unsaturated;
+
+impl<E: Fp8> Rounding<E> for Unsaturated {
+    const LIMIT: u8 = E::FORMAT.max_code() + 1;
+
+    #[inline(always)]
+    fn round(self, value: f32) -> E {
+        E::from_f32_unsaturated(value)
+    }
+}
+
+/// Rounds every value, on the best path.
+pub(crate) fn encode<W: Wide, E: Element>(
+    values: &[W],
+    out: &mut [E],
+    rounding: impl Rounding<E>,
+) -> Result<(), Error> {
+    check_len("outputs", values.len(), out.len())?;
+    let jobs = values.chunks(JOB_LEN).zip(out.chunks_mut(JOB_LEN));
+    run(
+        jobs,
+        #[inline(always)]
+        move |path, (values, out)| encode_kernel(path, values, out, rounding),
+    );
+    Ok(())
+}
+
+#[inline(always)]
+pub(crate) fn encode_kernel<W: Wide, E: Element, R: Rounding<E>>(
+    path: Path,
+    values: &[W],
+    out: &mut [E],
+    rounding: R,
+) {
+    if path == Path::PORTABLE {
+        // One long loop vectorises better than many short ones.
+        return round_each(values, out, rounding);
+    }
+    let (blocks, rest) = values.as_chunks::<LANES>();
+    let (out_blocks, out_rest) = out.as_chunks_mut::<LANES>();
+    for (block, out) in blocks.iter().zip(out_blocks) {
+        match path.encode::<W, E>(block, rounding.factor(), R::LIMIT) {
+            Some(codes) => fill(&codes, out, E::from_bits),
+            None => round_each(block, out, rounding),
+        }
+    }
+    round_each(rest, out_rest, rounding);
+}
+
+#[inline(always)]
+fn round_each<W: Wide, E: Element>(values: &[W], out: &mut [E], rounding: impl Rounding<E>) {
+    fill(
+        values,
+        out,
+        #[inline(always)]
+        |value| rounding.round(value.load()),
+    );
+}
+
 /// Applies `convert` to every input, on the best path.
 pub(crate) fn map<I: Copy + Sync, O: Send>(
     inputs: &[I],
@@ -76,7 +151,7 @@ pub(crate) fn map<I: Copy + Sync, O: Send>(
     run(
         jobs,
         #[inline(always)]
-        |(inputs, out)| fill(inputs, out, convert),
+        |_, (inputs, out)| fill(inputs, out, convert),
     );
     Ok(())
 }

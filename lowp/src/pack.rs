@@ -1,5 +1,6 @@
 //! Dense storage of FP6 and FP4, in HIP's bit order.
 
+use crate::convert::fill;
 use crate::error::check_len;
 use crate::path::{JOB_LEN, run};
 use crate::{Element, Error};
@@ -49,7 +50,7 @@ pub(crate) fn pack_exact<E: Element>(elements: &[E], bytes: &mut [u8]) {
     run(
         jobs,
         #[inline(always)]
-        |(elements, bytes)| pack_kernel(elements, bytes),
+        |_, (elements, bytes)| pack_kernel(elements, bytes),
     );
 }
 
@@ -60,13 +61,16 @@ pub(crate) fn unpack_exact<E: Element>(bytes: &[u8], out: &mut [E]) {
     run(
         jobs,
         #[inline(always)]
-        |(bytes, out)| unpack_kernel(bytes, out),
+        |_, (bytes, out)| unpack_kernel(bytes, out),
     );
 }
 
 #[inline(always)]
 pub(crate) fn pack_kernel<E: Element>(elements: &[E], bytes: &mut [u8]) {
     let bits = E::FORMAT.bits() as usize;
+    if bits == 8 {
+        return fill(elements, bytes, E::to_bits);
+    }
     let (groups, rest) = elements.as_chunks::<GROUP>();
     let (bytes, rest_bytes) = bytes.split_at_mut(groups.len() * bits);
     for (group, bytes) in groups.iter().zip(bytes.chunks_exact_mut(bits)) {
@@ -78,6 +82,9 @@ pub(crate) fn pack_kernel<E: Element>(elements: &[E], bytes: &mut [u8]) {
 #[inline(always)]
 pub(crate) fn unpack_kernel<E: Element>(bytes: &[u8], out: &mut [E]) {
     let bits = E::FORMAT.bits() as usize;
+    if bits == 8 {
+        return fill(bytes, out, E::from_bits);
+    }
     let (groups, rest) = out.as_chunks_mut::<GROUP>();
     let (bytes, rest_bytes) = bytes.split_at(groups.len() * bits);
     for (group, bytes) in groups.iter_mut().zip(bytes.chunks_exact(bits)) {

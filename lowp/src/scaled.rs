@@ -1,7 +1,7 @@
 //! Quantisation with one `f32` scale for a tensor, or one for each row.
 
 use crate::codec::F32_INFINITY;
-use crate::convert::{fill, map};
+use crate::convert::{Rounding, encode, encode_kernel, fill, map};
 use crate::error::{check_len, check_shape};
 use crate::path::{JOB_LEN, run};
 use crate::{Element, Error, Wide};
@@ -11,7 +11,7 @@ pub fn amax<W: Wide>(values: &[W]) -> f32 {
     f32::from_bits(run(
         values.chunks(JOB_LEN),
         #[inline(always)]
-        |values| amax_bits(values),
+        |_, values| amax_bits(values),
     ))
 }
 
@@ -41,7 +41,7 @@ pub fn quantize_with_scale<W: Wide, E: Element>(
     if !(f32::MIN_POSITIVE..=f32::MAX).contains(&scale) {
         return Err(Error::Scale(scale));
     }
-    map(values, out, quantizer(scale))
+    encode(values, out, Scaled::new(scale))
 }
 
 /// Quantises with the scale [`scale_for::<E>`](scale_for)`(`[`amax`]`(values))`, and returns it.
@@ -96,10 +96,10 @@ pub fn quantize_per_row<W: Wide, E: Element>(
     run(
         jobs.zip(scales.chunks_mut(rows)),
         #[inline(always)]
-        |((values, out), scales)| {
+        |path, ((values, out), scales)| {
             for ((row, out), scale) in values.chunks(cols).zip(out.chunks_mut(cols)).zip(scales) {
                 *scale = scale_for::<E>(f32::from_bits(amax_bits(row)));
-                fill(row, out, quantizer(*scale));
+                encode_kernel(path, row, out, Scaled::new(*scale));
             }
         },
     );
@@ -129,7 +129,7 @@ pub fn dequantize_per_row<E: Element, W: Wide>(
     run(
         jobs.zip(scales.chunks(rows)),
         #[inline(always)]
-        |((elements, out), scales)| {
+        |_, ((elements, out), scales)| {
             for ((row, out), &scale) in elements.chunks(cols).zip(out.chunks_mut(cols)).zip(scales)
             {
                 fill(row, out, dequantizer(scale));
@@ -150,11 +150,30 @@ fn amax_bits<W: Wide>(values: &[W]) -> u32 {
     largest as u32
 }
 
-#[inline(always)]
-fn quantizer<W: Wide, E: Element>(scale: f32) -> impl Fn(W) -> E + Copy + Sync {
-    let factor = 1.0 / scale;
+#[derive(Clone, Copy)]
+struct Scaled {
+    factor: f32,
+}
+
+impl Scaled {
     #[inline(always)]
-    move |value| E::from_bits(E::FORMAT.encode_scaled(value.load(), factor))
+    fn new(scale: f32) -> Self {
+        Self {
+            factor: 1.0 / scale,
+        }
+    }
+}
+
+impl<E: Element> Rounding<E> for Scaled {
+    #[inline(always)]
+    fn factor(self) -> f32 {
+        self.factor
+    }
+
+    #[inline(always)]
+    fn round(self, value: f32) -> E {
+        E::from_bits(E::FORMAT.encode_scaled(value, self.factor))
+    }
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! One block, and the rules that choose its scale.
 
-use crate::codec::{F32_BIAS, F32_MANTISSA_BITS};
+use crate::codec::F32_MANTISSA_BITS;
 use crate::convert::fill;
 use crate::scaled::dequantizer;
 use crate::{E8M0, MxElement, Wide};
@@ -27,15 +27,16 @@ impl ScaleRule {
     /// [`E8M0`]. It is NaN if `amax` is NaN or infinite.
     #[inline(always)]
     pub fn scale<E: MxElement>(self, amax: f32) -> E8M0 {
-        let exponent = (amax.abs().to_bits() >> F32_MANTISSA_BITS) as i32 - F32_BIAS;
-        let floor = E8M0::from_exponent(exponent - E::FORMAT.emax());
-        let saturates = amax.abs() * floor.recip().to_f32() > E::FORMAT.max();
-        match self {
-            _ if !amax.is_finite() => E8M0::NAN,
-            Self::RoundUp if saturates && floor.to_bits() < E8M0::MAX.to_bits() => {
-                E8M0::from_bits(floor.to_bits() + 1)
-            }
-            Self::Ocp | Self::RoundUp => floor,
+        // Written without branches, which the data would make unpredictable.
+        let field = (amax.abs().to_bits() >> F32_MANTISSA_BITS) as i32;
+        let floor = (field - E::FORMAT.emax()).max(0);
+        let largest = E::FORMAT.max() * E8M0::from_bits(floor as u8).to_f32();
+        let up = (self == Self::RoundUp) & (amax.abs() > largest);
+        let code = (floor + i32::from(up)).min(E8M0::MAX.to_bits().into());
+        if amax.is_finite() {
+            E8M0::from_bits(code as u8)
+        } else {
+            E8M0::NAN
         }
     }
 }
@@ -76,7 +77,7 @@ impl<E: MxElement> MxBlock<E> {
     pub fn quantize_with(values: &[f32; MX_BLOCK_LEN], rule: ScaleRule) -> Self {
         let scale = rule.scale::<E>(largest_magnitude(values));
         let mut elements = [E::default(); MX_BLOCK_LEN];
-        encode(values, scale, &mut elements);
+        encode(values, scale.recip().to_f32(), &mut elements);
         Self { scale, elements }
     }
 
@@ -121,18 +122,17 @@ pub(super) fn largest_magnitude<W: Wide>(values: &[W; MX_BLOCK_LEN]) -> f32 {
     f32::from_bits(largest as u32)
 }
 
-/// Rounds a block's values to elements under `scale`.
+/// Rounds a block's values to elements. `factor` is the reciprocal of its scale.
 #[inline(always)]
 pub(super) fn encode<W: Wide, E: MxElement>(
     values: &[W; MX_BLOCK_LEN],
-    scale: E8M0,
+    factor: f32,
     out: &mut [E; MX_BLOCK_LEN],
 ) {
-    if scale.is_nan() {
+    if factor.is_nan() {
         out.fill(E::default());
     } else {
         // The product is exact unless it underflows `f32`, and then it rounds to zero anyway.
-        let factor = scale.recip().to_f32();
         fill(
             values,
             out,

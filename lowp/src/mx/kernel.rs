@@ -4,12 +4,12 @@ use super::block::{encode, largest_magnitude};
 use super::{MX_BLOCK_LEN, ScaleRule};
 use crate::convert::fill;
 use crate::pack::{pack_kernel, unpack_kernel};
-use crate::path::{JOB_LEN, run};
+use crate::path::{JOB_LEN, Path, run};
 use crate::scaled::dequantizer;
 use crate::{E8M0, MxElement, Wide};
 
 /// The blocks that go through each step together, so that one's latency hides behind the others'.
-const TILE: usize = 8;
+const TILE: usize = 16;
 
 pub(super) const fn block_bytes<E: MxElement>() -> usize {
     E::FORMAT.packed_len(MX_BLOCK_LEN)
@@ -53,13 +53,13 @@ pub(super) fn quantize<W: Wide, E: MxElement>(
     run(
         jobs,
         #[inline(always)]
-        |((values, bytes), scales)| {
+        |path, ((values, bytes), scales)| {
             let runs = values
                 .chunks(plan.run_len)
                 .zip(bytes.chunks_mut(plan.run_blocks * block_bytes::<E>()))
                 .zip(scales.chunks_mut(plan.run_blocks));
             for ((values, bytes), scales) in runs {
-                quantize_run::<W, E>(values, rule, bytes, scales);
+                quantize_run::<W, E>(path, values, rule, bytes, scales);
             }
         },
     );
@@ -67,12 +67,12 @@ pub(super) fn quantize<W: Wide, E: MxElement>(
 
 #[inline(always)]
 fn quantize_run<W: Wide, E: MxElement>(
+    path: Path,
     values: &[W],
     rule: ScaleRule,
     bytes: &mut [u8],
     scales: &mut [u8],
 ) {
-    let mut elements = [[E::default(); MX_BLOCK_LEN]; TILE];
     let mut padded;
     let tiles = values
         .chunks(TILE * MX_BLOCK_LEN)
@@ -85,13 +85,46 @@ fn quantize_run<W: Wide, E: MxElement>(
             values = &padded;
         }
         let (blocks, _) = values.as_chunks();
-        for (block, scale) in blocks.iter().zip(&mut *scales) {
-            *scale = rule.scale::<E>(largest_magnitude(block)).to_bits();
+        let mut largest = [0.0; TILE];
+        for (block, largest) in blocks.iter().zip(&mut largest) {
+            *largest = largest_magnitude(block);
         }
-        for ((block, &scale), out) in blocks.iter().zip(&*scales).zip(&mut elements) {
-            encode(block, E8M0::from_bits(scale), out);
+        let (mut tile_scales, mut factors) = ([E8M0::ONE; TILE], [0.0; TILE]);
+        fill(
+            &largest,
+            &mut tile_scales,
+            #[inline(always)]
+            |amax| rule.scale::<E>(amax),
+        );
+        fill(
+            &tile_scales,
+            &mut factors,
+            #[inline(always)]
+            |scale| scale.recip().to_f32(),
+        );
+        fill(&tile_scales, scales, E8M0::to_bits);
+        let outputs = bytes.chunks_exact_mut(block_bytes::<E>());
+        for ((block, &factor), bytes) in blocks.iter().zip(&factors).zip(outputs) {
+            encode_block::<W, E>(path, block, factor, bytes);
         }
-        pack_kernel(elements[..scales.len()].as_flattened(), bytes);
+    }
+}
+
+#[inline(always)]
+fn encode_block<W: Wide, E: MxElement>(
+    path: Path,
+    block: &[W; MX_BLOCK_LEN],
+    factor: f32,
+    bytes: &mut [u8],
+) {
+    if !factor.is_nan()
+        && let Some(packed) = path.encode_packed::<W, E>(block, factor)
+    {
+        bytes.copy_from_slice(&packed[..block_bytes::<E>()]);
+    } else {
+        let mut elements = [E::default(); MX_BLOCK_LEN];
+        encode(block, factor, &mut elements);
+        pack_kernel(&elements, bytes);
     }
 }
 
@@ -109,15 +142,29 @@ pub(super) fn dequantize<E: MxElement, W: Wide>(
     run(
         jobs,
         #[inline(always)]
-        |((out, bytes), scales)| {
-            let mut blocks = bytes.chunks_exact(block_bytes::<E>()).zip(scales);
-            let mut elements = [E::default(); MX_BLOCK_LEN];
-            for run in out.chunks_mut(plan.run_len) {
-                for (out, (bytes, &scale)) in run.chunks_mut(MX_BLOCK_LEN).zip(&mut blocks) {
-                    unpack_kernel(bytes, &mut elements);
-                    fill(&elements, out, dequantizer(E8M0::from_bits(scale).to_f32()));
-                }
+        |_, ((out, bytes), scales)| {
+            let runs = out
+                .chunks_mut(plan.run_len)
+                .zip(bytes.chunks(plan.run_blocks * block_bytes::<E>()))
+                .zip(scales.chunks(plan.run_blocks));
+            for ((out, bytes), scales) in runs {
+                dequantize_run::<E, W>(bytes, scales, out);
             }
         },
     );
+}
+
+#[inline(always)]
+fn dequantize_run<E: MxElement, W: Wide>(bytes: &[u8], scales: &[u8], out: &mut [W]) {
+    let mut elements = [[E::default(); MX_BLOCK_LEN]; TILE];
+    let tiles = out
+        .chunks_mut(TILE * MX_BLOCK_LEN)
+        .zip(bytes.chunks(TILE * block_bytes::<E>()))
+        .zip(scales.chunks(TILE));
+    for ((out, bytes), scales) in tiles {
+        unpack_kernel(bytes, elements[..scales.len()].as_flattened_mut());
+        for ((out, block), &scale) in out.chunks_mut(MX_BLOCK_LEN).zip(&elements).zip(scales) {
+            fill(block, out, dequantizer(E8M0::from_bits(scale).to_f32()));
+        }
+    }
 }

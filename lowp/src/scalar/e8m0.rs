@@ -92,11 +92,12 @@ impl E8M0 {
     /// The exact value. [`MIN`](Self::MIN) is a subnormal `f32`.
     #[inline]
     pub const fn to_f32(self) -> f32 {
-        match self.0 {
-            0 => f32::MIN_POSITIVE / 2.0,
-            0xFF => f32::from_bits(0x7FC0_0000),
-            code => f32::from_bits((code as u32) << F32_MANTISSA_BITS),
-        }
+        // The top mantissa bit turns zero into 2⁻¹²⁷, and infinity into NaN.
+        let is_extreme = self.0.wrapping_add(1) < 2;
+        f32::from_bits(
+            ((self.0 as u32) << F32_MANTISSA_BITS)
+                | ((is_extreme as u32) << (F32_MANTISSA_BITS - 1)),
+        )
     }
 
     /// One divided by this value, which is exact.

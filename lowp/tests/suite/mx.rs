@@ -38,6 +38,13 @@ fn blocks_follow_the_rules_over_the_whole_range() {
                 assert_eq!(block.scale().exponent(), Some(scale), "{rule:?} {amax:e}");
                 let expected = inputs.map(|x| oracle.round(f64::from(x) / 2f64.powi(scale), true));
                 assert_eq!(codes(block.elements()), expected, "{rule:?} {amax:e}");
+                on_every_path(|path| {
+                    let same = MxVector::<E>::quantize_with(&inputs, rule)
+                        .block(0)
+                        .unwrap();
+                    assert_eq!(same.scale(), block.scale(), "{path} {rule:?} {amax:e}");
+                    assert_eq!(codes(same.elements()), expected, "{path} {rule:?} {amax:e}");
+                });
             }
         }
     }

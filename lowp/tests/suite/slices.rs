@@ -111,9 +111,22 @@ fn scaled_quantisation_at_the_extremes() {
     );
     assert_eq!(quantize([f32::MIN]), (f32::MAX / 448.0, [0xFE]));
 
-    let mut out = [F8E4M3::ZERO];
-    lowp::quantize_with_scale(&[f32::MAX], 1e-30, &mut out).unwrap();
-    assert_eq!(out, [F8E4M3::MAX]);
+    for (value, code) in [
+        (f32::MAX, 0x7E),
+        (-2.0, 0xFE),
+        (f32::INFINITY, 0x7F),
+        (-f32::NAN.abs(), 0xFF),
+    ] {
+        for position in 0..33 {
+            let (mut inputs, mut expected) = ([0.0; 33], [0; 33]);
+            (inputs[position], expected[position]) = (value, code);
+            on_every_path(|path| {
+                let mut out = [F8E4M3::ONE; 33];
+                lowp::quantize_with_scale(&inputs, 1e-35, &mut out).unwrap();
+                assert_eq!(codes(&out), expected, "{path}");
+            });
+        }
+    }
 
     let mut scales = [0.0; 2];
     lowp::quantize_per_row::<f32, F8E4M3>(&[], 0, &mut [], &mut scales).unwrap();

@@ -1,7 +1,14 @@
 //! Runs slice kernels on the widest instruction set at hand and, with `rayon`, on many threads.
 //!
-//! A kernel is ordinary Rust, marked `#[inline(always)]` so that it is compiled once inside each
-//! of the functions here that enable an instruction set.
+//! A kernel is ordinary Rust, marked `#[inline(always)]` so that it is compiled and vectorised
+//! once for each instruction set. It is given its [`Path`] as a constant, through which it reaches
+//! the few steps that are written with intrinsics.
+
+#[cfg(all(feature = "std", target_arch = "x86_64"))]
+mod x86;
+
+/// The number of values that the intrinsics take at a time.
+pub(crate) const LANES: usize = crate::MX_BLOCK_LEN;
 
 /// The number of elements in one job. It is a whole number of MX blocks.
 pub(crate) const JOB_LEN: usize = 1 << 16;
@@ -25,6 +32,8 @@ std::thread_local! {
 }
 
 impl Path {
+    pub(crate) const PORTABLE: Self = Self(Isa::Portable);
+
     /// The paths that this processor can run, the best first.
     pub fn available() -> impl Iterator<Item = Self> {
         [
@@ -69,12 +78,12 @@ impl Path {
         if let Some(path) = FORCED.get() {
             return path;
         }
-        Self::available().next().unwrap_or(Self(Isa::Portable))
+        Self::available().next().unwrap_or(Self::PORTABLE)
     }
 
-    fn call<J, R>(self, kernel: &impl Fn(J) -> R, job: J) -> R {
+    fn call<J, R>(self, kernel: &impl Fn(Path, J) -> R, job: J) -> R {
         match self.0 {
-            Isa::Portable => kernel(job),
+            Isa::Portable => kernel(Self::PORTABLE, job),
             // SAFETY: only `available` makes this path, after `has_avx2`.
             #[cfg(all(feature = "std", target_arch = "x86_64"))]
             Isa::Avx2 => unsafe { x86::with_avx2(kernel, job) },
@@ -85,10 +94,29 @@ impl Path {
     }
 }
 
+/// Without intrinsics, kernels fall back on their own loops.
+#[cfg(not(all(feature = "std", target_arch = "x86_64")))]
+#[expect(
+    clippy::extra_unused_type_parameters,
+    reason = "the signatures are those of `x86`"
+)]
+impl Path {
+    #[inline(always)]
+    pub(crate) fn encode<W, E>(self, _: &[W; LANES], _: f32, _: u8) -> Option<[u8; LANES]> {
+        None
+    }
+
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    pub(crate) fn encode_packed<W, E>(self, _: &[W; LANES], _: f32) -> Option<[u8; LANES]> {
+        None
+    }
+}
+
 /// Runs `kernel` on every job, in any order, and returns the largest result.
 pub(crate) fn run<J: Send, R: Ord + Default + Send>(
     jobs: impl ExactSizeIterator<Item = J> + Send,
-    kernel: impl Fn(J) -> R + Sync,
+    kernel: impl Fn(Path, J) -> R + Sync,
 ) -> R {
     let path = Path::current();
     let call = |job| path.call(&kernel, job);
@@ -98,27 +126,4 @@ pub(crate) fn run<J: Send, R: Ord + Default + Send>(
         return jobs.par_bridge().map(call).max().unwrap_or_default();
     }
     jobs.map(call).max().unwrap_or_default()
-}
-
-#[cfg(all(feature = "std", target_arch = "x86_64"))]
-mod x86 {
-    use std::is_x86_feature_detected as has;
-
-    pub(super) fn has_avx2() -> bool {
-        has!("avx2")
-    }
-
-    #[target_feature(enable = "avx2")]
-    pub(super) fn with_avx2<J, R>(kernel: &impl Fn(J) -> R, job: J) -> R {
-        kernel(job)
-    }
-
-    pub(super) fn has_avx512() -> bool {
-        has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl")
-    }
-
-    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
-    pub(super) fn with_avx512<J, R>(kernel: &impl Fn(J) -> R, job: J) -> R {
-        kernel(job)
-    }
 }
