@@ -4,12 +4,11 @@ use super::block::{encode, largest_magnitude};
 use super::{MX_BLOCK_LEN, ScaleRule};
 use crate::convert::fill;
 use crate::pack::{pack_kernel, unpack_kernel};
-use crate::path::{JOB_LEN, Path, run};
+use crate::path::{JOB_LEN, Path, TILE, run};
 use crate::scaled::dequantizer;
 use crate::{E8M0, MxElement, Wide};
 
-/// The blocks that go through each step together, so that one's latency hides behind the others'.
-const TILE: usize = 16;
+const TILE_LEN: usize = TILE * MX_BLOCK_LEN;
 
 pub(super) const fn block_bytes<E: MxElement>() -> usize {
     E::FORMAT.packed_len(MX_BLOCK_LEN)
@@ -73,40 +72,57 @@ fn quantize_run<W: Wide, E: MxElement>(
     bytes: &mut [u8],
     scales: &mut [u8],
 ) {
-    let mut padded;
-    let tiles = values
-        .chunks(TILE * MX_BLOCK_LEN)
-        .zip(bytes.chunks_mut(TILE * block_bytes::<E>()))
-        .zip(scales.chunks_mut(TILE));
-    for ((mut values, bytes), scales) in tiles {
-        if !values.len().is_multiple_of(MX_BLOCK_LEN) {
-            padded = [W::store(0.0); TILE * MX_BLOCK_LEN];
-            padded[..values.len()].copy_from_slice(values);
-            values = &padded;
-        }
-        let (blocks, _) = values.as_chunks();
-        let mut largest = [0.0; TILE];
-        for (block, largest) in blocks.iter().zip(&mut largest) {
-            *largest = largest_magnitude(block);
-        }
-        let (mut tile_scales, mut factors) = ([E8M0::ONE; TILE], [0.0; TILE]);
+    let tile_bytes = TILE * block_bytes::<E>();
+    let (tiles, rest) = values.as_chunks::<TILE_LEN>();
+    let (bytes, rest_bytes) = bytes.split_at_mut(tiles.len() * tile_bytes);
+    let (scales, rest_scales) = scales.split_at_mut(tiles.len() * TILE);
+    let outputs = bytes
+        .chunks_exact_mut(tile_bytes)
+        .zip(scales.chunks_exact_mut(TILE));
+    for (tile, (bytes, scales)) in tiles.iter().zip(outputs) {
+        quantize_tile::<W, E>(path, tile, rule, bytes, scales);
+    }
+    if !rest.is_empty() {
+        let mut padded = [W::store(0.0); TILE_LEN];
+        padded[..rest.len()].copy_from_slice(rest);
+        quantize_tile::<W, E>(path, &padded, rule, rest_bytes, rest_scales);
+    }
+}
+
+/// Quantises as many of a tile's blocks as the outputs have room for.
+#[inline(always)]
+fn quantize_tile<W: Wide, E: MxElement>(
+    path: Path,
+    tile: &[W; TILE_LEN],
+    rule: ScaleRule,
+    bytes: &mut [u8],
+    scales: &mut [u8],
+) {
+    let (blocks, _) = tile.as_chunks();
+    let (mut tile_scales, mut factors) = ([E8M0::ONE; TILE], [0.0; TILE]);
+    if let Some(largest) = path.largest_magnitudes(tile) {
         fill(
             &largest,
             &mut tile_scales,
             #[inline(always)]
             |amax| rule.scale::<E>(amax),
         );
-        fill(
-            &tile_scales,
-            &mut factors,
-            #[inline(always)]
-            |scale| scale.recip().to_f32(),
-        );
-        fill(&tile_scales, scales, E8M0::to_bits);
-        let outputs = bytes.chunks_exact_mut(block_bytes::<E>());
-        for ((block, &factor), bytes) in blocks.iter().zip(&factors).zip(outputs) {
-            encode_block::<W, E>(path, block, factor, bytes);
+    } else {
+        for (block, scale) in blocks.iter().zip(&mut tile_scales) {
+            // Hiding the address keeps the compiler from vectorising across blocks, with gathers.
+            *scale = rule.scale::<E>(largest_magnitude(core::hint::black_box(block)));
         }
+    }
+    fill(&tile_scales, scales, E8M0::to_bits);
+    fill(
+        &tile_scales,
+        &mut factors,
+        #[inline(always)]
+        |scale| scale.recip().to_f32(),
+    );
+    let outputs = bytes.chunks_exact_mut(block_bytes::<E>());
+    for ((block, &factor), bytes) in blocks.iter().zip(&factors).zip(outputs) {
+        encode_block::<W, E>(path, block, factor, bytes);
     }
 }
 
@@ -158,7 +174,7 @@ pub(super) fn dequantize<E: MxElement, W: Wide>(
 fn dequantize_run<E: MxElement, W: Wide>(bytes: &[u8], scales: &[u8], out: &mut [W]) {
     let mut elements = [[E::default(); MX_BLOCK_LEN]; TILE];
     let tiles = out
-        .chunks_mut(TILE * MX_BLOCK_LEN)
+        .chunks_mut(TILE_LEN)
         .zip(bytes.chunks(TILE * block_bytes::<E>()))
         .zip(scales.chunks(TILE));
     for ((out, bytes), scales) in tiles {

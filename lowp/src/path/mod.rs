@@ -10,6 +10,10 @@ mod x86;
 /// The number of values that the intrinsics take at a time.
 pub(crate) const LANES: usize = crate::MX_BLOCK_LEN;
 
+/// The number of MX blocks whose scales are found together, in one vector.
+#[cfg(feature = "alloc")]
+pub(crate) const TILE: usize = 8;
+
 /// The number of elements in one job. It is a whole number of MX blocks.
 pub(crate) const JOB_LEN: usize = 1 << 16;
 
@@ -103,6 +107,12 @@ impl Path {
 impl Path {
     #[inline(always)]
     pub(crate) fn encode<W, E>(self, _: &[W; LANES], _: f32, _: u8) -> Option<[u8; LANES]> {
+        None
+    }
+
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    pub(crate) fn largest_magnitudes<W>(self, _: &[W; TILE * LANES]) -> Option<[f32; TILE]> {
         None
     }
 

@@ -8,7 +8,7 @@ use core::arch::x86_64::*;
 use core::mem::transmute;
 use std::is_x86_feature_detected as has;
 
-use super::{Isa, LANES, Path};
+use super::{Isa, LANES, Path, TILE};
 use crate::codec::{F32_BIAS, F32_INFINITY, F32_MANTISSA_BITS, power_of_two};
 use crate::convert::fill;
 use crate::{Element, Encoding, Format, Wide};
@@ -46,9 +46,8 @@ impl Path {
     ) -> Option<[u8; LANES]> {
         let rounded = self.round::<W, E>(values, factor)?;
         // SAFETY: only the paths that have AVX2 round.
-        rounded
-            .valid
-            .then_some(unsafe { rounded.codes::<E>(limit) })
+        let codes = unsafe { rounded.codes::<E>(limit) };
+        rounded.valid.then_some(codes)
     }
 
     /// The saturated codes of an MX block under a scale that is not NaN, packed into the first
@@ -64,26 +63,50 @@ impl Path {
         Some(unsafe { pack::<E>(rounded.codes::<E>(E::FORMAT.max_code())) })
     }
 
+    /// Each block's largest magnitude, by its bits. `None` on the portable path.
+    #[inline(always)]
+    pub(crate) fn largest_magnitudes<W: Wide>(
+        self,
+        tile: &[W; TILE * LANES],
+    ) -> Option<[f32; TILE]> {
+        if self == Self::PORTABLE {
+            return None;
+        }
+        // SAFETY: the other paths have AVX2.
+        unsafe {
+            let mut columns = [_mm256_setzero_si256(); TILE];
+            for (block, columns) in tile.as_chunks().0.iter().zip(&mut columns) {
+                *columns = largest_by_column(load(block));
+            }
+            Some(largest_of_each(columns))
+        }
+    }
+
     #[inline(always)]
     fn round<W: Wide, E: Element>(self, values: &[W; LANES], factor: f32) -> Option<Rounded> {
         prefetch(values);
-        let mut floats = [0.0; LANES];
-        fill(values, &mut floats, W::load);
         match self.0 {
             Isa::Portable => None,
             // SAFETY: this path exists only after `has_avx2`.
-            Isa::Avx2 => Some(unsafe { round_avx2::<E>(floats, factor) }),
+            Isa::Avx2 => Some(unsafe { round_avx2::<E>(load(values), factor) }),
             // SAFETY: this path exists only after `has_avx512`.
-            Isa::Avx512 => Some(unsafe { round_avx512::<E>(floats, factor) }),
+            Isa::Avx512 => Some(unsafe { round_avx512::<E>(load(values), factor) }),
         }
     }
+}
+
+#[inline(always)]
+fn load<W: Wide>(values: &[W; LANES]) -> [f32; LANES] {
+    let mut floats = [0.0; LANES];
+    fill(values, &mut floats, W::load);
+    floats
 }
 
 /// Asks for the memory some way past `block`. The work on a block is long enough that the
 /// processor would otherwise keep too few loads in flight.
 #[inline(always)]
 fn prefetch<T>(block: &[T; LANES]) {
-    const AHEAD: usize = 2048;
+    const AHEAD: usize = 4096;
     const LINE: usize = 64;
     for line in 0..size_of_val(block) / LINE {
         let address = block
@@ -252,4 +275,32 @@ fn pack<E: Element>(codes: [u8; LANES]) -> [u8; LANES] {
     };
     // SAFETY: the sizes are equal, and any bits are valid bytes.
     unsafe { transmute(packed) }
+}
+
+/// The bits of the largest magnitude in each column of four rows of eight.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn largest_by_column(values: [f32; LANES]) -> __m256i {
+    // SAFETY: the sizes are equal, and any bits are a valid vector.
+    let [a, b, c, d] = unsafe { transmute::<[f32; LANES], [__m256i; 4]>(values) };
+    let abs = |bits| _mm256_and_si256(bits, _mm256_set1_epi32(i32::MAX));
+    _mm256_max_epi32(
+        _mm256_max_epi32(abs(a), abs(b)),
+        _mm256_max_epi32(abs(c), abs(d)),
+    )
+}
+
+/// The largest lane of each vector, as an `f32`.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn largest_of_each([a, b, c, d, e, f, g, h]: [__m256i; TILE]) -> [f32; TILE] {
+    let two = |x, y| _mm256_max_epi32(_mm256_unpacklo_epi32(x, y), _mm256_unpackhi_epi32(x, y));
+    let four = |x, y| _mm256_max_epi32(_mm256_unpacklo_epi64(x, y), _mm256_unpackhi_epi64(x, y));
+    let (x, y) = (four(two(a, b), two(c, d)), four(two(e, f), two(g, h)));
+    let all = _mm256_max_epi32(
+        _mm256_permute2x128_si256::<0x20>(x, y),
+        _mm256_permute2x128_si256::<0x31>(x, y),
+    );
+    // SAFETY: the sizes are equal, and any bits are valid floats.
+    unsafe { transmute(all) }
 }

@@ -8,7 +8,7 @@ const DECODE: &str = include_str!("../data/decode.tsv");
 const ENCODE: &str = include_str!("../data/encode.tsv");
 const MX: &str = include_str!("../data/mx.tsv");
 
-/// The three columns after the name, in the rows of one format.
+/// The columns after the name, in the rows of one format.
 fn rows<'a>(table: &'a str, name: &str) -> Vec<Vec<&'a str>> {
     let rows = table
         .lines()
