@@ -20,9 +20,9 @@
 static void convert(const float (&values)[32], int format, bool mode) {
 #if BITS == 8
   for (float value : values)
-    std::putchar(
-        __hip_cvt_float_to_fp8(value, mode ? __HIP_SATFINITE : __HIP_NOSAT,
-                               __hip_fp8_interpretation_t(format)));
+    std::putchar(__hip_cvt_float_to_fp8(value,
+                                        mode ? __HIP_SATFINITE : __HIP_NOSAT,
+                                        __hip_fp8_interpretation_t(format)));
 #elif BITS == 6
   const auto type = __hip_fp6_interpretation_t(format);
   if (mode) {
