@@ -1,0 +1,73 @@
+//! What a code object of version 4 or later says about its kernels.
+
+use std::fmt;
+
+use super::message_pack::Value;
+
+/// Whether a kernel's parameter is an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ParameterKind {
+    /// A pointer or reference.
+    Pointer,
+    /// A number or struct, passed by value.
+    Value,
+    /// The code object names another kind, or none.
+    Other,
+}
+
+/// One of a kernel's parameters, as its code object describes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ParameterInfo {
+    /// Whether it is an address.
+    pub kind: ParameterKind,
+    /// Its size in bytes.
+    pub size: usize,
+}
+
+impl fmt::Display for ParameterInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            ParameterKind::Pointer => f.write_str("pointer"),
+            ParameterKind::Value => write!(f, "{}-byte value", self.size),
+            ParameterKind::Other => write!(f, "{}-byte parameter", self.size),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(in crate::kernel) struct Kernel {
+    pub(in crate::kernel) name: String,
+    /// Without those that the runtime fills in.
+    pub(in crate::kernel) parameters: Vec<ParameterInfo>,
+}
+
+/// The target and the kernels.
+pub(super) fn parse(note: &[u8]) -> Option<(String, Vec<Kernel>)> {
+    let root = Value::parse(note)?;
+    let (_triple, target) = root.get("amdhsa.target")?.text()?.split_once("--")?;
+    let kernels = list(&root, "amdhsa.kernels")?.iter().map(kernel);
+    Some((target.to_owned(), kernels.collect::<Option<_>>()?))
+}
+
+/// An empty list may be left out.
+fn list<'a, 'b>(map: &'a Value<'b>, key: &str) -> Option<&'a [Value<'b>]> {
+    map.get(key).map_or(Some(&[]), Value::list)
+}
+
+fn kernel(kernel: &Value<'_>) -> Option<Kernel> {
+    let mut parameters = Vec::new();
+    for argument in list(kernel, ".args")? {
+        let kind = match argument.get(".value_kind").and_then(Value::text) {
+            Some("global_buffer") => ParameterKind::Pointer,
+            Some("by_value") => ParameterKind::Value,
+            Some(kind) if kind.starts_with("hidden_") => continue,
+            _ => ParameterKind::Other,
+        };
+        let size = argument.get(".size")?.number()?;
+        parameters.push(ParameterInfo { kind, size });
+    }
+    let name = kernel.get(".name")?.text()?.to_owned();
+    Some(Kernel { name, parameters })
+}

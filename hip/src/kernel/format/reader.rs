@@ -1,0 +1,37 @@
+//! A cursor over bytes that cannot pass their end.
+
+/// The bytes that are still to be read.
+#[derive(Clone, Copy)]
+pub(in crate::kernel) struct Reader<'a>(pub(in crate::kernel) &'a [u8]);
+
+impl<'a> Reader<'a> {
+    /// Starts `offset` bytes into `bytes`.
+    pub(super) fn at(bytes: &'a [u8], offset: usize) -> Option<Self> {
+        bytes.get(offset..).map(Self)
+    }
+
+    pub(in crate::kernel) fn take(&mut self, count: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..count)
+    }
+
+    /// A little-endian number of `width` bytes, at most 8.
+    pub(in crate::kernel) fn little(&mut self, width: usize) -> Option<usize> {
+        let digits = self.take(width)?.iter().rev();
+        usize::try_from(digits.fold(0, append)).ok()
+    }
+
+    /// A big-endian number of `width` bytes, at most 8.
+    pub(super) fn big(&mut self, width: usize) -> Option<usize> {
+        usize::try_from(self.take(width)?.iter().fold(0, append)).ok()
+    }
+
+    /// Bytes that follow their own length, a little-endian `u64`.
+    pub(in crate::kernel) fn counted(&mut self) -> Option<&'a [u8]> {
+        let count = self.little(8)?;
+        self.take(count)
+    }
+}
+
+fn append(number: u64, digit: &u8) -> u64 {
+    number << 8 | u64::from(*digit)
+}

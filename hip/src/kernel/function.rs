@@ -1,0 +1,98 @@
+//! Kernels with a Rust signature.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::{Arguments, LaunchConfig, ParameterKind, RawFunction, Signature};
+use crate::{Error, ErrorKind, Result, Stream};
+
+/// A kernel whose parameters agree with the [`Signature`] `S`; see
+/// [`Module::function`](super::Module::function).
+///
+/// An output must be borrowed mutably, so it cannot also be an input:
+///
+/// ```compile_fail,E0502
+/// # use hip::kernel::{Function, In, LaunchConfig, Out};
+/// fn alias(f: Function<(In<f32>, Out<f32>)>, stream: &hip::Stream, mut x: hip::Buffer<f32>) {
+///     let _ = unsafe { f.launch(stream, LaunchConfig::new(1, 1), (&x, &mut x)) };
+/// }
+/// ```
+///
+/// Its elements must be those of the signature:
+///
+/// ```compile_fail,E0277
+/// # use hip::kernel::{Function, LaunchConfig, Out};
+/// fn confuse(f: Function<(Out<f32>,)>, stream: &hip::Stream, mut x: hip::Buffer<u8>) {
+///     let _ = unsafe { f.launch(stream, LaunchConfig::new(1, 1), (&mut x,)) };
+/// }
+/// ```
+pub struct Function<S> {
+    raw: RawFunction,
+    signature: PhantomData<fn(S)>,
+}
+
+impl<S: Signature> Function<S> {
+    pub(super) fn new(raw: RawFunction) -> Result<Self> {
+        let (actual, claimed) = (raw.parameters(), S::PARAMETERS);
+        let differs = |&index: &usize| {
+            let (actual, claimed) = (actual[index], claimed[index]);
+            actual.size != claimed.size
+                || (actual.kind != claimed.kind && actual.kind != ParameterKind::Other)
+        };
+        let why = if actual.len() != claimed.len() {
+            format!("it has {} parameters, not {}", actual.len(), claimed.len())
+        } else if let Some(index) = (0..actual.len()).find(differs) {
+            let (number, actual, claimed) = (index + 1, actual[index], claimed[index]);
+            format!("parameter {number} is a {actual}, not a {claimed}")
+        } else {
+            let signature = PhantomData;
+            return Ok(Self { raw, signature });
+        };
+        let message = format_args!("the signature does not fit the kernel {raw:?}: {why}");
+        Err(Error::new(ErrorKind::InvalidArgument, message)
+            .with_hint("write In<T> or Out<T> for a pointer, and a type of equal size for a value"))
+    }
+
+    /// The same kernel without its signature, which has its attributes and occupancy.
+    pub fn as_raw(&self) -> &RawFunction {
+        &self.raw
+    }
+
+    /// Queues the kernel on `stream`, after the work that conflicts with its arguments.
+    ///
+    /// # Errors
+    /// If `config` is past the limits, or the module or an argument is on another device.
+    ///
+    /// # Safety
+    /// With this `config` and these arguments the kernel has no undefined behaviour. It stays
+    /// within its arguments, and writes to none that is [`In`](super::In).
+    #[doc(alias = "hipModuleLaunchKernel")]
+    #[inline]
+    pub unsafe fn launch<'a>(
+        &self,
+        stream: &'a Stream,
+        config: LaunchConfig,
+        arguments: impl Arguments<'a, S>,
+    ) -> Result<()> {
+        arguments.pass(&mut stream.submit()?, |work, values| {
+            // SAFETY: the values fit the parameters and are declared; the caller vouches for
+            // the kernel.
+            unsafe { self.raw.launch(work, &config, values) }
+        })
+    }
+}
+
+impl<S> Clone for Function<S> {
+    fn clone(&self) -> Self {
+        Self {
+            raw: self.raw.clone(),
+            signature: PhantomData,
+        }
+    }
+}
+
+impl<S> fmt::Debug for Function<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.raw.fmt(f)
+    }
+}

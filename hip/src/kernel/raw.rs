@@ -1,0 +1,235 @@
+//! Kernels without a Rust signature.
+
+use std::ffi::{c_int, c_void};
+use std::fmt;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use hip_sys::{self as sys, hipFunction_attribute as Attribute};
+
+use super::{LaunchConfig, Module, ParameterInfo};
+use crate::interop::{Handle, Submission, output, refuse_during_capture};
+use crate::order::{Access, Mode};
+use crate::{Error, ErrorKind, Result, call};
+
+/// What a kernel needs from its device. Sizes are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "hipFuncGetAttribute")]
+pub struct Attributes {
+    /// The largest block that it can run in, given its `__launch_bounds__` and registers.
+    pub max_threads_per_block: u32,
+    /// The size of its own `__shared__` variables.
+    pub static_shared_memory: usize,
+    /// The most that [`LaunchConfig::shared_memory`] can ask for.
+    pub max_dynamic_shared_memory: usize,
+    /// The scratch memory of each thread.
+    pub local_memory: usize,
+    /// The registers of each thread.
+    pub registers: u32,
+}
+
+/// A kernel whose arguments are untyped pointers; see [`Module::raw_function`].
+#[derive(Clone)]
+#[doc(alias = "hipFunction_t")]
+pub struct RawFunction {
+    module: Module,
+    handle: Handle<sys::ihipModuleSymbol_t>,
+    attributes: Attributes,
+    name: Arc<str>,
+    parameters: Arc<[ParameterInfo]>,
+}
+
+impl RawFunction {
+    /// `raw` is a function of `module`, whose device is current.
+    pub(super) fn new(
+        module: &Module,
+        raw: sys::hipFunction_t,
+        name: &str,
+        parameters: &[ParameterInfo],
+    ) -> Result<Self> {
+        let get = |attribute| {
+            // SAFETY: the function is alive, and on success the call has written its one output.
+            unsafe { output(|out| call!(sys::hipFuncGetAttribute(out, attribute, raw))) }
+                .map(c_int::unsigned_abs)
+        };
+        let shared = get(Attribute::HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as usize;
+        let capacity = module.device().properties().shared_memory_per_block;
+        let attributes = Attributes {
+            max_threads_per_block: get(Attribute::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            static_shared_memory: shared,
+            max_dynamic_shared_memory: capacity.saturating_sub(shared),
+            local_memory: get(Attribute::HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? as usize,
+            registers: get(Attribute::HIP_FUNC_ATTRIBUTE_NUM_REGS)?,
+        };
+        Ok(Self {
+            module: module.clone(),
+            handle: Handle::new(raw),
+            attributes,
+            name: name.into(),
+            parameters: parameters.into(),
+        })
+    }
+
+    /// The name that it was asked for by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The module that it belongs to.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// Its parameters, in order.
+    pub fn parameters(&self) -> &[ParameterInfo] {
+        &self.parameters
+    }
+
+    /// What it needs from its device.
+    pub fn attributes(&self) -> &Attributes {
+        &self.attributes
+    }
+
+    /// The HIP function, valid while a clone lives.
+    pub fn as_raw(&self) -> sys::hipFunction_t {
+        self.handle.get()
+    }
+
+    /// How many blocks of `threads`, each with `shared_bytes` of dynamic shared memory, run at
+    /// once on one compute unit.
+    ///
+    /// # Errors
+    /// If such a block is past the limits.
+    #[doc(alias = "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor")]
+    pub fn active_blocks(&self, threads: u32, shared_bytes: usize) -> Result<u32> {
+        self.prepare_query(threads, shared_bytes)?;
+        let query = &sys::hipModuleOccupancyMaxActiveBlocksPerMultiprocessor;
+        let (raw, threads) = (self.as_raw(), threads.cast_signed());
+        // SAFETY: the function is alive, and on success the call has written its one output.
+        unsafe { output(|out| call!((query)(out, raw, threads, shared_bytes))) }
+            .map(c_int::unsigned_abs)
+    }
+
+    /// The block size that keeps most threads running, and the smallest grid of such blocks that
+    /// fills the device, as `(blocks, threads)`.
+    ///
+    /// # Errors
+    /// If `shared_bytes` of dynamic shared memory are past the limit.
+    #[doc(alias = "hipModuleOccupancyMaxPotentialBlockSize")]
+    pub fn best_occupancy(&self, shared_bytes: usize) -> Result<(u32, u32)> {
+        self.prepare_query(1, shared_bytes)?;
+        let limit = self.attributes.max_threads_per_block.cast_signed();
+        let (mut blocks, mut threads) = (0, 0);
+        // SAFETY: the function and both outputs are alive.
+        unsafe {
+            call!(sys::hipModuleOccupancyMaxPotentialBlockSize(
+                &raw mut blocks,
+                &raw mut threads,
+                self.as_raw(),
+                shared_bytes,
+                limit,
+            ))
+        }?;
+        Ok((blocks.unsigned_abs(), threads.unsigned_abs()))
+    }
+
+    fn prepare_query(&self, threads: u32, shared_bytes: usize) -> Result<()> {
+        let device = self.module.device();
+        let config = LaunchConfig::new(1, threads).shared_memory(shared_bytes);
+        config.check(device.properties(), &self.attributes)?;
+        device.make_current()
+    }
+
+    /// Queues the kernel as part of `work`, which keeps the module alive. Each of `arguments`
+    /// points to one argument's value, which is copied before this returns.
+    ///
+    /// # Errors
+    /// If the number of arguments is wrong, `config` is past the limits, or the stream is on
+    /// another device.
+    ///
+    /// # Safety
+    /// Each argument is a value of its parameter's type. With these and `config`, the kernel has
+    /// no undefined behaviour, and touches only memory that was declared to `work` for that use.
+    #[doc(alias = "hipModuleLaunchKernel")]
+    #[inline]
+    pub unsafe fn launch(
+        &self,
+        work: &mut Submission<'_>,
+        config: &LaunchConfig,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
+        let launched = self.admit(work, config, arguments.len()).and_then(|()| {
+            let (raw, stream, list) = (self.as_raw(), work.raw_stream(), arguments.as_mut_ptr());
+            let ([x, y, z], [i, j, k]) = (config.grid, config.block);
+            let shared = config.shared_bytes as u32;
+            // SAFETY: the function is alive, the limits are checked, and the caller vouches for
+            // the arguments.
+            unsafe {
+                if config.is_empty() {
+                    Ok(())
+                } else if config.cooperative {
+                    let launch = &sys::hipModuleLaunchCooperativeKernel;
+                    call!((launch)(raw, x, y, z, i, j, k, shared, stream, list))
+                } else {
+                    let (launch, extra) = (&sys::hipModuleLaunchKernel, null_mut());
+                    call!((launch)(raw, x, y, z, i, j, k, shared, stream, list, extra))
+                }
+            }
+        });
+        launched.map_err(|error| self.explain(error))
+    }
+
+    #[cold]
+    pub(super) fn explain(&self, error: Error) -> Error {
+        error.context(format_args!("launching {}", self.name))
+    }
+
+    /// Checks a launch, and declares that it uses the module.
+    #[inline]
+    pub(super) fn admit(
+        &self,
+        work: &mut Submission<'_>,
+        config: &LaunchConfig,
+        arguments: usize,
+    ) -> Result<()> {
+        let expected = self.parameters.len();
+        if arguments != expected {
+            let message = format_args!("it takes {expected} arguments, not {arguments}");
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        let tracker = &self.module.0.tracker;
+        tracker.check_reachable(work.timeline().device)?;
+        config.check(tracker.device.properties(), &self.attributes)?;
+        if config.cooperative {
+            self.check_cooperative(config)?;
+        }
+        work.declare(tracker, &Access::whole(Mode::Read))
+    }
+
+    fn check_cooperative(&self, config: &LaunchConfig) -> Result<()> {
+        refuse_during_capture("a cooperative launch")?;
+        let device = self.module.device();
+        if !device.properties().cooperative_launch {
+            let message = format_args!("{device} has no cooperative launches");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let each = self.active_blocks(config.block_size(), config.shared_bytes)?;
+        let most = u128::from(each) * u128::from(device.properties().compute_units);
+        let blocks: u128 = config.grid.into_iter().map(u128::from).product();
+        if blocks > most {
+            let message = format_args!(
+                "a cooperative grid of {blocks} blocks is past the limit of {most} that run at once"
+            );
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for RawFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parameters: Vec<_> = self.parameters.iter().map(ToString::to_string).collect();
+        write!(f, "{}({})", self.name, parameters.join(", "))
+    }
+}
