@@ -1,9 +1,22 @@
-//! The tour's `rocblas` stop.
+//! The tour's `rocblas` stop: a matrix product.
 
-use rocm::hip::Stream;
+use ndarray::Array2;
+use rocm::hip::{Matrix, Stream};
+use rocm::reference::{check_close, gemm, sample};
+use rocm::rocblas::Blas;
 
 use crate::Outcome;
 
-pub(crate) fn run(_stream: &Stream) -> Outcome<String> {
-    Err("not built".into())
+pub(crate) fn run(stream: &Stream) -> Outcome<String> {
+    let (m, n, k) = (48, 32, 40);
+    let a = sample::matrix::<f32>(m, k, 1);
+    let b = sample::matrix::<f32>(n, k, 2);
+    let (on_device_a, on_device_b) = (Matrix::upload(stream, &a)?, Matrix::upload(stream, &b)?);
+    let mut c = Matrix::<f32>::zeros(stream, m, n)?;
+
+    Blas::new(stream)?.gemm(1.0, &on_device_a, on_device_b.t(), 0.0, &mut c)?;
+
+    let expected = gemm(1.0, &a, b.t(), 0.0, &Array2::<f32>::zeros((m, n)));
+    check_close(&c.download(stream)?, &expected)?;
+    Ok(format!("multiplied {m}x{k} by {k}x{n} in f32"))
 }

@@ -17,6 +17,8 @@
 
 #[rustfmt::skip]
 mod generated;
+#[doc(hidden)]
+pub mod words;
 
 use rocm_core::{ErrorKind, Status};
 

@@ -92,6 +92,7 @@ impl Arguments {
     /// In host pointer mode, each scalar is null or valid.
     unsafe fn enqueue(self, raw: rocblas_handle) -> Result {
         let handle = handle::get::<Handle>(raw)?;
+        handle.reserve(raw, 0)?;
         let ([m, n, k], [a, b, c, d]) = (self.sizes, self.matrices);
         let plain = rocblas_operation::rocblas_operation_none;
         if c.0 == d.0 && c.2 != d.2 {

@@ -22,6 +22,8 @@ pub(crate) struct Handle {
     pub device_pointers: bool,
     /// The address and size of the user's workspace.
     workspace: Option<(usize, usize)>,
+    /// During a size query, the most workspace that a routine has asked for.
+    query: Option<usize>,
 }
 
 impl Object for Handle {
@@ -30,6 +32,22 @@ impl Object for Handle {
 }
 
 impl Handle {
+    /// Starts a routine that needs `bytes` of workspace. In a size query this notes them, and
+    /// gives the status that the routine returns at once.
+    pub(crate) fn reserve(&self, raw: rocblas_handle, bytes: usize) -> Result {
+        match (self.query, self.workspace) {
+            (Some(most), _) if bytes <= most => Err(rocblas_status::rocblas_status_size_unchanged),
+            (Some(_), _) => {
+                configure(raw, |handle| handle.query = Some(bytes))?;
+                Err(rocblas_status::rocblas_status_size_increased)
+            }
+            (None, Some((_, size))) if size < bytes => {
+                Err(rocblas_status::rocblas_status_memory_error)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The write that a routine makes to the workspace: the user's, or the one hidden in `raw`.
     pub(crate) fn workspace(&self, raw: rocblas_handle) -> Access {
         match self.workspace {
@@ -44,6 +62,7 @@ pub(super) fn exports() -> Vec<Export> {
         rocblas_create_handle, rocblas_destroy_handle, rocblas_set_stream, rocblas_get_stream,
         rocblas_set_pointer_mode, rocblas_get_pointer_mode, rocblas_set_workspace,
         rocblas_get_version_string, rocblas_get_version_string_size,
+        rocblas_start_device_memory_size_query, rocblas_stop_device_memory_size_query,
     )
 }
 
@@ -151,5 +170,27 @@ unsafe extern "C" fn rocblas_get_version_string_size(out: *mut usize) -> rocblas
     entry("rocblas_get_version_string_size", || {
         // SAFETY: the caller passes a place for the result.
         Ok(unsafe { put(out, VERSION.len() + 1) }?)
+    })
+}
+
+extern "C" fn rocblas_start_device_memory_size_query(raw: rocblas_handle) -> rocblas_status {
+    entry(
+        "rocblas_start_device_memory_size_query",
+        || match configure(raw, |handle| handle.query.replace(0))? {
+            Some(_) => Err(rocblas_status::rocblas_status_size_query_mismatch),
+            None => Ok(()),
+        },
+    )
+}
+
+unsafe extern "C" fn rocblas_stop_device_memory_size_query(
+    raw: rocblas_handle,
+    out: *mut usize,
+) -> rocblas_status {
+    entry("rocblas_stop_device_memory_size_query", || {
+        let bytes = configure(raw, |handle| handle.query.take())?;
+        let bytes = bytes.ok_or(rocblas_status::rocblas_status_size_query_mismatch)?;
+        // SAFETY: the caller passes a place for the result.
+        Ok(unsafe { put(out, bytes) }?)
     })
 }

@@ -100,7 +100,7 @@ impl<I: Index> Request<I> {
         if m.min(n).min(k) < zero || lda < rows_a || ldb < rows_b || ldc < m {
             return Err(rocblas_status::rocblas_status_invalid_size);
         }
-        if m == zero || n == zero {
+        if m == zero || n == zero || handle.in_query {
             return Ok(None);
         }
         // SAFETY: the caller vouches for the scalars.

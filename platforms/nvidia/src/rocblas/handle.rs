@@ -21,6 +21,7 @@ pub(super) fn exports() -> Vec<Export> {
         rocblas_create_handle, rocblas_destroy_handle, rocblas_set_stream, rocblas_get_stream,
         rocblas_set_pointer_mode, rocblas_get_pointer_mode, rocblas_set_workspace,
         rocblas_get_version_string, rocblas_get_version_string_size,
+        rocblas_start_device_memory_size_query, rocblas_stop_device_memory_size_query,
     )
 }
 
@@ -31,6 +32,8 @@ pub(super) struct Handle {
     pointer_mode: rocblas_pointer_mode,
     /// The user's workspace, which cuBLAS forgets whenever it is given a stream.
     workspace: Option<(*mut c_void, usize)>,
+    /// Whether routines are only asked for their workspace. cuBLAS makes do with what it has.
+    pub(super) in_query: bool,
 }
 
 impl Handle {
@@ -104,6 +107,7 @@ unsafe extern "C" fn rocblas_create_handle(out: *mut rocblas_handle) -> rocblas_
             stream: ptr::null_mut(),
             pointer_mode: rocblas_pointer_mode::rocblas_pointer_mode_host,
             workspace: None,
+            in_query: false,
         });
         // SAFETY: the caller passes an out-parameter.
         unsafe { put(out, Box::into_raw(handle).cast()) }
@@ -170,6 +174,33 @@ unsafe extern "C" fn rocblas_set_workspace(
     let workspace = (!address.is_null() && bytes > 0).then_some(aligned);
     // SAFETY: the caller passes its handle, and keeps its stream and the workspace valid.
     unsafe { Handle::with(handle, |handle| handle.bind(handle.stream, workspace)) }
+}
+
+/// Starts or stops a size query.
+fn set_query(handle: &mut Handle, on: bool) -> Outcome {
+    match std::mem::replace(&mut handle.in_query, on) == on {
+        true => Err(rocblas_status::rocblas_status_size_query_mismatch),
+        false => Ok(()),
+    }
+}
+
+unsafe extern "C" fn rocblas_start_device_memory_size_query(
+    handle: rocblas_handle,
+) -> rocblas_status {
+    // SAFETY: the caller passes its handle.
+    unsafe { Handle::with(handle, |handle| set_query(handle, true)) }
+}
+
+unsafe extern "C" fn rocblas_stop_device_memory_size_query(
+    handle: rocblas_handle,
+    bytes: *mut usize,
+) -> rocblas_status {
+    // SAFETY: the caller passes its handle and an out-parameter.
+    unsafe {
+        Handle::with(handle, |it| {
+            set_query(it, false).and_then(|()| put(bytes, 0))
+        })
+    }
 }
 
 /// The release of rocBLAS whose interface this is, with cuBLAS's in place of the build's name.

@@ -1,0 +1,323 @@
+//! Turning a routine's checked arguments into a call of the right entry point.
+//!
+//! A routine lists its arguments as its plain C function takes them. This module adds what the
+//! other entry points want (types, strides and the count), and picks among them.
+
+use hip::interop::{Submission, is_capturing, refuse_during_capture};
+use hip::{Error, ErrorKind, Result, call};
+
+use crate::Blas;
+use crate::handle::Restore;
+use crate::layout::{Items, Layout, require};
+use crate::operand::Memory;
+use crate::sys::words::{self, Word};
+use crate::sys::{self, rocblas_datatype, rocblas_pointer_mode};
+use crate::table::{Form, Table};
+
+pub(crate) enum Argument<'r> {
+    /// A size or an enumerator.
+    Value(i64),
+    /// A value that only the `_ex` entry points take.
+    Extra(i64),
+    /// Where the number of items goes, if that is not last.
+    Count,
+    /// The address of a factor or a result on the host.
+    Host(*mut u8),
+    /// One value on the device, for all items.
+    Factor(Array<'r>),
+    /// One value on the device for each item, side by side.
+    #[allow(dead_code)]
+    Results(Array<'r>),
+    Array(Array<'r>),
+    /// The array before it once more, as the `_ex` entry points take an output that is an input.
+    Again,
+}
+
+pub(crate) struct Array<'r> {
+    pub(crate) layout: &'r Layout,
+    pub(crate) memory: &'r mut dyn Memory,
+    pub(crate) datatype: rocblas_datatype,
+    pub(crate) element_size: usize,
+    pub(crate) written: bool,
+    /// The leading dimension or increment.
+    pub(crate) lead: Option<i64>,
+}
+
+#[inline]
+pub(crate) fn size<'r>(size: usize) -> Argument<'r> {
+    Argument::Value(size as i64)
+}
+
+#[inline]
+pub(crate) fn option<'r>(enumerator: impl Word) -> Argument<'r> {
+    Argument::Value(enumerator.into_word())
+}
+
+#[inline]
+pub(crate) fn extra<'r>(value: impl Word) -> Argument<'r> {
+    Argument::Extra(value.into_word())
+}
+
+impl Argument<'_> {
+    pub(crate) fn into_factor(self) -> Self {
+        match self {
+            Self::Array(array) => Self::Factor(array),
+            other => other,
+        }
+    }
+}
+
+impl Array<'_> {
+    #[inline]
+    fn step(&self) -> isize {
+        match self.layout.items {
+            Items::Strided(step) => step,
+            _ => 0,
+        }
+    }
+
+    /// The address of an item's lowest element.
+    #[inline]
+    fn start(&self, item: usize) -> *mut u8 {
+        let offset = (item as isize * self.step()).wrapping_add(self.layout.lowest());
+        (self.memory.address(item)).wrapping_offset(offset.wrapping_mul(self.element_size as isize))
+    }
+}
+
+/// What the arguments ask of the call.
+#[derive(Clone, Copy)]
+struct Plan {
+    form: Form,
+    count: usize,
+    /// Whether a size needs 64 bits.
+    wide: bool,
+    on_device: bool,
+    /// The item that a call of a single form is for.
+    item: usize,
+    /// The address of the items' addresses, array after array, for a call on lists.
+    addresses: *const usize,
+}
+
+impl Plan {
+    #[inline]
+    fn new(table: &Table, arguments: &[Argument<'_>]) -> Result<Self> {
+        const NARROW: usize = i32::MAX as usize;
+        let (mut form, mut count, mut largest) = (Form::Single, 1, 0);
+        let (mut on_host, mut on_device, mut one_output) = (false, table.on_device, false);
+        let mut results = None;
+        for argument in arguments {
+            match argument {
+                Argument::Value(value) => largest = largest.max(*value as usize),
+                Argument::Host(_) => on_host = true,
+                Argument::Factor(array) => {
+                    require(array.layout.shape[0] == 1, "a factor is one element")?;
+                    on_device = true;
+                }
+                Argument::Results(array) => (on_device, results) = (true, Some(array.layout)),
+                Argument::Array(array) => {
+                    let lead = array.lead.unwrap_or(0).unsigned_abs() as usize;
+                    largest = largest.max(lead).max(array.layout.reach());
+                    form = form.max(match array.layout.items {
+                        Items::One => {
+                            one_output |= array.written;
+                            continue;
+                        }
+                        // Some kernels take the stride as unsigned.
+                        Items::Strided(0..) => Form::Strided,
+                        _ => Form::List,
+                    });
+                    count = array.layout.count;
+                }
+                _ => {}
+            }
+        }
+        require(
+            count == 1 || !one_output,
+            "a batch needs an output for each item",
+        )?;
+        require(
+            results.is_none_or(|results| results.shape[0] == count),
+            "there must be one result for each item",
+        )?;
+        if on_host && on_device {
+            let message = "one factor is on the host and another on the device";
+            return Err(Error::new(ErrorKind::InvalidArgument, message)
+                .with_hint("upload the one on the host"));
+        }
+        Ok(Self {
+            form: form.max(table.least),
+            count,
+            wide: table.always_wide || largest.max(count) > NARROW,
+            on_device,
+            item: 0,
+            addresses: std::ptr::null(),
+        })
+    }
+}
+
+/// A C call's arguments.
+struct Words {
+    list: [i64; words::MOST],
+    len: usize,
+}
+
+impl Words {
+    #[inline]
+    fn push(&mut self, word: impl Word) {
+        self.list[self.len] = word.into_word();
+        self.len += 1;
+    }
+
+    #[inline]
+    fn fill(&mut self, table: &Table, plan: &Plan, arguments: &[Argument<'_>]) {
+        let (mut addresses, mut counted, mut last) = (plan.addresses, plan.form == Form::Single, 0);
+        for argument in arguments {
+            match argument {
+                Argument::Value(value) => self.push(*value),
+                Argument::Extra(value) if table.typed => self.push(*value),
+                Argument::Count if !counted => {
+                    self.push(plan.count as i64);
+                    counted = true;
+                }
+                Argument::Again if table.typed => {
+                    (last..self.len).for_each(|index| self.push(self.list[index]));
+                }
+                Argument::Extra(_) | Argument::Count | Argument::Again => {}
+                Argument::Host(address) => self.push(*address),
+                Argument::Factor(array) => self.push(array.start(0)),
+                Argument::Results(array) => {
+                    self.push(array.start(0).wrapping_add(plan.item * array.element_size));
+                }
+                Argument::Array(array) => {
+                    last = self.len;
+                    if plan.form == Form::List {
+                        self.push(addresses);
+                        addresses = addresses.wrapping_add(plan.count);
+                    } else {
+                        self.push(array.start(plan.item));
+                    }
+                    if table.typed {
+                        self.push(array.datatype);
+                    }
+                    if let Some(lead) = array.lead {
+                        self.push(lead);
+                    }
+                    if plan.form == Form::Strided {
+                        self.push(array.step().max(0) as i64);
+                    }
+                }
+            }
+        }
+        if !counted {
+            self.push(plan.count as i64);
+        }
+    }
+}
+
+fn declare<'s>(work: &mut Submission<'s>, arguments: &'s mut [Argument<'_>]) -> Result<()> {
+    arguments
+        .iter_mut()
+        .try_for_each(|argument| match argument {
+            Argument::Factor(array) | Argument::Results(array) | Argument::Array(array) => {
+                array.memory.declare(work)
+            }
+            _ => Ok(()),
+        })
+}
+
+impl Blas {
+    /// Queues a routine.
+    ///
+    /// # Safety
+    /// The arguments are those of the table's routine, for its types, and with these sizes it
+    /// stays within each item of each operand, and writes only the operands that are mutable.
+    /// The operands that are batches have one count.
+    pub(crate) unsafe fn run(&self, table: &Table, arguments: &mut [Argument<'_>]) -> Result<()> {
+        let mut plan = Plan::new(table, arguments)?;
+        if plan.on_device && table.fetches_factors {
+            refuse_during_capture("a level 3 routine with factors on the device")?;
+        }
+        if plan.count == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise, and each plan covers only items that there are.
+        unsafe {
+            if plan.form < Form::List && table.most >= plan.form {
+                return self.submit(table, plan, arguments, None);
+            }
+            if table.most < Form::List || is_capturing() {
+                // A graph cannot hold the upload of the addresses, so it gets a call per item.
+                let items = 0..std::mem::replace(&mut plan.count, 1);
+                plan.form = table.least;
+                return items.into_iter().try_for_each(|item| {
+                    self.submit(table, Plan { item, ..plan }, arguments, None)
+                });
+            }
+            let mut addresses = Vec::new();
+            for argument in &*arguments {
+                if let Argument::Array(array) = argument {
+                    addresses.extend((0..plan.count).map(|item| array.start(item) as usize));
+                }
+            }
+            let addresses = self.upload_addresses(&addresses)?;
+            plan.addresses = addresses.as_raw();
+            self.submit(table, plan, arguments, Some(&addresses))
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::run`], and the plan is for these arguments.
+    #[inline]
+    unsafe fn submit(
+        &self,
+        table: &Table,
+        plan: Plan,
+        arguments: &mut [Argument<'_>],
+        addresses: Option<&hip::Buffer<usize>>,
+    ) -> Result<()> {
+        let entry = table.entry(plan.form, plan.wide);
+        let (symbol, mut words) = (
+            entry.symbol(),
+            Words {
+                list: [0; _],
+                len: 0,
+            },
+        );
+        let address = symbol.address()?;
+        words.push(self.as_raw());
+        words.fill(table, &plan, arguments);
+        let call = |handle| {
+            // SAFETY: the handle is alive, and this call has it.
+            let set = |mode| unsafe { call!(sys::rocblas_set_pointer_mode(handle, mode)) };
+            let mut _mode = None;
+            if plan.on_device {
+                set(rocblas_pointer_mode::rocblas_pointer_mode_device)?;
+                _mode = Some(Restore(|| {
+                    set(rocblas_pointer_mode::rocblas_pointer_mode_host)
+                }));
+            }
+            // SAFETY: the caller's promise; the operands are declared, or this is a size query.
+            let status = unsafe { entry.call(address, &words.list[..words.len]) };
+            let too_large = || format!("a size is too large for {}", symbol.name());
+            let status = status.ok_or_else(|| Error::new(ErrorKind::Overflow, too_large()))?;
+            hip::interop::check(status, symbol)
+        };
+        let mut queue = |workspace| {
+            let arguments = &mut *arguments;
+            self.with_raw(workspace, move |work, handle| {
+                declare(work, arguments)?;
+                if let Some(addresses) = addresses {
+                    work.read(addresses)?;
+                }
+                call(handle)
+            })
+        };
+        if table.asks_late && !plan.wide {
+            match queue(0) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
+                done => return done,
+            }
+        }
+        queue(self.workspace_size(call)?)
+    }
+}

@@ -1,0 +1,234 @@
+//! The handle, its workspace, and the way out to raw calls.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::fmt;
+
+use hip::interop::{Handle, Resource, Submission, is_capturing, output, refuse_during_capture};
+use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
+
+use crate::{check_kernels, sys};
+
+/// Enough for GEMM to have its choice of kernels.
+const FIRST_WORKSPACE: usize = 32 << 20;
+
+/// rocBLAS on one stream.
+///
+/// Its methods queue work and return at once, unless they return a value. It owns a workspace of
+/// 32 MiB, which grows when a routine needs more. It can move between threads, but threads cannot
+/// share it:
+///
+/// ```compile_fail,E0277
+/// fn share(blas: &rocblas::Blas) {
+///     std::thread::scope(|scope| drop(scope.spawn(|| blas.stream().synchronize())));
+/// }
+/// ```
+#[doc(alias = "rocblas_handle")]
+pub struct Blas {
+    handle: Resource<Owned>,
+    /// It is borrowed for as long as a call has the handle.
+    workspace: RefCell<Buffer<u8>>,
+    /// The addresses of the items of the last call on lists.
+    addresses: RefCell<Buffer<usize>>,
+    has_kernels: Cell<bool>,
+    stream: Stream,
+}
+
+struct Owned(Handle<sys::_rocblas_handle>);
+
+impl Owned {
+    fn bind_workspace(&self, start: *mut u8, len: usize) -> Result<()> {
+        // SAFETY: the handle is alive, and each call declares the workspace that it is bound to.
+        unsafe { call!(sys::rocblas_set_workspace(self.0.get(), start.cast(), len)) }
+    }
+
+    fn bind_stream(&self, stream: sys::hipStream_t) -> Result<()> {
+        // SAFETY: the handle is alive, and so is the stream for as long as it is bound.
+        unsafe { call!(sys::rocblas_set_stream(self.0.get(), stream)) }
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and no work needs it any more.
+        let _ = unsafe { call!(sys::rocblas_destroy_handle(self.0.get())) };
+    }
+}
+
+/// Puts a setting of the handle back, on an error or a panic too.
+pub(crate) struct Restore<F: FnMut() -> Result<()>>(pub(crate) F);
+
+impl<F: FnMut() -> Result<()>> Drop for Restore<F> {
+    fn drop(&mut self) {
+        // The same function has just succeeded with another value.
+        let _ = (self.0)();
+    }
+}
+
+impl Blas {
+    /// Creates a handle whose routines run on `stream`.
+    ///
+    /// # Errors
+    /// If rocBLAS is not installed, memory runs out, or during graph capture.
+    #[doc(alias = "rocblas_create_handle")]
+    pub fn new(stream: &Stream) -> Result<Self> {
+        const ATTEMPT: &str = "creating a rocBLAS handle";
+        refuse_during_capture(ATTEMPT)?;
+        let workspace = scratch(stream, FIRST_WORKSPACE)?;
+        let handle = Resource::create(&stream.device(), ATTEMPT, || {
+            // SAFETY: on success the call has written its one output.
+            let raw = unsafe { output(|out| call!(sys::rocblas_create_handle(out))) }?;
+            let owned = Owned(Handle::new(raw));
+            owned.bind_stream(stream.as_raw())?;
+            // This frees rocBLAS's own workspace, which must not happen while a capture is open.
+            owned.bind_workspace(workspace.as_raw(), workspace.len())?;
+            Ok(owned)
+        })?;
+        Ok(Self {
+            handle,
+            workspace: RefCell::new(workspace),
+            addresses: RefCell::new(stream.zeros(0)?),
+            has_kernels: Cell::new(false),
+            stream: stream.clone(),
+        })
+    }
+
+    /// The stream that its routines run on.
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    /// The rocBLAS handle, valid while `self` lives. To queue work, use [`Self::with_raw`].
+    #[inline]
+    pub fn as_raw(&self) -> sys::rocblas_handle {
+        self.handle.0.get()
+    }
+
+    /// Runs `calls` with an open submission and the handle, for raw rocBLAS and rocSOLVER calls.
+    ///
+    /// The handle is bound to the submission's stream, during graph capture too, is in host
+    /// pointer mode, and has at least `workspace` bytes of workspace: pass 0, or what
+    /// [`Self::workspace_size`] says. Leave it that way.
+    ///
+    /// ```
+    /// # fn main() -> hip::Result<()> {
+    /// # hip::platform::allow_cpu_fallback();
+    /// # let stream = hip::Device::best()?.new_stream()?;
+    /// # let blas = rocblas::Blas::new(&stream)?;
+    /// use rocblas::sys::{rocblas_operation, rocblas_sgemm};
+    ///
+    /// let (a, mut c) = (stream.upload(&[3.0f32])?, stream.zeros::<f32>(1)?);
+    /// let n = rocblas_operation::rocblas_operation_none;
+    /// blas.with_raw(0, |work, handle| {
+    ///     let (a, c) = (work.read(&a)?, work.write(&mut c)?);
+    ///     // SAFETY: each matrix has its one element, and is declared.
+    ///     unsafe { hip::call!(rocblas_sgemm(handle, n, n, 1, 1, 1, &1.0, a, 1, a, 1, &0.0, c, 1)) }
+    /// })?;
+    /// assert_eq!(stream.download(&c)?, [9.0]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// If rocBLAS has no kernels for the device, memory runs out, or `calls` fails or uses `self`.
+    #[doc(alias = "rocblas_set_workspace", alias = "rocblas_set_stream")]
+    pub fn with_raw<'a, R>(
+        &'a self,
+        workspace: usize,
+        calls: impl FnOnce(&mut Submission<'a>, sys::rocblas_handle) -> Result<R>,
+    ) -> Result<R> {
+        let mut own = self.enter()?;
+        let mut for_graph = match workspace > own.len() {
+            true => self.grow(&mut own, workspace)?,
+            false => None,
+        };
+        let (start, len) = (own.as_raw(), own.len());
+        let rebind = || Restore(|| self.handle.bind_workspace(start, len));
+        let _workspace = for_graph.is_some().then(rebind);
+        let used: *mut Buffer<u8> = for_graph.as_mut().unwrap_or(&mut own);
+        let mut work = self.stream.submit()?;
+        // SAFETY: the buffer outlives `work`, which keeps no reference to an operand anyway.
+        work.write(unsafe { &mut *used })?;
+        let mut _stream = None;
+        if work.is_captured() {
+            // Other work needs no such note: a resource is destroyed with the device idle.
+            work.uses(&self.handle)?;
+            self.handle.bind_stream(work.raw_stream())?;
+            _stream = Some(Restore(|| self.handle.bind_stream(self.stream.as_raw())));
+        }
+        calls(&mut work, self.as_raw())
+    }
+
+    /// The bytes of workspace that `calls` need, by rocBLAS's size query.
+    ///
+    /// The routines that `calls` makes with the handle only report their needs, and queue nothing.
+    /// Their operands need not be declared: take the pointers from `as_raw`.
+    ///
+    /// # Errors
+    /// If rocBLAS has no kernels for the device, or `calls` fails or uses `self`.
+    #[doc(alias = "rocblas_start_device_memory_size_query")]
+    pub fn workspace_size(
+        &self,
+        calls: impl FnOnce(sys::rocblas_handle) -> Result<()>,
+    ) -> Result<usize> {
+        let (_busy, raw, mut bytes) = (self.enter()?, self.as_raw(), 0);
+        self.stream.device().make_current()?;
+        // SAFETY: the handle is alive, and no other call has it.
+        unsafe { call!(sys::rocblas_start_device_memory_size_query(raw)) }?;
+        // SAFETY: as above, and `bytes` is writable.
+        let stop = || unsafe { call!(sys::rocblas_stop_device_memory_size_query(raw, &mut bytes)) };
+        let query = Restore(stop);
+        calls(raw)?;
+        drop(query);
+        Ok(bytes)
+    }
+
+    /// Puts `addresses` at the start of a buffer on the device.
+    pub(crate) fn upload_addresses(
+        &self,
+        addresses: &[usize],
+    ) -> Result<RefMut<'_, Buffer<usize>>> {
+        drop(self.enter()?);
+        let mut buffer = self.addresses.borrow_mut();
+        if buffer.len() < addresses.len() {
+            *buffer = self.stream.zeros(addresses.len().next_power_of_two())?;
+        }
+        (self.stream).upload_into(addresses, buffer.slice_mut(..addresses.len())?)?;
+        Ok(buffer)
+    }
+
+    /// Takes the handle for one call.
+    #[inline]
+    fn enter(&self) -> Result<RefMut<'_, Buffer<u8>>> {
+        if !self.has_kernels.get() {
+            check_kernels(&self.stream.device())?;
+            self.has_kernels.set(true);
+        }
+        self.workspace.try_borrow_mut().map_err(|_| {
+            Error::new(ErrorKind::Busy, "a raw call has the rocBLAS handle")
+                .with_hint("use the Blas after that closure has returned")
+        })
+    }
+
+    /// Gives the handle a larger workspace. One that is made during capture has no use outside
+    /// the graph, so it is returned instead of kept.
+    #[cold]
+    fn grow(&self, own: &mut Buffer<u8>, bytes: usize) -> Result<Option<Buffer<u8>>> {
+        let larger = scratch(&self.stream, bytes)?;
+        self.handle.bind_workspace(larger.as_raw(), bytes)?;
+        if is_capturing() {
+            return Ok(Some(larger));
+        }
+        *own = larger;
+        Ok(None)
+    }
+}
+
+fn scratch(stream: &Stream, bytes: usize) -> Result<Buffer<u8>> {
+    // SAFETY: only rocBLAS sees it, and writes before it reads.
+    unsafe { stream.uninit(bytes) }.map_err(|error| error.context("rocBLAS's workspace"))
+}
+
+impl fmt::Debug for Blas {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "rocBLAS on {:?}", self.stream)
+    }
+}

@@ -1,0 +1,257 @@
+//! Operands: one vector or matrix, a strided batch, or a list.
+
+use std::fmt;
+
+use hip::interop::Submission;
+use hip::storage::{Shared, Storage, StorageMut, Unique};
+use hip::{Element, Result, Span, Strided};
+
+use crate::Number;
+use crate::call::{Argument, Array};
+use crate::layout::{Items, Layout};
+
+/// One array of `N` axes or many of one shape, as a routine takes them.
+///
+/// Routines convert their arguments, so this type is only named to make a [`list`](Self::list).
+///
+/// | argument | as a vector | as a matrix |
+/// | --- | --- | --- |
+/// | buffer, slice or vector | one | |
+/// | matrix | a batch: each row | one |
+/// | batch | | a batch |
+///
+/// When some operands of a call are batches, a single input serves every item.
+pub struct Operand<T, S, const N: usize> {
+    pub(crate) layout: Layout,
+    source: Source<T, S, N>,
+}
+
+/// The vectors that a routine reads; see [`Operand`].
+pub type Vectors<'a, T> = Operand<T, Shared<'a>, 1>;
+/// The vectors that a routine writes; see [`Operand`].
+pub type VectorsMut<'a, T> = Operand<T, Unique<'a>, 1>;
+/// The matrices that a routine reads; see [`Operand`].
+pub type Matrices<'a, T> = Operand<T, Shared<'a>, 2>;
+/// The matrices that a routine writes; see [`Operand`].
+pub type MatricesMut<'a, T> = Operand<T, Unique<'a>, 2>;
+
+enum Source<T, S, const N: usize> {
+    One(Strided<T, S, N>),
+    Rows(Strided<T, S, 2>),
+    Batch(Strided<T, S, 3>),
+    List(Vec<Strided<T, S, N>>),
+}
+
+/// The conjugate transpose of a matrix, or of each one of a batch. For real ones it is `t()`.
+pub fn adjoint<'a, T: Number>(matrices: impl Into<Matrices<'a, T>>) -> Matrices<'a, T> {
+    let mut matrices = matrices.into();
+    matrices.layout = matrices.layout.transpose_if(true);
+    matrices.layout.conjugate ^= T::IS_COMPLEX;
+    matrices
+}
+
+/// The layout of items with this shape and these strides, one or two of each.
+#[inline]
+fn layout(shape: &[usize], strides: &[isize], count: usize, items: Items) -> Layout {
+    let axis = |axis: usize| match shape.get(axis) {
+        Some(&len) if len > 1 && count > 0 => (len, strides[axis]),
+        len => (len.copied().unwrap_or(1), 1),
+    };
+    let (down, across) = (axis(0), axis(1));
+    Layout {
+        shape: [down.0, across.0],
+        strides: [down.1, across.1],
+        count,
+        items,
+        is_vector: shape.len() == 1,
+        conjugate: false,
+    }
+}
+
+impl<T: Element, S: Storage, const N: usize> Operand<T, S, N> {
+    /// A batch of separate arrays, which have one shape and the same strides.
+    ///
+    /// A call with a list first copies the addresses to the device, which waits for the stream.
+    pub fn list(items: impl IntoIterator<Item: Into<Strided<T, S, N>>>) -> Self {
+        let list: Vec<_> = items.into_iter().map(Into::into).collect();
+        let mut each =
+            (list.iter()).map(|it| layout(&it.shape(), &it.strides(), list.len(), Items::List));
+        let mut first = (each.next()).unwrap_or_else(|| layout(&[0; N], &[1; N], 0, Items::List));
+        let empty = first.shape.contains(&0);
+        if each.any(|it| it.shape != first.shape || it.strides != first.strides && !empty) {
+            first.items = Items::Ragged;
+        }
+        Self {
+            layout: first,
+            source: Source::List(list),
+        }
+    }
+
+    #[inline]
+    fn one(array: Strided<T, S, N>) -> Self {
+        Self {
+            layout: layout(&array.shape(), &array.strides(), 1, Items::One),
+            source: Source::One(array),
+        }
+    }
+
+    fn strided<const M: usize>(
+        array: Strided<T, S, M>,
+        source: fn(Strided<T, S, M>) -> Source<T, S, N>,
+    ) -> Self {
+        let (shape, strides) = (array.shape(), array.strides());
+        let moves = shape[0] > 1 && !array.is_empty();
+        let items = Items::Strided(if moves { strides[0] } else { 0 });
+        Self {
+            layout: layout(&shape[1..], &strides[1..], shape[0], items),
+            source: source(array),
+        }
+    }
+}
+
+impl<T: Number, S: Access, const N: usize> Operand<T, S, N> {
+    /// Its pointer, followed by `lead` if there is one.
+    #[inline]
+    pub(crate) fn argument(&mut self, lead: Option<i64>) -> Argument<'_> {
+        Argument::Array(Array {
+            layout: &self.layout,
+            memory: &mut self.source,
+            datatype: T::DATATYPE,
+            element_size: size_of::<T>(),
+            written: S::WRITTEN,
+            lead,
+        })
+    }
+
+    /// Its pointer and leading dimension.
+    #[inline]
+    pub(crate) fn matrix(&mut self, lead: usize) -> Argument<'_> {
+        self.argument(Some(lead as i64))
+    }
+}
+
+/// An operand's memory, whatever its type.
+pub(crate) trait Memory {
+    /// Declares every item.
+    fn declare<'s>(&'s mut self, work: &mut Submission<'s>) -> Result<()>;
+
+    /// The address of the first element of a list's item, or else of the whole array.
+    fn address(&self, item: usize) -> *mut u8;
+}
+
+impl<T: Element, S: Access, const N: usize> Memory for Source<T, S, N> {
+    fn declare<'s>(&'s mut self, work: &mut Submission<'s>) -> Result<()> {
+        match self {
+            Self::One(array) => S::declare(array, work),
+            Self::Rows(array) => S::declare(array, work),
+            Self::Batch(array) => S::declare(array, work),
+            Self::List(list) => list.iter_mut().try_for_each(|it| S::declare(it, work)),
+        }
+    }
+
+    fn address(&self, item: usize) -> *mut u8 {
+        match self {
+            Self::One(array) => array.as_raw().cast(),
+            Self::Rows(array) => array.as_raw().cast(),
+            Self::Batch(array) => array.as_raw().cast(),
+            Self::List(list) => list[item].as_raw().cast(),
+        }
+    }
+}
+
+pub(crate) use sealed::Access;
+
+mod sealed {
+    use super::{Element, Result, Storage, Strided, Submission};
+
+    /// A borrow, which says whether a routine reads or writes.
+    pub trait Access: Storage + Sized {
+        const WRITTEN: bool;
+
+        fn declare<'s, T: Element, const N: usize>(
+            array: &'s mut Strided<T, Self, N>,
+            work: &mut Submission<'s>,
+        ) -> Result<()>;
+    }
+}
+
+/// The conversions to an operand that is read, and to one that is written.
+macro_rules! borrows {
+    ($($borrow:ident, $storage:ident, $declare:ident, $written:literal $(, $mut:tt)?;)*) => {$(
+        impl Access for $borrow<'_> {
+            const WRITTEN: bool = $written;
+
+            #[inline]
+            fn declare<'s, T: Element, const N: usize>(
+                array: &'s mut Strided<T, Self, N>,
+                work: &mut Submission<'s>,
+            ) -> Result<()> {
+                work.$declare(&$($mut)? *array).map(drop)
+            }
+        }
+
+        impl<'a, T: Element, S: $storage, const M: usize, const N: usize>
+            From<&'a $($mut)? Strided<T, S, M>> for Operand<T, $borrow<'a>, N>
+        where
+            Strided<T, $borrow<'a>, M>: Into<Self>,
+        {
+            #[inline]
+            fn from(array: &'a $($mut)? Strided<T, S, M>) -> Self {
+                Strided::<T, $borrow<'a>, M>::from(array).into()
+            }
+        }
+
+        impl<'a, T: Element, S: $storage> From<&'a $($mut)? Span<T, S>>
+            for Operand<T, $borrow<'a>, 1>
+        {
+            #[inline]
+            fn from(span: &'a $($mut)? Span<T, S>) -> Self {
+                Self::one(span.into())
+            }
+        }
+    )*};
+}
+
+borrows! {
+    Shared, Storage, read, false;
+    Unique, StorageMut, write, true, mut;
+}
+
+impl<T: Element, S: Storage> From<Span<T, S>> for Operand<T, S, 1> {
+    #[inline]
+    fn from(span: Span<T, S>) -> Self {
+        Self::one(span.into())
+    }
+}
+
+impl<T: Element, S: Storage> From<Strided<T, S, 1>> for Operand<T, S, 1> {
+    #[inline]
+    fn from(vector: Strided<T, S, 1>) -> Self {
+        Self::one(vector)
+    }
+}
+
+impl<T: Element, S: Storage> From<Strided<T, S, 2>> for Operand<T, S, 1> {
+    fn from(rows: Strided<T, S, 2>) -> Self {
+        Self::strided(rows, Source::Rows)
+    }
+}
+
+impl<T: Element, S: Storage> From<Strided<T, S, 2>> for Operand<T, S, 2> {
+    #[inline]
+    fn from(matrix: Strided<T, S, 2>) -> Self {
+        Self::one(matrix)
+    }
+}
+
+impl<T: Element, S: Storage> From<Strided<T, S, 3>> for Operand<T, S, 2> {
+    fn from(batch: Strided<T, S, 3>) -> Self {
+        Self::strided(batch, Source::Batch)
+    }
+}
+
+impl<T, S, const N: usize> fmt::Debug for Operand<T, S, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "an operand of {}", self.layout)
+    }
+}

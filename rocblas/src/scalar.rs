@@ -1,0 +1,50 @@
+//! Factors such as alpha and beta.
+
+use hip::storage::Storage;
+use hip::{Slice, Span};
+
+use crate::call::Argument;
+use crate::{Number, Vectors};
+
+/// A factor: a plain number, or a buffer or slice of one element on the device.
+///
+/// One on the device is read when the work runs, so it can be an earlier routine's result. The
+/// factors of one call are all on the host or all on the device.
+#[derive(Debug)]
+#[doc(alias = "rocblas_set_pointer_mode")]
+pub struct Scalar<'a, T>(Place<'a, T>);
+
+#[derive(Debug)]
+enum Place<'a, T> {
+    Host(T),
+    Device(Vectors<'a, T>),
+}
+
+impl<T: Number> Scalar<'_, T> {
+    #[inline]
+    pub(crate) fn argument(&mut self) -> Argument<'_> {
+        match &mut self.0 {
+            Place::Host(value) => Argument::Host(std::ptr::from_mut(value).cast()),
+            Place::Device(value) => value.argument(None).into_factor(),
+        }
+    }
+}
+
+impl<T: Number> From<T> for Scalar<'_, T> {
+    #[inline]
+    fn from(value: T) -> Self {
+        Self(Place::Host(value))
+    }
+}
+
+impl<'a, T: Number> From<Slice<'a, T>> for Scalar<'a, T> {
+    fn from(value: Slice<'a, T>) -> Self {
+        Self(Place::Device(value.into()))
+    }
+}
+
+impl<'a, T: Number, S: Storage> From<&'a Span<T, S>> for Scalar<'a, T> {
+    fn from(value: &'a Span<T, S>) -> Self {
+        Slice::from(value).into()
+    }
+}
