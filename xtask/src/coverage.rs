@@ -14,7 +14,7 @@ use crate::cargo;
 use crate::rocm::Rocm;
 use crate::suite::{self, Options};
 
-pub(crate) const USAGE: &str = "[--amd] [--runner 'PREFIX'] [-p CRATE]... [-- FILTER...]";
+pub(crate) const USAGE: &str = "[--amd] [--runner 'PREFIX'] [-p CRATE]... [-- FILTER]";
 
 /// The folders whose tests call the C interface directly.
 const RAW: &[&str] = &["core", "platforms", "rocm-sys", "testkit"];

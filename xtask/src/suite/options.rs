@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub(crate) const USAGE: &str = "[--runner 'PREFIX'] [-p CRATE]... [-- FILTER...]";
+pub(crate) const USAGE: &str = "[--runner 'PREFIX'] [-p CRATE]... [-- FILTER]";
 
 /// Which tests to run, and behind what.
 #[derive(Debug, Default)]
