@@ -1,0 +1,59 @@
+//! The part of hiprtc that the `cpu` and `nvidia` platforms share: its C interface, and code
+//! objects in AMD's form. A platform supplies the compiler, as a [`Backend`].
+//!
+//! This crate is an implementation detail of those two.
+
+pub mod container;
+mod interface;
+
+use hiprtc_sys::hiprtcResult;
+pub use interface::exports;
+
+/// What a program is asked to compile.
+#[derive(Debug, Default)]
+pub struct Request {
+    /// The source text.
+    pub source: String,
+    /// What messages call it.
+    pub file_name: String,
+    /// The name and contents of each header.
+    pub headers: Vec<(String, String)>,
+    /// The name expressions.
+    pub names: Vec<String>,
+    /// The architecture that the options named, if any.
+    pub target: Option<String>,
+    /// The other options, with `-D X` and its kin joined into one.
+    pub options: Vec<String>,
+}
+
+/// What a compilation gives.
+#[derive(Debug)]
+pub struct Output {
+    /// A [`container`].
+    pub code: Vec<u8>,
+    /// The symbol of each name expression, in order.
+    pub symbols: Vec<String>,
+    /// The warnings.
+    pub log: String,
+}
+
+/// A compiler.
+pub trait Backend {
+    /// Runs the `body` of the C function `name`.
+    fn entry(name: &'static str, body: impl FnOnce() -> Result<(), hiprtcResult>) -> hiprtcResult;
+
+    /// A hash that changes whenever its output may. `hiprtcVersion` returns it, for cache keys.
+    fn identity() -> u64;
+
+    /// Compiles a program.
+    ///
+    /// # Errors
+    /// The log of a compilation that failed.
+    fn compile(request: &Request) -> Result<Output, String>;
+}
+
+/// The grid of `hipExtModuleLaunchKernel` in blocks, if its `threads` fill them all.
+pub fn whole_blocks(threads: [u32; 3], block: [u32; 3]) -> Option<[u32; 3]> {
+    let whole = (0..3).all(|axis| threads[axis].checked_rem(block[axis]) == Some(0));
+    whole.then(|| [0, 1, 2].map(|axis| threads[axis] / block[axis]))
+}
