@@ -19,6 +19,7 @@
 pub mod blas;
 mod compare;
 mod expected;
+pub mod fft;
 mod layout;
 pub mod rounding;
 pub mod sample;

@@ -9,7 +9,8 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// A floating-point element: `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// A floating-point element: `f16`, `bf16`, `f32`, `f64`, `Complex<f16>`, `Complex32` or
+/// `Complex64`.
 ///
 /// For a complex type the constants describe each part.
 pub trait Scalar:
@@ -75,6 +76,7 @@ real! {
     f64: f64, f64::from_bits(1), f64::MAX, |x| x;
 }
 
+impl sealed::Sealed for Complex<f16> {}
 impl sealed::Sealed for Complex32 {}
 impl sealed::Sealed for Complex64 {}
 

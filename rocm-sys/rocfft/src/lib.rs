@@ -17,19 +17,28 @@ use rocm_core::{ErrorKind, Status};
 
 pub use generated::*;
 
+impl rocfft_status {
+    /// A stand-in platform's answer to a request that it cannot serve. ROCm has no such status.
+    pub const UNSUPPORTED: Self = Self(0x7fff);
+}
+
 impl Status for rocfft_status {
     fn code(self) -> i64 {
         self.0.into()
     }
 
     fn name(self) -> Option<&'static str> {
-        self.c_name()
+        match self {
+            Self::UNSUPPORTED => Some("\"not supported on this platform\""),
+            _ => self.c_name(),
+        }
     }
 
     #[inline]
     fn failure(self) -> Option<ErrorKind> {
         Some(match self {
             Self::rocfft_status_success => return None,
+            Self::UNSUPPORTED => ErrorKind::Unsupported,
             Self::rocfft_status_invalid_arg_value
             | Self::rocfft_status_invalid_dimensions
             | Self::rocfft_status_invalid_array_type

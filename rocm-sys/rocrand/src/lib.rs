@@ -17,19 +17,28 @@ use rocm_core::{ErrorKind, Status};
 
 pub use generated::*;
 
+impl rocrand_status {
+    /// A stand-in platform's answer to a request that it cannot serve. ROCm has no such status.
+    pub const UNSUPPORTED: Self = Self(0x7fff);
+}
+
 impl Status for rocrand_status {
     fn code(self) -> i64 {
         self.0.into()
     }
 
     fn name(self) -> Option<&'static str> {
-        self.c_name()
+        match self {
+            Self::UNSUPPORTED => Some("\"not supported on this platform\""),
+            _ => self.c_name(),
+        }
     }
 
     #[inline]
     fn failure(self) -> Option<ErrorKind> {
         Some(match self {
             Self::ROCRAND_STATUS_SUCCESS => return None,
+            Self::UNSUPPORTED => ErrorKind::Unsupported,
             Self::ROCRAND_STATUS_ALLOCATION_FAILED => ErrorKind::OutOfMemory,
             Self::ROCRAND_STATUS_TYPE_ERROR
             | Self::ROCRAND_STATUS_OUT_OF_RANGE

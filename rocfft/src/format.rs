@@ -1,0 +1,139 @@
+//! How the numbers of a signal or spectrum are stored.
+
+use std::marker::PhantomData;
+
+use hip::{Complex, Element, TensorView, TensorViewMut, f16};
+
+use crate::sys::rocfft_precision;
+
+pub(crate) mod sealed {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Kind {
+        Real,
+        Interleaved,
+        Planar,
+    }
+
+    pub trait Precision {
+        const PRECISION: super::rocfft_precision;
+    }
+
+    pub trait Sealed {
+        const KIND: Kind;
+    }
+}
+
+use sealed::{Kind, Precision, Sealed};
+
+/// An operand's array, and a second one if it is planar.
+pub(crate) type Planes<V> = [Option<V>; 2];
+
+/// A precision: [`f16`](struct@f16), `f32` or `f64`.
+pub trait Real: Element + Precision {}
+
+macro_rules! precisions {
+    ($($type:ty => $name:ident,)*) => {$(
+        impl Real for $type {}
+
+        impl Precision for $type {
+            const PRECISION: rocfft_precision = rocfft_precision::$name;
+        }
+    )*};
+}
+
+precisions! {
+    f16 => rocfft_precision_half,
+    f32 => rocfft_precision_single,
+    f64 => rocfft_precision_double,
+}
+
+/// The format of complex numbers whose real and imaginary parts lie in two arrays of `T`.
+///
+/// An operand is a pair of views with the same strides: `[re.view(), im.view()]`.
+#[derive(Debug)]
+pub struct Planar<T>(PhantomData<T>);
+
+/// How an operand is stored: as a [`Real`] type `T`, as `Complex<T>`, or as [`Planar<T>`].
+pub trait Format: Sealed {
+    /// The precision.
+    type Real: Real;
+    /// The element of its arrays.
+    type Element: Element;
+    /// What an in-place transform pairs it with: `Complex<T>` for a real `T`, otherwise itself.
+    type Spectrum: ComplexFormat<Real = Self::Real>;
+    /// An operand that is read: a view, or two for planar data.
+    type View<'a, const N: usize>;
+    /// An operand that is written.
+    type ViewMut<'a, const N: usize>;
+
+    #[doc(hidden)]
+    fn planes<'a, const N: usize>(
+        view: Self::View<'a, N>,
+    ) -> Planes<TensorView<'a, Self::Element, N>>;
+
+    #[doc(hidden)]
+    fn planes_mut<'a, const N: usize>(
+        view: Self::ViewMut<'a, N>,
+    ) -> Planes<TensorViewMut<'a, Self::Element, N>>;
+}
+
+/// A format that can hold a spectrum: `Complex<T>` or [`Planar<T>`].
+pub trait ComplexFormat: Format {}
+
+impl<T: Real> ComplexFormat for Complex<T> {}
+impl<T: Real> ComplexFormat for Planar<T> {}
+
+macro_rules! one_array {
+    ($($type:ty => $kind:ident,)*) => {$(
+        impl<T: Real> Sealed for $type {
+            const KIND: Kind = Kind::$kind;
+        }
+
+        impl<T: Real> Format for $type {
+            type Real = T;
+            type Element = Self;
+            type Spectrum = Complex<T>;
+            type View<'a, const N: usize> = TensorView<'a, Self, N>;
+            type ViewMut<'a, const N: usize> = TensorViewMut<'a, Self, N>;
+
+            fn planes<'a, const N: usize>(
+                view: Self::View<'a, N>,
+            ) -> Planes<TensorView<'a, Self, N>> {
+                [Some(view), None]
+            }
+
+            fn planes_mut<'a, const N: usize>(
+                view: Self::ViewMut<'a, N>,
+            ) -> Planes<TensorViewMut<'a, Self, N>> {
+                [Some(view), None]
+            }
+        }
+    )*};
+}
+
+one_array! {
+    T => Real,
+    Complex<T> => Interleaved,
+}
+
+impl<T: Real> Sealed for Planar<T> {
+    const KIND: Kind = Kind::Planar;
+}
+
+impl<T: Real> Format for Planar<T> {
+    type Real = T;
+    type Element = T;
+    type Spectrum = Self;
+    type View<'a, const N: usize> = [TensorView<'a, T, N>; 2];
+    type ViewMut<'a, const N: usize> = [TensorViewMut<'a, T, N>; 2];
+
+    fn planes<'a, const N: usize>(view: Self::View<'a, N>) -> Planes<TensorView<'a, T, N>> {
+        view.map(Some)
+    }
+
+    fn planes_mut<'a, const N: usize>(
+        view: Self::ViewMut<'a, N>,
+    ) -> Planes<TensorViewMut<'a, T, N>> {
+        view.map(Some)
+    }
+}

@@ -1,0 +1,260 @@
+//! rocFFT's objects.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_void};
+use std::ptr;
+use std::sync::{Mutex, PoisonError};
+
+use hip::interop::{Handle, Resource, Submission, output};
+use hip::{Buffer, Element, Result, Stream, TensorViewMut, call};
+
+use crate::format::Planes;
+use crate::format::sealed::Kind;
+use crate::geometry::Geometry;
+use crate::sys::{self, rocfft_array_type, rocfft_result_placement, rocfft_transform_type};
+
+/// rocFFT's version, such as `1.0.36`, perhaps followed by the name of the build.
+///
+/// # Errors
+/// If rocFFT cannot be loaded.
+#[doc(alias = "rocfft_get_version_string")]
+pub fn version() -> Result<String> {
+    let mut text = [0u8; 256];
+    // SAFETY: the buffer is longer than it is said to be.
+    unsafe {
+        call!(sys::rocfft_get_version_string(
+            text.as_mut_ptr().cast(),
+            text.len() - 1
+        ))
+    }?;
+    let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
+    Ok(text.to_string_lossy().into_owned())
+}
+
+/// Sets rocFFT up once. It is never cleaned up, which would break other users in the process.
+fn set_up() -> Result<()> {
+    static DONE: Mutex<bool> = Mutex::new(false);
+    let mut done = DONE.lock().unwrap_or_else(PoisonError::into_inner);
+    if !*done {
+        // SAFETY: it takes no arguments.
+        unsafe { call!(sys::rocfft_setup()) }?;
+        *done = true;
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Forward,
+    Inverse,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Placement {
+    InPlace,
+    Apart,
+}
+
+/// All that rocFFT needs to know for a plan.
+#[derive(Debug)]
+pub(crate) struct Request {
+    pub(crate) direction: Direction,
+    pub(crate) placement: Placement,
+    pub(crate) precision: sys::rocfft_precision,
+    pub(crate) signal: Kind,
+    pub(crate) spectrum: Kind,
+    pub(crate) factor: f64,
+    pub(crate) geometry: Geometry,
+}
+
+impl Request {
+    fn array_type(&self, kind: Kind) -> rocfft_array_type {
+        use rocfft_array_type as Type;
+        match (kind, self.signal) {
+            (Kind::Real, _) => Type::rocfft_array_type_real,
+            (Kind::Interleaved, Kind::Real) => Type::rocfft_array_type_hermitian_interleaved,
+            (Kind::Planar, Kind::Real) => Type::rocfft_array_type_hermitian_planar,
+            (Kind::Interleaved, _) => Type::rocfft_array_type_complex_interleaved,
+            (Kind::Planar, _) => Type::rocfft_array_type_complex_planar,
+        }
+    }
+
+    fn transform_type(&self) -> rocfft_transform_type {
+        use rocfft_transform_type as Type;
+        match (self.direction, self.signal) {
+            (Direction::Forward, Kind::Real) => Type::rocfft_transform_type_real_forward,
+            (Direction::Inverse, Kind::Real) => Type::rocfft_transform_type_real_inverse,
+            (Direction::Forward, _) => Type::rocfft_transform_type_complex_forward,
+            (Direction::Inverse, _) => Type::rocfft_transform_type_complex_inverse,
+        }
+    }
+
+    fn describe(&self) -> Result<Owned<sys::rocfft_plan_description_t>> {
+        let mut ends = [
+            (self.signal, &self.geometry.signal),
+            (self.spectrum, &self.geometry.spectrum),
+        ];
+        if self.direction == Direction::Inverse {
+            ends.reverse();
+        }
+        let [(from_kind, from), (to_kind, to)] = ends;
+        // SAFETY: the description is alive, and each list of strides comes with its length.
+        unsafe {
+            let raw = output(|out| call!(sys::rocfft_plan_description_create(out)))?;
+            let description = Owned(Handle::new(raw), &sys::rocfft_plan_description_destroy);
+            call!(sys::rocfft_plan_description_set_data_layout(
+                raw,
+                self.array_type(from_kind),
+                self.array_type(to_kind),
+                ptr::null(),
+                ptr::null(),
+                from.strides.len(),
+                from.strides.as_ptr(),
+                from.distance,
+                to.strides.len(),
+                to.strides.as_ptr(),
+                to.distance,
+            ))?;
+            call!(sys::rocfft_plan_description_set_scale_factor(
+                raw,
+                self.factor
+            ))?;
+            Ok(description)
+        }
+    }
+
+    fn create(&self) -> Result<Objects> {
+        set_up()?;
+        let description = self.describe()?;
+        let placement = match self.placement {
+            Placement::InPlace => rocfft_result_placement::rocfft_placement_inplace,
+            Placement::Apart => rocfft_result_placement::rocfft_placement_notinplace,
+        };
+        // A failure can leave a half-made plan here, which is ours to destroy.
+        let mut raw = ptr::null_mut();
+        // SAFETY: the lengths come with their number, and the description is alive.
+        let created = unsafe {
+            call!(sys::rocfft_plan_create(
+                &mut raw,
+                placement,
+                self.transform_type(),
+                self.precision,
+                self.geometry.lengths.len(),
+                self.geometry.lengths.as_ptr(),
+                self.geometry.batch,
+                description.0.get(),
+            ))
+        };
+        let plan = Owned(Handle::new(raw), &sys::rocfft_plan_destroy);
+        created?;
+        // SAFETY: on success the call has written its one output.
+        let info = unsafe { output(|out| call!(sys::rocfft_execution_info_create(out))) }?;
+        let info = Owned(Handle::new(info), &sys::rocfft_execution_info_destroy);
+        Ok(Objects { plan, info })
+    }
+}
+
+type Destroy<T> = rocm_core::Function<unsafe extern "C" fn(*mut T) -> sys::rocfft_status>;
+
+/// An object of rocFFT's, or null, and its destructor.
+#[derive(Debug)]
+struct Owned<T: 'static>(Handle<T>, &'static Destroy<T>);
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        if let (false, Ok(destroy)) = (self.0.get().is_null(), self.1.get()) {
+            // SAFETY: this is the only owner, and a `Resource` waits for queued work.
+            let _ = hip::interop::check(unsafe { destroy(self.0.get()) }, self.1);
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Objects {
+    plan: Owned<sys::rocfft_plan_t>,
+    info: Owned<sys::rocfft_execution_info_t>,
+}
+
+/// A vendor plan with its work buffer and stream. The `RefCell` keeps it to one thread at a time.
+#[derive(Debug)]
+pub(crate) struct Executor {
+    objects: Resource<Objects>,
+    workspace: RefCell<Buffer<u8>>,
+    pub(crate) stream: Stream,
+}
+
+impl Executor {
+    pub(crate) fn new(stream: &Stream, request: &Request) -> Result<Self> {
+        let objects = Resource::create(&stream.device(), "planning", || request.create())?;
+        let (plan, info) = (objects.plan.0.get(), objects.info.0.get());
+        // SAFETY: the plan is alive, and on success the call has written its one output.
+        let bytes =
+            unsafe { output(|out| call!(sys::rocfft_plan_get_work_buffer_size(plan, out))) }?;
+        // SAFETY: only rocFFT uses it, which writes before it reads.
+        let workspace = unsafe { stream.uninit::<u8>(bytes) }?;
+        if bytes > 0 {
+            let start = workspace.as_raw().cast();
+            // SAFETY: the buffer has that size, and every execution declares it.
+            unsafe {
+                call!(sys::rocfft_execution_info_set_work_buffer(
+                    info, start, bytes
+                ))
+            }?;
+        }
+        Ok(Self {
+            objects,
+            workspace: RefCell::new(workspace),
+            stream: stream.clone(),
+        })
+    }
+
+    pub(crate) fn as_raw(&self) -> sys::rocfft_plan {
+        self.objects.plan.0.get()
+    }
+
+    pub(crate) fn work_bytes(&self) -> usize {
+        self.workspace.borrow().len()
+    }
+
+    /// Queues the transform. rocFFT may write to both operands.
+    ///
+    /// # Safety
+    /// The operands have the formats and layouts that were planned for, and are not empty.
+    pub(crate) unsafe fn run<I: Element, O: Element, const N: usize>(
+        &self,
+        input: Planes<TensorViewMut<'_, I, N>>,
+        output: Planes<TensorViewMut<'_, O, N>>,
+    ) -> Result<()> {
+        let mut workspace = self.workspace.borrow_mut();
+        let mut work = self.stream.submit()?;
+        work.uses(&self.objects)?;
+        work.write(&mut *workspace)?;
+        let (mut input, mut output) = (declare(&mut work, input)?, declare(&mut work, output)?);
+        let (plan, info) = (self.as_raw(), self.objects.info.0.get());
+        // SAFETY: the caller's promise. All that the work touches has been declared, and no other
+        // thread has the plan.
+        unsafe {
+            call!(sys::rocfft_execution_info_set_stream(
+                info,
+                work.raw_stream().cast()
+            ))?;
+            call!(sys::rocfft_execute(
+                plan,
+                input.as_mut_ptr(),
+                output.as_mut_ptr(),
+                info
+            ))
+        }
+    }
+}
+
+fn declare<'a, T: Element, const N: usize>(
+    work: &mut Submission<'a>,
+    planes: Planes<TensorViewMut<'a, T, N>>,
+) -> Result<[*mut c_void; 2]> {
+    let mut pointers = [ptr::null_mut(); 2];
+    for (pointer, plane) in pointers.iter_mut().zip(planes.into_iter().flatten()) {
+        *pointer = work.write(plane)?.cast();
+    }
+    Ok(pointers)
+}

@@ -1,0 +1,28 @@
+//! The same tests for every platform.
+
+mod frequency;
+mod misuse;
+mod ordering;
+mod values;
+
+use hip::{Device, Stream};
+
+fn stream() -> hip::Result<Stream> {
+    Device::best()?.new_stream()
+}
+
+fn probe() -> hip::Result<String> {
+    hip::platform::allow_cpu_fallback();
+    rocfft::version()?;
+    Ok(Device::best()?.properties().arch.clone())
+}
+
+fn main() {
+    let tests = [
+        values::tests(),
+        frequency::tests(),
+        misuse::tests(),
+        ordering::tests(),
+    ];
+    testkit::main(include_str!("skips.txt"), probe, tests)
+}
