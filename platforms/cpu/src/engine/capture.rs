@@ -57,10 +57,10 @@ pub(super) struct Member {
 }
 
 impl Machine {
-    /// Invalidates a capture, and says whether it is still open.
-    pub(super) fn invalidate(&mut self, id: usize) -> bool {
-        let capture = self.captures.get_mut(&id);
-        capture.map(|capture| capture.invalidated = true).is_some()
+    pub(super) fn invalidate(&mut self, id: usize) {
+        if let Some(capture) = self.captures.get_mut(&id) {
+            capture.invalidated = true;
+        }
     }
 
     pub(super) fn valid_capture(&mut self, id: usize) -> Result<&mut Capture, Failure> {

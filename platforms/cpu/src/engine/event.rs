@@ -8,6 +8,7 @@ use hip_sys::hipError_t;
 
 use super::clock::Clock;
 use super::schedule::{Action, wait_for};
+use super::stream::Role;
 use super::{Machine, Stream, check_fault, current_device, machine, new_id, unknown_id};
 use crate::entry::Failure;
 use crate::report::{ReportKind, report};
@@ -19,6 +20,8 @@ pub(super) struct Event {
     timed: bool,
     queries: u32,
     mark: Mark,
+    /// The slot and role of the queue that it was last recorded on.
+    origin: Option<(usize, Role)>,
 }
 
 /// Where an event was last recorded.
@@ -40,15 +43,26 @@ impl Machine {
         event.ok_or_else(|| unknown_id("event", id, ReportKind::UseAfterFree))
     }
 
+    /// The capture that the event's stream is in now. HIP goes by this, even for an event that
+    /// was recorded before the capture began.
+    fn origin_capture(&mut self, id: usize) -> Result<Option<usize>, Failure> {
+        Ok(self.event(id)?.origin.and_then(|(slot, role)| {
+            let queue = &self.queues[slot];
+            let member = queue.capture.as_ref().filter(|_| queue.role == role);
+            member.map(|member| member.capture)
+        }))
+    }
+
     /// The work that the host waits for when it waits for an event.
     fn event_clock(&mut self, id: usize) -> Result<Clock, hipError_t> {
-        match self.event(id)?.mark.clone() {
-            Mark::Queue(clock, _) => Ok(clock),
-            Mark::Capture { id, .. } if self.invalidate(id) => {
-                Err(hipError_t::hipErrorCapturedEvent)
-            }
-            _ => Ok(Clock::default()),
+        if let Some(capture) = self.origin_capture(id)? {
+            self.invalidate(capture);
+            return Err(hipError_t::hipErrorCapturedEvent);
         }
+        Ok(match &self.event(id)?.mark {
+            Mark::Queue(clock, _) => clock.clone(),
+            _ => Clock::default(),
+        })
     }
 }
 
@@ -59,6 +73,7 @@ pub(crate) fn create(timed: bool) -> usize {
         timed,
         queries: 0,
         mark: Mark::Nowhere,
+        origin: None,
     };
     let id = new_id();
     machine().events.insert(id, event);
@@ -93,12 +108,15 @@ pub(crate) fn record(id: usize, stream: Stream) -> Result<(), Failure> {
         }
         Mark::Queue(machine.queues[slot].clock.clone(), time)
     };
+    let origin = Some((slot, machine.queues[slot].role));
     let event = machine.event(id)?;
-    (event.mark, event.queries) = (mark, 0);
+    (event.mark, event.origin, event.queries) = (mark, origin, 0);
     Ok(())
 }
 
 /// Makes later work on `stream` wait for the event.
+///
+/// A capturing stream's wait for an event from outside the capture is not part of the graph.
 pub(crate) fn order_after(id: usize, stream: Stream) -> Result<(), hipError_t> {
     let mut machine = machine();
     let slot = machine.slot(stream)?;
@@ -106,7 +124,7 @@ pub(crate) fn order_after(id: usize, stream: Stream) -> Result<(), hipError_t> {
         Mark::Capture { id, nodes } if machine.captures.contains_key(&id) => {
             return machine.join_capture(slot, id, &nodes);
         }
-        Mark::Queue(..) if machine.forbid_capture_on(slot).is_err() => {
+        Mark::Queue(..) if machine.origin_capture(id)?.is_some() => {
             return Err(hipError_t::hipErrorStreamCaptureIsolation);
         }
         Mark::Queue(clock, _) if !IGNORE_WAITS.load(Ordering::Relaxed) => {

@@ -132,7 +132,7 @@ unsafe extern "C" fn hipMemcpyWithStream(
     stream: hipStream_t,
 ) -> hipError_t {
     call("hipMemcpyWithStream", || {
-        capture::forbid_on(stream)?;
+        super::stream::check_may_wait(stream)?;
         // SAFETY: the same contract.
         unsafe { blocking_copy(Transfer::linear(to, from, bytes), kind, stream.into()) }
     })

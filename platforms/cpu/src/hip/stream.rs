@@ -81,6 +81,7 @@ unsafe extern "C" fn hipStreamGetPriority(stream: hipStream_t, out: *mut c_int) 
 
 unsafe extern "C" fn hipStreamGetFlags(stream: hipStream_t, out: *mut c_uint) -> hipError_t {
     call("hipStreamGetFlags", || {
+        require(!stream.is_null())?;
         // SAFETY: the caller passes a place for the result.
         Ok(unsafe { put(out, Stream::from(stream).options()?.non_blocking.into()) }?)
     })
@@ -97,8 +98,21 @@ extern "C" fn hipStreamDestroy(stream: hipStream_t) -> hipError_t {
     call("hipStreamDestroy", || Ok(Stream::from(stream).destroy()?))
 }
 
+/// The host may not wait for a capturing stream, nor for any created stream during a capture that
+/// is not relaxed.
+pub(super) fn check_may_wait(stream: hipStream_t) -> Result {
+    if !stream.is_null() && stream != hip_sys::hipStreamLegacy {
+        capture::forbid_on(stream)?;
+        capture::forbid_unless_relaxed()?;
+    }
+    Ok(())
+}
+
 extern "C" fn hipStreamSynchronize(stream: hipStream_t) -> hipError_t {
-    call("hipStreamSynchronize", || Ok(engine::synchronize(stream)?))
+    call("hipStreamSynchronize", || {
+        check_may_wait(stream)?;
+        Ok(engine::synchronize(stream)?)
+    })
 }
 
 fn ready(finished: bool) -> Result {
@@ -106,7 +120,10 @@ fn ready(finished: bool) -> Result {
 }
 
 extern "C" fn hipStreamQuery(stream: hipStream_t) -> hipError_t {
-    call("hipStreamQuery", || ready(Stream::from(stream).query()?))
+    call("hipStreamQuery", || {
+        check_may_wait(stream)?;
+        ready(Stream::from(stream).query()?)
+    })
 }
 
 extern "C" fn hipStreamWaitEvent(
@@ -157,7 +174,10 @@ extern "C" fn hipEventQuery(event: hipEvent_t) -> hipError_t {
 }
 
 extern "C" fn hipEventSynchronize(event: hipEvent_t) -> hipError_t {
-    call("hipEventSynchronize", || event::synchronize(event.addr()))
+    call("hipEventSynchronize", || {
+        capture::forbid_unless_relaxed()?;
+        event::synchronize(event.addr())
+    })
 }
 
 unsafe extern "C" fn hipEventElapsedTime(

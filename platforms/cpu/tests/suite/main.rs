@@ -1,7 +1,7 @@
 //! The CPU device, through the C interface.
 //!
-//! Tests that are not `cpu_only` are correct programs and recoverable errors. They run on real
-//! ROCm too, which shows that the CPU device agrees with it.
+//! Tests that are not `cpu_only` are correct programs and recoverable errors. They can run on
+//! real ROCm too, to judge whether the CPU device agrees with it.
 
 // A C call may be an argument of another.
 #![allow(unused_unsafe)]
