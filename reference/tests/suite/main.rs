@@ -4,4 +4,5 @@ mod compare;
 mod fft;
 mod gemm;
 mod inputs;
+mod random;
 mod scalar;

@@ -1,7 +1,49 @@
 //! rocRAND on the host.
+//!
+//! Philox and the Threefry engines give rocRAND's bits, and so do the first 16 dimensions of the
+//! plain Sobol engines. The other engines give sound sequences of their own.
 
-use rocm_core::Export;
+mod engines;
+mod generate;
+mod generator;
+mod sample;
+
+use std::ffi::c_int;
+
+use rocm_core::{Export, exports};
+use rocrand_sys::rocrand_status;
+
+use crate::entry::{Code, Failure, entry, put};
+
+type Result<T = ()> = std::result::Result<T, rocrand_status>;
 
 pub(crate) fn exports() -> Vec<Export> {
-    Vec::new()
+    let own = exports!(rocrand_sys: rocrand_get_version);
+    [own, generator::exports(), generate::exports()].concat()
+}
+
+impl Code for rocrand_status {
+    const SUCCESS: Self = Self::ROCRAND_STATUS_SUCCESS;
+
+    fn from_code(code: i64) -> Self {
+        Self(code as _)
+    }
+}
+
+impl From<Failure> for rocrand_status {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::InvalidHandle => Self::ROCRAND_STATUS_NOT_CREATED,
+            Failure::InvalidPointer => Self::ROCRAND_STATUS_OUT_OF_RANGE,
+            Failure::OutOfMemory => Self::ROCRAND_STATUS_ALLOCATION_FAILED,
+            _ => Self::ROCRAND_STATUS_INTERNAL_ERROR,
+        }
+    }
+}
+
+unsafe extern "C" fn rocrand_get_version(out: *mut c_int) -> rocrand_status {
+    entry("rocrand_get_version", || {
+        // SAFETY: the caller passes a place for the result.
+        Ok(unsafe { put(out, rocrand_sys::ROCRAND_VERSION as c_int) }?)
+    })
 }

@@ -1,8 +1,33 @@
 //! rocRAND on cuRAND.
+//!
+//! cuRAND lacks Threefry, MRG31k3p, LFSR113 and half precision, and its quasi-random engines fill
+//! only integers of their own width. Those give [`rocrand_status::UNSUPPORTED`] or are not exported.
+
+mod curand;
+mod generate;
+mod generator;
 
 use rocm_core::{Export, Result};
+use rocrand_sys::rocrand_status;
+
+/// The result of a step of a rocRAND function.
+type Outcome<T = ()> = Result<T, rocrand_status>;
 
 /// The functions of rocRAND that this platform has.
 pub(crate) fn exports() -> Result<Vec<Export>> {
-    Ok(Vec::new())
+    curand::CURAND.open()?;
+    Ok([generator::exports(), generate::exports()].concat())
+}
+
+/// Runs the body of a rocRAND function.
+#[inline]
+fn answer(body: impl FnOnce() -> Outcome) -> rocrand_status {
+    body()
+        .err()
+        .unwrap_or(rocrand_status::ROCRAND_STATUS_SUCCESS)
+}
+
+/// rocRAND's code for a failure of the driver.
+fn internal<E>(_: E) -> rocrand_status {
+    rocrand_status::ROCRAND_STATUS_INTERNAL_ERROR
 }

@@ -1,0 +1,158 @@
+//! The generator and its settings.
+
+use std::ffi::{c_int, c_uint, c_void};
+use std::ptr;
+
+use hip_sys::hipStream_t;
+use rocm_core::Export;
+use rocrand_sys::{rocrand_generator, rocrand_ordering, rocrand_rng_type as Type, rocrand_status};
+
+use super::curand::*;
+use super::{Outcome, answer, internal};
+use crate::cuda::context;
+use crate::cuda::driver::{cuMemAlloc_v2, cuMemFree_v2};
+
+/// The first release of rocRAND with this interface.
+const VERSION: c_int = 400_000;
+
+/// A pair of doubles: the most that cuRAND writes as one piece.
+const SPARE_BYTES: usize = 16;
+
+pub(super) fn exports() -> Vec<Export> {
+    rocm_core::exports!(rocrand_sys:
+        rocrand_get_version, rocrand_create_generator, rocrand_destroy_generator,
+        rocrand_initialize_generator, rocrand_set_stream, rocrand_set_seed, rocrand_set_offset,
+        rocrand_set_ordering, rocrand_set_quasi_random_generator_dimensions,
+    )
+}
+
+/// What a `rocrand_generator` points to.
+pub(super) struct Generator {
+    pub(super) curand: curandGenerator_t,
+    pub(super) stream: hipStream_t,
+    pub(super) is_quasi: bool,
+    /// Device memory for a piece of which only a part is wanted.
+    pub(super) spare: *mut c_void,
+}
+
+impl Generator {
+    /// Runs the body of a rocRAND function that takes a generator.
+    ///
+    /// # Safety
+    /// `raw` is null, or live and not in use by another thread.
+    #[inline]
+    pub(super) unsafe fn with(
+        raw: rocrand_generator,
+        body: impl FnOnce(&mut Self) -> Outcome,
+    ) -> rocrand_status {
+        // SAFETY: a live generator is a boxed `Generator`, and the caller has it to itself.
+        let generator = unsafe { raw.cast::<Self>().as_mut() };
+        answer(|| body(generator.ok_or(rocrand_status::ROCRAND_STATUS_NOT_CREATED)?))
+    }
+}
+
+impl Drop for Generator {
+    fn drop(&mut self) {
+        // SAFETY: this is the only owner of both. Freeing null does nothing.
+        let _ = unsafe {
+            (
+                cuMemFree_v2(self.spare),
+                curandDestroyGenerator(self.curand),
+            )
+        };
+    }
+}
+
+/// The `curandRngType_t` of an engine. The quasi-random ones start at 200.
+fn engine(kind: Type) -> Outcome<c_uint> {
+    Ok(match kind {
+        Type::ROCRAND_RNG_PSEUDO_DEFAULT | Type::ROCRAND_RNG_PSEUDO_XORWOW => 101,
+        Type::ROCRAND_RNG_PSEUDO_MRG32K3A => 121,
+        Type::ROCRAND_RNG_PSEUDO_MTGP32 => 141,
+        Type::ROCRAND_RNG_PSEUDO_MT19937 => 142,
+        Type::ROCRAND_RNG_PSEUDO_PHILOX4_32_10 => 161,
+        Type::ROCRAND_RNG_QUASI_DEFAULT | Type::ROCRAND_RNG_QUASI_SOBOL32 => 201,
+        Type::ROCRAND_RNG_QUASI_SCRAMBLED_SOBOL32 => 202,
+        Type::ROCRAND_RNG_QUASI_SOBOL64 => 203,
+        Type::ROCRAND_RNG_QUASI_SCRAMBLED_SOBOL64 => 204,
+        _ => return Err(rocrand_status::UNSUPPORTED),
+    })
+}
+
+unsafe extern "C" fn rocrand_get_version(out: *mut c_int) -> rocrand_status {
+    // SAFETY: the caller passes an out-parameter.
+    answer(|| unsafe { crate::hip::put(out, VERSION) }.map_err(internal))
+}
+
+unsafe extern "C" fn rocrand_create_generator(
+    out: *mut rocrand_generator,
+    kind: Type,
+) -> rocrand_status {
+    answer(|| {
+        // SAFETY: the caller passes an out-parameter.
+        let out = unsafe { out.as_mut() }.ok_or(rocrand_status::ROCRAND_STATUS_NOT_CREATED)?;
+        let (kind, mut curand) = (engine(kind)?, ptr::null_mut());
+        context::current_device().map_err(internal)?;
+        // SAFETY: `curand` is writable.
+        unsafe { curandCreateGenerator(&mut curand, kind) }.check()?;
+        let mut generator = Box::new(Generator {
+            curand,
+            stream: ptr::null_mut(),
+            is_quasi: kind >= 200,
+            spare: ptr::null_mut(),
+        });
+        // SAFETY: the field is writable.
+        unsafe { cuMemAlloc_v2(&mut generator.spare, SPARE_BYTES) }
+            .check()
+            .or(Err(rocrand_status::ROCRAND_STATUS_ALLOCATION_FAILED))?;
+        *out = Box::into_raw(generator).cast();
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn rocrand_destroy_generator(raw: rocrand_generator) -> rocrand_status {
+    if raw.is_null() {
+        return rocrand_status::ROCRAND_STATUS_NOT_CREATED;
+    }
+    // SAFETY: the caller gives up a live generator, which is a boxed `Generator`.
+    drop(unsafe { Box::from_raw(raw.cast::<Generator>()) });
+    rocrand_status::ROCRAND_STATUS_SUCCESS
+}
+
+unsafe extern "C" fn rocrand_set_stream(
+    raw: rocrand_generator,
+    stream: hipStream_t,
+) -> rocrand_status {
+    // SAFETY: the caller passes its generator and a live stream.
+    unsafe {
+        Generator::with(raw, |generator| {
+            curandSetStream(generator.curand, stream).check()?;
+            generator.stream = stream;
+            Ok(())
+        })
+    }
+}
+
+/// Defines functions that pass their arguments on to cuRAND.
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $type:ty),*) => $target:ident($($passed:expr),*);)*) => {$(
+        unsafe extern "C" fn $name(
+            raw: rocrand_generator,
+            $($argument: $type),*
+        ) -> rocrand_status {
+            // SAFETY: the caller keeps the C contract, which is the same for both.
+            unsafe { Generator::with(raw, |own| $target(own.curand, $($passed),*).check()) }
+        }
+    )*};
+}
+pub(super) use forward;
+
+// The orderings have the same values.
+forward! {
+    rocrand_initialize_generator() => curandGenerateSeeds();
+    rocrand_set_seed(seed: u64) => curandSetPseudoRandomGeneratorSeed(seed);
+    rocrand_set_offset(offset: u64) => curandSetGeneratorOffset(offset);
+    rocrand_set_ordering(ordering: rocrand_ordering) => curandSetGeneratorOrdering(ordering.0);
+    rocrand_set_quasi_random_generator_dimensions(count: c_uint)
+        => curandSetQuasiRandomGeneratorDimensions(count);
+}

@@ -1,0 +1,183 @@
+//! Filling memory from a distribution.
+
+use hip::interop::{check, function, refuse_during_capture};
+use hip::{Element, Error, ErrorKind, Result, SliceMut, call};
+
+use crate::element::Shaped;
+use crate::engine::Engine;
+use crate::engine::sealed::State;
+use crate::generator::invalid;
+use crate::{Bits, Float, Generator, sys};
+
+/// The largest mean whose samples fit a `u32` by thousands of standard deviations.
+const MAX_LAMBDA: f64 = 4e9;
+
+impl<E: Engine> Generator<E> {
+    /// Fills `output` with random bits.
+    ///
+    /// ```compile_fail,E0277
+    /// # use rocrand::{Generator, engine::Philox};
+    /// fn wide(philox: &mut Generator<Philox>, output: &mut hip::Buffer<u64>) {
+    ///     philox.bits::<u64>(output);
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    /// See [`Generator`].
+    #[doc(alias = "rocrand_generate", alias = "rocrand_generate_long_long")]
+    #[doc(alias = "rocrand_generate_char", alias = "rocrand_generate_short")]
+    pub fn bits<'a, T: Bits<E>>(&mut self, output: impl Into<SliceMut<'a, T>>) -> Result<()> {
+        self.fill("bits", output.into(), |raw, start, len| {
+            // SAFETY: `fill` passes a live generator and `len` writable elements.
+            check(
+                unsafe { function(T::GENERATE)?(raw, start, len) },
+                T::GENERATE,
+            )
+        })
+    }
+
+    /// Fills `output` with uniform values above 0, up to and including 1.
+    ///
+    /// # Errors
+    /// See [`Generator`].
+    #[doc(alias = "rocrand_generate_uniform")]
+    pub fn uniform<'a, T: Float>(&mut self, output: impl Into<SliceMut<'a, T>>) -> Result<()> {
+        self.fill("uniform", output.into(), |raw, start, len| {
+            // SAFETY: `fill` passes a live generator and `len` writable elements.
+            check(
+                unsafe { function(T::UNIFORM)?(raw, start.cast(), len) },
+                T::UNIFORM,
+            )
+        })
+    }
+
+    /// Fills `output` with normal values that have a `mean` and a standard `deviation`.
+    ///
+    /// # Errors
+    /// See [`Generator`]. Also if a parameter is not finite, or the deviation is negative.
+    #[doc(alias = "rocrand_generate_normal")]
+    pub fn normal<'a, T: Float>(
+        &mut self,
+        mean: T,
+        deviation: T,
+        output: impl Into<SliceMut<'a, T>>,
+    ) -> Result<()> {
+        self.shaped("normal", T::NORMAL, mean, deviation, output.into())
+    }
+
+    /// Fills `output` with values whose logarithms have a `mean` and a standard `deviation`, and
+    /// are normal.
+    ///
+    /// # Errors
+    /// As for [`normal`](Self::normal).
+    #[doc(alias = "rocrand_generate_log_normal")]
+    pub fn log_normal<'a, T: Float>(
+        &mut self,
+        mean: T,
+        deviation: T,
+        output: impl Into<SliceMut<'a, T>>,
+    ) -> Result<()> {
+        self.shaped("log-normal", T::LOG_NORMAL, mean, deviation, output.into())
+    }
+
+    /// Fills `output` with Poisson counts whose mean is `lambda`. Above 4000 they are rounded
+    /// normal values.
+    ///
+    /// A change of `lambda` waits for this generator's earlier work.
+    ///
+    /// # Errors
+    /// See [`Generator`]. Also unless `lambda` is above 0 and at most 4 × 10⁹, and during graph
+    /// capture.
+    #[doc(alias = "rocrand_generate_poisson")]
+    pub fn poisson<'a>(&mut self, lambda: f64, output: impl Into<SliceMut<'a, u32>>) -> Result<()> {
+        if !(lambda > 0.0 && lambda <= MAX_LAMBDA) {
+            return Err(invalid(format_args!(
+                "a Poisson mean is above 0 and at most {MAX_LAMBDA:e}, not {lambda:?}"
+            )));
+        }
+        // rocRAND builds its table in a host callback that frees its own argument.
+        refuse_during_capture("a Poisson fill")?;
+        // It also compares `lambda` with that of the last table built, not the last one queued.
+        if self.lambda.is_some_and(|last| last != lambda) {
+            self.vendor.wait()?;
+        }
+        self.lambda = Some(lambda);
+        self.fill("Poisson", output.into(), |raw, start, len| {
+            // SAFETY: `fill` passes a live generator and `len` writable elements.
+            unsafe { call!(sys::rocrand_generate_poisson(raw, start, len, lambda)) }
+        })
+    }
+
+    fn shaped<T: Float>(
+        &mut self,
+        what: &str,
+        generate: &Shaped<T::Raw>,
+        mean: T,
+        deviation: T,
+        output: SliceMut<'_, T>,
+    ) -> Result<()> {
+        let (centre, spread): (f64, f64) = (mean.into(), deviation.into());
+        if !(centre.is_finite() && spread.is_finite() && spread >= 0.0) {
+            return Err(invalid(format_args!(
+                "a {what} fill needs a finite mean and a finite deviation that is not negative, \
+                 not {centre} and {spread}"
+            )));
+        }
+        self.fill(what, output, |raw, start, len| {
+            let call = function(generate)?;
+            // SAFETY: `fill` passes a live generator and `len` writable elements.
+            check(
+                unsafe { call(raw, start.cast(), len, mean.raw(), deviation.raw()) },
+                generate,
+            )
+        })
+    }
+
+    /// Calls `generate` with the generator bound to the stream of a submission that has `output`.
+    fn fill<T: Element>(
+        &mut self,
+        what: &str,
+        output: SliceMut<'_, T>,
+        generate: impl FnOnce(sys::rocrand_generator, *mut T, usize) -> Result<()>,
+    ) -> Result<()> {
+        let (len, raw) = (output.len(), self.as_raw());
+        // SAFETY: the generator is alive and borrowed mutably, and is bound to a capture's stream
+        // only while the submission is open.
+        let bind = |stream| unsafe { call!(sys::rocrand_set_stream(raw, stream)) };
+        let attempt = || {
+            self.check_fill(len)?;
+            if len == 0 {
+                return Ok(());
+            }
+            let mut work = self.stream.submit()?;
+            work.mutates(&self.vendor)?;
+            let start = work.write(output)?;
+            if !work.is_captured() {
+                return generate(raw, start, len);
+            }
+            let outcome = bind(work.raw_stream()).and_then(|()| generate(raw, start, len));
+            outcome.and(bind(self.stream.as_raw()))
+        };
+        attempt().map_err(|error: Error| {
+            let element = std::any::type_name::<T>();
+            error.context(format_args!("{}'s {what} fill of {len} {element}", E::NAME))
+        })
+    }
+
+    fn check_fill(&self, len: usize) -> Result<()> {
+        if E::STATE != State::Device && hip::interop::is_capturing() {
+            let message =
+                "this engine keeps its place on the host, so a replay would repeat itself";
+            return Err(Error::new(ErrorKind::Capture, message).with_hint(
+                "capture Xorwow, Mrg31k3p, Mrg32k3a, Lfsr113 or Mtgp32, or fill before each replay",
+            ));
+        }
+        match self.settings.dimensions {
+            Some(count) if !len.is_multiple_of(count as usize) => Err(Error::new(
+                ErrorKind::ShapeMismatch,
+                format_args!("the length is no multiple of the {count} dimensions"),
+            )),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Bad requests, drops, other streams and threads, and failures of the vendor.
+
+use hip::Device;
+use hip::ErrorKind::{InvalidArgument, Overflow, ShapeMismatch, Vendor, WrongDevice};
+use rocrand::Generator;
+use rocrand::engine::{Philox, Sobol32, Xorwow};
+use testkit::{Outcome, assert_error};
+
+use crate::{stream, words};
+
+pub(crate) fn tests() -> Vec<testkit::Test> {
+    testkit::tests![
+        bad_parameters,
+        bad_dimensions,
+        other_streams_threads_and_drops,
+        isolated(forgotten),
+        cpu_only(another_device),
+        cpu_only(failures_lose_nothing),
+    ]
+}
+
+fn bad_parameters() -> Outcome {
+    let stream = stream()?;
+    let generator = &mut Generator::<Philox>::new(&stream, 3)?;
+    let (mut reals, mut counts) = (stream.zeros::<f32>(4)?, stream.zeros(4)?);
+    for (mean, deviation) in [(f32::NAN, 1.0), (0.0, -1.0), (0.0, f32::INFINITY)] {
+        assert_error(
+            generator.normal(mean, deviation, &mut reals),
+            InvalidArgument,
+            &["finite"],
+        );
+        assert_error(
+            generator.log_normal(mean, deviation, &mut reals),
+            InvalidArgument,
+            &["log-normal"],
+        );
+    }
+    for lambda in [0.0, -1.0, f64::NAN, 1e10] {
+        assert_error(
+            generator.poisson(lambda, &mut counts),
+            InvalidArgument,
+            &["above 0"],
+        );
+    }
+    assert_eq!(stream.download(&reals)?, [0.0; 4]);
+    assert_eq!(
+        words(generator, 4)?,
+        words(&mut Generator::<Philox>::new(&stream, 3)?, 4)?
+    );
+    Ok(())
+}
+
+fn bad_dimensions() -> Outcome {
+    let stream = stream()?;
+    for count in [0, 20_001, (1 << 32) + 1] {
+        let created = Generator::<Sobol32>::with_dimensions(&stream, count);
+        assert_error(
+            created,
+            InvalidArgument,
+            &["1 to 20000", &count.to_string()],
+        );
+    }
+    let sobol = &mut Generator::<Sobol32>::with_dimensions(&stream, 3)?;
+    assert_error(sobol.set_dimensions(0), InvalidArgument, &[]);
+    assert_error(sobol.set_offset(1 << 32), Overflow, &["32 bits"]);
+    assert_error(words(sobol, 7), ShapeMismatch, &["7 u32", "3 dimensions"]);
+    assert_eq!(words(sobol, 6)?, [0, 1 << 31].repeat(3));
+    Ok(())
+}
+
+fn other_streams_threads_and_drops() -> Outcome {
+    let (own, other) = (stream()?, stream()?);
+    let mut generator = Generator::<Philox>::new(&own, 3)?;
+    let expected = words(&mut generator, 50)?;
+    generator.set_seed(3)?;
+    let mut buffer = other.full(50, 1u32)?;
+    drop(own);
+    std::thread::scope(|scope| {
+        let target = &mut buffer;
+        scope.spawn(move || generator.bits(target)).join().unwrap()
+    })?;
+    assert_eq!(other.download(&buffer)?, expected);
+    Ok(())
+}
+
+fn forgotten() -> Outcome {
+    let stream = stream()?;
+    let (mut sobol, mut buffer) = (
+        Generator::<Sobol32>::with_dimensions(&stream, 1)?,
+        stream.zeros(2)?,
+    );
+    sobol.bits::<u32>(&mut buffer)?;
+    std::mem::forget(sobol);
+    assert_eq!(stream.download(&buffer)?, [0, 1 << 31]);
+    Ok(())
+}
+
+fn another_device() -> Outcome {
+    rocm_cpu::pose(&[rocm_cpu::Pose::gfx942(), rocm_cpu::Pose::gfx942()]);
+    let (here, there) = (Device::new(0)?.new_stream()?, Device::new(1)?.new_stream()?);
+    let sobol = &mut Generator::<Sobol32>::with_dimensions(&here, 1)?;
+    assert_error(sobol.bits(&mut there.zeros::<u32>(2)?), WrongDevice, &[]);
+    assert_error(
+        Generator::<Sobol32>::with_dimensions(&there, 1),
+        WrongDevice,
+        &["tables"],
+    );
+    Generator::<Xorwow>::new(&there, 1)?;
+    assert_eq!(words(sobol, 2)?, [0, 1 << 31]);
+    Ok(())
+}
+
+fn failures_lose_nothing() -> Outcome {
+    let stream = stream()?;
+    let mut generator = Generator::<Xorwow>::new(&stream, 3)?;
+    let expected = words(&mut generator, 4)?;
+    generator.set_seed(3)?;
+    for call in [
+        "rocrand_create_generator",
+        "rocrand_set_stream",
+        "rocrand_set_seed",
+        "rocrand_initialize_generator",
+    ] {
+        rocm_cpu::fail_call(call, 0, 108);
+        assert_error(generator.set_seed(4), Vendor, &[call, "Xorwow"]);
+    }
+    rocm_cpu::fail_call("rocrand_generate", 0, 107);
+    let mut buffer = stream.zeros::<u32>(4)?;
+    assert_error(
+        stream.capture(|| generator.bits(&mut buffer)),
+        Vendor,
+        &["4 u32"],
+    );
+    assert_eq!(words(&mut generator, 4)?, expected);
+    drop(generator);
+    stream.synchronize()?;
+    let leaks = format!("{:?}", rocm_cpu::leaks());
+    assert!(!leaks.contains("rocRAND"), "{leaks}");
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! Seeds, offsets, orderings and dimensions, and the sequences that platforms share.
+
+use proptest::prelude::any;
+use rocm_reference::random::{Sobol, philox};
+use rocrand::engine::{self, Philox, Pseudo, Quasi, Seekable, Sobol32, Sobol64, Tunable};
+use rocrand::{Generator, ordering};
+use testkit::{Outcome, Test, property};
+
+use crate::{draw, for_engines, stream, words};
+
+pub(crate) fn tests() -> Vec<Test> {
+    let lists = [
+        for_engines!(seeds: Philox Threefry2x32 Threefry2x64 Threefry4x32 Threefry4x64 Xorwow
+            Mrg31k3p Mrg32k3a Lfsr113 Mtgp32 Mt19937),
+        for_engines!(offsets: Philox Threefry2x32 Threefry4x32 Xorwow Mrg31k3p Mrg32k3a),
+        for_engines!(orderings: Philox Threefry2x64 Xorwow Mrg32k3a Lfsr113 Mtgp32),
+        for_engines!(points_are_stratified: Sobol32 Sobol64 ScrambledSobol32 ScrambledSobol64),
+        vec![
+            Test::new("sequences::philox::rocrands_bits", philox_bits),
+            Test::new("sequences::lfsr113::seed_words", seed_words),
+            Test::new("sequences::xorwow::seeded", seeded),
+        ],
+        testkit::tests![sobol_is_joe_and_kuos],
+    ];
+    lists.into_iter().flatten().collect()
+}
+
+fn seeds<E: Pseudo>() -> Outcome {
+    let generator = &mut Generator::<E>::new(&stream()?, 11)?;
+    let first = words(generator, 9)?;
+    assert_ne!(words(generator, 9)?, first);
+    generator.set_seed(12)?;
+    assert_ne!(words(generator, 9)?, first);
+    generator.set_seed(11)?;
+    assert_eq!(words(generator, 9)?, first);
+    Ok(())
+}
+
+fn offsets<E: Pseudo + Seekable>() -> Outcome {
+    let generator = &mut Generator::<E>::new(&stream()?, 11)?;
+    let all = words(generator, 40)?;
+    generator.set_offset(13)?;
+    assert_eq!(words(generator, 27)?, all[13..]);
+    generator.set_seed(11)?;
+    assert_eq!(words(generator, 5)?, all[13..18]);
+    Ok(())
+}
+
+fn restarts_with<E: Pseudo>(
+    generator: &mut Generator<E>,
+    ordering: impl ordering::Ordering<E> + Copy,
+) -> Outcome {
+    generator.set_ordering(ordering)?;
+    let first = words(generator, 9)?;
+    assert_ne!(first, [0; 9]);
+    generator.set_ordering(ordering)?;
+    assert_eq!(words(generator, 9)?, first);
+    Ok(())
+}
+
+fn orderings<E: Tunable>() -> Outcome {
+    let generator = &mut Generator::<E>::new(&stream()?, 11)?;
+    let standard = words(generator, 9)?;
+    restarts_with(generator, ordering::Dynamic)?;
+    generator.set_ordering(ordering::Best)?;
+    generator.set_ordering(ordering::Legacy)?;
+    generator.set_ordering(ordering::Standard)?;
+    assert_eq!(words(generator, 9)?, standard);
+    Ok(())
+}
+
+fn seeded() -> Outcome {
+    restarts_with(
+        &mut Generator::<engine::Xorwow>::new(&stream()?, 11)?,
+        ordering::Seeded,
+    )
+}
+
+fn seed_words() -> Outcome {
+    let generator = &mut Generator::<engine::Lfsr113>::new(&stream()?, 11)?;
+    let mut from = |last| {
+        generator
+            .set_seed_words([900, 901, 902, last])
+            .and_then(|()| words(generator, 9))
+    };
+    let first = from(1000)?;
+    assert_ne!(from(2000)?, first);
+    assert_eq!(from(1000)?, first);
+    Ok(())
+}
+
+fn philox_bits() -> Outcome {
+    let generator = &mut Generator::<Philox>::new(&stream()?, 0)?;
+    property(
+        64,
+        (any::<u64>(), any::<u64>(), 0..70usize, 0..70usize),
+        |(seed, offset, a, b)| {
+            generator.set_seed(seed)?;
+            generator.set_offset(offset)?;
+            let found = [words(generator, a)?, words(generator, b)?].concat();
+            let expected = (0..a + b).map(|index| philox(seed, u128::from(offset) + index as u128));
+            assert_eq!(found, expected.collect::<Vec<_>>());
+            Ok(())
+        },
+    )
+}
+
+fn sobol_is_joe_and_kuos() -> Outcome {
+    let (stream, sobol) = (stream()?, Sobol::new(16));
+    let narrow = &mut Generator::<Sobol32>::with_dimensions(&stream, 1)?;
+    let wide = &mut Generator::<Sobol64>::with_dimensions(&stream, 1)?;
+    property(
+        32,
+        (1..=16usize, 0..1u64 << 31, 0..20u64),
+        |(dimensions, offset, points)| {
+            narrow.set_dimensions(dimensions)?;
+            wide.set_dimensions(dimensions)?;
+            narrow.set_offset(offset)?;
+            wide.set_offset(offset)?;
+            for first in [offset, offset + points] {
+                let places = (0..dimensions)
+                    .flat_map(|axis| (first..first + points).map(move |at| (at, axis)));
+                let expected: Vec<_> = places
+                    .map(|(at, axis)| sobol.coordinate(at, axis))
+                    .collect();
+                assert_eq!(
+                    draw::<_, u64>(wide, expected.len(), |own, out| own.bits(out))?,
+                    expected
+                );
+                let expected: Vec<_> = expected.iter().map(|bits| (bits >> 32) as u32).collect();
+                assert_eq!(words(narrow, expected.len())?, expected);
+            }
+            Ok(())
+        },
+    )
+}
+
+fn points_are_stratified<E: Quasi>() -> Outcome {
+    let generator = &mut Generator::<E>::with_dimensions(&stream()?, 40)?;
+    let values = draw::<E, f64>(generator, 40 * 64, |own, out| own.uniform(out))?;
+    for coordinates in values.chunks(64) {
+        let mut cells: Vec<_> = coordinates
+            .iter()
+            .map(|x| (x * 64.0).ceil() as u32)
+            .collect();
+        cells.sort_unstable();
+        assert!(cells.into_iter().eq(1..=64));
+    }
+    Ok(())
+}
