@@ -20,6 +20,8 @@ struct Inner {
     timeline: Arc<Timeline>,
     lane: Mutex<Lane>,
     owned: bool,
+    /// Memory for the partial results of reductions.
+    scratch: Mutex<Option<crate::Buffer<[u64; 2]>>>,
 }
 
 impl Device {
@@ -54,7 +56,12 @@ impl Stream {
             timeline,
             lane: Mutex::default(),
             owned,
+            scratch: Mutex::default(),
         }))
+    }
+
+    pub(crate) fn scratch(&self) -> &Mutex<Option<crate::Buffer<[u64; 2]>>> {
+        &self.0.scratch
     }
 
     /// Takes over a HIP stream, and destroys it after the last clone and its work are gone.

@@ -1,1 +1,81 @@
-//! Elementwise kernels and reductions from Rust closures.
+//! Kernels written as Rust closures, with no `unsafe`.
+//!
+//! [`Stream::map`] calls a closure once, with a symbolic [`Expr`] for each input, and runs what
+//! the closure did with them as one fused kernel.
+//!
+//! ```
+//! # fn main() -> hip::Result<()> {
+//! # hip::platform::allow_cpu_fallback();
+//! # let stream = hip::Device::best()?.new_stream()?;
+//! use hip::map::Expr;
+//!
+//! fn leaky(x: Expr<f32>, slope: f32) -> Expr<f32> {
+//!     x.lt(0.0).select(slope * x, x)
+//! }
+//!
+//! let x = hip::Matrix::from_slice(&stream, [2, 2], &[1.0f32, -4.0, -3.0, 2.0])?;
+//! let bias = stream.upload(&[1.0f32, 0.0])?;
+//! let mut y = hip::Matrix::zeros(&stream, 2, 2)?;
+//! stream.map((&x, &bias), &mut y, |(x, bias)| leaky(x + bias, 0.5))?;
+//! assert_eq!(stream.download(&y)?, [2.0, -2.0, -1.0, 2.0]);
+//! assert_eq!(stream.sum(&y)?, 1.0);
+//! # Ok(()) }
+//! ```
+//!
+//! | for | see |
+//! | --- | --- |
+//! | new values, or a change in place | [`Stream::map`], [`Stream::update`] |
+//! | one value on the host | [`Stream::sum`] and its kin, [`Stream::reduce`] |
+//! | results on the device | [`Stream::reduce_into`], [`Stream::reduce_axis`] |
+//! | where an element is, or another one | [`index`], [`gather()`] |
+//!
+//! A kernel is compiled the first time that it is needed, and cached. Captured numbers are its
+//! arguments, so changing them compiles nothing. The closure runs on every call, and may branch
+//! and loop on the host's values.
+//!
+//! # Arithmetic
+//!
+//! Every operation is defined for all values.
+//!
+//! | operation | result |
+//! | --- | --- |
+//! | integer `+`, `-`, `*`, `abs`, `MIN / -1` | wraps |
+//! | integer `x / 0`, `x % 0` | `0`, `x` |
+//! | `<<`, `>>` | the count is taken modulo the width |
+//! | casts | as `as`; see [`Expr::cast`] |
+//! | float `+`, `-`, `*`, `/`, `%`, `sqrt`, `mul_add` | the host's, but for the bits of a NaN |
+//! | other float functions | the device library's, within a few units in the last place |
+//! | `f16`, `bf16` | each operation is done in `f32`, and rounded |
+//! | complex `*`, `/` | as in `num-complex`, with no scaling against overflow |
+//!
+//! # Rules
+//!
+//! A call fails, and writes nothing, if its closure uses an [`Expr`] from outside itself, or if
+//! it has more than 24 arrays and indices (one updated in place counts twice), 192 scalars or
+//! 16,384 operations. A map or reduction that starts inside such a closure fails too.
+
+#[cfg(doc)]
+use crate::Stream;
+
+mod cache;
+mod elementwise;
+mod expr;
+mod gather;
+mod math;
+mod operands;
+mod program;
+mod reduce;
+mod reducer;
+mod reduction;
+mod scalar;
+mod source;
+mod space;
+mod tape;
+
+pub(crate) use cache::{BLOCK, Cache};
+pub use expr::{Expr, IntoExpr, index};
+pub use gather::{Gather, Table, gather};
+pub use operands::{Inputs, Outputs};
+pub use reducer::{ArgMax, ArgMin, Fold, Max, Min, Reducer, Sum, Values};
+pub use scalar::{Bits, Float, Integer, Number, Ordered, Real, Scalar};
+pub(crate) use source::{PRELUDE, narrow_type};

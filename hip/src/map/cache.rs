@@ -1,0 +1,133 @@
+//! The generated kernels that are loaded, by what they were generated from.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use super::program::Program;
+use crate::kernel::{Compiler, LaunchConfig, Module, RawFunction};
+use crate::order::Submission;
+use crate::runtime::lock;
+use crate::{Device, Error, ErrorKind, Result};
+
+/// The threads of a block, as in the prelude.
+pub(crate) const BLOCK: usize = 256;
+/// A grid stays below 2³² threads, and loops over the rest.
+const MAX_BLOCKS: usize = 1 << 22;
+/// The most kernels that a [`Cache`] keeps loaded on one device.
+const CAPACITY: usize = 512;
+
+/// A generated kernel named `run`, whose one parameter is a struct of 64-bit words.
+pub(crate) struct Kernel(RawFunction);
+
+struct Entry {
+    kernel: Arc<Kernel>,
+    last_use: u64,
+}
+
+struct Loaded<K> {
+    clock: u64,
+    /// By the device's ordinal.
+    devices: BTreeMap<usize, BTreeMap<K, Entry>>,
+}
+
+/// Kernels by device and key. When it is full, the one that was used longest ago is unloaded.
+pub(crate) struct Cache<K>(Mutex<Loaded<K>>);
+
+impl<K: Ord + Clone> Cache<K> {
+    pub(crate) const fn new() -> Self {
+        Self(Mutex::new(Loaded {
+            clock: 0,
+            devices: BTreeMap::new(),
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn get(
+        &self,
+        device: Device,
+        key: &K,
+        source: impl FnOnce() -> String,
+    ) -> Result<Arc<Kernel>> {
+        match self.find(device, key) {
+            Some(kernel) => Ok(kernel),
+            None => Ok(self.insert(device, key, Kernel::load(device, &source())?)),
+        }
+    }
+
+    fn find(&self, device: Device, key: &K) -> Option<Arc<Kernel>> {
+        let loaded = &mut *lock(&self.0);
+        let entry = loaded.devices.get_mut(&device.ordinal())?.get_mut(key)?;
+        loaded.clock += 1;
+        entry.last_use = loaded.clock;
+        Some(Arc::clone(&entry.kernel))
+    }
+
+    #[cold]
+    fn insert(&self, device: Device, key: &K, kernel: Kernel) -> Arc<Kernel> {
+        let kernel = Arc::new(kernel);
+        let mut loaded = lock(&self.0);
+        loaded.clock += 1;
+        let entry = Entry {
+            kernel: Arc::clone(&kernel),
+            last_use: loaded.clock,
+        };
+        let entries = loaded.devices.entry(device.ordinal()).or_default();
+        let mut displaced = entries.insert(key.clone(), entry);
+        if entries.len() > CAPACITY {
+            let oldest = entries.iter().min_by_key(|(_, entry)| entry.last_use);
+            let oldest = oldest.map(|(key, _)| key.clone());
+            displaced = oldest.and_then(|key| entries.remove(&key));
+        }
+        // Unloading waits for the device, which other threads need not do.
+        drop(loaded);
+        drop(displaced);
+        kernel
+    }
+}
+
+impl Kernel {
+    pub(super) fn of_program(device: Device, program: &Program) -> Result<Arc<Self>> {
+        static PROGRAMS: Cache<Program> = Cache::new();
+        PROGRAMS.get(device, program, || program.to_string())
+    }
+
+    #[cold]
+    fn load(device: Device, source: &str) -> Result<Self> {
+        if let Some(folder) = std::env::var_os("ROCM_RS_DUMP_KERNELS").filter(|name| !name.is_empty()) {
+            dump(folder.as_ref(), source)?;
+        }
+        let code = Compiler::new().compile(source, &device)?;
+        // SAFETY: it is the compiler's output for our own source, which has no initialisers.
+        let module = unsafe { Module::load(&device, &code) }?;
+        module.raw_function("run").map(Self)
+    }
+
+    /// Queues enough blocks to do the work of `blocks`, which is not zero.
+    ///
+    /// # Safety
+    /// `words` is the kernel's parameter, and all that it reaches has been declared on `work`.
+    #[inline]
+    pub(crate) unsafe fn launch<'a>(
+        &'a self,
+        work: &mut Submission<'a>,
+        blocks: usize,
+        words: &mut [u64],
+    ) -> Result<()> {
+        let config = LaunchConfig::new(blocks.min(MAX_BLOCKS) as u32, BLOCK as u32);
+        // SAFETY: the caller's promise.
+        unsafe { self.0.launch(work, &config, &mut [words.as_mut_ptr().cast()]) }
+    }
+}
+
+fn dump(folder: &Path, source: &str) -> Result<()> {
+    let mut hasher = DefaultHasher::new();
+    source.hash(&mut hasher);
+    let path = folder.join(format!("{:016x}.hip", hasher.finish()));
+    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, source));
+    written.map_err(|error| {
+        let message = format_args!("writing {}: {error}", path.display());
+        Error::new(ErrorKind::Io, message).with_hint("unset ROCM_RS_DUMP_KERNELS")
+    })
+}

@@ -1,0 +1,176 @@
+//! The mathematics of real and complex symbolic values.
+
+use super::program::{Builtin, Math, Op};
+use super::{Expr, Float, Number};
+use crate::Complex;
+
+macro_rules! functions {
+    ($($(#[$doc:meta])* $method:ident($($other:ident),*) $function:ident)*) => {$(
+        $(#[$doc])*
+        pub fn $method(self, $($other: impl Into<Self>),*) -> Self {
+            Self::node(Op::Math(Math::$function), &[self.value, $($other.into().value),*])
+        }
+    )*};
+}
+
+impl<T: Float> Expr<T> {
+    functions! {
+        /// The square root.
+        sqrt() Sqrt
+        /// The cube root.
+        cbrt() Cbrt
+        /// `e` to this power.
+        exp() Exp
+        /// Two to this power.
+        exp2() Exp2
+        /// `exp() - 1`, accurate near zero.
+        exp_m1() Expm1
+        /// The natural logarithm.
+        ln() Log
+        /// `(1 + self).ln()`, accurate near zero.
+        ln_1p() Log1p
+        /// The logarithm to base 2.
+        log2() Log2
+        /// The logarithm to base 10.
+        log10() Log10
+        /// The sine.
+        sin() Sin
+        /// The cosine.
+        cos() Cos
+        /// The tangent.
+        tan() Tan
+        /// The arcsine.
+        asin() Asin
+        /// The arccosine.
+        acos() Acos
+        /// The arctangent.
+        atan() Atan
+        /// The hyperbolic sine.
+        sinh() Sinh
+        /// The hyperbolic cosine.
+        cosh() Cosh
+        /// The hyperbolic tangent.
+        tanh() Tanh
+        /// The error function.
+        erf() Erf
+        /// Rounds down to an integer.
+        floor() Floor
+        /// Rounds up to an integer.
+        ceil() Ceil
+        /// Rounds towards zero to an integer.
+        trunc() Trunc
+        /// Rounds to the nearest integer, and halves away from zero.
+        round() Round
+        /// Rounds to the nearest integer, and halves to an even one.
+        round_ties_even() Rint
+        /// Raises it to `power`.
+        powf(power) Pow
+        /// The angle of the point (`x`, `self`).
+        atan2(x) Atan2
+        /// The length of the vector (`self`, `other`).
+        hypot(other) Hypot
+        /// Its magnitude with the sign of `sign`.
+        copysign(sign) Copysign
+        /// `self * factor + term`, fused. Nothing else is.
+        mul_add(factor, term) Fma
+    }
+
+    /// One divided by it.
+    pub fn recip(self) -> Self {
+        Expr::from(1f32).cast::<T>() / self
+    }
+
+    /// Raises it to `power` by repeated multiplication. Each power makes a kernel of its own.
+    pub fn powi(self, power: i32) -> Self {
+        let magnitude = power.unsigned_abs();
+        let Some(highest) = magnitude.checked_ilog2() else {
+            return Expr::from(1f32).cast();
+        };
+        let product = (0..highest).rev().fold(self, |product, bit| {
+            let square = product * product;
+            if magnitude >> bit & 1 == 1 { square * self } else { square }
+        });
+        if power < 0 { product.recip() } else { product }
+    }
+
+    /// Whether it is NaN.
+    pub fn is_nan(self) -> Expr<bool> {
+        self.ne(self)
+    }
+
+    /// Whether it is infinite.
+    pub fn is_infinite(self) -> Expr<bool> {
+        self.abs().eq(T::GREATEST)
+    }
+
+    /// Whether it is neither infinite nor NaN.
+    pub fn is_finite(self) -> Expr<bool> {
+        self.abs().lt(T::GREATEST)
+    }
+}
+
+impl<T: Float> Expr<T>
+where
+    Complex<T>: Number,
+{
+    /// The complex number with this real part and the imaginary part `im`.
+    pub fn complex(self, im: impl Into<Self>) -> Expr<Complex<T>> {
+        self.binary(Builtin::MakeComplex, im.into())
+    }
+
+    /// The point at this angle on the unit circle.
+    pub fn cis(self) -> Expr<Complex<T>> {
+        self.cos().complex(self.sin())
+    }
+}
+
+impl<T: Float> Expr<Complex<T>>
+where
+    Complex<T>: Number,
+{
+    /// The real part.
+    pub fn re(self) -> Expr<T> {
+        self.unary(Builtin::Real)
+    }
+
+    /// The imaginary part.
+    pub fn im(self) -> Expr<T> {
+        self.unary(Builtin::Imaginary)
+    }
+
+    /// The complex conjugate.
+    pub fn conj(self) -> Self {
+        self.re().complex(-self.im())
+    }
+
+    /// Multiplies it by a real number.
+    pub fn scale(self, factor: impl Into<Expr<T>>) -> Self {
+        let factor = factor.into();
+        (self.re() * factor).complex(self.im() * factor)
+    }
+
+    /// The magnitude.
+    pub fn norm(self) -> Expr<T> {
+        self.re().hypot(self.im())
+    }
+
+    /// The square of the magnitude.
+    pub fn norm_sqr(self) -> Expr<T> {
+        self.re().powi(2) + self.im().powi(2)
+    }
+
+    /// The angle, from −π to π.
+    pub fn arg(self) -> Expr<T> {
+        self.im().atan2(self.re())
+    }
+
+    /// `e` to this power.
+    pub fn exp(self) -> Self {
+        self.im().cis().scale(self.re().exp())
+    }
+
+    /// The principal natural logarithm.
+    pub fn ln(self) -> Self {
+        self.norm().ln().complex(self.arg())
+    }
+}

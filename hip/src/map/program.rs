@@ -1,0 +1,132 @@
+//! All that a kernel's source depends on, and so the key that it is cached under.
+
+use super::scalar::Type;
+
+/// A function of C's mathematical library, which its lower-case `Debug` form names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Math {
+    Acos,
+    Asin,
+    Atan,
+    Atan2,
+    Cbrt,
+    Ceil,
+    Copysign,
+    Cos,
+    Cosh,
+    Erf,
+    Exp,
+    Exp2,
+    Expm1,
+    Floor,
+    Fma,
+    Hypot,
+    Log,
+    Log10,
+    Log1p,
+    Log2,
+    Pow,
+    Rint,
+    Round,
+    Sin,
+    Sinh,
+    Sqrt,
+    Tan,
+    Tanh,
+    Trunc,
+}
+
+/// A function of the prelude, which its `Debug` form names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Builtin {
+    Abs,
+    Add,
+    And,
+    Div,
+    Equal,
+    Imaginary,
+    Less,
+    LessOrEqual,
+    MakeComplex,
+    Max,
+    Min,
+    Mul,
+    Neg,
+    Not,
+    Or,
+    Real,
+    Rem,
+    Shl,
+    Shr,
+    Sub,
+    Xor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Op {
+    /// The scalar argument that starts at this word.
+    Scalar(u16),
+    /// The current element of this operand.
+    Load(u8),
+    /// Sets the current element of this operand to its argument.
+    Store(u8),
+    /// The element at an address plus an offset if a condition holds, and otherwise a default.
+    Gather,
+    Select,
+    Cast,
+    Math(Math),
+    Builtin(Builtin),
+    /// This field of a reduction's state.
+    Left(u8),
+    /// This field of the state that is combined with it.
+    Right(u8),
+    /// Makes its argument this field of the resulting state.
+    Yield(u8),
+    /// Starts the next function of a reduction.
+    Section,
+}
+
+/// One step of a computation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Node {
+    pub(super) op: Op,
+    pub(super) ty: Type,
+    pub(super) arity: u8,
+    /// Earlier nodes of the same section.
+    pub(super) arguments: [u16; 4],
+}
+
+impl Node {
+    pub(super) fn arguments(&self) -> &[u16] {
+        &self.arguments[..self.arity.into()]
+    }
+}
+
+/// How a thread reaches an operand's neighbouring elements along the fastest axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Access {
+    /// One by one.
+    Strided,
+    /// All at once: they are adjacent and aligned.
+    Packed,
+    /// They are one and the same.
+    Repeated,
+    /// There is no memory: an element is its own offset.
+    Counted,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Program {
+    /// The number of axes that a map walks, or a reduction reduces.
+    pub(super) rank: usize,
+    /// The number of axes that a reduction keeps. It is zero for a map, and only then.
+    pub(super) kept: usize,
+    /// The elements that a thread takes at a time.
+    pub(super) width: usize,
+    /// The words of scalar arguments.
+    pub(super) scalars: usize,
+    pub(super) operands: Vec<Access>,
+    /// A map has one section. A reduction has four: it turns an element into a state, makes the
+    /// identity, combines two states, and stores a result.
+    pub(super) nodes: Vec<Node>,
+}

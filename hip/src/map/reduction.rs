@@ -1,0 +1,230 @@
+//! Sharing a reduction out among threads, and launching it.
+//!
+//! A block takes a tile of results, and gives each some lanes: threads that each combine every
+//! so-many-th piece, and then combine their states in a tree. If there are too few tiles to fill
+//! the device, several blocks take a part of each, and a second pass combines the parts.
+
+use super::cache::{BLOCK, Kernel};
+use super::operands::sealed::Declare;
+use super::reducer::MAX_FIELDS;
+use super::scalar::Words;
+use super::space::{MAX_RANK, Operand, PACK_BYTES, Role, Shape, Space, check_axis, common_shape};
+use super::tape::{Tape, Trace};
+use crate::runtime::lock;
+use crate::{Buffer, Error, ErrorKind, Result, Stream, graph};
+
+/// The blocks for each compute unit that keep a device busy to the end.
+const BLOCKS_PER_UNIT: usize = 16;
+/// The fewest pieces that are worth a thread of their own.
+const PIECES_PER_LANE: usize = 4;
+
+pub(super) enum Destination<'a> {
+    Device,
+    /// The outputs have no address yet, and their values go here.
+    Host(&'a mut [Words; MAX_FIELDS]),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Reduction {
+    /// The one axis that is reduced, unless all are.
+    axis: Option<usize>,
+    accepts_empty: bool,
+}
+
+/// The device's `Schedule`, less the pass and the memory for the parts.
+struct Schedule {
+    results: usize,
+    pieces: usize,
+    lanes: usize,
+    /// Whether neighbouring threads work on neighbouring results, instead of on the same one.
+    across: bool,
+    parts: usize,
+}
+
+impl Schedule {
+    fn new(results: usize, pieces: usize, across: bool, compute_units: usize) -> Self {
+        let threads = |work: usize| work.min(BLOCK).next_power_of_two();
+        let useful = pieces.div_ceil(PIECES_PER_LANE);
+        let lanes = match across {
+            true => threads(useful).min(BLOCK / threads(results).min(64)),
+            false => threads(useful),
+        };
+        let mut schedule = Self {
+            results,
+            pieces,
+            lanes,
+            across,
+            parts: 1,
+        };
+        let room = compute_units * BLOCKS_PER_UNIT / schedule.tiles();
+        schedule.parts = room.min(useful / lanes).max(1);
+        schedule
+    }
+
+    fn tiles(&self) -> usize {
+        self.results.div_ceil(BLOCK / self.lanes)
+    }
+}
+
+impl Reduction {
+    pub(super) fn new(axis: Option<usize>, accepts_empty: bool) -> Self {
+        Self { axis, accepts_empty }
+    }
+
+    fn reduces(self, axis: usize) -> bool {
+        self.axis.is_none_or(|reduced| reduced == axis)
+    }
+
+    /// Aligns an output with the inputs' shape, so that it stands still along the reduced axes.
+    fn align_output(self, output: &mut Operand, shape: &Shape) -> Result<()> {
+        let kept = || (0..shape.len()).filter(|&axis| !self.reduces(axis));
+        let expected: Shape = kept().map(|axis| shape[axis]).collect();
+        let own_axes = (0..output.shape.len()).filter(|&axis| {
+            let spare = self.axis.is_none() || output.shape.len() == shape.len();
+            !(spare && self.reduces(axis) && output.shape[axis] == 1)
+        });
+        let same_rank_fits = output.shape.len() != shape.len() || own_axes.clone().eq(kept());
+        if !same_rank_fits || !own_axes.clone().map(|axis| &output.shape[axis]).eq(&*expected) {
+            let message = format_args!(
+                "reducing shape {shape:?} gives {expected:?}, but an output has shape {:?}",
+                output.shape
+            );
+            return Err(Error::new(ErrorKind::ShapeMismatch, message));
+        }
+        let mut strides = [0; MAX_RANK];
+        for (axis, own) in kept().zip(own_axes) {
+            strides[axis] = output.strides[own];
+        }
+        output.strides = strides;
+        Ok(())
+    }
+
+    fn align(self, operands: &mut [Operand]) -> Result<Shape> {
+        let shape = common_shape(operands)?;
+        self.axis.map_or(Ok(()), |axis| check_axis(&shape, axis))?;
+        for operand in operands {
+            match operand.role {
+                Role::Input | Role::Index(_) => operand.broadcast(&shape)?,
+                Role::Output => self.align_output(operand, &shape)?,
+                Role::Position => {
+                    let mut stride = 1;
+                    for axis in (0..shape.len()).rev().filter(|&axis| self.reduces(axis)) {
+                        operand.strides[axis] = stride;
+                        stride *= shape[axis] as isize;
+                    }
+                }
+            }
+        }
+        Ok(shape)
+    }
+
+    /// Lays the tape out, unless there are no results.
+    fn plan(self, tape: &mut Tape, compute_units: usize) -> Result<Option<Schedule>> {
+        let shape = self.align(&mut tape.operands)?;
+        let operands = &tape.operands;
+        let [reduced, kept] = [true, false].map(|reduced| {
+            let axes = (0..shape.len()).filter(|&axis| self.reduces(axis) == reduced);
+            Space::new(&shape, axes, operands, Role::Input)
+        });
+        let width = reduced.width(operands, 2 * PACK_BYTES);
+        let (results, pieces) = (kept.pieces(1), reduced.pieces(width));
+        if results == 0 {
+            return Ok(None);
+        }
+        if pieces == 0 && !self.accepts_empty {
+            let message = format_args!("shape {shape:?} has no element to choose");
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        let distance = |space: &Space| space[0].distance(operands, Role::Input);
+        let across = distance(&kept) < distance(&reduced);
+        let packed = reduced.is_aligned(&kept, operands, width);
+        tape.lay_out(&reduced, &kept, width, packed);
+        Ok(Some(Schedule::new(results, pieces, across, compute_units)))
+    }
+
+    pub(super) fn launch(
+        self,
+        stream: &Stream,
+        trace: Trace,
+        operands: &dyn Declare,
+        destination: Destination<'_>,
+    ) -> Result<()> {
+        let compute_units = stream.device().properties().compute_units as usize;
+        let launched = trace.finish(|tape| match self.plan(tape, compute_units)? {
+            Some(schedule) => run(stream, tape, &schedule, operands, destination),
+            None => Ok(()),
+        });
+        launched.map_err(|error| error.context("reduce"))
+    }
+}
+
+fn run(
+    stream: &Stream,
+    tape: &mut Tape,
+    schedule: &Schedule,
+    operands: &dyn Declare,
+    destination: Destination<'_>,
+) -> Result<()> {
+    let kernel = Kernel::of_program(stream.device(), &tape.program)?;
+    let &Schedule { results, pieces, lanes, across, parts } = schedule;
+    let to_host = matches!(destination, Destination::Host(_));
+    // The results for the host come first, and then the state of each part.
+    let states = if parts > 1 { parts * results } else { 0 };
+    let len = if to_host || states > 0 { MAX_FIELDS + states * tape.program.state().count() } else { 0 };
+    with_scratch(stream, len, |scratch| {
+        let mut work = stream.submit()?;
+        operands.declare(&mut work)?;
+        let start = match scratch.as_mut() {
+            Some(scratch) => work.write(scratch)?,
+            None => std::ptr::null_mut(),
+        };
+        let slot = |index| start.wrapping_add(index).expose_provenance() as u64;
+        if to_host {
+            let addresses = tape.words.iter_mut().zip(&tape.operands);
+            let outputs = addresses.filter(|(_, operand)| operand.role == Role::Output);
+            outputs.enumerate().for_each(|(field, (address, _))| *address = slot(field));
+        }
+        let common = tape.words.len();
+        for pass in 0..=usize::from(parts > 1) {
+            let counts = [results, pieces, lanes, across.into(), parts, pass];
+            tape.words.truncate(common);
+            tape.words.extend(counts.map(|count| count as u64));
+            tape.words.push(slot(MAX_FIELDS));
+            let blocks = schedule.tiles() * if pass == 0 { parts } else { 1 };
+            // SAFETY: the words were laid out for this program. They reach only elements of the
+            // operands and of the scratch memory, where no field of a state is larger than a slot.
+            unsafe { kernel.launch(&mut work, blocks, &mut tape.words) }?;
+        }
+        drop(work);
+        match (destination, scratch) {
+            (Destination::Host(words), Some(scratch)) => {
+                stream.download_into(scratch.slice(..MAX_FIELDS)?, words)
+            }
+            _ => Ok(()),
+        }
+    })
+}
+
+/// Lends `work` at least `len` slots, if that is not zero. A stream keeps its own for the next
+/// time, and a graph gets some to itself.
+fn with_scratch(
+    stream: &Stream,
+    len: usize,
+    work: impl FnOnce(&mut Option<Buffer<Words>>) -> Result<()>,
+) -> Result<()> {
+    if len == 0 {
+        return work(&mut None);
+    }
+    if graph::is_capturing() {
+        // SAFETY: the first pass writes every state that the second reads.
+        return work(&mut Some(unsafe { stream.uninit(len) }?));
+    }
+    let mut scratch = lock(stream.scratch()).take();
+    if scratch.as_ref().is_none_or(|scratch| scratch.len() < len) {
+        scratch = Some(stream.zeros(len.next_power_of_two())?);
+    }
+    let result = work(&mut scratch);
+    // Another thread's is freed after the lock is released.
+    let _displaced = std::mem::replace(&mut *lock(stream.scratch()), scratch);
+    result
+}

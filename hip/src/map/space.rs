@@ -1,0 +1,287 @@
+//! The indices that a kernel walks, and where each operand's elements lie along them.
+
+use std::fmt;
+use std::ops::Deref;
+
+use super::Scalar;
+use super::program::Access;
+use super::scalar::Type;
+use super::tape::Tape;
+use crate::{Element, Error, ErrorKind, Result, TensorView};
+
+pub(super) const MAX_RANK: usize = 8;
+
+/// The most bytes that one load or store moves.
+pub(super) const PACK_BYTES: usize = 16;
+
+/// One `T` for each axis.
+#[derive(Clone, Copy, Default)]
+pub(super) struct PerAxis<T> {
+    rank: usize,
+    items: [T; MAX_RANK],
+}
+
+pub(super) type Shape = PerAxis<usize>;
+
+impl<T: Copy + Default> PerAxis<T> {
+    #[inline]
+    fn push(&mut self, item: T) {
+        self.items[self.rank] = item;
+        self.rank += 1;
+    }
+}
+
+impl<T: Copy + Default> FromIterator<T> for PerAxis<T> {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        let mut all = Self::default();
+        items.into_iter().for_each(|item| all.push(item));
+        all
+    }
+}
+
+impl<T> Deref for PerAxis<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.items[..self.rank]
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for PerAxis<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Input,
+    Output,
+    /// The index along this axis.
+    Index(usize),
+    /// The row-major position among the elements that are reduced together.
+    Position,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Operand {
+    pub(super) role: Role,
+    pub(super) ty: Type,
+    pub(super) address: usize,
+    pub(super) shape: Shape,
+    /// Along its own axes at first, and along the kernel's once it has been aligned with them.
+    pub(super) strides: [isize; MAX_RANK],
+}
+
+impl Operand {
+    #[inline]
+    pub(super) fn array<T: Scalar + Element, const N: usize>(
+        view: TensorView<'_, T, N>,
+        role: Role,
+    ) -> Self {
+        const { assert!(N <= MAX_RANK, "kernels take arrays of at most 8 axes") };
+        let mut strides = [0; MAX_RANK];
+        strides[..N].copy_from_slice(&view.strides());
+        Self {
+            role,
+            ty: T::TYPE,
+            address: view.as_raw().expose_provenance(),
+            shape: view.shape().into_iter().collect(),
+            strides,
+        }
+    }
+
+    /// An operand with no axes and, as yet, no address.
+    pub(super) fn single(role: Role, ty: Type) -> Self {
+        Self {
+            role,
+            ty,
+            address: 0,
+            shape: Shape::default(),
+            strides: [0; MAX_RANK],
+        }
+    }
+
+    pub(super) fn index(axis: usize) -> Self {
+        Self::single(Role::Index(axis), Type::U64)
+    }
+
+    #[inline]
+    fn is_memory(&self) -> bool {
+        matches!(self.role, Role::Input | Role::Output)
+    }
+
+    /// Whether both are the same index.
+    #[inline]
+    pub(super) fn counts_as(&self, other: &Self) -> bool {
+        !self.is_memory() && self.role == other.role
+    }
+
+    /// Aligns it with `shape` by NumPy's rules. A position is left to the reduction.
+    pub(super) fn broadcast(&mut self, shape: &Shape) -> Result<()> {
+        let mismatch = || {
+            let message = format_args!("shape {:?} does not broadcast to {shape:?}", self.shape);
+            Error::new(ErrorKind::ShapeMismatch, message)
+        };
+        let added = shape.rank.checked_sub(self.shape.rank).ok_or_else(mismatch)?;
+        let mut strides = [0; MAX_RANK];
+        for (axis, &len) in self.shape.iter().enumerate() {
+            match len {
+                1 => {}
+                _ if len == shape[added + axis] => strides[added + axis] = self.strides[axis],
+                _ => return Err(mismatch()),
+            }
+        }
+        if let Role::Index(axis) = self.role {
+            check_axis(shape, axis)?;
+            strides[axis] = 1;
+        }
+        self.strides = strides;
+        Ok(())
+    }
+}
+
+pub(super) fn check_axis(shape: &Shape, axis: usize) -> Result<()> {
+    if axis < shape.rank {
+        return Ok(());
+    }
+    let message = format_args!("shape {shape:?} has no axis {axis}");
+    Err(Error::new(ErrorKind::OutOfBounds, message))
+}
+
+/// The shape that all the inputs broadcast to, if there is one.
+pub(super) fn common_shape(operands: &[Operand]) -> Result<Shape> {
+    let inputs = || operands.iter().filter(|operand| operand.role == Role::Input);
+    let rank = inputs().map(|input| input.shape.rank).max().unwrap_or(0);
+    let shape: Shape = (0..rank)
+        .rev()
+        .map(|from_end| {
+            let mut lens = inputs().filter_map(|input| input.shape.iter().nth_back(from_end));
+            lens.find(|&&len| len != 1).copied().unwrap_or(1)
+        })
+        .collect();
+    let count = shape
+        .iter()
+        .try_fold(1isize, |count, &len| count.checked_mul(len.max(1) as isize));
+    count.map(|_| shape).ok_or_else(|| {
+        let message = format_args!("the size of shape {shape:?} overflows");
+        Error::new(ErrorKind::Overflow, message)
+    })
+}
+
+/// Axes that every operand steps through as if they were one.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Run {
+    pub(super) len: usize,
+    /// The fastest of them. There is none in a space of one element.
+    axis: Option<usize>,
+}
+
+impl Run {
+    #[inline]
+    fn stride(&self, operand: &Operand) -> isize {
+        self.axis.map_or(0, |axis| operand.strides[axis])
+    }
+
+    /// How far a step moves through the operands of `role`. Not moving at all counts as farthest.
+    #[inline]
+    pub(super) fn distance(&self, operands: &[Operand], role: Role) -> usize {
+        let operands = operands.iter().filter(|operand| operand.role == role);
+        let steps = operands.map(|operand| self.stride(operand).unsigned_abs());
+        steps.fold(0, usize::saturating_add).wrapping_sub(1)
+    }
+}
+
+/// At least one run, fastest first.
+pub(super) type Space = PerAxis<Run>;
+
+impl Space {
+    /// Orders `axes` as the operands of `role` lie in memory, and merges those that it can.
+    pub(super) fn new(
+        shape: &Shape,
+        axes: impl Iterator<Item = usize>,
+        operands: &[Operand],
+        role: Role,
+    ) -> Self {
+        let run = |axis| Run {
+            len: shape[axis],
+            axis: Some(axis),
+        };
+        let mut runs: Self = axes.map(run).filter(|run| run.len != 1).collect();
+        runs.items[..runs.rank].sort_unstable_by_key(|run| (run.distance(operands, role), run.axis));
+        let mut space = Self::default();
+        for next in runs.iter() {
+            let continues = |run: &Run| {
+                let past = |operand| run.stride(operand).checked_mul(run.len as isize);
+                operands.iter().all(|operand| past(operand) == Some(next.stride(operand)))
+            };
+            match space.items[..space.rank].last_mut() {
+                Some(last) if continues(last) => last.len *= next.len,
+                _ => space.push(*next),
+            }
+        }
+        if space.is_empty() {
+            space.push(Run { len: 1, axis: None });
+        }
+        space
+    }
+
+    /// The number of pieces, when the fastest axis is cut into pieces of `width` elements.
+    pub(super) fn pieces(&self, width: usize) -> usize {
+        let slower: usize = self[1..].iter().map(|run| run.len).product();
+        self[0].len.div_ceil(width) * slower
+    }
+
+    /// The number of neighbours that fill `bytes`, or one unless every array has them adjacent
+    /// or repeated. It does not depend on addresses.
+    pub(super) fn width(&self, operands: &[Operand], bytes: usize) -> usize {
+        let mut widest = None;
+        for operand in operands.iter().filter(|operand| operand.is_memory()) {
+            match self[0].stride(operand) {
+                0 => {}
+                1 => widest = widest.max(Some(operand.ty.size())),
+                _ => return 1,
+            }
+        }
+        widest.map_or(1, |size| (bytes / size).min(8))
+    }
+
+    /// Whether every piece of `width` elements starts at an address that suits one load.
+    pub(super) fn is_aligned(&self, kept: &[Run], operands: &[Operand], width: usize) -> bool {
+        let adjacent = |operand: &&Operand| operand.is_memory() && self[0].stride(operand) == 1;
+        operands.iter().filter(adjacent).all(|operand| {
+            let size = operand.ty.size();
+            let steps = self[1..].iter().chain(kept).map(|run| run.stride(operand));
+            let bits = steps.fold(operand.address, |bits, step| bits | (step.unsigned_abs() * size));
+            bits & ((width * size).min(PACK_BYTES) - 1) == 0
+        })
+    }
+}
+
+impl Tape {
+    /// Completes the program, and writes the device's `Operands` into `words`. If `packed`, the
+    /// pieces of `width` elements are aligned.
+    pub(super) fn lay_out(&mut self, space: &Space, kept: &[Run], width: usize, packed: bool) {
+        let (program, operands, words) = (&mut self.program, &self.operands, &mut self.words);
+        // C++ has no empty arrays.
+        self.scalars.push(0);
+        (program.rank, program.kept) = (space.len(), kept.len());
+        (program.width, program.scalars) = (width, self.scalars.len());
+        program.operands.clear();
+        program.operands.extend(operands.iter().map(|operand| match space[0].stride(operand) {
+            _ if !operand.is_memory() => Access::Counted,
+            0 if width > 1 => Access::Repeated,
+            1 if width > 1 && packed => Access::Packed,
+            _ => Access::Strided,
+        }));
+        words.clear();
+        words.extend(operands.iter().map(|operand| operand.address as u64));
+        words.extend_from_slice(&self.scalars);
+        for run in space.iter().chain(kept) {
+            words.push(run.len as u64);
+            words.extend(operands.iter().map(|operand| run.stride(operand) as u64));
+        }
+    }
+}
