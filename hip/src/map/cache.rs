@@ -95,7 +95,9 @@ impl Kernel {
 
     #[cold]
     fn load(device: Device, source: &str) -> Result<Self> {
-        if let Some(folder) = std::env::var_os("ROCM_RS_DUMP_KERNELS").filter(|name| !name.is_empty()) {
+        if let Some(folder) =
+            std::env::var_os("ROCM_RS_DUMP_KERNELS").filter(|name| !name.is_empty())
+        {
             dump(folder.as_ref(), source)?;
         }
         let code = Compiler::new().compile(source, &device)?;
@@ -109,15 +111,18 @@ impl Kernel {
     /// # Safety
     /// `words` is the kernel's parameter, and all that it reaches has been declared on `work`.
     #[inline]
-    pub(crate) unsafe fn launch<'a>(
-        &'a self,
-        work: &mut Submission<'a>,
+    pub(crate) unsafe fn launch(
+        &self,
+        work: &mut Submission<'_>,
         blocks: usize,
         words: &mut [u64],
     ) -> Result<()> {
         let config = LaunchConfig::new(blocks.min(MAX_BLOCKS) as u32, BLOCK as u32);
         // SAFETY: the caller's promise.
-        unsafe { self.0.launch(work, &config, &mut [words.as_mut_ptr().cast()]) }
+        unsafe {
+            self.0
+                .launch(work, &config, &mut [words.as_mut_ptr().cast()])
+        }
     }
 }
 

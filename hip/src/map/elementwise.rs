@@ -90,7 +90,11 @@ fn launch(stream: &Stream, trace: Trace, operands: &dyn Declare) -> Result<()> {
 
 /// Lays the tape out, and gives the number of threads that have work, unless that is zero.
 fn plan(tape: &mut Tape) -> Result<Option<usize>> {
-    let Some(first) = tape.operands.iter().find(|operand| operand.role == Role::Output) else {
+    let Some(first) = tape
+        .operands
+        .iter()
+        .find(|operand| operand.role == Role::Output)
+    else {
         return Ok(None);
     };
     let shape = first.shape;

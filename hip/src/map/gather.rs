@@ -54,7 +54,10 @@ impl<T: Scalar, const N: usize> Table<T, N> {
             .map(along)
             .fold(along(0), |all, one| (all.0 & one.0, all.1 + one.1));
         let default = default.into().value;
-        Expr::node(Op::Gather, &[self.address.value, offset.value, inside.value, default])
+        Expr::node(
+            Op::Gather,
+            &[self.address.value, offset.value, inside.value, default],
+        )
     }
 
     /// The length of each axis.

@@ -88,7 +88,11 @@ impl<T: Float> Expr<T> {
         };
         let product = (0..highest).rev().fold(self, |product, bit| {
             let square = product * product;
-            if magnitude >> bit & 1 == 1 { square * self } else { square }
+            if magnitude >> bit & 1 == 1 {
+                square * self
+            } else {
+                square
+            }
         });
         if power < 0 { product.recip() } else { product }
     }

@@ -72,10 +72,8 @@ mod source;
 mod space;
 mod tape;
 
-pub(crate) use cache::{BLOCK, Cache};
 pub use expr::{Expr, IntoExpr, index};
 pub use gather::{Gather, Table, gather};
 pub use operands::{Inputs, Outputs};
 pub use reducer::{ArgMax, ArgMin, Fold, Max, Min, Reducer, Sum, Values};
 pub use scalar::{Bits, Float, Integer, Number, Ordered, Real, Scalar};
-pub(crate) use source::{PRELUDE, narrow_type};

@@ -20,7 +20,8 @@ fn record<I: Inputs, V, R: Reducer<V>>(
         state.for_each(|field, ty, value| _ = tape::push(Op::Yield(field), ty, &[value]));
         trace.next_section();
     };
-    let state = |side: fn(u8) -> Op| R::State::build(&trace, |field, ty| tape::push(side(field), ty, &[]));
+    let state =
+        |side: fn(u8) -> Op| R::State::build(&trace, |field, ty| tape::push(side(field), ty, &[]));
     end_section(R::lift(&trace, function(inputs.load(&trace))));
     end_section(reducer.identity());
     end_section(reducer.combine(state(Op::Left), state(Op::Right)));

@@ -68,7 +68,10 @@ impl Schedule {
 
 impl Reduction {
     pub(super) fn new(axis: Option<usize>, accepts_empty: bool) -> Self {
-        Self { axis, accepts_empty }
+        Self {
+            axis,
+            accepts_empty,
+        }
     }
 
     fn reduces(self, axis: usize) -> bool {
@@ -84,7 +87,12 @@ impl Reduction {
             !(spare && self.reduces(axis) && output.shape[axis] == 1)
         });
         let same_rank_fits = output.shape.len() != shape.len() || own_axes.clone().eq(kept());
-        if !same_rank_fits || !own_axes.clone().map(|axis| &output.shape[axis]).eq(&*expected) {
+        if !same_rank_fits
+            || !own_axes
+                .clone()
+                .map(|axis| &output.shape[axis])
+                .eq(&*expected)
+        {
             let message = format_args!(
                 "reducing shape {shape:?} gives {expected:?}, but an output has shape {:?}",
                 output.shape
@@ -166,11 +174,21 @@ fn run(
     destination: Destination<'_>,
 ) -> Result<()> {
     let kernel = Kernel::of_program(stream.device(), &tape.program)?;
-    let &Schedule { results, pieces, lanes, across, parts } = schedule;
+    let &Schedule {
+        results,
+        pieces,
+        lanes,
+        across,
+        parts,
+    } = schedule;
     let to_host = matches!(destination, Destination::Host(_));
     // The results for the host come first, and then the state of each part.
     let states = if parts > 1 { parts * results } else { 0 };
-    let len = if to_host || states > 0 { MAX_FIELDS + states * tape.program.state().count() } else { 0 };
+    let len = if to_host || states > 0 {
+        MAX_FIELDS + states * tape.program.state().count()
+    } else {
+        0
+    };
     with_scratch(stream, len, |scratch| {
         let mut work = stream.submit()?;
         operands.declare(&mut work)?;
@@ -182,7 +200,9 @@ fn run(
         if to_host {
             let addresses = tape.words.iter_mut().zip(&tape.operands);
             let outputs = addresses.filter(|(_, operand)| operand.role == Role::Output);
-            outputs.enumerate().for_each(|(field, (address, _))| *address = slot(field));
+            outputs
+                .enumerate()
+                .for_each(|(field, (address, _))| *address = slot(field));
         }
         let common = tape.words.len();
         for pass in 0..=usize::from(parts > 1) {

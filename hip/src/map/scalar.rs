@@ -57,9 +57,7 @@ pub(crate) mod sealed {
 }
 
 /// A type that an [`Expr`](super::Expr) can have: `bool`, a [`Real`] or a [`Number`].
-#[diagnostic::on_unimplemented(
-    message = "kernels made from closures cannot compute with `{Self}`"
-)]
+#[diagnostic::on_unimplemented(message = "kernels made from closures cannot compute with `{Self}`")]
 pub trait Scalar: sealed::Scalar {}
 
 /// A type that casts to any other such: an integer, a [`Float`], or a [`lowp::Element`].
@@ -171,7 +169,9 @@ const _: () = assert!(usize::BITS == 64 && cfg!(target_endian = "little"));
 integers!(i8 => I8, i16 => I16, i32 => I32, i64 => I64, isize => I64);
 integers!(u8 => U8, u16 => U16, u32 => U32, u64 => U64, usize => U64);
 floats!(f16 => F16 in f32, bf16 => Bf16 in f32, f32 => F32 in f32, f64 => F64 in f64);
-narrow!(F8E4M3, F8E5M2, F8E4M3Fnuz, F8E5M2Fnuz, F6E2M3, F6E3M2, F4E2M1, MxInt8);
+narrow!(
+    F8E4M3, F8E5M2, F8E4M3Fnuz, F8E5M2Fnuz, F6E2M3, F6E3M2, F4E2M1, MxInt8
+);
 elements!(Complex32 => C32, Complex64 => C64);
 
 impl<T: Float> Number for Complex<T> where Self: Scalar + Element {}

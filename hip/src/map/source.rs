@@ -53,14 +53,23 @@ impl Program {
             Op::Builtin(function) => call(format_args!("{function:?}")),
             Op::Math(function) => {
                 let name = format!("{function:?}").to_lowercase();
-                call(format_args!("::{name}{}", if ty == Type::F64 { "" } else { "f" }))
+                call(format_args!(
+                    "::{name}{}",
+                    if ty == Type::F64 { "" } else { "f" }
+                ))
             }
             Op::Store(_) | Op::Yield(_) | Op::Section => list,
         }
     }
 
     /// Writes the body of a function that handles `N` elements. The section starts at `first`.
-    fn write_section(&self, f: &mut Formatter<'_>, first: usize, section: &[Node], each: &str) -> fmt::Result {
+    fn write_section(
+        &self,
+        f: &mut Formatter<'_>,
+        first: usize,
+        section: &[Node],
+        each: &str,
+    ) -> fmt::Result {
         let access = |slot: u8| self.operands[usize::from(slot)];
         let mut loaded = BTreeSet::new();
         for &Node { op, ty, .. } in section {
@@ -86,7 +95,11 @@ impl Program {
         writeln!(f, "{each}  }}")?;
         for node in section {
             if let Op::Store(slot) = node.op {
-                writeln!(f, "  store<{:?}>(all, at, {slot}, operand{slot});", access(slot))?;
+                writeln!(
+                    f,
+                    "  store<{:?}>(all, at, {slot}, operand{slot});",
+                    access(slot)
+                )?;
             }
         }
         Ok(())
@@ -94,7 +107,11 @@ impl Program {
 }
 
 fn converted(value: String, from: Type, to: Type) -> String {
-    if from == to { value } else { format!("convert<{to:?}>({value})") }
+    if from == to {
+        value
+    } else {
+        format!("convert<{to:?}>({value})")
+    }
 }
 
 /// What stands before a section's body, after each element, and after the body.
@@ -135,17 +152,33 @@ const REDUCTION: [Frame; 4] = [
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self { rank, kept, width, scalars, .. } = self;
+        let Self {
+            rank,
+            kept,
+            width,
+            scalars,
+            ..
+        } = self;
         let operands = self.operands.len();
         writeln!(f, "{PRELUDE}\nnamespace rocm {{")?;
-        writeln!(f, "constexpr int RANK = {rank}, KEPT = {kept}, WIDTH = {width};")?;
-        writeln!(f, "constexpr int OPERANDS = {operands}, SCALARS = {scalars};")?;
+        writeln!(
+            f,
+            "constexpr int RANK = {rank}, KEPT = {kept}, WIDTH = {width};"
+        )?;
+        writeln!(
+            f,
+            "constexpr int OPERANDS = {operands}, SCALARS = {scalars};"
+        )?;
         for ty in BTreeSet::from_iter(self.nodes.iter().map(|node| node.ty)) {
             if let Some(format) = ty.format() {
                 writeln!(f, "using {ty:?} = {};", narrow_type(format))?;
             }
         }
-        writeln!(f, "}}\n{}\nnamespace rocm {{", include_str!("device/operands.hip"))?;
+        writeln!(
+            f,
+            "}}\n{}\nnamespace rocm {{",
+            include_str!("device/operands.hip")
+        )?;
         let (frames, driver): (&[Frame], _) = if *kept == 0 {
             (&MAP, include_str!("device/map.hip"))
         } else {
@@ -157,7 +190,9 @@ impl fmt::Display for Program {
             (&REDUCTION, include_str!("device/reduce.hip"))
         };
         let mut first = 0;
-        for (section, [head, each, tail]) in self.nodes.split(|node| node.op == Op::Section).zip(frames) {
+        for (section, [head, each, tail]) in
+            self.nodes.split(|node| node.op == Op::Section).zip(frames)
+        {
             writeln!(f, "{head}")?;
             self.write_section(f, first, section, each)?;
             writeln!(f, "{tail}")?;

@@ -125,7 +125,10 @@ impl Operand {
             let message = format_args!("shape {:?} does not broadcast to {shape:?}", self.shape);
             Error::new(ErrorKind::ShapeMismatch, message)
         };
-        let added = shape.rank.checked_sub(self.shape.rank).ok_or_else(mismatch)?;
+        let added = shape
+            .rank
+            .checked_sub(self.shape.rank)
+            .ok_or_else(mismatch)?;
         let mut strides = [0; MAX_RANK];
         for (axis, &len) in self.shape.iter().enumerate() {
             match len {
@@ -153,7 +156,11 @@ pub(super) fn check_axis(shape: &Shape, axis: usize) -> Result<()> {
 
 /// The shape that all the inputs broadcast to, if there is one.
 pub(super) fn common_shape(operands: &[Operand]) -> Result<Shape> {
-    let inputs = || operands.iter().filter(|operand| operand.role == Role::Input);
+    let inputs = || {
+        operands
+            .iter()
+            .filter(|operand| operand.role == Role::Input)
+    };
     let rank = inputs().map(|input| input.shape.rank).max().unwrap_or(0);
     let shape: Shape = (0..rank)
         .rev()
@@ -210,12 +217,15 @@ impl Space {
             axis: Some(axis),
         };
         let mut runs: Self = axes.map(run).filter(|run| run.len != 1).collect();
-        runs.items[..runs.rank].sort_unstable_by_key(|run| (run.distance(operands, role), run.axis));
+        runs.items[..runs.rank]
+            .sort_unstable_by_key(|run| (run.distance(operands, role), run.axis));
         let mut space = Self::default();
         for next in runs.iter() {
             let continues = |run: &Run| {
                 let past = |operand| run.stride(operand).checked_mul(run.len as isize);
-                operands.iter().all(|operand| past(operand) == Some(next.stride(operand)))
+                operands
+                    .iter()
+                    .all(|operand| past(operand) == Some(next.stride(operand)))
             };
             match space.items[..space.rank].last_mut() {
                 Some(last) if continues(last) => last.len *= next.len,
@@ -254,7 +264,9 @@ impl Space {
         operands.iter().filter(adjacent).all(|operand| {
             let size = operand.ty.size();
             let steps = self[1..].iter().chain(kept).map(|run| run.stride(operand));
-            let bits = steps.fold(operand.address, |bits, step| bits | (step.unsigned_abs() * size));
+            let bits = steps.fold(operand.address, |bits, step| {
+                bits | (step.unsigned_abs() * size)
+            });
             bits & ((width * size).min(PACK_BYTES) - 1) == 0
         })
     }
@@ -270,12 +282,16 @@ impl Tape {
         (program.rank, program.kept) = (space.len(), kept.len());
         (program.width, program.scalars) = (width, self.scalars.len());
         program.operands.clear();
-        program.operands.extend(operands.iter().map(|operand| match space[0].stride(operand) {
-            _ if !operand.is_memory() => Access::Counted,
-            0 if width > 1 => Access::Repeated,
-            1 if width > 1 && packed => Access::Packed,
-            _ => Access::Strided,
-        }));
+        program.operands.extend(
+            operands
+                .iter()
+                .map(|operand| match space[0].stride(operand) {
+                    _ if !operand.is_memory() => Access::Counted,
+                    0 if width > 1 => Access::Repeated,
+                    1 if width > 1 && packed => Access::Packed,
+                    _ => Access::Strided,
+                }),
+        );
         words.clear();
         words.extend(operands.iter().map(|operand| operand.address as u64));
         words.extend_from_slice(&self.scalars);

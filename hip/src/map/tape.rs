@@ -37,6 +37,7 @@ impl Value {
 #[derive(Clone, Copy, Debug)]
 enum Fault {
     ForeignValue,
+    LateIndex,
     Nodes,
     Scalars,
     Operands,
@@ -55,6 +56,11 @@ impl Fault {
                 "the closure uses a symbolic value that was made outside it",
             )
             .with_hint("capture plain numbers, and pass arrays as inputs"),
+            Self::LateIndex => Error::new(
+                ErrorKind::InvalidArgument,
+                "there is no current element, and so no index, while a fold combines two values",
+            )
+            .with_hint("make the index a part of the values"),
             Self::Nodes => too_many(MAX_NODES, "operations").with_hint("split it into several"),
             Self::Scalars => too_many(MAX_SCALARS, "scalars")
                 .with_hint("call Expr::from once for one that recurs, or gather from a table"),
@@ -72,6 +78,8 @@ pub(super) struct Tape {
     pub(super) words: Vec<u64>,
     open: bool,
     section: u64,
+    /// Whether the section has a current element.
+    visiting: bool,
     fault: Option<Fault>,
 }
 
@@ -150,7 +158,13 @@ pub(super) fn scalar(ty: Type, words: Words) -> Value {
 /// The current element of `operand`.
 pub(super) fn load(operand: Operand) -> Value {
     record(|tape| {
-        let known = tape.operands.iter().position(|known| known.counts_as(&operand));
+        if !tape.visiting {
+            return Err(Fault::LateIndex);
+        }
+        let known = tape
+            .operands
+            .iter()
+            .position(|known| known.counts_as(&operand));
         let slot = match known {
             Some(slot) => slot as u8,
             None => tape.add_operand(operand)?,
@@ -179,7 +193,7 @@ impl Trace {
                 tape.program.nodes.clear();
                 tape.scalars.clear();
                 tape.operands.clear();
-                (tape.open, tape.fault) = (true, None);
+                (tape.open, tape.visiting, tape.fault) = (true, true, None);
                 tape.section += 1;
                 Self(PhantomData)
             })
@@ -190,6 +204,7 @@ impl Trace {
     pub(super) fn next_section(&self) {
         record(|tape| {
             tape.section += 1;
+            tape.visiting = false;
             tape.push(Op::Section, Type::Bool, &[])
         });
     }

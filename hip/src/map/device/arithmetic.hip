@@ -7,7 +7,9 @@ template <class T> DEVICE T Add(T a, T b) { return T(U64(a) + U64(b)); }
 template <class T> DEVICE T Sub(T a, T b) { return T(U64(a) - U64(b)); }
 template <class T> DEVICE T Mul(T a, T b) { return T(U64(a) * U64(b)); }
 template <class T> DEVICE T Neg(T a) { return T(0 - U64(a)); }
-template <class T> DEVICE T Abs(T a) { return a > 0 || !is_signed<T> ? a : Neg(a); }
+template <class T> DEVICE T Abs(T a) {
+  return a > 0 || !is_signed<T> ? a : Neg(a);
+}
 template <class T> DEVICE T Min(T a, T b) { return a < b ? a : b; }
 template <class T> DEVICE T Max(T a, T b) { return a < b ? b : a; }
 
@@ -58,10 +60,14 @@ DEVICE F64 Mul(F64 a, F64 b) { return a * b; }
 FLOAT_OPERATORS(F32, f)
 FLOAT_OPERATORS(F64, )
 
-template <class T> DEVICE Complex<T> MakeComplex(T re, T im) { return {re, im}; }
+template <class T> DEVICE Complex<T> MakeComplex(T re, T im) {
+  return {re, im};
+}
 template <class T> DEVICE T Real(Complex<T> a) { return a.re; }
 template <class T> DEVICE T Imaginary(Complex<T> a) { return a.im; }
-template <class T> DEVICE Complex<T> Neg(Complex<T> a) { return {-a.re, -a.im}; }
+template <class T> DEVICE Complex<T> Neg(Complex<T> a) {
+  return {-a.re, -a.im};
+}
 
 template <class T> DEVICE Bool Equal(Complex<T> a, Complex<T> b) {
   return a.re == b.re && a.im == b.im;
