@@ -40,7 +40,10 @@ pub struct Output {
 /// A compiler.
 pub trait Backend {
     /// Runs the `body` of the C function `name`.
-    fn entry(name: &'static str, body: impl FnOnce() -> Result<(), hiprtcResult>) -> hiprtcResult;
+    fn entry(name: &'static str, body: impl FnOnce() -> Result<(), hiprtcResult>) -> hiprtcResult {
+        let _ = name;
+        body().err().unwrap_or(hiprtcResult::HIPRTC_SUCCESS)
+    }
 
     /// A hash that changes whenever its output may. `hiprtcVersion` returns it, for cache keys.
     fn identity() -> u64;
