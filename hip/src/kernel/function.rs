@@ -2,9 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::time::Duration;
 
 use super::{Arguments, LaunchConfig, ParameterKind, RawFunction, Signature};
-use crate::{Error, ErrorKind, Result, Stream};
+use crate::interop::{output, refuse_during_capture};
+use crate::order::RawEvent;
+use crate::{Error, ErrorKind, Result, Stream, call};
 
 /// A kernel whose parameters agree with the [`Signature`] `S`; see
 /// [`Module::function`](super::Module::function).
@@ -43,7 +46,7 @@ impl<S: Signature> Function<S> {
             format!("it has {} parameters, not {}", actual.len(), claimed.len())
         } else if let Some(index) = (0..actual.len()).find(differs) {
             let (number, actual, claimed) = (index + 1, actual[index], claimed[index]);
-            format!("parameter {number} is a {actual}, not a {claimed}")
+            format!("parameter {number} has the kind {actual}, not {claimed}")
         } else {
             let signature = PhantomData;
             return Ok(Self { raw, signature });
@@ -79,6 +82,38 @@ impl<S: Signature> Function<S> {
             // the kernel.
             unsafe { self.raw.launch(work, &config, values) }
         })
+    }
+
+    /// Launches the kernel, waits for it, and says how long it ran by the device's own clock.
+    ///
+    /// # Errors
+    /// Those of [`Self::launch`]; during graph capture; if `config` is empty or cooperative.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`].
+    #[doc(alias = "hipExtModuleLaunchKernel")]
+    pub unsafe fn time<'a>(
+        &self,
+        stream: &'a Stream,
+        config: LaunchConfig,
+        arguments: impl Arguments<'a, S>,
+    ) -> Result<Duration> {
+        refuse_during_capture("Function::time")?;
+        let event = || RawEvent::new(stream.device(), hip_sys::hipEventDefault);
+        let events = [event()?, event()?];
+        let [start, stop] = events.each_ref().map(RawEvent::raw);
+        arguments.pass(&mut stream.submit()?, |work, values| {
+            // SAFETY: as in `launch`, and the events are alive.
+            unsafe {
+                self.raw
+                    .launch_between(work, &config, values, [start, stop])
+            }
+        })?;
+        events[1].synchronize()?;
+        // SAFETY: the events are alive, and on success the call has written its one output.
+        let millis =
+            unsafe { output(|out| call!(hip_sys::hipEventElapsedTime(out, start, stop))) }?;
+        Ok(Duration::try_from_secs_f64(f64::from(millis) / 1e3).unwrap_or_default())
     }
 }
 

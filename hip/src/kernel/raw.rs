@@ -180,14 +180,43 @@ impl RawFunction {
         launched.map_err(|error| self.explain(error))
     }
 
+    /// As [`Self::launch`], and has the device record two events at the kernel's start and end.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`].
+    pub(super) unsafe fn launch_between(
+        &self,
+        work: &mut Submission<'_>,
+        config: &LaunchConfig,
+        arguments: &mut [*mut c_void],
+        [start, stop]: [sys::hipEvent_t; 2],
+    ) -> Result<()> {
+        let launched = self.admit(work, config, arguments.len()).and_then(|()| {
+            if config.cooperative || config.is_empty() {
+                let message = "an empty or cooperative launch cannot be timed";
+                return Err(Error::new(ErrorKind::InvalidArgument, message));
+            }
+            let (raw, stream, list) = (self.as_raw(), work.raw_stream(), arguments.as_mut_ptr());
+            let [x, y, z] = [0, 1, 2].map(|axis| config.grid[axis] * config.block[axis]);
+            let ([i, j, k], shared, extra) = (config.block, config.shared_bytes, null_mut());
+            // SAFETY: as in `launch`. This grid counts threads.
+            unsafe {
+                call!(sys::hipExtModuleLaunchKernel(
+                    raw, x, y, z, i, j, k, shared, stream, list, extra, start, stop, 0
+                ))
+            }
+        });
+        launched.map_err(|error| self.explain(error))
+    }
+
     #[cold]
-    pub(super) fn explain(&self, error: Error) -> Error {
+    fn explain(&self, error: Error) -> Error {
         error.context(format_args!("launching {}", self.name))
     }
 
     /// Checks a launch, and declares that it uses the module.
     #[inline]
-    pub(super) fn admit(
+    fn admit(
         &self,
         work: &mut Submission<'_>,
         config: &LaunchConfig,
