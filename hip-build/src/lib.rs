@@ -1,0 +1,176 @@
+//! Compiles HIP kernels with `hipcc` from a build script, so that a program needs no run-time
+//! compiler.
+//!
+//! ```no_run
+//! // build.rs
+//! fn main() -> hip_build::Result<()> {
+//!     hip_build::Build::new().define("TILE", 16).compile("src/transpose.hip")?;
+//!     Ok(())
+//! }
+//! ```
+//!
+//! That writes `transpose.co` in `OUT_DIR`, with code for each of [`DEFAULT_TARGETS`]. The program
+//! passes `include_bytes!(concat!(env!("OUT_DIR"), "/transpose.co"))` to
+//! `hip::kernel::CodeObject::from_bytes`.
+//!
+//! | Variable | Meaning |
+//! | --- | --- |
+//! | `ROCM_RS_TARGETS` | targets such as `gfx942,gfx1201`, in place of the script's |
+//! | `HIPCC` | the compiler; otherwise `hipcc` in `ROCM_PATH`, `HIP_PATH`, `PATH` or `/opt/rocm` |
+
+mod dependencies;
+mod hipcc;
+
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+use std::process::{self, Command};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{env, fmt, fs, io};
+
+pub use rocm_core::{Error, ErrorKind, Result};
+
+/// The GPUs that distributions build ROCm's libraries for.
+pub const DEFAULT_TARGETS: [&str; 10] = [
+    "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1101", "gfx1151", "gfx1200",
+    "gfx1201",
+];
+
+const TARGETS_VARIABLE: &str = "ROCM_RS_TARGETS";
+
+/// How to compile `.hip` files.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Build {
+    targets: Vec<String>,
+    flags: Vec<OsString>,
+    includes: Vec<PathBuf>,
+    compiler: Option<PathBuf>,
+    out_dir: Option<PathBuf>,
+}
+
+impl Default for Build {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Build {
+    /// An optimised build for [`DEFAULT_TARGETS`].
+    pub fn new() -> Self {
+        Self {
+            targets: DEFAULT_TARGETS.map(String::from).into(),
+            flags: Vec::new(),
+            includes: Vec::new(),
+            compiler: None,
+            out_dir: None,
+        }
+    }
+
+    /// Replaces the targets, such as `gfx942` or `gfx90a:xnack-`.
+    pub fn targets(mut self, targets: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.targets = targets.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Adds one of the compiler's options, such as `-ffast-math`.
+    pub fn flag(mut self, flag: impl Into<OsString>) -> Self {
+        self.flags.push(flag.into());
+        self
+    }
+
+    /// Defines a macro.
+    pub fn define(self, name: &str, value: impl fmt::Display) -> Self {
+        self.flag(format!("-D{name}={value}"))
+    }
+
+    /// Adds a folder of headers.
+    pub fn include(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.includes.push(folder.into());
+        self
+    }
+
+    /// Uses this `hipcc`, whatever the environment says.
+    pub fn compiler(mut self, hipcc: impl Into<PathBuf>) -> Self {
+        self.compiler = Some(hipcc.into());
+        self
+    }
+
+    /// Writes to this folder, in place of `OUT_DIR`.
+    pub fn out_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.out_dir = Some(folder.into());
+        self
+    }
+
+    /// Compiles `source` to a code object of the same name with the extension `co`, and gives its
+    /// path. Cargo is told the warnings, and to build again if `source` or a header changes.
+    ///
+    /// The compiler runs in a folder of its own, so a path in a [flag](Self::flag) is absolute.
+    ///
+    /// # Errors
+    /// [`ErrorKind::LibraryNotFound`] if there is no `hipcc`, and [`ErrorKind::Compile`], with its
+    /// messages, if it fails. An earlier code object then stays as it was.
+    pub fn compile(&self, source: impl AsRef<Path>) -> Result<PathBuf> {
+        let source = source.as_ref();
+        let compiled = self.compile_via_scratch(source);
+        compiled.map_err(|error| error.context(format_args!("compiling {}", source.display())))
+    }
+
+    fn compile_via_scratch(&self, source: &Path) -> Result<PathBuf> {
+        static BUILDS: AtomicU32 = AtomicU32::new(0);
+        let out_dir = self.out_dir.clone();
+        let out_dir = out_dir.or_else(|| env::var_os("OUT_DIR").map(PathBuf::from));
+        let out_dir = out_dir.ok_or_else(|| {
+            invalid("OUT_DIR is not set").with_hint("run it in a build script, or call out_dir")
+        })?;
+        let name = source.file_name().ok_or_else(|| invalid("it is no file"))?;
+        let output = out_dir.join(name).with_extension("co");
+        let command = self.command(source)?;
+
+        let number = BUILDS.fetch_add(1, Ordering::Relaxed);
+        let scratch = out_dir.join(format!("hip-build-{}-{number}", process::id()));
+        fs::create_dir_all(&scratch).map_err(|error| io_error(&scratch, &error))?;
+        let compiled = hipcc::run(command, &scratch, &output);
+        let _ = fs::remove_dir_all(scratch);
+        compiled.map(|()| output)
+    }
+
+    fn command(&self, source: &Path) -> Result<Command> {
+        let absolute = |path: &Path| path::absolute(path).map_err(|e| io_error(path, &e));
+        dependencies::watch(source);
+        fs::metadata(source).map_err(|error| io_error(source, &error))?;
+        let targets = self.chosen_targets()?;
+        let mut command = Command::new(hipcc::find(self.compiler.as_deref())?);
+        command.args(["--genco", "-O3", "--no-offload-compress"]);
+        command.args(targets.iter().map(|name| format!("--offload-arch={name}")));
+        for folder in &self.includes {
+            command.arg("-I").arg(absolute(folder)?);
+        }
+        command.args(&self.flags).arg(absolute(source)?);
+        Ok(command)
+    }
+
+    fn chosen_targets(&self) -> Result<Vec<String>> {
+        let listed = dependencies::variable(TARGETS_VARIABLE);
+        let targets = listed.map_or(self.targets.clone(), |list| {
+            let list = list.to_string_lossy();
+            let names = list.split([',', ';', ' ']).filter(|name| !name.is_empty());
+            names.map(String::from).collect()
+        });
+        let plain = |c: char| c.is_ascii_alphanumeric() || ":+-".contains(c);
+        let is_target = |name: &String| name.starts_with("gfx") && name.chars().all(plain);
+        if targets.is_empty() || !targets.iter().all(is_target) {
+            let message = format!("{targets:?} is not a list of targets such as gfx942");
+            return Err(invalid(&message)
+                .with_hint(format_args!("check Build::targets and {TARGETS_VARIABLE}")));
+        }
+        Ok(targets)
+    }
+}
+
+fn invalid(message: &str) -> Error {
+    Error::new(ErrorKind::InvalidArgument, message)
+}
+
+fn io_error(path: &Path, error: &io::Error) -> Error {
+    Error::new(ErrorKind::Io, format_args!("{}: {error}", path.display()))
+}
