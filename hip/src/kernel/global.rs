@@ -47,6 +47,7 @@ impl<T: Element> Global<T> {
     }
 
     /// Makes `stream` wait for the module's launches so far, and lends the memory for work on it.
+    /// Later launches wait for work that writes the slice, but not for work that only reads it.
     ///
     /// # Errors
     /// If the stream is on another device.

@@ -17,6 +17,7 @@ pub(crate) fn tests() -> Vec<Test> {
         half_types,
         fp8_types,
         globals,
+        cpu_only(standard_headers),
     ]
 }
 
@@ -277,5 +278,21 @@ fn globals() -> Outcome {
     drop((test, weights));
     assert_eq!(total.download(&other)?, [113]);
     assert_eq!(twin.global::<i32>("&counts::total")?.download(&other)?, [5]);
+    Ok(())
+}
+
+fn standard_headers() -> Outcome {
+    let headers = "assert.h cassert cfloat cmath cstddef cstdint cstdio cstdlib cstring limits \
+        math.h stdio.h stdlib.h algorithm type_traits hip/hip_bf16.h";
+    let includes = headers
+        .split(' ')
+        .map(|name| format!("#include <{name}>\n"));
+    let source = includes.collect::<String>()
+        + r#"extern "C" __global__ void test(float *x) {
+            assert(isfinite(*x) && !isnan(*x) && !std::isinf(*x) && *x < INFINITY);
+            *x = std::sqrt(*x) + sqrt(*x) + __expf(0) + abs(-2) + std::max(1, 2) + max(*x, 0.f);
+            *x = __hip_bfloat16(*x) + __hip_bfloat16(__half(1));
+        }"#;
+    assert_eq!(run(&source, one_thread(), &[9.0f32])?, [21.0]);
     Ok(())
 }

@@ -42,6 +42,8 @@ public:
     code |= signbit(x) << 15;
   }
 
+  template <int M> explicit Float16(Float16<M> x) : Float16(float(x)) {}
+
   constexpr operator Raw16<Mantissa>() const { return {code}; }
   operator float() const {
     unsigned size = code & 0x7fff;

@@ -70,17 +70,25 @@ HIP_CPU_DERIVED(normcdf, erfc(x * -0.7071067811865476) / 2)
 
 #define HIP_CPU_DEFINE(Result, name, parameters, ...)                          \
   HIP_CPU_FN Result name parameters { return __VA_ARGS__; }
-#define HIP_CPU_FAST(name) HIP_CPU_DEFINE(float, __##name, (float x), name(x))
-HIP_CPU_EACH(HIP_CPU_FAST, sinf, cosf, tanf, expf)
-HIP_CPU_EACH(HIP_CPU_FAST, exp10f, logf, log2f, log10f)
-HIP_CPU_DEFINE(float, __powf, (float x, float y), powf(x, y))
+
+// The C library's headers declare these names too, and leave them undefined.
+#define __sinf sinf
+#define __cosf cosf
+#define __tanf tanf
+#define __sincosf sincosf
+#define __expf expf
+#define __exp10f exp10f
+#define __logf logf
+#define __log2f log2f
+#define __log10f log10f
+#define __powf powf
+
 HIP_CPU_DEFINE(float, __fdividef, (float x, float y), x / y)
 HIP_CPU_DEFINE(float, fdividef, (float x, float y), x / y)
 HIP_CPU_DEFINE(float, __saturatef, (float x), fminf(fmaxf(x, 0), 1))
 HIP_CPU_DEFINE(float, __frsqrt_rn, (float x), rsqrtf(x))
 HIP_CPU_DEFINE(float, __fmaf_rn, (float x, float y, float z), fmaf(x, y, z))
 HIP_CPU_DEFINE(double, __fma_rn, (double x, double y, double z), fma(x, y, z))
-HIP_CPU_DEFINE(void, __sincosf, (float x, float *s, float *c), sincosf(x, s, c))
 
 #define HIP_CPU_NEAREST(T, letter)                                             \
   HIP_CPU_DEFINE(T, __##letter##add_rn, (T x, T y), x + y)                     \
