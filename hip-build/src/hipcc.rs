@@ -40,8 +40,11 @@ pub(crate) fn find(chosen: Option<&Path>) -> Result<PathBuf> {
 
 /// Runs `command` in `scratch`, and moves what it makes to `output`.
 pub(crate) fn run(mut command: Command, scratch: &Path, output: &Path) -> Result<()> {
-    let ran = command.args(["-MD", "-MF", RULE, "-o", DRAFT]);
-    let ran = ran.current_dir(scratch).output();
+    // The driver ignores `-MD` when it compiles for the device alone.
+    for option in ["-dependency-file", RULE, "-MT", DRAFT, "-sys-header-deps"] {
+        command.args(["-Xclang", option]);
+    }
+    let ran = command.args(["-o", DRAFT]).current_dir(scratch).output();
     let ran = ran.map_err(|error| io_error(command.get_program().as_ref(), &error))?;
     let log = String::from_utf8_lossy(&ran.stderr);
     if !ran.status.success() {
@@ -50,7 +53,8 @@ pub(crate) fn run(mut command: Command, scratch: &Path, output: &Path) -> Result
     }
     log.lines()
         .for_each(|line| println!("cargo:warning={line}"));
-    let rule = fs::read_to_string(scratch.join(RULE)).unwrap_or_default();
+    let rule = scratch.join(RULE);
+    let rule = fs::read_to_string(&rule).map_err(|error| io_error(&rule, &error))?;
     for file in dependencies::in_rule(&rule) {
         dependencies::watch(file.as_ref());
     }
