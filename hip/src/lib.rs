@@ -20,6 +20,7 @@
 mod callback;
 mod device;
 mod event;
+mod future;
 mod graph;
 pub mod interop;
 pub mod kernel;
@@ -31,18 +32,23 @@ mod runtime;
 mod stream;
 mod tensor;
 mod thread;
+pub mod trace;
 mod transfer;
 
-pub use device::{Device, MemoryInfo, Properties};
+pub use device::{Device, Limit, MemoryInfo, Properties};
 pub use event::Event;
+pub use future::Pending;
 pub use graph::{Capture, Graph};
 pub use half::{bf16, f16};
 pub use hip_sys as sys;
-pub use memory::{Buffer, Element, HostMut, HostRef, PinnedBuffer, Slice, SliceMut, Span, storage};
+pub use memory::{
+    Advice, Buffer, Element, HostMut, HostRef, Location, ManagedBuffer, MemoryPool, PinnedBuffer,
+    PoolUsage, Slice, SliceMut, Span, storage,
+};
 pub use num_complex::{Complex, Complex32, Complex64};
 pub use rocm_core::{Error, ErrorKind, Platform, Result};
 pub use runtime::{platform, runtime_version};
-pub use stream::Stream;
+pub use stream::{Priority, Stream};
 pub use tensor::{
     Batch, BatchView, BatchViewMut, Matrix, MatrixView, MatrixViewMut, Order, Strided, Tensor,
     TensorView, TensorViewMut, Vector, VectorView, VectorViewMut,

@@ -24,6 +24,18 @@ struct Inner {
     scratch: Mutex<Option<crate::Buffer<[u64; 2]>>>,
 }
 
+/// Whose kernels a device starts first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Priority {
+    /// After ordinary streams, on a device that has such a level.
+    Low,
+    /// As for any stream.
+    #[default]
+    Normal,
+    /// Before ordinary streams.
+    High,
+}
+
 impl Device {
     /// Creates a stream, which does not synchronise with HIP's null stream.
     ///
@@ -33,6 +45,34 @@ impl Device {
     pub fn new_stream(&self) -> Result<Stream> {
         reaper::make_room()?;
         Ok(Stream::wrap(*self, create_raw(self)?, true))
+    }
+
+    /// Creates a stream whose kernels start before or after those of ordinary streams.
+    ///
+    /// # Errors
+    /// If the device has faulted or is out of resources.
+    #[doc(alias = "hipStreamCreateWithPriority")]
+    pub fn new_stream_with_priority(&self, priority: Priority) -> Result<Stream> {
+        reaper::make_room()?;
+        self.make_current()?;
+        let (mut least, mut greatest) = (0, 0);
+        // SAFETY: both pointers are to live integers.
+        unsafe {
+            call!(sys::hipDeviceGetStreamPriorityRange(
+                &raw mut least,
+                &raw mut greatest
+            ))
+        }?;
+        let priority = match priority {
+            Priority::Low => least,
+            Priority::Normal => 0,
+            Priority::High => greatest,
+        };
+        let flags = sys::hipStreamNonBlocking;
+        // SAFETY: on success the call has written its one output.
+        let raw =
+            unsafe { output(|out| call!(sys::hipStreamCreateWithPriority(out, flags, priority))) }?;
+        Ok(Stream::wrap(*self, raw, true))
     }
 }
 
@@ -92,6 +132,23 @@ impl Stream {
     #[inline]
     pub fn device(&self) -> Device {
         self.0.timeline.device
+    }
+
+    /// The priority that the device gave it.
+    ///
+    /// # Errors
+    /// If the device has faulted.
+    #[doc(alias = "hipStreamGetPriority")]
+    pub fn priority(&self) -> Result<Priority> {
+        self.device().make_current()?;
+        // SAFETY: the stream is alive, and on success the call has written its output.
+        let priority =
+            unsafe { output(|out| call!(sys::hipStreamGetPriority(self.as_raw(), out))) }?;
+        Ok(match priority {
+            ..0 => Priority::High,
+            0 => Priority::Normal,
+            1.. => Priority::Low,
+        })
     }
 
     /// A number that no other living stream has.
@@ -159,7 +216,7 @@ impl Stream {
     /// If the device has faulted.
     #[doc(alias = "hipEventRecord")]
     pub fn record(&self) -> Result<Event> {
-        self.record_with(sys::hipEventDefault)
+        self.record_with(sys::hipEventBlockingSync)
     }
 
     pub(crate) fn record_with(&self, flags: u32) -> Result<Event> {

@@ -1,5 +1,6 @@
 //! Finding and choosing devices.
 
+mod limits;
 mod properties;
 
 use std::ffi::c_int;
@@ -8,6 +9,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hip_sys as sys;
+pub use limits::Limit;
 pub use properties::Properties;
 
 use crate::order::reaper;
@@ -32,7 +34,7 @@ fn devices() -> Result<&'static [State]> {
         Err(error) if error.kind() == ErrorKind::NoDevice => 0,
         count => count?,
     };
-    rocm_core::watch_exit();
+    reaper::watch_exit();
     let describe = |ordinal| {
         Ok(State {
             ordinal,

@@ -1,4 +1,4 @@
-//! Allocating buffers, and handing them to and from C code.
+//! Allocating device memory.
 
 use std::ffi::c_void;
 
@@ -7,7 +7,7 @@ use hip_sys as sys;
 use super::storage::Owned;
 use crate::order::{Place, Release, Tracker, reaper};
 use crate::runtime::{Handle, output};
-use crate::{Buffer, Device, Element, Error, ErrorKind, PinnedBuffer, Result, Span, Stream, call};
+use crate::{Buffer, Device, Element, Error, ErrorKind, Result, Span, Stream, call};
 
 /// The size of `len` elements.
 pub(crate) fn byte_len<T>(len: usize) -> Result<usize> {
@@ -38,7 +38,7 @@ pub(crate) fn byte_len<T>(len: usize) -> Result<usize> {
 /// The C function that frees an allocation.
 pub(super) type Free = rocm_core::Function<unsafe extern "C" fn(*mut c_void) -> sys::hipError_t>;
 
-fn release(start: *mut c_void, free: &'static Free) -> Release {
+pub(super) fn release(start: *mut c_void, free: &'static Free) -> Release {
     let start = Handle::new(start);
     // SAFETY: the allocation is ours, `free` matches its allocator, and its work is done.
     Release::Later(Box::new(move || {
@@ -150,86 +150,31 @@ impl Stream {
     /// No element is read, by a device or the host, before it has been written.
     pub unsafe fn uninit<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         // SAFETY: `out` is writable.
-        let allocate = |out, bytes| unsafe { call!(sys::hipMalloc(out, bytes)) };
+        self.allocate(len, |out, bytes| unsafe {
+            call!(sys::hipMalloc(out, bytes))
+        })
+    }
+
+    /// As [`Self::zeros`], for physically contiguous memory, which some network cards need.
+    ///
+    /// # Errors
+    /// Also if the driver cannot do that.
+    #[doc(alias = "hipExtMallocWithFlags", alias = "hipDeviceMallocContiguous")]
+    pub fn zeros_contiguous<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        let flags = sys::hipDeviceMallocContiguous;
+        // SAFETY: `out` is writable.
+        let allocate = |out, bytes| unsafe { call!(sys::hipExtMallocWithFlags(out, bytes, flags)) };
+        let mut buffer = self.allocate(len, allocate)?;
+        self.fill(&mut buffer, T::zeroed()).map(|()| buffer)
+    }
+
+    fn allocate<T: Element>(
+        &self,
+        len: usize,
+        allocate: impl Fn(*mut *mut c_void, usize) -> Result<()>,
+    ) -> Result<Buffer<T>> {
         let buffer = Buffer::allocate(self.device(), Place::Device, len, allocate, &sys::hipFree)?;
         buffer.tracker().await_birth();
         Ok(buffer)
-    }
-}
-
-impl<T: Element> PinnedBuffer<T> {
-    /// Allocates `len` elements whose bytes are zero. Every device can use them.
-    ///
-    /// # Errors
-    /// If the size overflows or memory runs out.
-    #[doc(alias = "hipHostMalloc")]
-    pub fn zeros(device: &Device, len: usize) -> Result<Self> {
-        Self::with_flags(device, len, 0)
-    }
-
-    pub(super) fn with_flags(device: &Device, len: usize, flags: u32) -> Result<Self> {
-        let flags = flags | sys::hipHostMallocPortable | sys::hipHostMallocMapped;
-        // SAFETY: `out` is writable.
-        let allocate = |out, bytes| unsafe { call!(sys::hipHostMalloc(out, bytes, flags)) };
-        let buffer = Self::allocate(*device, Place::Host, len, allocate, &sys::hipHostFree)?;
-        // SAFETY: it is new host memory of `len` elements, and zero bytes are a `T`.
-        unsafe { buffer.as_raw().write_bytes(0, len) };
-        Ok(buffer)
-    }
-
-    /// Allocates a copy of `values`.
-    ///
-    /// # Errors
-    /// If memory runs out.
-    pub fn from_slice(device: &Device, values: &[T]) -> Result<Self> {
-        let buffer = Self::zeros(device, values.len())?;
-        // SAFETY: it is new host memory of the same length, which nothing else uses.
-        unsafe {
-            buffer
-                .as_raw()
-                .copy_from_nonoverlapping(values.as_ptr(), values.len())
-        };
-        Ok(buffer)
-    }
-}
-
-impl<T: Element> Buffer<T> {
-    /// Takes over memory from `hipMalloc`, and frees it with `hipFree`.
-    ///
-    /// # Safety
-    /// `start` is the start of an allocation on `device` with `len` initialised, aligned
-    /// elements. No work on it is pending, and nobody else uses or frees it from now on.
-    pub unsafe fn from_raw(device: &Device, start: *mut T, len: usize) -> Self {
-        Self::own(
-            *device,
-            Place::Device,
-            start,
-            len,
-            release(start.cast(), &sys::hipFree),
-        )
-    }
-
-    /// Uses device memory that stays someone else's.
-    ///
-    /// # Safety
-    /// `start` points to `len` initialised, aligned elements on `device`, with no work pending.
-    /// They stay allocated, and nobody else uses them, until this buffer, its work and any graph
-    /// that captured it are gone. [`Self::into_raw`] waits for that.
-    pub unsafe fn borrow_raw(device: &Device, start: *mut T, len: usize) -> Self {
-        Self::own(*device, Place::Device, start, len, Release::Nothing)
-    }
-
-    /// Waits for the work on it, and hands over its address and length. Unless it was borrowed,
-    /// the caller frees it with `hipFree`. An empty buffer gives a null pointer.
-    ///
-    /// # Errors
-    /// If a graph owns it too, during capture, or if the work failed. The buffer comes back
-    /// with the error.
-    pub fn into_raw(mut self) -> Result<(*mut T, usize), (Self, Error)> {
-        match self.storage.0.disown() {
-            Ok(Release::Nothing) if self.is_empty() => Ok((std::ptr::null_mut(), 0)),
-            Ok(_) => Ok((self.as_raw(), self.len)),
-            Err(error) => Err((self, error)),
-        }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut, RangeBounds};
 
 use super::storage::{HostMemory, Owned};
-use crate::order::{Access, HostAccess, Mode};
+use crate::order::{Access, HostAccess, Mode, Place};
 use crate::{Element, Result, Span};
 
 /// The host's view of pinned or managed memory that no device is writing.
@@ -37,12 +37,27 @@ unsafe impl<T: Send + Sync> Send for Values<T> {}
 unsafe impl<T: Send + Sync> Sync for Values<T> {}
 
 impl<T: Element, M: HostMemory> Span<T, Owned<M>> {
+    /// Gives a buffer that was just allocated, with the same length, its values.
+    pub(super) fn initialised(self, values: &[T]) -> Self {
+        assert_eq!(self.len, values.len());
+        // SAFETY: it is new host memory of that length, which nothing else uses.
+        unsafe {
+            self.as_raw()
+                .copy_from_nonoverlapping(values.as_ptr(), self.len)
+        };
+        self
+    }
+
     fn guard(&self, range: impl RangeBounds<usize>, mode: Mode) -> Result<HostRef<'_, T>> {
         let range = self.check(range)?;
         let start = self.as_raw().wrapping_add(range.start);
         let addresses = start.addr()..start.wrapping_add(range.len()).addr();
+        let on_host = match self.tracker().place {
+            Place::Registered { host } => host.get().cast::<T>().wrapping_add(range.start),
+            _ => start,
+        };
         Ok(HostRef {
-            values: Values(std::ptr::slice_from_raw_parts_mut(start, range.len())),
+            values: Values(std::ptr::slice_from_raw_parts_mut(on_host, range.len())),
             _access: self.tracker().host_access(&Access {
                 range: addresses,
                 mode,

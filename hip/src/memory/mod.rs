@@ -2,11 +2,18 @@
 
 mod allocate;
 mod host;
+mod managed;
+mod pinned;
+mod pool;
+mod raw;
 mod span;
 pub mod storage;
 
 pub(crate) use allocate::byte_len;
 pub use host::{HostMut, HostRef};
+pub use managed::{Advice, Location, ManagedBuffer};
+pub(crate) use pool::Lease;
+pub use pool::{MemoryPool, PoolUsage};
 pub(crate) use span::resolve_range;
 pub use span::{Buffer, PinnedBuffer, Slice, SliceMut, Span};
 

@@ -176,7 +176,7 @@ impl<T: Element, S: Storage> Span<T, S> {
 
     /// Whether it is host memory that devices can reach: pinned or managed.
     pub fn is_on_host(&self) -> bool {
-        self.tracker().place == Place::Host
+        matches!(self.tracker().place, Place::Host | Place::Registered { .. })
     }
 }
 

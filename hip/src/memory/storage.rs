@@ -48,6 +48,12 @@ pub enum Global {}
 #[derive(Debug)]
 pub enum Pinned {}
 
+/// Memory that migrates between the host and devices.
+#[derive(Debug)]
+pub enum Managed {}
+
+impl private::Kind for Managed {}
+impl HostMemory for Managed {}
 impl private::Kind for Pinned {}
 impl HostMemory for Pinned {}
 

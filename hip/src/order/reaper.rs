@@ -34,7 +34,7 @@ struct State {
     /// Per stream, the last work that may wait for the host or for another rank.
     blocking: Vec<Stamp>,
     /// How many guards of each [`Role`] live.
-    guards: [usize; 4],
+    guards: [usize; 5],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,12 +43,13 @@ enum Role {
     DeferringFrees,
     Capturing,
     ExcludingCaptures,
+    Background,
 }
 
 static STATE: Mutex<State> = Mutex::new(State {
     queue: VecDeque::new(),
     blocking: Vec::new(),
-    guards: [0; 4],
+    guards: [0; 5],
 });
 static GUARD_DROPPED: Condvar = Condvar::new();
 /// The queue's length, readable without the lock.
@@ -127,6 +128,36 @@ impl NoCapture {
         }
         Ok(Self(Guard::new(&mut state, Role::ExcludingCaptures)))
     }
+}
+
+/// One of this crate's own threads, which may be inside a vendor call.
+pub(crate) struct Background(#[expect(dead_code, reason = "held for its destructor")] Guard);
+
+impl Background {
+    pub(crate) fn begin() -> Self {
+        Self(Guard::new(&mut lock(&STATE), Role::Background))
+    }
+}
+
+/// Makes an exit stop new frees, and wait a moment for those and the waits in progress on other
+/// threads, before HIP is torn down under them. Call it once HIP is initialised.
+pub(crate) fn watch_exit() {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    extern "C" fn settle() {
+        let busy = |state: &mut State| {
+            state.guards[Role::Freeing as usize] + state.guards[Role::Background as usize] > 0
+        };
+        drop(GUARD_DROPPED.wait_timeout_while(lock(&STATE), Duration::from_secs(2), busy));
+    }
+    atexit(settle);
+    rocm_core::watch_exit();
+}
+
+/// Whether a capture or another [`DeferFrees`] is open.
+pub(crate) fn frees_are_deferred() -> bool {
+    lock(&STATE).guards[Role::DeferringFrees as usize] > 0
 }
 
 /// Defers frees until the work of `stamp`, which may wait for the host, is done.

@@ -1,11 +1,12 @@
 //! The owner of one allocation or vendor object, and the record of the work on it.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Access, Mode, Stamp, Uses, reaper};
 use crate::graph::{self, CaptureId};
-use crate::runtime::lock;
+use crate::memory::Lease;
+use crate::runtime::{Handle, lock};
 use crate::{Device, Error, ErrorKind, Result, thread};
 
 /// Who can use an allocation.
@@ -17,6 +18,8 @@ pub(crate) enum Place {
     Private,
     /// The host and every device.
     Host,
+    /// The host, at this address, and its device, at an address that may differ.
+    Registered { host: Handle<u8> },
 }
 
 /// How a tracker's object is freed.
@@ -25,6 +28,8 @@ pub(crate) enum Release {
     Nothing,
     /// By a call that may wait for the whole device, once its work is done.
     Later(reaper::Destructor),
+    /// By giving it back to its pool.
+    Pool(Lease),
 }
 
 #[derive(Default)]
@@ -86,6 +91,11 @@ impl Tracker {
         if let Some(capture) = graph::current_capture() {
             self.record().unborn = Some(capture);
         }
+    }
+
+    /// Takes on the unfinished work of the memory's last owner.
+    pub(crate) fn inherit(&self, uses: Uses) {
+        self.record().uses = uses;
     }
 
     pub(crate) fn note_replayed(&self) {
@@ -155,6 +165,11 @@ impl Tracker {
             let message = "a graph owns this memory too";
             return Err(Error::new(ErrorKind::Busy, message).with_hint("drop the graph first"));
         }
+        let lent = matches!(*lock(&self.release), Release::Pool(_));
+        if lent || matches!(self.place, Place::Registered { .. }) {
+            let message = "the memory of a pool or a registered vector cannot be handed over";
+            return Err(Error::new(ErrorKind::Unsupported, message).with_hint("copy it first"));
+        }
         self.wait()?;
         Ok(std::mem::replace(
             &mut lock(&self.release),
@@ -165,23 +180,33 @@ impl Tracker {
 
 impl Drop for Tracker {
     fn drop(&mut self) {
-        let release = std::mem::replace(&mut *lock(&self.release), Release::Nothing);
-        let work = || {
-            self.record()
-                .uses
-                .conflicts(&Access::whole(Mode::Write))
-                .collect()
-        };
-        match release {
+        let release = self
+            .release
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
+        let uses = &mut self
+            .record
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner)
+            .uses;
+        match std::mem::replace(release, Release::Nothing) {
             Release::Nothing => {}
-            Release::Later(destructor) => reaper::retire(self.device, work(), destructor),
+            Release::Later(destructor) => {
+                let work = uses.conflicts(&Access::whole(Mode::Write)).collect();
+                reaper::retire(self.device, work, destructor);
+            }
+            Release::Pool(lease) => lease.end(std::mem::take(uses)),
         }
     }
 }
 
 impl fmt::Debug for Tracker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} memory of {}", self.place, self.device)
+        let kind = match self.place {
+            Place::Device | Place::Private => "the",
+            Place::Host | Place::Registered { .. } => "host",
+        };
+        write!(f, "{kind} memory of {}", self.device)
     }
 }
 

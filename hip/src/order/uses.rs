@@ -70,6 +70,25 @@ impl Uses {
     /// Past this many ranges on one stream, neighbours merge. That can add a wait, never drop one.
     const RANGES_PER_STREAM: usize = 16;
 
+    /// The record of memory that exists only once the work of `stamp` is done.
+    pub(crate) fn written_by(Stamp { timeline, ticket }: Stamp) -> Self {
+        let Access { range, .. } = Access::whole(Mode::Write);
+        Self(vec![Use {
+            timeline,
+            range,
+            touched: ticket,
+            written: ticket,
+        }])
+    }
+
+    /// Whether all unfinished work is on `own`.
+    pub(crate) fn is_confined_to(&self, own: &Arc<Timeline>) -> bool {
+        let done = |entry: &Use| entry.touched <= entry.timeline.completed();
+        self.0
+            .iter()
+            .all(|entry| Arc::ptr_eq(&entry.timeline, own) || done(entry))
+    }
+
     /// Makes `own` wait for the work that conflicts with `access`, and stamps it with `ticket`.
     #[inline]
     pub(crate) fn order(

@@ -5,5 +5,4 @@ mod fill;
 mod host;
 mod pitched;
 
-#[cfg(feature = "ndarray")]
 pub(crate) use host::host_vec;

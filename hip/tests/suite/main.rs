@@ -1,3 +1,41 @@
-//! Tests.
+//! Devices, streams, memory, ordering, graphs and futures, on every platform.
 
-fn main() {}
+mod alive;
+mod allocation;
+mod callbacks;
+mod devices;
+mod failures;
+mod futures;
+mod graphs;
+mod host_memory;
+mod ordering;
+mod overhead;
+mod pools;
+mod raw;
+mod support;
+mod transfers;
+mod views;
+
+#[global_allocator]
+static ALLOCATOR: testkit::CountingAllocator = testkit::CountingAllocator;
+
+fn main() {
+    let probe = || Ok(hip::Device::best()?.properties().arch.clone());
+    let groups = [
+        alive::tests(),
+        allocation::tests(),
+        callbacks::tests(),
+        devices::tests(),
+        failures::tests(),
+        futures::tests(),
+        graphs::tests(),
+        host_memory::tests(),
+        ordering::tests(),
+        overhead::tests(),
+        pools::tests(),
+        raw::tests(),
+        transfers::tests(),
+        views::tests(),
+    ];
+    testkit::main(include_str!("skips.txt"), probe, groups)
+}

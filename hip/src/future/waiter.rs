@@ -1,0 +1,80 @@
+//! Threads that sleep until events happen.
+//!
+//! A host callback would be simpler, but none comes after a device fault. A thread takes only
+//! events of one stream in their order, so no event waits behind a later one.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
+
+use crate::order::reaper;
+use crate::runtime::lock;
+use crate::{Error, ErrorKind, Event, Result};
+
+/// Told whether the event happened. What it returns is dropped when its thread has no more work.
+pub(super) type Then = Box<dyn FnOnce(Result<()>) -> Box<dyn Send> + Send>;
+
+/// A thread takes no more than this, which bounds what it keeps until it ends.
+const JOBS_PER_THREAD: usize = 64;
+
+struct Waiter {
+    thread: std::thread::ThreadId,
+    last: Event,
+    taken: usize,
+    jobs: Sender<(Event, Then)>,
+}
+
+static WAITERS: Mutex<Vec<Waiter>> = Mutex::new(Vec::new());
+
+/// Calls `then` on another thread once `event` has happened or failed.
+pub(super) fn after(event: Event, then: Then) -> Result<()> {
+    let mut waiters = lock(&WAITERS);
+    let in_order = |waiter: &Waiter| {
+        Arc::ptr_eq(&waiter.last.timeline, &event.timeline)
+            && waiter.last.mark.ticket <= event.mark.ticket
+            && waiter.taken < JOBS_PER_THREAD
+    };
+    let index = match waiters.iter().position(in_order) {
+        Some(index) => index,
+        None => {
+            let (jobs, queue) = mpsc::channel();
+            let builder = std::thread::Builder::new().name("hip-waiter".into());
+            let thread = builder.spawn(move || serve(&queue)).map_err(|cause| {
+                Error::new(ErrorKind::Io, cause).context("starting a thread to await the device")
+            })?;
+            waiters.push(Waiter {
+                thread: thread.thread().id(),
+                last: event.clone(),
+                taken: 0,
+                jobs,
+            });
+            waiters.len() - 1
+        }
+    };
+    let waiter = &mut waiters[index];
+    (waiter.last, waiter.taken) = (event.clone(), waiter.taken + 1);
+    waiter
+        .jobs
+        .send((event, then))
+        .expect("a waiter is listed only while it receives");
+    Ok(())
+}
+
+fn serve(queue: &Receiver<(Event, Then)>) {
+    let _busy = reaper::Background::begin();
+    let mut garbage = Vec::new();
+    loop {
+        let mut waiters = lock(&WAITERS);
+        let Ok((event, then)) = queue.try_recv() else {
+            waiters.retain(|waiter| waiter.thread != std::thread::current().id());
+            return;
+        };
+        drop(waiters);
+        let happened = match rocm_core::is_exiting() {
+            true => Err(Error::new(ErrorKind::Busy, "the process is exiting")),
+            false => event.synchronize(),
+        };
+        // A waker that panics must not strand the futures behind it.
+        garbage.push(catch_unwind(AssertUnwindSafe(|| then(happened))));
+    }
+}

@@ -1,0 +1,115 @@
+//! Stream-ordered allocation.
+
+use hip::{ErrorKind, MemoryPool};
+use testkit::{Outcome, assert_error};
+
+use crate::support::{Gate, stream, streams, two_devices};
+
+pub(crate) fn tests() -> Vec<testkit::Test> {
+    testkit::tests![
+        reuse_never_overtakes_a_reader,
+        buffers_outlive_their_pool_and_stream,
+        usage_follows_buffers_and_trimming,
+        isolated(neither_allocation_nor_drop_waits),
+        cpu_only(a_steady_loop_makes_no_allocation_call),
+        pool_buffers_work_with_graphs,
+        two_devices_cannot_share_a_pool,
+    ]
+}
+
+fn reuse_never_overtakes_a_reader() -> Outcome {
+    let [a, b] = streams()?;
+    let pool = MemoryPool::new(&a.device())?;
+    let mut results = a.zeros::<u32>(24)?;
+    // Enough sizes that some blocks go back to HIP, and readers on both streams.
+    for (index, result) in results.chunks_mut(1)?.enumerate() {
+        let scratch = pool.full(&a, 1 + index % 20, index as u32)?;
+        [&a, &a, &a, &a, &a, &b][index % 6].copy(scratch.slice(..1)?, result)?;
+    }
+    assert_eq!(b.download(&results)?, Vec::from_iter(0..24));
+    Ok(())
+}
+
+fn buffers_outlive_their_pool_and_stream() -> Outcome {
+    let [a, b] = streams()?;
+    let buffer = MemoryPool::new(&a.device())?.upload(&a, &[1u8, 2])?;
+    drop(a);
+    let (buffer, error) = buffer.into_raw().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert_eq!(b.download(&buffer)?, [1, 2]);
+    Ok(())
+}
+
+fn usage_follows_buffers_and_trimming() -> Outcome {
+    let stream = stream()?;
+    let pool = MemoryPool::new(&stream.device())?;
+    let buffer = pool.zeros::<u8>(&stream, 1 << 16)?;
+    let usage = pool.usage()?;
+    assert!(
+        usage.used >= 1 << 16 && usage.reserved >= usage.used,
+        "{usage:?}"
+    );
+    drop(buffer);
+    stream.synchronize()?;
+    assert_eq!(pool.usage()?.used, 0);
+    pool.trim(0)?;
+    assert_eq!(pool.usage()?.reserved, 0);
+    assert_error(
+        pool.zeros::<u8>(&stream, 1 << 50),
+        ErrorKind::OutOfMemory,
+        &[],
+    );
+    Ok(())
+}
+
+fn neither_allocation_nor_drop_waits() -> Outcome {
+    let stream = stream()?;
+    let pool = MemoryPool::new(&stream.device())?;
+    drop(pool.upload(&stream, &[0u8])?);
+    let gate = Gate::close(&stream)?;
+    for len in 1..20 {
+        drop(pool.zeros::<u8>(&stream, len)?);
+    }
+    gate.open();
+    Ok(stream.synchronize()?)
+}
+
+fn a_steady_loop_makes_no_allocation_call() -> Outcome {
+    let stream = stream()?;
+    let pool = MemoryPool::new(&stream.device())?;
+    for _ in 0..100 {
+        drop((
+            pool.zeros::<f32>(&stream, 10)?,
+            pool.zeros::<f32>(&stream, 20)?,
+        ));
+    }
+    assert_eq!(
+        ["hipMallocFromPoolAsync", "hipFreeAsync"].map(rocm_cpu::calls),
+        [2, 0]
+    );
+    assert_eq!(crate::support::event_calls(), 0);
+    Ok(())
+}
+
+fn pool_buffers_work_with_graphs() -> Outcome {
+    let stream = stream()?;
+    let pool = MemoryPool::new(&stream.device())?;
+    let (source, mut target) = (pool.full(&stream, 4, 1u32)?, stream.zeros(4)?);
+    let graph = stream.capture(|| {
+        let mut scratch = pool.zeros(&stream, 4)?;
+        stream.copy(&source, &mut scratch)?;
+        stream.copy(&scratch, &mut target)
+    })?;
+    drop(source);
+    let _reuse = pool.full(&stream, 4, 9u32)?;
+    graph.replay(&stream)?;
+    assert_eq!(stream.download(&target)?, [1; 4]);
+    Ok(())
+}
+
+fn two_devices_cannot_share_a_pool() -> Outcome {
+    let [first, second] = two_devices()?;
+    let refused = MemoryPool::new(&first)?.zeros::<u8>(&second.new_stream()?, 1);
+    assert_error(refused, ErrorKind::WrongDevice, &[]);
+    Ok(())
+}
