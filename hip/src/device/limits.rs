@@ -77,7 +77,11 @@ impl Device {
     /// If the device does not say.
     #[doc(alias = "hipDeviceAttributePciChipId")]
     pub fn pci_chip_id(&self) -> Result<u32> {
-        self.attribute(sys::hipDeviceAttribute_t::hipDeviceAttributePciChipId)
-            .map(i32::cast_unsigned)
+        // Later releases put another attribute before this one.
+        let attribute = match crate::runtime_version()? {
+            (7, 0, _) => sys::hipDeviceAttribute_t(10019),
+            _ => sys::hipDeviceAttribute_t::hipDeviceAttributePciChipId,
+        };
+        self.attribute(attribute).map(i32::cast_unsigned)
     }
 }

@@ -182,7 +182,9 @@ impl Recording {
         let mut operands = self.operands.borrow_mut();
         let entry = operands.entry(Arc::as_ptr(tracker).addr());
         let (_, uses) = entry.or_insert_with(|| (Arc::clone(tracker), Uses::default()));
-        self.with_lane(private, |lane| uses.order(lane, private, ticket, access))
+        self.with_lane(private, |lane| {
+            uses.order(lane, private, ticket, access).map(drop)
+        })
     }
 
     pub(crate) fn note_may_block(&self) {

@@ -110,7 +110,7 @@ impl Graph {
                 break work;
             };
             drop(work);
-            rival.timeline.await_published(rival.ticket, || true);
+            rival.await_published();
         };
         // SAFETY: the graph and all that it uses are alive and ordered by the submission.
         unsafe { call!(sys::hipGraphLaunch(self.as_raw(), work.raw_stream())) }?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hip_sys as sys;
 
-use super::reaper;
+use super::{Timeline, reaper};
 use crate::runtime::{self, Handle, output};
 use crate::{Device, Result, call, thread};
 
@@ -89,12 +89,15 @@ impl Marks {
     }
 
     /// Forgets old marks, and returns an untimed event of theirs that can be recorded again.
-    pub(super) fn trim(&mut self, completed: u64) -> Result<Option<Arc<RawEvent>>> {
+    pub(super) fn trim(&mut self, timeline: &Timeline) -> Result<Option<Arc<RawEvent>>> {
         let mut spare = None;
         while self.0.len() >= Self::KEPT {
             let oldest = &self.0[0];
-            if oldest.barrier && oldest.ticket > completed && !oldest.event.is_done()? {
-                break;
+            if oldest.barrier && oldest.ticket > timeline.completed() {
+                if !oldest.event.is_done()? {
+                    break;
+                }
+                timeline.complete(oldest.ticket);
             }
             spare = self.0.pop_front().map(|mark| mark.event);
         }

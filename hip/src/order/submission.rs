@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::rc::Rc;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use hip_sys as sys;
@@ -160,11 +159,15 @@ impl<'a> Submission<'a> {
     #[inline]
     pub(crate) fn declare(&mut self, tracker: &Arc<Tracker>, access: &Access) -> Result<()> {
         match &mut self.target {
-            Target::Live { timeline, lane } => {
+            Target::Live { timeline, lane } => loop {
                 let mut record = tracker.record();
                 record.check_born(None)?;
-                record.uses.order(lane, timeline, self.ticket, access)
-            }
+                let Some(replay) = record.uses.order(lane, timeline, self.ticket, access)? else {
+                    return Ok(());
+                };
+                drop(record);
+                replay.await_published();
+            },
             Target::Captured {
                 timeline,
                 recording,
@@ -217,15 +220,14 @@ impl<'a> Submission<'a> {
         let Target::Live { timeline, lane } = &mut self.target else {
             return graph::refuse_during_capture("replaying a graph").map(|()| None);
         };
-        timeline.replaying.store(true, Ordering::Release);
+        timeline.begin_replay();
         for (tracker, access) in operands {
             let mut record = tracker.record();
             record.check_born(Some(capture))?;
             record.check_no_guard(access.mode)?;
-            if let Some(rival) = record.uses.unpublished(timeline, access) {
+            if let Some(rival) = record.uses.order(lane, timeline, self.ticket, access)? {
                 return Ok(Some(rival));
             }
-            record.uses.order(lane, timeline, self.ticket, access)?;
         }
         Ok(None)
     }
@@ -234,9 +236,7 @@ impl<'a> Submission<'a> {
 impl Drop for Submission<'_> {
     #[inline]
     fn drop(&mut self) {
-        let timeline = self.timeline();
-        timeline.publish(self.ticket);
-        timeline.replaying.store(false, Ordering::Release);
+        self.timeline().publish(self.ticket);
     }
 }
 

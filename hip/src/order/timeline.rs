@@ -21,7 +21,7 @@ pub(crate) struct Timeline {
     /// Work up to this ticket is known to be done; the maximum once the stream is closed.
     completed: AtomicU64,
     /// Whether the submission in progress is a graph replay.
-    pub(super) replaying: AtomicBool,
+    replaying: AtomicBool,
     marks: Mutex<Marks>,
 }
 
@@ -52,6 +52,16 @@ impl Timeline {
     #[inline]
     pub(super) fn publish(&self, ticket: u64) {
         self.published.store(ticket, Ordering::Release);
+        self.replaying.store(false, Ordering::Release);
+    }
+
+    /// Notes that the submission in progress is a graph replay.
+    pub(super) fn begin_replay(&self) {
+        self.replaying.store(true, Ordering::Release);
+    }
+
+    pub(super) fn is_replaying(&self) -> bool {
+        self.replaying.load(Ordering::Acquire)
     }
 
     #[inline]
@@ -70,19 +80,6 @@ impl Timeline {
         *marks = Marks::default();
     }
 
-    /// Waits, while `worth_it`, for the thread that is submitting `ticket` to finish.
-    pub(crate) fn await_published(&self, ticket: u64, worth_it: impl Fn() -> bool) {
-        let mut turns = 0u32;
-        while self.published() < ticket && worth_it() {
-            turns = turns.saturating_add(1);
-            if turns < 100 {
-                std::thread::yield_now();
-            } else {
-                std::thread::sleep(Duration::from_micros(100));
-            }
-        }
-    }
-
     /// Records an event that stands for everything published so far.
     pub(crate) fn record(&self, flags: u32) -> Result<Mark> {
         self.record_into(&mut lock(&self.marks), flags)
@@ -92,7 +89,7 @@ impl Timeline {
         let spare = if self.captured {
             None
         } else {
-            marks.trim(self.completed())?
+            marks.trim(self)?
         };
         let event = match spare {
             Some(event) if flags == RawEvent::UNTIMED => event,
@@ -171,9 +168,20 @@ impl Stamp {
         Ok(self.is_known_done())
     }
 
+    /// Waits for the thread that is submitting the work to finish.
+    pub(crate) fn await_published(&self) {
+        let mut turns = 0..100;
+        while !self.is_published() {
+            match turns.next() {
+                Some(_) => std::thread::yield_now(),
+                None => std::thread::sleep(Duration::from_micros(100)),
+            }
+        }
+    }
+
     /// Blocks until the work is done.
     pub(crate) fn wait(&self) -> Result<()> {
-        self.timeline.await_published(self.ticket, || true);
+        self.await_published();
         if let Some(mark) = self.timeline.mark(self.ticket)? {
             mark.event.synchronize()?;
             self.timeline.complete(mark.ticket);

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use super::{Lane, Stamp, Timeline};
 use crate::Result;
@@ -90,6 +89,9 @@ impl Uses {
     }
 
     /// Makes `own` wait for the work that conflicts with `access`, and stamps it with `ticket`.
+    ///
+    /// If some of that work is still being submitted, and either side is a graph replay, it is
+    /// returned instead. Wait until it is published, with no record locked, and try again.
     #[inline]
     pub(crate) fn order(
         &mut self,
@@ -97,20 +99,22 @@ impl Uses {
         own: &Arc<Timeline>,
         ticket: u64,
         access: &Access,
-    ) -> Result<()> {
+    ) -> Result<Option<Stamp>> {
         let mut same = None;
         for (index, entry) in self.0.iter().enumerate() {
             if Arc::ptr_eq(&entry.timeline, own) {
                 if entry.range == access.range {
                     same = Some(index);
                 }
-            } else if let Some(needed) = entry.conflict(access) {
-                follow(lane, own, &entry.timeline, needed)?;
+            } else if let Some(needed) = entry.conflict(access)
+                && let Some(rival) = follow(lane, own, &entry.timeline, needed)?
+            {
+                return Ok(Some(rival));
             }
         }
         let index = same.unwrap_or_else(|| self.make_entry(own, access));
         self.0[index].stamp(access.mode, ticket);
-        Ok(())
+        Ok(None)
     }
 
     fn make_entry(&mut self, own: &Arc<Timeline>, access: &Access) -> usize {
@@ -149,22 +153,6 @@ impl Uses {
         })
     }
 
-    /// Work of another stream that conflicts with `access` and is still being submitted.
-    pub(super) fn unpublished(&self, own: &Arc<Timeline>, access: &Access) -> Option<Stamp> {
-        self.0
-            .iter()
-            .filter(|entry| !Arc::ptr_eq(&entry.timeline, own))
-            .find_map(|entry| {
-                let ticket = entry
-                    .conflict(access)
-                    .filter(|&t| t > entry.timeline.published())?;
-                Some(Stamp {
-                    timeline: Arc::clone(&entry.timeline),
-                    ticket,
-                })
-            })
-    }
-
     /// Every range with the strongest thing that was done to it.
     pub(crate) fn accesses(&self) -> impl Iterator<Item = Access> + '_ {
         self.0.iter().map(|entry| Access {
@@ -178,8 +166,23 @@ impl Uses {
     }
 }
 
+/// Makes `own` wait for `ticket` of `other`, or returns it as a rival; see [`Uses::order`].
 #[inline(never)]
-fn follow(lane: &mut Lane, own: &Timeline, other: &Arc<Timeline>, ticket: u64) -> Result<()> {
-    other.await_published(ticket, || other.replaying.load(Ordering::Acquire));
-    lane.follow(own, other, ticket.min(other.published()))
+fn follow(
+    lane: &mut Lane,
+    own: &Timeline,
+    other: &Arc<Timeline>,
+    ticket: u64,
+) -> Result<Option<Stamp>> {
+    // Read first: a replay that ends in between is then seen as published.
+    let unborrowed = own.is_replaying() || other.is_replaying();
+    let published = other.published();
+    if unborrowed && ticket > published {
+        return Ok(Some(Stamp {
+            timeline: Arc::clone(other),
+            ticket,
+        }));
+    }
+    lane.follow(own, other, ticket.min(published))
+        .map(|()| None)
 }

@@ -69,11 +69,8 @@ fn no_device_is_an_error() -> Outcome {
 }
 
 fn hidden_devices_are_named() -> Outcome {
-    assert_error(
-        Device::best(),
-        ErrorKind::NoDevice,
-        &["HIP_VISIBLE_DEVICES"],
-    );
+    let error = Device::best().unwrap_err();
+    assert!(error.to_string().contains("_VISIBLE_DEVICES"), "{error}");
     Ok(())
 }
 

@@ -150,10 +150,11 @@ fn attribute(device: usize, attribute: hipDeviceAttribute_t) -> Result<c_int> {
         A::hipDeviceAttributeUnifiedAddressing => p.unifiedAddressing,
         A::hipDeviceAttributeWarpSize => p.warpSize,
         A::hipDeviceAttributeFineGrainSupport | A::hipDeviceAttributeNumberOfXccs => 1,
+        // All ones is no real chip's.
+        A::hipDeviceAttributePciChipId => 0xffff,
         A::hipDeviceAttributeWallClockRate => 100_000,
         A::hipDeviceAttributeCanUseStreamWaitValue
         | A::hipDeviceAttributeImageSupport
-        | A::hipDeviceAttributePciChipId
         | A::hipDeviceAttributeVirtualMemoryManagementSupported => 0,
         _ => return Err(hipError_t::hipErrorInvalidValue),
     })
