@@ -90,19 +90,18 @@ fn launch(stream: &Stream, trace: Trace, operands: &dyn Declare) -> Result<()> {
 
 /// Lays the tape out, and gives the number of threads that have work, unless that is zero.
 fn plan(tape: &mut Tape) -> Result<Option<usize>> {
-    let Some(first) = tape
+    let mut outputs = tape
         .operands
         .iter()
-        .find(|operand| operand.role == Role::Output)
-    else {
+        .filter(|operand| operand.role == Role::Output);
+    let Some(shape) = outputs.next().map(|first| first.shape) else {
         return Ok(None);
     };
-    let shape = first.shape;
+    if let Some(other) = outputs.find(|other| *other.shape != *shape) {
+        let message = format_args!("the outputs have shapes {shape:?} and {:?}", other.shape);
+        return Err(Error::new(ErrorKind::ShapeMismatch, message));
+    }
     for operand in &mut tape.operands {
-        if operand.role == Role::Output && *operand.shape != *shape {
-            let message = format_args!("the outputs have shapes {shape:?} and {:?}", operand.shape);
-            return Err(Error::new(ErrorKind::ShapeMismatch, message));
-        }
         operand.broadcast(&shape)?;
     }
     if shape.contains(&0) {

@@ -52,7 +52,7 @@ pub(super) mod sealed {
 }
 
 #[inline]
-pub(super) fn declare<T: Element, const N: usize>(
+pub(crate) fn declare<T: Element, const N: usize>(
     view: TensorView<'_, T, N>,
     mode: Mode,
     work: &mut Submission<'_>,

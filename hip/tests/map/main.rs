@@ -1,3 +1,27 @@
-//! Tests.
+//! Kernels written as closures, and quantisation on the device.
 
-fn main() {}
+mod casts;
+mod elementwise;
+mod expressions;
+mod misuse;
+mod quantize;
+mod reductions;
+mod support;
+mod targets;
+
+#[global_allocator]
+static ALLOCATOR: testkit::CountingAllocator = testkit::CountingAllocator;
+
+fn main() {
+    let groups = [
+        casts::tests(),
+        elementwise::tests(),
+        expressions::tests(),
+        misuse::tests(),
+        quantize::tests(),
+        reductions::tests(),
+        targets::tests(),
+    ];
+    let probe = || Ok(hip::Device::best()?.properties().arch.clone());
+    testkit::main(include_str!("skips.txt"), probe, groups)
+}

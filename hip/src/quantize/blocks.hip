@@ -1,0 +1,159 @@
+// Quantises or dequantises MX blocks. A thread takes a piece of WIDTH values.
+// Wide, Element, WIDTH and QUANTIZE are defined before this.
+
+namespace rocm {
+
+constexpr int THREADS_PER_SCALE = 32 / WIDTH;
+constexpr int BITS = Element::BITS;
+constexpr U32 NAN_SCALE = 0xFF;
+
+struct Arguments {
+  Wide *values;
+  U8 *elements, *scales;
+  U64 columns;
+  I64 row_stride, stride;
+  U64 pieces_per_row, pieces, packed, round_up;
+};
+
+// Where a piece's values start, and how many of them are not padding.
+struct Place {
+  I64 offset;
+  int count;
+};
+
+DEVICE Place locate(const Arguments &all, U64 piece) {
+  const U64 row =
+      piece < all.pieces_per_row ? 0 : quotient(piece, all.pieces_per_row);
+  const U64 column = (piece - row * all.pieces_per_row) * WIDTH;
+  if (piece >= all.pieces || column >= all.columns)
+    return {0, 0};
+  return {I64(row) * all.row_stride + I64(column) * all.stride,
+          int(Min<U64>(all.columns - column, WIDTH))};
+}
+
+// A group is eight elements in BITS bytes, the first in the lowest bits.
+DEVICE void store_group(U8 *elements, U64 group, U64 codes) {
+  if constexpr (BITS == 8) {
+    reinterpret_cast<U64 *>(elements)[group] = codes;
+  } else if constexpr (BITS == 4) {
+    reinterpret_cast<U32 *>(elements)[group] = U32(codes);
+  } else {
+    UNROLL for (int i = 0; i < 3; ++i) {
+      reinterpret_cast<U16 *>(elements)[3 * group + i] = U16(codes >> 16 * i);
+    }
+  }
+}
+
+DEVICE U64 load_group(const U8 *elements, U64 group) {
+  if constexpr (BITS == 8) {
+    return reinterpret_cast<const U64 *>(elements)[group];
+  } else if constexpr (BITS == 4) {
+    return reinterpret_cast<const U32 *>(elements)[group];
+  } else {
+    const U16 *thirds = reinterpret_cast<const U16 *>(elements) + 3 * group;
+    return thirds[0] | U64(thirds[1]) << 16 | U64(thirds[2]) << 32;
+  }
+}
+
+DEVICE F32 scale_value(U32 code) {
+  return float_of(code == 0 ? 1 << 22 : code << 23);
+}
+
+DEVICE U32 choose_scale(U32 amax, bool round_up) {
+  const U32 floor = Max(int(amax >> 23) - Element::EMAX, 0);
+  if (amax >= F32_INFINITY)
+    return NAN_SCALE;
+  const F32 top = float_of(amax) * scale_value(254 - floor);
+  return floor + (round_up && top > largest<Element>() && floor < 254);
+}
+
+DEVICE U32 from_neighbour(U32 value, int lane_mask) {
+#if defined(__CUDA_ARCH__)
+  return __shfl_xor_sync(~0u, value, lane_mask);
+#else
+  return __shfl_xor(value, lane_mask);
+#endif
+}
+
+// Every thread of the block comes here, even one that is past the last piece.
+DEVICE void quantize(const Arguments &all, U64 piece) {
+  const Place place = locate(all, piece);
+  const Wide *first = all.values + place.offset;
+  F32 values[WIDTH];
+  if (all.packed && place.count == WIDTH) {
+    const auto pack = *reinterpret_cast<const Pack<Wide, WIDTH> *>(first);
+    UNROLL for (int i = 0; i < WIDTH; ++i) values[i] = convert<F32>(pack.at[i]);
+  } else {
+    UNROLL for (int i = 0; i < WIDTH; ++i) {
+      values[i] = i < place.count ? convert<F32>(first[i * all.stride]) : 0.0f;
+    }
+  }
+
+  // Magnitudes are ordered like their bits, with infinity and NaN last.
+  U32 amax = 0;
+  UNROLL for (int i = 0; i < WIDTH; ++i) {
+    amax = Max(amax, magnitude_bits(values[i]));
+  }
+  UNROLL for (int mask = 1; mask < THREADS_PER_SCALE; mask *= 2) {
+    amax = Max(amax, from_neighbour(amax, mask));
+  }
+  if (piece >= all.pieces)
+    return;
+
+  const U32 scale = choose_scale(amax, all.round_up);
+  const F32 factor = scale_value(254 - scale);
+  UNROLL for (int group = 0; group < WIDTH / 8; ++group) {
+    U32 halves[2] = {0, 0};
+    UNROLL for (int i = 0; i < 8; ++i) {
+      const F32 value = values[8 * group + i];
+      const U32 fields = saturate<Element>(::fabsf(value) * factor);
+      halves[i / 4] += with_sign<Element>(fields, value) << i % 4 * BITS;
+    }
+    const U64 codes = halves[0] | U64(halves[1]) << 4 * BITS;
+    store_group(all.elements, piece * (WIDTH / 8) + group,
+                scale == NAN_SCALE ? 0 : codes);
+  }
+  if (piece % THREADS_PER_SCALE == 0)
+    all.scales[piece / THREADS_PER_SCALE] = U8(scale);
+}
+
+// A piece is one group.
+DEVICE void dequantize(const Arguments &all, U64 piece) {
+  const Place place = locate(all, piece);
+  if (place.count == 0)
+    return;
+  const U64 codes = load_group(all.elements, piece);
+  const U32 scale = all.scales[piece / THREADS_PER_SCALE];
+  Pack<Wide, 8> pack;
+  UNROLL for (int i = 0; i < 8; ++i) {
+    const F32 value = widen(Element{U8(codes >> i * BITS)});
+    // Devices differ in which NaN a product gives.
+    pack.at[i] = convert<Wide>(scale == NAN_SCALE ? float_of(F32_NAN)
+                               : value != value   ? value
+                                                  : value * scale_value(scale));
+  }
+  Wide *first = all.values + place.offset;
+  if (all.packed && place.count == 8) {
+    *reinterpret_cast<Pack<Wide, 8> *>(first) = pack;
+  } else {
+    UNROLL for (int i = 0; i < 8; ++i) {
+      if (i < place.count)
+        first[i * all.stride] = pack.at[i];
+    }
+  }
+}
+
+} // namespace rocm
+
+extern "C" __global__ void __launch_bounds__(rocm::BLOCK)
+    run(const rocm::Arguments all) {
+  using rocm::BLOCK;
+  using rocm::U64;
+  for (U64 first = U64(blockIdx.x) * BLOCK; first < all.pieces;
+       first += U64(gridDim.x) * BLOCK) {
+    if constexpr (rocm::QUANTIZE)
+      rocm::quantize(all, first + threadIdx.x);
+    else
+      rocm::dequantize(all, first + threadIdx.x);
+  }
+}

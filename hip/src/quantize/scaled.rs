@@ -1,0 +1,140 @@
+//! Quantisation with one `f32` scale for a tensor, or one for each row.
+
+use super::{Narrow, Wide};
+use crate::map::{Expr, Fold, Reducer};
+use crate::{
+    Error, ErrorKind, MatrixView, MatrixViewMut, Result, Slice, SliceMut, Stream, TensorView,
+    TensorViewMut, VectorView, VectorViewMut,
+};
+
+/// Chooses a scale as [`lowp::quantize_per_tensor`] does, writes it to the one element of
+/// `scale`, and quantises with it.
+///
+/// # Errors
+/// If the shapes differ, or `scale` has not one element.
+pub fn quantize_per_tensor<'a, W: Wide, E: Narrow, const N: usize>(
+    stream: &Stream,
+    values: impl Into<TensorView<'a, W, N>>,
+    out: impl Into<TensorViewMut<'a, E, N>>,
+    scale: impl Into<SliceMut<'a, f32>>,
+) -> Result<()> {
+    let (values, out, mut scale) = (values.into(), out.into(), scale.into());
+    check(values.shape(), out.shape(), scale.len(), 1)?;
+    stream.reduce_into(largest(), values, &mut scale, finite_magnitude)?;
+    stream.update((), &mut scale, |(), amax| scale_for::<E>(amax))?;
+    quantize_with_scale(stream, values, scale.as_slice(), out)
+}
+
+/// Quantises as [`lowp::quantize_with_scale`] does, with the one element of `scale`.
+///
+/// The scale's value is not checked. If it is not positive, finite and normal, the codes mean
+/// nothing.
+///
+/// # Errors
+/// If the shapes differ, or `scale` has not one element.
+pub fn quantize_with_scale<'a, W: Wide, E: Narrow, const N: usize>(
+    stream: &Stream,
+    values: impl Into<TensorView<'a, W, N>>,
+    scale: impl Into<Slice<'a, f32>>,
+    out: impl Into<TensorViewMut<'a, E, N>>,
+) -> Result<()> {
+    let (values, out, scale) = (values.into(), out.into(), VectorView::from(scale.into()));
+    check(values.shape(), out.shape(), scale.len(), 1)?;
+    stream.map((values, scale.reshape([])?), out, quantized)
+}
+
+/// Writes `element × scale`, as [`lowp::dequantize_per_tensor`] does.
+///
+/// # Errors
+/// If the shapes differ, or `scale` has not one element.
+pub fn dequantize_per_tensor<'a, E: Narrow, W: Wide, const N: usize>(
+    stream: &Stream,
+    elements: impl Into<TensorView<'a, E, N>>,
+    scale: impl Into<Slice<'a, f32>>,
+    out: impl Into<TensorViewMut<'a, W, N>>,
+) -> Result<()> {
+    let (elements, out, scale) = (elements.into(), out.into(), VectorView::from(scale.into()));
+    check(elements.shape(), out.shape(), scale.len(), 1)?;
+    stream.map((elements, scale.reshape([])?), out, dequantized)
+}
+
+/// Treats each row as [`quantize_per_tensor`] would, and writes the rows' scales.
+///
+/// # Errors
+/// If the shapes differ, or there is not one scale for each row.
+pub fn quantize_per_row<'a, W: Wide, E: Narrow>(
+    stream: &Stream,
+    values: impl Into<MatrixView<'a, W>>,
+    out: impl Into<MatrixViewMut<'a, E>>,
+    scales: impl Into<VectorViewMut<'a, f32>>,
+) -> Result<()> {
+    let (values, out, mut scales) = (values.into(), out.into(), scales.into());
+    check(values.shape(), out.shape(), scales.len(), values.rows())?;
+    stream.reduce_axis(largest(), 1, values, &mut scales, finite_magnitude)?;
+    stream.update((), &mut scales, |(), amax| scale_for::<E>(amax))?;
+    stream.map((values, scales.view().insert_axis::<2>(1)?), out, quantized)
+}
+
+/// Treats each row as [`dequantize_per_tensor`] would.
+///
+/// # Errors
+/// If the shapes differ, or there is not one scale for each row.
+pub fn dequantize_per_row<'a, E: Narrow, W: Wide>(
+    stream: &Stream,
+    elements: impl Into<MatrixView<'a, E>>,
+    scales: impl Into<VectorView<'a, f32>>,
+    out: impl Into<MatrixViewMut<'a, W>>,
+) -> Result<()> {
+    let (elements, out, scales) = (elements.into(), out.into(), scales.into());
+    check(elements.shape(), out.shape(), scales.len(), elements.rows())?;
+    stream.map((elements, scales.insert_axis::<2>(1)?), out, dequantized)
+}
+
+pub(super) fn check_shapes<const N: usize>(from: [usize; N], to: [usize; N]) -> Result<()> {
+    if from == to {
+        return Ok(());
+    }
+    let message = format_args!("the input has shape {from:?}, but the output {to:?}");
+    Err(Error::new(ErrorKind::ShapeMismatch, message))
+}
+
+fn check<const N: usize>(
+    from: [usize; N],
+    to: [usize; N],
+    scales: usize,
+    needed: usize,
+) -> Result<()> {
+    if scales != needed {
+        let message =
+            format_args!("the number of scales is {scales}, but shape {from:?} needs {needed}");
+        return Err(Error::new(ErrorKind::ShapeMismatch, message));
+    }
+    check_shapes(from, to)
+}
+
+fn largest() -> impl Reducer<Expr<f32>, Output = Expr<f32>> {
+    Fold::new(0.0, |a: Expr<f32>, b| a.max(b))
+}
+
+fn finite_magnitude<W: Wide>(value: Expr<W>) -> Expr<f32> {
+    let magnitude = value.cast::<f32>().abs();
+    magnitude.is_finite().select(magnitude, 0.0)
+}
+
+fn scale_for<E: Narrow>(amax: Expr<f32>) -> Expr<f32> {
+    let scale = (amax / E::FORMAT.max()).max(f32::MIN_POSITIVE);
+    amax.gt(0.0).select(scale, 1.0)
+}
+
+/// A finite value saturates, even if its product overflows.
+fn quantized<W: Wide, E: Narrow>((value, scale): (Expr<W>, Expr<f32>)) -> Expr<E> {
+    let (value, max) = (value.cast::<f32>(), E::FORMAT.max());
+    let scaled = (value * scale.recip()).clamp(-max, max);
+    value.is_finite().select(scaled, value).cast()
+}
+
+/// A NaN keeps its sign, which a product on some devices would lose.
+fn dequantized<E: Narrow, W: Wide>((element, scale): (Expr<E>, Expr<f32>)) -> Expr<W> {
+    let value = element.cast::<f32>();
+    value.is_nan().select(value, value * scale).cast()
+}

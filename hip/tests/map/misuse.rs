@@ -1,0 +1,194 @@
+//! Closures and shapes that are refused, with nothing written.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hip::ErrorKind::{
+    Busy, Capture, InvalidArgument, OutOfBounds, Overflow, ShapeMismatch, WrongDevice,
+};
+use hip::map::{Expr, Fold, Sum, gather, index};
+use hip::{Device, Matrix, VectorView};
+use testkit::{Outcome, Test, assert_error};
+
+use crate::support::stream;
+
+pub(crate) fn tests() -> Vec<Test> {
+    testkit::tests![
+        values_stay_in_their_closure,
+        nested_calls_fail_alone,
+        a_panic_leaves_the_thread_usable,
+        limits_are_errors,
+        the_largest_arguments_fit,
+        shapes_must_agree,
+        a_capture_has_no_host_result,
+        cpu_only(operands_must_be_reachable),
+    ]
+}
+
+fn values_stay_in_their_closure() -> Outcome {
+    let stream = stream()?;
+    let (mut x, early) = (stream.upload(&[1, 2])?, Expr::from(5));
+    let (mut kept, mut kept_table) = (early, None);
+    stream.map(gather(&x), &mut stream.zeros(0)?, |table| {
+        (kept, kept_table) = (Expr::from(1), Some(table));
+        kept
+    })?;
+    let table = kept_table.ok_or("the closure did not run")?;
+    let results = [
+        stream.update((), &mut x, |(), x| x + early),
+        stream.update((), &mut x, |(), x| x + kept),
+        stream.map((), &mut x, |()| kept),
+        stream.map((), &mut x, |()| table.get_or([index(0)], 0)),
+    ];
+    for result in results {
+        assert_error(result, InvalidArgument, &["made outside"]);
+    }
+    let element = std::cell::Cell::new(early);
+    let leaky = Fold::new(0, |a: Expr<i32>, _| a + element.get());
+    let result = stream.reduce(leaky, &x, |x| {
+        element.set(x);
+        x
+    });
+    assert_error(result, InvalidArgument, &["made outside"]);
+    let indexed = Fold::new(0, |a: Expr<i32>, _| a + index(0).cast());
+    assert_error(
+        stream.reduce(indexed, &x, |x| x),
+        InvalidArgument,
+        &["no index"],
+    );
+    assert_eq!(stream.download(&x)?, [1, 2]);
+    Ok(())
+}
+
+fn nested_calls_fail_alone() -> Outcome {
+    let stream = stream()?;
+    let (mut x, other) = (stream.upload(&[1, 2])?, stream.upload(&[3])?);
+    stream.update((), &mut x, |(), x| {
+        assert_error(stream.sum(&other), Busy, &["inside the closure"]);
+        x + x
+    })?;
+    assert_eq!(stream.download(&x)?, [2, 4]);
+    Ok(())
+}
+
+fn a_panic_leaves_the_thread_usable() -> Outcome {
+    let stream = stream()?;
+    let mut x = stream.upload(&[1, 2])?;
+    let unwind = || stream.update((), &mut x, |(), _| std::panic::resume_unwind(Box::new(())));
+    assert!(catch_unwind(AssertUnwindSafe(unwind)).is_err());
+    stream.update((), &mut x, |(), x| x + x)?;
+    assert_eq!(stream.download(&x)?, [2, 4]);
+    Ok(())
+}
+
+fn limits_are_errors() -> Outcome {
+    let stream = stream()?;
+    let (mut x, y) = (stream.upload(&[1, 2])?, stream.upload(&[3, 4])?);
+    let long = stream.update((), &mut x, |(), x| (0..100_000).fold(x, |x, _| x * x));
+    assert_error(long, InvalidArgument, &["16384 operations"]);
+    let scalars = stream.update((), &mut x, |(), x| (0..193).fold(x, |x, n| x + n));
+    assert_error(scalars, InvalidArgument, &["192 scalars"]);
+    assert_error(
+        stream.map([&y; 24], &mut x, |ys| ys[0]),
+        InvalidArgument,
+        &["24 arrays"],
+    );
+    assert_eq!(stream.download(&x)?, [1, 2]);
+    Ok(())
+}
+
+fn the_largest_arguments_fit() -> Outcome {
+    let stream = stream()?;
+    let x = hip::Tensor::from_slice(&stream, [2; 8], &[1; 256])?;
+    let reversed = x.view().permute([7, 6, 5, 4, 3, 2, 1, 0])?;
+    let total = stream.reduce(Sum, ([&x; 22], reversed), |(xs, last)| {
+        (0..191).fold(xs.into_iter().fold(last, |a, b| a + b), |sum, n| sum + n)
+    })?;
+    assert_eq!(total, 256 * (23 + 190 * 191 / 2));
+    Ok(())
+}
+
+fn shapes_must_agree() -> Outcome {
+    let stream = stream()?;
+    let matrix = Matrix::<i32>::zeros(&stream, 2, 3)?;
+    let (mut two, mut three) = (stream.full(2, 7)?, stream.full(3, 7)?);
+    assert_error(
+        stream.map(&two, &mut three, |x| x),
+        ShapeMismatch,
+        &["[2]", "[3]"],
+    );
+    assert_error(
+        stream.map(&matrix, &mut three, |x| x),
+        ShapeMismatch,
+        &["[2, 3]", "[3]"],
+    );
+    let outputs = (&mut two, &mut three);
+    assert_error(
+        stream.update((), outputs, |(), both| both),
+        ShapeMismatch,
+        &["outputs"],
+    );
+    assert_error(
+        stream.map((), &mut two, |()| index(1).cast()),
+        OutOfBounds,
+        &["no axis 1"],
+    );
+
+    assert_error(
+        stream.reduce(Sum, (&matrix, &two), |(a, _)| a),
+        ShapeMismatch,
+        &["[2]"],
+    );
+    assert_error(
+        stream.reduce_into(Sum, &matrix, &mut two, |x| x),
+        ShapeMismatch,
+        &["[2]"],
+    );
+    assert_error(
+        stream.reduce_axis(Sum, 0, &matrix, &mut two, |x| x),
+        ShapeMismatch,
+        &["gives [3]"],
+    );
+    assert_error(
+        stream.reduce_axis(Sum, 2, &matrix, &mut two, |x| x),
+        OutOfBounds,
+        &["no axis 2"],
+    );
+    let column = hip::VectorViewMut::from(&mut three).insert_axis::<2>(1)?;
+    assert_error(
+        stream.reduce_axis(Sum, 0, &matrix, column, |x| x),
+        ShapeMismatch,
+        &["[3, 1]"],
+    );
+    let one = VectorView::from(two.slice(..1)?);
+    let outer = (one.broadcast([1 << 40])?, one.broadcast([1 << 40, 1])?);
+    assert_error(
+        stream.reduce(Sum, outer, |(a, _)| a),
+        Overflow,
+        &["overflows"],
+    );
+    assert_eq!(
+        (stream.download(&two)?, stream.download(&three)?),
+        (vec![7; 2], vec![7; 3])
+    );
+    Ok(())
+}
+
+fn a_capture_has_no_host_result() -> Outcome {
+    let stream = stream()?;
+    let x = stream.upload(&[1, 2])?;
+    assert_error(
+        stream.capture(|| stream.sum(&x).map(drop)),
+        Capture,
+        &["reduce_into"],
+    );
+    Ok(())
+}
+
+fn operands_must_be_reachable() -> Outcome {
+    rocm_cpu::pose(&[rocm_cpu::Pose::gfx942(), rocm_cpu::Pose::gfx1201()]);
+    let (near, far) = (Device::new(0)?.new_stream()?, Device::new(1)?.new_stream()?);
+    let (x, y) = (near.full(5000, 1)?, far.full(5000, 2)?);
+    assert_eq!((near.sum(&x)?, far.sum(&y)?), (5000, 10_000));
+    assert_error(near.sum(&y), WrongDevice, &["operand"]);
+    Ok(())
+}
