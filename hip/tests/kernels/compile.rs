@@ -16,7 +16,7 @@ pub(crate) fn tests() -> Vec<Test> {
         isolated(for_named_amd_targets),
         from_bytes_and_files,
         wrong_architecture,
-        an_override_is_named.env("HSA_OVERRIDE_GFX_VERSION", override_value()),
+        an_override_is_named.env("HSA_OVERRIDE_GFX_VERSION", "9.4.2"),
         wrong_signatures,
         missing_kernel,
         cpu_only(no_host_compiler).env("CXX", "no-such-compiler"),
@@ -152,17 +152,8 @@ fn wrong_architecture() -> Outcome {
     Ok(())
 }
 
-/// The variable changes what a real GPU reports, so ROCm gets one that it ignores.
-fn override_value() -> &'static str {
-    match std::env::var("ROCM_RS_PLATFORM").as_deref() {
-        Ok("cpu" | "nvidia") => "11.0.0",
-        _ => "",
-    }
-}
-
 fn an_override_is_named() -> Outcome {
-    let setting = std::env::var("HSA_OVERRIDE_GFX_VERSION")?;
-    let words = [&*format!("HSA_OVERRIDE_GFX_VERSION={setting}")];
+    let words = ["HSA_OVERRIDE_GFX_VERSION=9.4.2"];
     let loaded = load_code(&foreign_code()?.0);
     assert_error(loaded, ErrorKind::MissingKernels, &words);
     Ok(())

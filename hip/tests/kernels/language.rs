@@ -13,6 +13,7 @@ pub(crate) fn tests() -> Vec<Test> {
         kernels_from_macros,
         structs_and_vectors,
         mathematics,
+        powers,
         bit_intrinsics,
         half_types,
         fp8_types,
@@ -31,14 +32,14 @@ fn indices() -> Outcome {
             unsigned block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
             unsigned thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
             unsigned i = block * blockDim.x * blockDim.y * blockDim.z + thread;
-            out[i] += i + gridDim.z;
+            out[i] += i + gridDim.z + 1000 * __lane_id();
         }"#;
     let out = run(
         source,
         LaunchConfig::new([2, 3, 2], (5, 2, 3)),
         &[0u32; 360],
     )?;
-    assert_eq!(out, (2..362).collect::<Vec<_>>());
+    assert_eq!(out, Vec::from_iter((0..360).map(|i| i + 2 + i % 30 * 1000)));
     Ok(())
 }
 
@@ -148,17 +149,32 @@ fn evaluate<T: hip::Element>(name: &str, x: T, expressions: &[&str]) -> hip::Res
     run(&source, one_thread(), &vec![x; expressions.len()])
 }
 
+fn assert_close(x: f64, cases: &[(&str, f64)]) -> Outcome {
+    let expressions: Vec<_> = cases.iter().map(|case| case.0).collect();
+    let actual = evaluate("float", x as f32, &expressions)?;
+    for ((expression, expected), actual) in cases.iter().zip(actual) {
+        // Both vendors promise 4 units in the last place, or better, for all of these.
+        let bound = 4.0 * f64::from(f32::EPSILON) * expected.abs();
+        let error = (f64::from(actual) - expected).abs();
+        assert!(error <= bound, "{expression} = {actual}, not {expected}");
+    }
+    Ok(())
+}
+
+fn powers() -> Outcome {
+    assert_close(0.75, &[("powf(x, 2.5f)", 0.75f64.powf(2.5))])
+}
+
 fn mathematics() -> Outcome {
     let x = 0.75f64;
     let angle = x * std::f64::consts::PI;
-    let (expressions, expected): (Vec<_>, Vec<_>) = [
+    let cases = [
         ("sinf(x)", x.sin()),
         ("cos(x)", x.cos()),
         ("tanhf(x)", x.tanh()),
         ("__expf(x)", x.exp()),
         ("log1pf(x)", x.ln_1p()),
         ("exp10f(x)", 10f64.powf(x)),
-        ("powf(x, 2.5f)", x.powf(2.5)),
         ("atan2(double(x), 2.0)", x.atan2(2.0)),
         ("rsqrtf(x)", x.sqrt().recip()),
         ("sinpif(x)", angle.sin()),
@@ -169,17 +185,8 @@ fn mathematics() -> Outcome {
         ("isnan(logf(-x)) + isinf(x) + signbit(-x)", 2.0),
         ("__float2int_rn(x * 6)", 4.0),
         ("sizeof(sqrt(x))", 4.0),
-    ]
-    .into_iter()
-    .unzip();
-    let actual = evaluate("float", x as f32, &expressions)?;
-    for ((expression, expected), actual) in expressions.iter().zip(expected).zip(actual) {
-        // Both vendors promise 4 units in the last place, or better, for all of these.
-        let bound = 4.0 * f64::from(f32::EPSILON) * expected.abs();
-        let error = (f64::from(actual) - expected).abs();
-        assert!(error <= bound, "{expression} = {actual}, not {expected}");
-    }
-    Ok(())
+    ];
+    assert_close(x, &cases)
 }
 
 fn bit_intrinsics() -> Outcome {

@@ -41,7 +41,7 @@ fn waves_of_64() -> Outcome {
 
 fn shuffles() -> Outcome {
     let source = r#"extern "C" __global__ void test(int *all) {
-        int t = threadIdx.y * blockDim.x + threadIdx.x, *out = all + 8 * t, sum = t;
+        int t = threadIdx.x, *out = all + 8 * t, sum = t;
         for (int by = warpSize / 2; by > 0; by /= 2) sum += __shfl_xor(sum, by);
         out[0] = warpSize;
         out[1] = sum;
@@ -53,7 +53,7 @@ fn shuffles() -> Outcome {
         out[7] = __shfl_sync(~0ull, float(t), 1, 16);
     }"#;
     let wave = wave_size()?;
-    let rows = run(source, LaunchConfig::new(1, [16, 8]), &[[0u32; 8]; 128])?;
+    let rows = run(source, LaunchConfig::new(1, 128), &[[0u32; 8]; 128])?;
     for (t, row) in rows.iter().enumerate() {
         let (lane, base) = (t % wave, t / wave * wave);
         let expected = [
