@@ -21,6 +21,7 @@ mod compare;
 mod expected;
 pub mod fft;
 mod layout;
+pub mod matmul;
 pub mod random;
 pub mod rounding;
 pub mod sample;
