@@ -1,0 +1,79 @@
+//! The element types.
+
+use std::fmt;
+
+use hip::{bf16, f16};
+use hipblaslt_sys::hipDataType;
+use lowp::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
+
+pub(crate) mod sealed {
+    /// An element type as hipBLASLt and error messages name it.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Type {
+        pub(crate) raw: hipblaslt_sys::hipDataType,
+        pub(crate) name: &'static str,
+    }
+
+    pub trait Typed {
+        const TYPE: Type;
+    }
+}
+
+pub(crate) use sealed::{Type, Typed};
+
+impl Type {
+    pub(crate) fn is_integer(self) -> bool {
+        self == i8::TYPE || self == i32::TYPE
+    }
+
+    pub(crate) fn is_ocp_fp8(self) -> bool {
+        self == F8E4M3::TYPE || self == F8E5M2::TYPE
+    }
+
+    pub(crate) fn is_fnuz(self) -> bool {
+        self == F8E4M3Fnuz::TYPE || self == F8E5M2Fnuz::TYPE
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// An element of a matrix: `f32`, `f16`, `bf16`, `i8`, `i32`, or one of `lowp`'s four FP8 types.
+pub trait Number: hip::Element + Typed {
+    /// The type of the sums, and of `alpha` and `beta`: `i32` for integers, otherwise `f32`.
+    type Scalar: Number + From<i8> + PartialEq + fmt::Debug;
+}
+
+/// `f32`, `f16` or `bf16`.
+pub trait Float: Number<Scalar = f32> {}
+
+macro_rules! numbers {
+    ($($type:ident: $raw:ident, $scalar:ty;)*) => {$(
+        impl Typed for $type {
+            const TYPE: Type = Type { raw: hipDataType::$raw, name: stringify!($type) };
+        }
+
+        impl Number for $type {
+            type Scalar = $scalar;
+        }
+    )*};
+}
+
+numbers! {
+    f32: HIP_R_32F, f32;
+    f16: HIP_R_16F, f32;
+    bf16: HIP_R_16BF, f32;
+    i8: HIP_R_8I, i32;
+    i32: HIP_R_32I, i32;
+    F8E4M3: HIP_R_8F_E4M3, f32;
+    F8E5M2: HIP_R_8F_E5M2, f32;
+    F8E4M3Fnuz: HIP_R_8F_E4M3_FNUZ, f32;
+    F8E5M2Fnuz: HIP_R_8F_E5M2_FNUZ, f32;
+}
+
+impl Float for f32 {}
+impl Float for f16 {}
+impl Float for bf16 {}

@@ -1,0 +1,192 @@
+//! A product that is set up once and run often.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use hip::interop::refuse_during_capture;
+use hip::{Error, ErrorKind, Result, Stream};
+
+use crate::launch::Launcher;
+use crate::problem::Problem;
+use crate::{Algorithm, BlasLt, Matmul, Number, sys};
+
+/// Autotuning times each algorithm in this many turns, each about this long.
+const TURNS: usize = 5;
+const TURN: Duration = Duration::from_millis(5);
+const MOST_RUNS_IN_A_TURN: u128 = 50;
+
+/// An algorithm and its workspace, for products of `A` and `B` into `D` that have one set of
+/// shapes, strides and options. See [`BlasLt::plan`].
+///
+/// The types are part of the plan, so FNUZ data cannot be taken for OCP data:
+///
+/// ```compile_fail,E0308
+/// use hip::{Matrix, bf16};
+/// use hipblaslt::{Matmul, Plan};
+/// use lowp::{F8E4M3, F8E4M3Fnuz};
+///
+/// fn run(plan: &mut Plan<F8E4M3, F8E4M3, bf16>, a: &Matrix<F8E4M3Fnuz>, d: &mut Matrix<bf16>) {
+///     let product: Matmul<F8E4M3Fnuz, F8E4M3Fnuz, bf16> = Matmul::new(a, a.t(), d);
+///     let _ = plan.run(product);
+/// }
+/// ```
+pub struct Plan<A, B, D> {
+    problem: Problem,
+    stream: Stream,
+    /// An empty result needs none.
+    launcher: Option<Launcher>,
+    types: PhantomData<fn(A, B) -> D>,
+}
+
+impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
+    pub(crate) fn new(context: &BlasLt, problem: Problem) -> Result<Self> {
+        Ok(Self {
+            problem,
+            stream: context.stream.clone(),
+            launcher: Launcher::new(context, problem).map_err(|error| error.context(problem))?,
+            types: PhantomData,
+        })
+    }
+
+    /// Whether `matmul` has the planned shapes, strides and options. Its addresses, `alpha` and
+    /// `beta` do not count.
+    pub fn accepts<const N: usize>(&self, matmul: &Matmul<'_, A, B, D, N>) -> bool {
+        matmul.problem == self.problem
+    }
+
+    /// Queues `matmul`. It can be captured in a graph.
+    ///
+    /// # Errors
+    /// Unless the plan [`accepts`](Self::accepts) it and its operands are on the stream's device.
+    #[doc(alias = "hipblasLtMatmul")]
+    pub fn run<const N: usize>(&mut self, mut matmul: Matmul<'_, A, B, D, N>) -> Result<()> {
+        self.queue(&mut matmul)
+    }
+
+    fn queue<const N: usize>(&mut self, matmul: &mut Matmul<'_, A, B, D, N>) -> Result<()> {
+        if !self.accepts(matmul) {
+            let message = format_args!("{matmul:?}: the plan is for a {}", self.problem);
+            return Err(Error::new(ErrorKind::ShapeMismatch, message)
+                .with_hint("make a plan for each set of shapes, strides and options"));
+        }
+        let Some(launcher) = &mut self.launcher else {
+            return Ok(());
+        };
+        let scalars = [matmul.alpha, matmul.beta];
+        let queued = self.stream.submit().and_then(|mut work| {
+            let pointers = matmul.declare(&mut work)?;
+            // SAFETY: the operands were just declared, and their description is the plan's.
+            unsafe { launcher.launch(&mut work, scalars, pointers) }
+        });
+        queued.map_err(|error| error.context(self.problem))
+    }
+
+    /// The known algorithms. The first is the one that runs; an empty product has none.
+    pub fn algorithms(&self) -> &[Algorithm] {
+        self.launcher.as_ref().map_or(&[], Launcher::algorithms)
+    }
+
+    /// Asks hipBLASLt's heuristics for up to `count` algorithms, and at least one, best guess
+    /// first. They replace the known ones.
+    ///
+    /// # Errors
+    /// During graph capture, or if memory runs out.
+    #[doc(alias = "hipblasLtMatmulAlgoGetHeuristic")]
+    pub fn search(&mut self, count: usize) -> Result<&[Algorithm]> {
+        if let Some(launcher) = &mut self.launcher {
+            launcher
+                .search(count)
+                .map_err(|error| error.context(self.problem))?;
+        }
+        Ok(self.algorithms())
+    }
+
+    /// Moves the algorithm at `index` to the front, so that it is the one that runs.
+    ///
+    /// # Errors
+    /// If there is no such algorithm, during graph capture, or if memory runs out.
+    pub fn select(&mut self, index: usize) -> Result<()> {
+        refuse_during_capture("selecting a matmul algorithm")?;
+        let mut algorithms = self.algorithms().to_vec();
+        let Some(front) = algorithms.get_mut(..=index) else {
+            let message = format_args!("there is no algorithm {index} among {}", algorithms.len());
+            return Err(Error::new(ErrorKind::OutOfBounds, message));
+        };
+        front.rotate_right(1);
+        self.adopt(algorithms)
+    }
+
+    fn adopt(&mut self, algorithms: Vec<Algorithm>) -> Result<()> {
+        self.launcher
+            .as_mut()
+            .map_or(Ok(()), |launcher| launcher.adopt(algorithms))
+    }
+
+    /// Times up to `count` algorithms on `matmul`, sorts them by their median time, and runs
+    /// `matmul` with the fastest. It blocks. Give it real data: zeros run faster.
+    ///
+    /// # Errors
+    /// Those of [`Self::run`]; during graph capture; or if `matmul`
+    /// [`accumulate`](Matmul::accumulate)s, since it is run many times.
+    pub fn autotune<const N: usize>(
+        &mut self,
+        mut matmul: Matmul<'_, A, B, D, N>,
+        count: usize,
+    ) -> Result<()> {
+        refuse_during_capture("autotuning a matmul")?;
+        if matmul.reads_its_result() {
+            let message = "autotuning would add to the result many times";
+            return Err(Error::new(ErrorKind::InvalidArgument, message)
+                .with_hint("tune without accumulate; the plan accepts both"));
+        }
+        self.queue(&mut matmul)?;
+        let mut algorithms = self.search(count)?.to_vec();
+        // They take turns, so that a drifting clock slows all alike.
+        let mut times = vec![Vec::new(); algorithms.len()];
+        for _ in 0..=TURNS {
+            for (algorithm, times) in algorithms.iter().zip(&mut times) {
+                self.adopt(vec![*algorithm])?;
+                let fitting = |last: &Duration| TURN.as_nanos() / last.as_nanos().max(1);
+                let runs = times
+                    .last()
+                    .map_or(1, fitting)
+                    .clamp(1, MOST_RUNS_IN_A_TURN);
+                times.push(self.time(&mut matmul, runs as u32)?);
+            }
+        }
+        for (algorithm, times) in algorithms.iter_mut().zip(&mut times) {
+            // The first turn loads the kernel.
+            times[1..].sort();
+            algorithm.time = Some(times[1 + TURNS / 2]);
+        }
+        algorithms.sort_by_key(Algorithm::time);
+        self.adopt(algorithms)?;
+        self.queue(&mut matmul)
+    }
+
+    fn time<const N: usize>(
+        &mut self,
+        matmul: &mut Matmul<'_, A, B, D, N>,
+        runs: u32,
+    ) -> Result<Duration> {
+        let start = self.stream.record()?;
+        (0..runs).try_for_each(|_| self.queue(matmul))?;
+        let end = self.stream.record()?;
+        end.synchronize()?;
+        Ok(end.duration_since(&start)? / runs)
+    }
+
+    /// The operation's descriptor, or null for an empty product. Do not change it.
+    pub fn as_raw(&self) -> sys::hipblasLtMatmulDesc_t {
+        self.launcher
+            .as_ref()
+            .map_or(std::ptr::null_mut(), Launcher::as_raw)
+    }
+}
+
+impl<A, B, D> fmt::Debug for Plan<A, B, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "plan for a {}", self.problem)
+    }
+}
