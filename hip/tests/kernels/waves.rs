@@ -82,7 +82,7 @@ fn votes() -> Outcome {
     let wave = wave_size()? as u64;
     let rows = run(source, LaunchConfig::new(1, 128), &[[0u64; 4]; 128])?;
     for (t, row) in (0..).zip(rows) {
-        let thirds = (0..wave).filter(|lane| (t / wave * wave + lane) % 3 == 0);
+        let thirds = (0..wave).filter(|lane| (t / wave * wave + lane).is_multiple_of(3));
         let ballot = thirds.map(|lane| 1 << lane).sum();
         let with = |other: u64| u64::from(t / wave == other / wave);
         assert_eq!(row, [ballot, with(70), 1 - with(5), t % wave], "thread {t}");

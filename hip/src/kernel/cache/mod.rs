@@ -16,7 +16,7 @@ use crate::runtime::lock;
 
 const MEMORY_LIMIT: usize = 64 << 20;
 
-static MEMORY: Mutex<Recent> = Mutex::new(Recent::new(MEMORY_LIMIT));
+static MEMORY: Mutex<Recent<CodeObject>> = Mutex::new(Recent::new(MEMORY_LIMIT));
 
 /// The code under `key`, from `compile` unless it is known. No lock is held meanwhile, so two
 /// threads may both compile it.
@@ -36,36 +36,57 @@ pub(super) fn get_or_compile(
             let _ = folder.map(|folder| folder.write(&key, code.compiled()));
         })?,
     };
-    lock(&MEMORY).insert(key, code.clone());
+    lock(&MEMORY).insert(key, code.clone(), code.as_bytes().len());
     Ok(code)
 }
 
 /// The values used last, newest first, up to a size in bytes.
-struct Recent {
-    entries: VecDeque<(Key, CodeObject)>,
+struct Recent<V> {
+    /// Each with its size.
+    entries: VecDeque<(Key, V, usize)>,
     limit: usize,
 }
 
-impl Recent {
+impl<V: Clone> Recent<V> {
     const fn new(limit: usize) -> Self {
         let entries = VecDeque::new();
         Self { entries, limit }
     }
 
-    fn get(&mut self, key: &Key) -> Option<CodeObject> {
-        let index = self.entries.iter().position(|(known, _)| known == key)?;
-        let (key, code) = self.entries.remove(index)?;
-        self.entries.push_front((key, code.clone()));
-        Some(code)
+    fn get(&mut self, key: &Key) -> Option<V> {
+        let index = self.entries.iter().position(|entry| entry.0 == *key)?;
+        let entry = self.entries.remove(index)?;
+        self.entries.push_front(entry);
+        Some(self.entries[0].1.clone())
     }
 
-    fn insert(&mut self, key: Key, code: CodeObject) {
-        self.entries.retain(|(known, _)| *known != key);
-        self.entries.push_front((key, code));
+    fn insert(&mut self, key: Key, value: V, size: usize) {
+        let size = size + key.as_bytes().len();
+        if size > self.limit || self.get(&key).is_some() {
+            return;
+        }
+        self.entries.push_front((key, value, size));
         let mut total = 0;
-        self.entries.retain(|(key, code)| {
-            total += key.as_bytes().len() + code.as_bytes().len();
+        self.entries.retain(|(_, _, size)| {
+            total += size;
             total <= self.limit
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Key, Recent};
+
+    #[test]
+    fn memory_keeps_what_was_used_last() {
+        let (mut recent, key) = (Recent::new(25), |number| Key(vec![number]));
+        recent.insert(key(1), 'a', 10);
+        recent.insert(key(2), 'b', 10);
+        assert_eq!(recent.get(&key(1)), Some('a'));
+        recent.insert(key(3), 'c', 10);
+        recent.insert(key(4), 'd', 25);
+        let kept = [1, 2, 3, 4].map(|number| recent.get(&key(number)));
+        assert_eq!(kept, [Some('a'), None, Some('c'), None]);
     }
 }

@@ -1,6 +1,6 @@
 //! Modules, their functions and their variables.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::{Arc, Mutex};
 
@@ -49,7 +49,7 @@ impl Drop for Module {
 
 /// The module and the kernel's index of each function that was handed out. Its handle is its
 /// position, from 1, so that one from an unloaded module is recognised.
-static FUNCTIONS: Mutex<BTreeMap<usize, (usize, usize)>> = Mutex::new(BTreeMap::new());
+static FUNCTIONS: Mutex<Vec<(usize, usize)>> = Mutex::new(Vec::new());
 
 /// A kernel of a loaded module.
 pub(super) struct Function {
@@ -61,7 +61,7 @@ pub(super) struct Function {
 impl Function {
     /// The function with this handle, on the current device.
     pub(super) fn find(handle: hipFunction_t) -> Result<Self> {
-        let known = lock(&FUNCTIONS).get(&handle.addr()).copied();
+        let known = lock(&FUNCTIONS).get(handle.addr().wrapping_sub(1)).copied();
         let (module, index) = known.ok_or(hipError_t::hipErrorInvalidHandle)?;
         let module: hipModule_t = std::ptr::without_provenance_mut(module);
         Ok(Self {
@@ -135,9 +135,9 @@ unsafe extern "C" fn hipModuleGetFunction(
         let index = kernels.position(|kernel| kernel.symbol == name);
         let function = (module.addr(), index.ok_or(hipError_t::hipErrorNotFound)?);
         let mut functions = lock(&FUNCTIONS);
-        let known = functions.values().position(|known| *known == function);
+        let known = functions.iter().rposition(|known| *known == function);
         let handle = known.unwrap_or(functions.len()) + 1;
-        functions.insert(handle, function);
+        functions.extend(known.is_none().then_some(function));
         // SAFETY: the caller passes a place for the result.
         Ok(unsafe { put(out, std::ptr::without_provenance_mut(handle)) }?)
     })

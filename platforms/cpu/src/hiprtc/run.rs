@@ -183,7 +183,8 @@ impl Run<'_> {
                 fibre: std::ptr::null(),
                 wait,
             });
-            while (*state).started < threads {
+            let started = || (*state).started;
+            while started() < threads {
                 let stack = lock(&SPARE_STACKS).pop();
                 let stack = stack.or_else(|| DefaultStack::new(STACK_SIZE).ok());
                 let body = move |parking: &Parking, _| {
@@ -192,7 +193,7 @@ impl Run<'_> {
                 };
                 let fibre = Coroutine::with_stack(stack.ok_or(Problem::NoStack)?, body);
                 if let Some(thread) = resume(Fibre(Some(fibre)), std::ptr::null())? {
-                    parked.resize_with((*state).started as usize - 1, || None);
+                    parked.resize_with(started() as usize - 1, || None);
                     parked.push(Some(thread));
                 }
             }
