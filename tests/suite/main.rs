@@ -1,0 +1,8 @@
+//! Tests that span the crates.
+
+mod programs;
+
+fn main() {
+    let probe = || Ok(rocm::hip::Device::best()?.properties().arch.clone());
+    testkit::main(include_str!("skips.txt"), probe, [programs::tests()])
+}
