@@ -38,14 +38,19 @@ impl Job {
         let (size, steps) = (self.input.len() / CHUNKS, self.steps);
         let (mut uploads, mut kernels) = (Vec::new(), Vec::new());
         let start = up.record()?;
-        let chunks = self.on_device.chunks_mut(size)?.zip(self.output.chunks_mut(size)?);
+        let chunks = self
+            .on_device
+            .chunks_mut(size)?
+            .zip(self.output.chunks_mut(size)?);
         for (index, (mut chunk, output)) in chunks.enumerate() {
             let input = self.input.slice(index * size..(index + 1) * size)?;
             let upload = timed(up, || up.copy(input, &mut chunk))?;
             // Only so that the interval starts when the kernel can.
             compute.wait(&upload.1)?;
             kernels.push(timed(compute, || {
-                compute.update((), &mut chunk, |(), x| (0..steps).fold(x, |x, _| (x ^ (x >> 7)) * 69_069 + 1))
+                compute.update((), &mut chunk, |(), x| {
+                    (0..steps).fold(x, |x, _| (x ^ (x >> 7)) * 69_069 + 1)
+                })
             })?);
             down.copy(&chunk, output)?;
             uploads.push(upload);
@@ -85,7 +90,11 @@ fn main() -> Outcome<()> {
     };
     rocm::platform::allow_cpu_fallback();
     let device = Device::best()?;
-    let [a, b, c] = [device.new_stream()?, device.new_stream()?, device.new_stream()?];
+    let [a, b, c] = [
+        device.new_stream()?,
+        device.new_stream()?,
+        device.new_stream()?,
+    ];
     let mut job = Job {
         input: PinnedBuffer::from_slice(&device, &Vec::from_iter(0..len as u32))?,
         on_device: a.zeros(len)?,
@@ -95,7 +104,10 @@ fn main() -> Outcome<()> {
 
     println!("{len} elements in {CHUNKS} chunks on {device}");
     job.run([&a, &a, &a])?; // Compiles the kernel.
-    for (name, streams) in [("one stream", [&a, &a, &a]), ("three streams", [&a, &b, &c])] {
+    for (name, streams) in [
+        ("one stream", [&a, &a, &a]),
+        ("three streams", [&a, &b, &c]),
+    ] {
         let (total, overlap) = job.run(streams)?;
         println!("{name:<14}{total:>10.2?}, of which kernels ran beside uploads for {overlap:.2?}");
     }

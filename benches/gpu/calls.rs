@@ -34,15 +34,35 @@ fn direct_handle(gpu: &Gpu) -> Outcome<CudaBlas> {
 }
 
 /// A square product through cudarc.
-fn cudarc_gemm<T>(stream: &Arc<CudaStream>, n: usize, values: &[T], [alpha, beta]: [T; 2]) -> Outcome<impl FnMut() -> Outcome + use<T>>
+fn cudarc_gemm<T>(
+    stream: &Arc<CudaStream>,
+    n: usize,
+    values: &[T],
+    [alpha, beta]: [T; 2],
+) -> Outcome<impl FnMut() -> Outcome + use<T>>
 where
     T: cudarc::driver::DeviceRepr + Copy,
     CudaBlas: Gemm<T>,
 {
     let blas = CudaBlas::new(stream.clone())?;
-    let (a, b, mut c) = (stream.clone_htod(values)?, stream.clone_htod(values)?, stream.clone_htod(values)?);
+    let (a, b, mut c) = (
+        stream.clone_htod(values)?,
+        stream.clone_htod(values)?,
+        stream.clone_htod(values)?,
+    );
     let (n, transa, transb) = (n as i32, CUBLAS_OP_N, CUBLAS_OP_N);
-    let config = GemmConfig { transa, transb, m: n, n, k: n, alpha, lda: n, ldb: n, beta, ldc: n };
+    let config = GemmConfig {
+        transa,
+        transb,
+        m: n,
+        n,
+        k: n,
+        alpha,
+        lda: n,
+        ldb: n,
+        beta,
+        ldc: n,
+    };
     // SAFETY: each matrix is n by n.
     Ok(move || Ok(unsafe { blas.gemm(config, &a, &b, &mut c) }?))
 }
@@ -60,73 +80,169 @@ fn small_gemm(gpu: &Gpu) -> Outcome {
     let (x, y, z, op) = (a.as_raw(), b.as_raw(), c.as_raw(), CUBLAS_OP_N);
     let mut direct = || {
         // SAFETY: each matrix is N by N, and all their work is on this stream.
-        let status = unsafe { cublas::cublasSgemm_v2(*handle.handle(), op, op, N, N, N, &1.0, x, N, y, N, &0.0, z, N) };
+        let status = unsafe {
+            cublas::cublasSgemm_v2(
+                *handle.handle(),
+                op,
+                op,
+                N,
+                N,
+                N,
+                &1.0,
+                x,
+                N,
+                y,
+                N,
+                &0.0,
+                z,
+                N,
+            )
+        };
         Ok(status.result()?)
     };
     let cudarc = |stream| cudarc_gemm(stream, N as usize, &values, [1.0, 0.0]);
-    compare(gpu, "32x32 sgemm, host time per call (target: 1.03x)", Method::ENQUEUE, &mut [
-        ("cublasSgemm", &mut direct),
-        ("rocm", &mut || Ok(blas.gemm(1.0, &a, &b, 0.0, &mut c)?)),
-        ("cudarc", &mut cudarc(&gpu.cudarc_stream)?),
-        ("cudarc, tracking off", &mut cudarc(&untracked_stream()?)?),
-    ])?;
+    compare(
+        gpu,
+        "32x32 sgemm, host time per call (target: 1.03x)",
+        Method::ENQUEUE,
+        &mut [
+            ("cublasSgemm", &mut direct),
+            ("rocm", &mut || Ok(blas.gemm(1.0, &a, &b, 0.0, &mut c)?)),
+            ("cudarc", &mut cudarc(&gpu.cudarc_stream)?),
+            ("cudarc, tracking off", &mut cudarc(&untracked_stream()?)?),
+        ],
+    )?;
     Ok(())
 }
 
 fn large_gemm(gpu: &Gpu) -> Outcome {
     const N: i32 = 8192;
     // A GPU multiplies regular data faster, because it draws less power.
-    let scramble = |i: u32| (i.wrapping_mul(0x9e37_79b9).rotate_left(13).wrapping_mul(0x85eb_ca6b) >> 8) as f32;
-    let values: Vec<_> = (0..(N * N) as u32).map(|i| bf16::from_f32(scramble(i) / 8_388_608.0 - 1.0)).collect();
+    let scramble = |i: u32| {
+        (i.wrapping_mul(0x9e37_79b9)
+            .rotate_left(13)
+            .wrapping_mul(0x85eb_ca6b)
+            >> 8) as f32
+    };
+    let values: Vec<_> = (0..(N * N) as u32)
+        .map(|i| bf16::from_f32(scramble(i) / 8_388_608.0 - 1.0))
+        .collect();
     let [a, b, mut c] = matrices(gpu, N as usize, &values)?;
     let (blas, handle) = (Blas::new(&gpu.stream)?, direct_handle(gpu)?);
-    let (x, y, z, op) = (a.as_raw().cast(), b.as_raw().cast(), c.as_raw().cast(), CUBLAS_OP_N);
+    let (x, y, z, op) = (
+        a.as_raw().cast(),
+        b.as_raw().cast(),
+        c.as_raw().cast(),
+        CUBLAS_OP_N,
+    );
     let mut direct = || {
-        let (one, zero) = (std::ptr::from_ref(&1f32).cast(), std::ptr::from_ref(&0f32).cast());
-        let (kind, compute) = (cublas::cudaDataType::CUDA_R_16BF, cublas::cublasComputeType_t::CUBLAS_COMPUTE_32F);
-        let (handle, algorithm) = (*handle.handle(), cublas::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT);
+        let (one, zero) = (
+            std::ptr::from_ref(&1f32).cast(),
+            std::ptr::from_ref(&0f32).cast(),
+        );
+        let (kind, compute) = (
+            cublas::cudaDataType::CUDA_R_16BF,
+            cublas::cublasComputeType_t::CUBLAS_COMPUTE_32F,
+        );
+        let (handle, algorithm) = (
+            *handle.handle(),
+            cublas::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
+        );
         // SAFETY: each matrix is N by N, and all their work is on this stream.
         let status = unsafe {
-            cublas::cublasGemmEx(handle, op, op, N, N, N, one, x, kind, N, y, kind, N, zero, z, kind, N, compute, algorithm)
+            cublas::cublasGemmEx(
+                handle, op, op, N, N, N, one, x, kind, N, y, kind, N, zero, z, kind, N, compute,
+                algorithm,
+            )
         };
         Ok(status.result()?)
     };
-    let seconds = compare(gpu, "8192^3 bf16 GEMM (target: 1.01x)", Method::finished(120, 3), &mut [
-        ("cublasGemmEx", &mut direct),
-        ("rocm", &mut || Ok(blas.gemm(1.0, &a, &b, 0.0, &mut c)?)),
-        ("cudarc", &mut cudarc_gemm(&gpu.cudarc_stream, N as usize, &values, [bf16::ONE, bf16::ZERO])?),
-    ])?;
-    println!("  rocm: {:.0} TFLOP/s", 2.0 * f64::from(N).powi(3) / seconds[1] / 1e12);
+    let seconds = compare(
+        gpu,
+        "8192^3 bf16 GEMM (target: 1.01x)",
+        Method::finished(120, 3),
+        &mut [
+            ("cublasGemmEx", &mut direct),
+            ("rocm", &mut || Ok(blas.gemm(1.0, &a, &b, 0.0, &mut c)?)),
+            (
+                "cudarc",
+                &mut cudarc_gemm(
+                    &gpu.cudarc_stream,
+                    N as usize,
+                    &values,
+                    [bf16::ONE, bf16::ZERO],
+                )?,
+            ),
+        ],
+    )?;
+    println!(
+        "  rocm: {:.0} TFLOP/s",
+        2.0 * f64::from(N).powi(3) / seconds[1] / 1e12
+    );
     Ok(())
 }
 
 fn copies(gpu: &Gpu) -> Outcome {
     const BYTES: usize = 1 << 30;
-    let Gpu { stream, cudarc_stream: theirs, context, .. } = gpu;
+    let Gpu {
+        stream,
+        cudarc_stream: theirs,
+        context,
+        ..
+    } = gpu;
     let (mut a, mut b) = (stream.zeros::<u8>(BYTES)?, stream.zeros::<u8>(BYTES)?);
     let mut pinned = PinnedBuffer::<u8>::zeros(&gpu.device, BYTES)?;
-    let (their_a, mut their_b) = (theirs.alloc_zeros::<u8>(BYTES)?, theirs.alloc_zeros::<u8>(BYTES)?);
+    let (their_a, mut their_b) = (
+        theirs.alloc_zeros::<u8>(BYTES)?,
+        theirs.alloc_zeros::<u8>(BYTES)?,
+    );
     // SAFETY: only copies use it, and nothing looks at what they copied.
     let mut their_pinned = unsafe { context.alloc_pinned::<u8>(BYTES) }?;
     let direct = |from: *mut u8, to: *mut u8| {
         // SAFETY: both have `BYTES` bytes, and all their work is on this stream.
-        move || Ok(unsafe { cuda::cuMemcpyAsync(to as u64, from as u64, BYTES, stream.as_raw().cast()) }.result()?)
+        move || {
+            Ok(unsafe {
+                cuda::cuMemcpyAsync(to as u64, from as u64, BYTES, stream.as_raw().cast())
+            }
+            .result()?)
+        }
     };
-    compare(gpu, "1 GiB within the device (target: 1.01x)", Method::finished(50, 4), &mut [
-        ("cuMemcpyAsync", &mut direct(a.as_raw(), b.as_raw())),
-        ("rocm", &mut || Ok(stream.copy(&a, &mut b)?)),
-        ("cudarc", &mut || Ok(theirs.memcpy_dtod(&their_a, &mut their_b)?)),
-    ])?;
-    compare(gpu, "1 GiB from pinned memory (target: 1.01x)", Method::finished(12, 1), &mut [
-        ("cuMemcpyAsync", &mut direct(pinned.as_raw(), a.as_raw())),
-        ("rocm", &mut || Ok(stream.copy(&pinned, &mut a)?)),
-        ("cudarc", &mut || Ok(theirs.memcpy_htod(&their_pinned, &mut their_b)?)),
-    ])?;
-    compare(gpu, "1 GiB to pinned memory (target: 1.01x)", Method::finished(12, 1), &mut [
-        ("cuMemcpyAsync", &mut direct(a.as_raw(), pinned.as_raw())),
-        ("rocm", &mut || Ok(stream.copy(&a, &mut pinned)?)),
-        ("cudarc", &mut || Ok(theirs.memcpy_dtoh(&their_a, &mut their_pinned)?)),
-    ])?;
+    compare(
+        gpu,
+        "1 GiB within the device (target: 1.01x)",
+        Method::finished(50, 4),
+        &mut [
+            ("cuMemcpyAsync", &mut direct(a.as_raw(), b.as_raw())),
+            ("rocm", &mut || Ok(stream.copy(&a, &mut b)?)),
+            ("cudarc", &mut || {
+                Ok(theirs.memcpy_dtod(&their_a, &mut their_b)?)
+            }),
+        ],
+    )?;
+    compare(
+        gpu,
+        "1 GiB from pinned memory (target: 1.01x)",
+        Method::finished(12, 1),
+        &mut [
+            ("cuMemcpyAsync", &mut direct(pinned.as_raw(), a.as_raw())),
+            ("rocm", &mut || Ok(stream.copy(&pinned, &mut a)?)),
+            ("cudarc", &mut || {
+                Ok(theirs.memcpy_htod(&their_pinned, &mut their_b)?)
+            }),
+        ],
+    )?;
+    compare(
+        gpu,
+        "1 GiB to pinned memory (target: 1.01x)",
+        Method::finished(12, 1),
+        &mut [
+            ("cuMemcpyAsync", &mut direct(a.as_raw(), pinned.as_raw())),
+            ("rocm", &mut || Ok(stream.copy(&a, &mut pinned)?)),
+            ("cudarc", &mut || {
+                Ok(theirs.memcpy_dtoh(&their_a, &mut their_pinned)?)
+            }),
+        ],
+    )?;
     Ok(())
 }
 
@@ -142,12 +258,21 @@ fn pool(gpu: &Gpu) -> Outcome {
             Ok(unsafe { stream.alloc::<f32>(len.unwrap_or(0)) }.map(drop)?)
         };
         // SAFETY: nothing reads it.
-        let mut ours = || Ok(unsafe { pool.uninit::<f32>(&gpu.stream, second.next().unwrap_or(0)) }.map(drop)?);
-        compare(gpu, &format!("pool allocation and drop, {title} (target: 1x)"), Method::ENQUEUE, &mut [
-            ("cudarc, tracking off", &mut || cudarc(&untracked, first.next())),
-            ("rocm", &mut ours),
-            ("cudarc", &mut || cudarc(&gpu.cudarc_stream, third.next())),
-        ])?;
+        let mut ours = || {
+            Ok(unsafe { pool.uninit::<f32>(&gpu.stream, second.next().unwrap_or(0)) }.map(drop)?)
+        };
+        compare(
+            gpu,
+            &format!("pool allocation and drop, {title} (target: 1x)"),
+            Method::ENQUEUE,
+            &mut [
+                ("cudarc, tracking off", &mut || {
+                    cudarc(&untracked, first.next())
+                }),
+                ("rocm", &mut ours),
+                ("cudarc", &mut || cudarc(&gpu.cudarc_stream, third.next())),
+            ],
+        )?;
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The tour's `memory` stop: data crosses streams with no events written by hand.
 
-use ndarray::{Array2, s};
+use ndarray::Array2;
 use rocm::hip::{Matrix, Stream};
 
 use crate::Outcome;
@@ -14,7 +14,7 @@ pub(crate) fn run(stream: &Stream) -> Outcome<String> {
     other.copy(matrix.slice(2..5, 4..)?, &mut block)?;
     drop(matrix);
 
-    if block.download(stream)? != values.slice(s![2..5, 4..]) {
+    if block.download(stream)? != Array2::from_shape_fn((3, 4), |(i, j)| values[[i + 2, j + 4]]) {
         return Err("the block differs from the host's".into());
     }
     Ok("copied a 3x4 block on a second stream, and dropped its source meanwhile".into())

@@ -67,13 +67,15 @@ fn programs() -> impl Strategy<Value = Vec<Vec<Step>>> {
         1 => Just(Action::WaitForNeighbour),
         1 => Just(Action::Callback),
     ];
-    let step = (action, 0..LANES, 0..SLOTS, 1..SLOTS, 1..100u8).prop_map(|(action, lane, from, apart, value)| Step {
-        action,
-        lane,
-        from,
-        to: (from + apart) % SLOTS,
-        value: value.into(),
-    });
+    let step = (action, 0..LANES, 0..SLOTS, 1..SLOTS, 1..100u8).prop_map(
+        |(action, lane, from, apart, value)| Step {
+            action,
+            lane,
+            from,
+            to: (from + apart) % SLOTS,
+            value: value.into(),
+        },
+    );
     prop::collection::vec(prop::collection::vec(step, 0..30), 1..4)
 }
 
@@ -117,18 +119,32 @@ fn add(stream: &Stream, from: &Matrix<f32>, to: &mut Matrix<f32>) -> Result<()> 
 impl World {
     fn new() -> Result<Self> {
         let devices: Vec<Device> = Device::all()?.into_iter().take(2).collect();
-        let mut world = Self { sites: vec![], lanes: vec![], slots: vec![], recorded: Mutex::default() };
+        let mut world = Self {
+            sites: vec![],
+            lanes: vec![],
+            slots: vec![],
+            recorded: Mutex::default(),
+        };
         for device in &devices {
             let shift = Matrix::upload(&device.new_stream()?, &shift())?;
-            world.sites.push(Site { pool: MemoryPool::new(device)?, shift });
+            world.sites.push(Site {
+                pool: MemoryPool::new(device)?,
+                shift,
+            });
         }
         // Most lanes and slots are on the first device, so that most steps are allowed.
         for lane in 0..LANES {
             let device = devices[usize::from(lane == LANES - 1) % devices.len()];
-            world.lanes.push(Mutex::new(Blas::new(&device.new_stream()?)?));
+            world
+                .lanes
+                .push(Mutex::new(Blas::new(&device.new_stream()?)?));
         }
         for slot in 0..SLOTS {
-            world.slots.push(Mutex::new(world.slot(&world.stream(slot % LANES), false, slot as f32)?));
+            world.slots.push(Mutex::new(world.slot(
+                &world.stream(slot % LANES),
+                false,
+                slot as f32,
+            )?));
         }
         Ok(world)
     }
@@ -139,11 +155,16 @@ impl World {
 
     fn slot(&self, stream: &Stream, pooled: bool, value: f32) -> Result<Slot> {
         let buffer = match pooled {
-            true => self.sites[stream.device().ordinal()].pool.full(stream, SIDE * SIDE, value)?,
+            true => self.sites[stream.device().ordinal()]
+                .pool
+                .full(stream, SIDE * SIDE, value)?,
             false => stream.full(SIDE * SIDE, value)?,
         };
         let model = Arc::new(Mutex::new(Array2::from_elem((SIDE, SIDE), value)));
-        Ok(Slot { matrix: Matrix::new(buffer, [SIDE, SIDE], Order::RowMajor)?, model })
+        Ok(Slot {
+            matrix: Matrix::new(buffer, [SIDE, SIDE], Order::RowMajor)?,
+            model,
+        })
     }
 
     fn borrow(&self, (from, to): (usize, usize)) -> (MutexGuard<'_, Slot>, MutexGuard<'_, Slot>) {
@@ -161,11 +182,22 @@ impl World {
         Ok(())
     }
 
-    fn run(&self, Step { action, lane, from, to, value }: Step) -> Result<()> {
+    fn run(
+        &self,
+        Step {
+            action,
+            lane,
+            from,
+            to,
+            value,
+        }: Step,
+    ) -> Result<()> {
         let stream = self.stream(lane);
         match action {
             Action::Replay => return self.replay(&stream),
-            Action::WaitForNeighbour => return stream.wait(&self.stream((lane + 1) % LANES).record()?),
+            Action::WaitForNeighbour => {
+                return stream.wait(&self.stream((lane + 1) % LANES).record()?);
+            }
             Action::Callback => return stream.enqueue_callback(std::thread::yield_now),
             Action::ReplaceStream => {
                 *self.lanes[lane].lock().unwrap() = Blas::new(&stream.device().new_stream()?)?;
@@ -183,8 +215,13 @@ impl World {
                 output.slice_mut(s![row..row + 2, ..]).fill(value);
             }
             Action::CopyRows(row) => {
-                stream.copy(source.matrix.slice(..2, ..)?, target.matrix.slice_mut(row..row + 2, ..)?)?;
-                output.slice_mut(s![row..row + 2, ..]).assign(&input.slice(s![..2, ..]));
+                stream.copy(
+                    source.matrix.slice(..2, ..)?,
+                    target.matrix.slice_mut(row..row + 2, ..)?,
+                )?;
+                output
+                    .slice_mut(s![row..row + 2, ..])
+                    .assign(&input.slice(s![..2, ..]));
             }
             Action::CopyTransposed => {
                 stream.copy(source.matrix.t(), &mut target.matrix)?;
@@ -209,7 +246,11 @@ impl World {
             Action::Capture => {
                 let graph = stream.capture(|| add(&stream, &source.matrix, &mut target.matrix))?;
                 let models = (Arc::clone(&source.model), Arc::clone(&model));
-                *self.recorded.lock().unwrap() = Some(Arc::new(Recorded { graph, slots: (from, to), models }));
+                *self.recorded.lock().unwrap() = Some(Arc::new(Recorded {
+                    graph,
+                    slots: (from, to),
+                    models,
+                }));
             }
             Action::CheckLater => {
                 let pending = stream.download_async(&source.matrix);
@@ -230,18 +271,31 @@ impl World {
             result => result,
         };
         std::thread::scope(|scope| {
-            let spawned: Vec<_> = threads.iter().map(|steps| scope.spawn(|| steps.iter().try_for_each(run))).collect();
-            spawned.into_iter().try_for_each(|thread| thread.join().unwrap())
+            let spawned: Vec<_> = threads
+                .iter()
+                .map(|steps| scope.spawn(|| steps.iter().try_for_each(run)))
+                .collect();
+            spawned
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap())
         })?;
         (0..SLOTS).try_for_each(|from| {
             let (lane, to) = (from % LANES, (from + 1) % SLOTS);
-            self.run(Step { action: Action::Check, lane, from, to, value: 0.0 })
+            self.run(Step {
+                action: Action::Check,
+                lane,
+                from,
+                to,
+                value: 0.0,
+            })
         })
     }
 }
 
 fn random_programs_give_the_sequential_result() -> Outcome {
-    testkit::property(300, programs(), |threads| Ok(World::new()?.run_all(&threads)?))
+    testkit::property(300, programs(), |threads| {
+        Ok(World::new()?.run_all(&threads)?)
+    })
 }
 
 fn without_ordering_the_device_reports_races() -> Outcome {
@@ -256,7 +310,11 @@ fn without_ordering_the_device_reports_races() -> Outcome {
         let world = World::new()?;
         let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| world.run_all(&threads)));
         drop(world);
-        raced += usize::from(rocm_cpu::take_reports().iter().any(|report| report.kind() == ReportKind::Race));
+        raced += usize::from(
+            rocm_cpu::take_reports()
+                .iter()
+                .any(|report| report.kind() == ReportKind::Race),
+        );
     }
     drop(std::panic::take_hook());
     assert!(raced >= 15, "only {raced} of 20 programs raced");

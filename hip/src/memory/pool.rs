@@ -225,8 +225,8 @@ impl MemoryPool {
         }
     }
 
-    /// Gives unused memory back to the device, down to `keep` bytes in all. Memory that queued
-    /// work still needs stays, so synchronise first to get the most back.
+    /// Gives unused memory back to the device, down to `keep` bytes in all. It may wait for the
+    /// work on dropped buffers; synchronise first to get the most back.
     ///
     /// # Errors
     /// During graph capture.
@@ -235,7 +235,7 @@ impl MemoryPool {
         graph::refuse_during_capture("trimming a memory pool")?;
         self.0.free_spares();
         // HIP releases only the memory of frees that it has seen finish.
-        self.0.janitor.is_done()?;
+        self.0.janitor.drain()?;
         // SAFETY: the pool is alive.
         unsafe { call!(sys::hipMemPoolTrimTo(self.as_raw(), keep)) }
     }

@@ -9,6 +9,7 @@ use crate::support::{stream, two_devices};
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         properties_are_plausible,
+        free_memory_is_part_of_the_total,
         a_missing_ordinal_names_the_range,
         cpu_only(best_skips_an_integrated_gpu),
         cpu_only(an_unknown_architecture_works),
@@ -34,10 +35,14 @@ fn properties_are_plausible() -> Outcome {
     assert!(properties.compute_units > 0 && properties.max_threads_per_block >= 256);
     let wave = device.attribute(hip::sys::hipDeviceAttribute_t::hipDeviceAttributeWarpSize)?;
     assert_eq!(wave.cast_unsigned(), properties.wave_size);
-    let memory = device.memory_info()?;
-    assert!(0 < memory.free && memory.free <= memory.total, "{memory:?}");
     assert_eq!(hip::runtime_version()?.0, 7);
     assert_eq!(Device::new(device.ordinal())?, device);
+    Ok(())
+}
+
+fn free_memory_is_part_of_the_total() -> Outcome {
+    let memory = Device::best()?.memory_info()?;
+    assert!(0 < memory.free && memory.free <= memory.total, "{memory:?}");
     Ok(())
 }
 
