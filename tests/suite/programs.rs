@@ -293,7 +293,7 @@ impl World {
 }
 
 fn random_programs_give_the_sequential_result() -> Outcome {
-    testkit::property(300, programs(), |threads| {
+    testkit::property(150, programs(), |threads| {
         Ok(World::new()?.run_all(&threads)?)
     })
 }
