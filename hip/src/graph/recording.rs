@@ -178,7 +178,7 @@ impl Recording {
         tracker: &Arc<Tracker>,
         access: &Access,
     ) -> Result<()> {
-        tracker.check_born(Some(self.id))?;
+        tracker.note_captured(self.id)?;
         let mut operands = self.operands.borrow_mut();
         let entry = operands.entry(Arc::as_ptr(tracker).addr());
         let (_, uses) = entry.or_insert_with(|| (Arc::clone(tracker), Uses::default()));

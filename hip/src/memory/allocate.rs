@@ -40,8 +40,8 @@ pub(super) type Free = rocm_core::Function<unsafe extern "C" fn(*mut c_void) -> 
 
 pub(super) fn release(start: *mut c_void, free: &'static Free) -> Release {
     let start = Handle::new(start);
-    // SAFETY: the allocation is ours, `free` matches its allocator, and its work is done.
     Release::Later(Box::new(move || {
+        // SAFETY: the allocation is ours, `free` matches its allocator, and its work is done.
         drop(unsafe { call!((free)(start.get())) })
     }))
 }

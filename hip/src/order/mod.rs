@@ -19,6 +19,7 @@
 mod mark;
 pub(crate) mod reaper;
 mod resource;
+mod shortcut;
 mod submission;
 mod timeline;
 mod tracker;

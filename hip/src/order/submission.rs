@@ -159,15 +159,7 @@ impl<'a> Submission<'a> {
     #[inline]
     pub(crate) fn declare(&mut self, tracker: &Arc<Tracker>, access: &Access) -> Result<()> {
         match &mut self.target {
-            Target::Live { timeline, lane } => loop {
-                let mut record = tracker.record();
-                record.check_born(None)?;
-                let Some(replay) = record.uses.order(lane, timeline, self.ticket, access)? else {
-                    return Ok(());
-                };
-                drop(record);
-                replay.await_published();
-            },
+            Target::Live { timeline, lane } => tracker.order(lane, timeline, self.ticket, access),
             Target::Captured {
                 timeline,
                 recording,

@@ -73,6 +73,10 @@ impl Timeline {
         self.completed.fetch_max(ticket, Ordering::AcqRel);
     }
 
+    pub(super) fn is_closed(&self) -> bool {
+        self.completed() == u64::MAX
+    }
+
     /// Declares all its work done, after which the stream is not touched again.
     pub(crate) fn close(&self) {
         let mut marks = lock(&self.marks);

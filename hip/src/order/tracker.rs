@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Access, Mode, Stamp, Uses, reaper};
+use super::shortcut::{Claim, Shortcut};
+use super::{Access, Lane, Mode, Stamp, Timeline, Uses, reaper};
 use crate::graph::{self, CaptureId};
 use crate::memory::Lease;
 use crate::runtime::{Handle, lock};
@@ -37,6 +38,7 @@ pub(super) struct Record {
     pub(super) uses: Uses,
     /// The capture that made it, until that graph has run and given it a value.
     pub(super) unborn: Option<CaptureId>,
+    claim: Claim,
     host_readers: usize,
     host_writers: usize,
 }
@@ -72,6 +74,7 @@ impl Record {
 pub struct Tracker {
     pub(crate) device: Device,
     pub(crate) place: Place,
+    shortcut: Shortcut,
     record: Mutex<Record>,
     release: Mutex<Release>,
 }
@@ -81,6 +84,7 @@ impl Tracker {
         Arc::new(Self {
             device,
             place,
+            shortcut: Shortcut::default(),
             record: Mutex::default(),
             release: Mutex::new(release),
         })
@@ -102,13 +106,56 @@ impl Tracker {
         self.record().unborn = None;
     }
 
-    #[inline]
     pub(super) fn record(&self) -> MutexGuard<'_, Record> {
-        lock(&self.record)
+        let mut record = lock(&self.record);
+        let Record { claim, uses, .. } = &mut *record;
+        self.shortcut.collect(claim, uses);
+        record
     }
 
-    pub(crate) fn check_born(&self, capture: Option<CaptureId>) -> Result<()> {
-        self.record().check_born(capture)
+    /// Orders an access that a borrow allows, and stamps it with `ticket` of `own`.
+    #[inline]
+    pub(super) fn order(
+        &self,
+        lane: &mut Lane,
+        own: &Arc<Timeline>,
+        ticket: u64,
+        access: &Access,
+    ) -> Result<()> {
+        if self.shortcut.take(own, ticket, access) {
+            Ok(())
+        } else {
+            self.order_locked(lane, own, ticket, access)
+        }
+    }
+
+    fn order_locked(
+        &self,
+        lane: &mut Lane,
+        own: &Arc<Timeline>,
+        ticket: u64,
+        access: &Access,
+    ) -> Result<()> {
+        loop {
+            let mut record = self.record();
+            record.check_born(None)?;
+            let Record { claim, uses, .. } = &mut *record;
+            // Asked first: work that is published later may not have been awaited.
+            let settled = uses.others_are_published(own);
+            let Some(replay) = uses.order(lane, own, ticket, access)? else {
+                self.shortcut.update(claim, own, access, settled);
+                return Ok(());
+            };
+            drop(record);
+            replay.await_published();
+        }
+    }
+
+    /// Notes that `capture` uses it.
+    pub(crate) fn note_captured(&self, capture: CaptureId) -> Result<()> {
+        let mut record = self.record();
+        self.shortcut.forbid(&mut record.claim);
+        record.check_born(Some(capture))
     }
 
     /// Fails unless kernels on `device` can use it.
@@ -184,11 +231,12 @@ impl Drop for Tracker {
             .release
             .get_mut()
             .unwrap_or_else(PoisonError::into_inner);
-        let uses = &mut self
+        let record = self
             .record
             .get_mut()
-            .unwrap_or_else(PoisonError::into_inner)
-            .uses;
+            .unwrap_or_else(PoisonError::into_inner);
+        let Record { claim, uses, .. } = record;
+        self.shortcut.collect(claim, uses);
         match std::mem::replace(release, Release::Nothing) {
             Release::Nothing => {}
             Release::Later(destructor) => {

@@ -51,7 +51,7 @@ impl Use {
 
     #[inline]
     fn stamp(&mut self, mode: Mode, ticket: u64) {
-        self.touched = ticket;
+        self.touched = self.touched.max(ticket);
         if mode == Mode::Write {
             self.written = ticket;
         }
@@ -115,6 +115,25 @@ impl Uses {
         let index = same.unwrap_or_else(|| self.make_entry(own, access));
         self.0[index].stamp(access.mode, ticket);
         Ok(None)
+    }
+
+    /// Stamps an access that is ordered already, and newer than `own`'s others.
+    pub(super) fn note(&mut self, own: &Arc<Timeline>, ticket: u64, access: &Access) {
+        let same = |entry: &Use| Arc::ptr_eq(&entry.timeline, own) && entry.range == access.range;
+        let index = self
+            .0
+            .iter()
+            .position(same)
+            .unwrap_or_else(|| self.make_entry(own, access));
+        self.0[index].stamp(access.mode, ticket);
+    }
+
+    /// Whether no other stream's work is still being submitted.
+    pub(super) fn others_are_published(&self, own: &Arc<Timeline>) -> bool {
+        let published = |entry: &Use| entry.touched <= entry.timeline.published();
+        self.0
+            .iter()
+            .all(|entry| Arc::ptr_eq(&entry.timeline, own) || published(entry))
     }
 
     fn make_entry(&mut self, own: &Arc<Timeline>, access: &Access) -> usize {

@@ -27,10 +27,8 @@ impl<T: Element, const N: usize> Tensor<T, N> {
     pub unsafe fn uninit(stream: &Stream, shape: [usize; N], order: Order) -> Result<Self> {
         let layout = Layout::dense(shape, order)?;
         // SAFETY: the caller's promise.
-        Ok(Self {
-            span: unsafe { stream.uninit(layout.len()) }?,
-            layout,
-        })
+        let span = unsafe { stream.uninit(layout.len()) }?;
+        Ok(Self { span, layout })
     }
 
     /// Uploads `values`, which are in row-major order.

@@ -15,6 +15,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         cpu_only(without_waits_the_device_reports_a_race),
         cpu_only(readers_do_not_wait_for_each_other),
         cpu_only(halves_on_two_streams_are_independent),
+        a_repeated_access_is_ordered_like_any,
+        cpu_only(a_repeated_access_still_waits_for_a_sibling),
         many_ranges_stay_ordered,
         cpu_only(a_users_event_replaces_ours),
         cpu_only(an_event_never_stands_for_work_being_queued),
@@ -73,6 +75,44 @@ fn halves_on_two_streams_are_independent() -> Outcome {
     }
     assert_eq!(event_calls(), 0);
     assert_eq!(c.download(&buffer)?, [5, 5, 50, 50]);
+    Ok(())
+}
+
+/// A stream that repeats itself skips the lock, but no wait and no stamp.
+fn a_repeated_access_is_ordered_like_any() -> Outcome {
+    let [a, b] = streams()?;
+    let (mut x, mut y, mut z) = (a.zeros::<u32>(4)?, a.zeros(4)?, b.zeros(4)?);
+    for round in 1..4 {
+        for value in 0..4 {
+            a.fill(&mut x, 10 * round + value)?;
+            a.copy(&x, &mut y)?;
+        }
+        b.copy(&x, &mut z)?;
+        a.fill(&mut x, 0)?;
+        a.copy(&x, &mut y)?;
+        b.fill(&mut x, 1)?;
+        assert_eq!(b.download(&z)?, [10 * round + 3; 4]);
+        assert_eq!(b.download(&y)?, [0; 4]);
+    }
+    Ok(())
+}
+
+/// The right column spans the same bytes as the last three elements.
+fn a_repeated_access_still_waits_for_a_sibling() -> Outcome {
+    let [a, b] = streams()?;
+    let mut matrix = Matrix::from_slice(&a, [2, 2], &[0u32; 4])?;
+    let ones = Matrix::from_slice(&a, [2, 1], &[1u32; 2])?;
+    let (left, mut right) = matrix.view_mut().split_at(1, 1)?;
+    let breakpoint = Breakpoint::at("hipMemcpy2DAsync");
+    thread::scope(|scope| -> Outcome {
+        let copier = scope.spawn(|| a.copy(&ones, left));
+        breakpoint.wait();
+        (0..3).try_for_each(|_| b.fill(&mut right, 2))?;
+        breakpoint.resume();
+        Ok(copier.join().unwrap()?)
+    })?;
+    b.fill(matrix.view_mut().reshape([4])?.narrow(0, 1..)?, 3)?;
+    assert_eq!(b.download(&matrix)?, [1, 3, 3, 3]);
     Ok(())
 }
 

@@ -31,10 +31,8 @@ fn buffers_go_out_and_come_back() -> Outcome {
     let pinned = PinnedBuffer::from_slice(&device, &[1u8, 2])?;
     let (start, len) = pinned.into_raw().map_err(|(_, error)| error)?;
     // SAFETY: the memory is ours, idle, and from `hipHostMalloc`.
-    assert_eq!(
-        *unsafe { PinnedBuffer::from_raw(&device, start, len) }.read()?,
-        [1, 2]
-    );
+    let pinned = unsafe { PinnedBuffer::from_raw(&device, start, len) };
+    assert_eq!(*pinned.read()?, [1, 2]);
     Ok(())
 }
 
