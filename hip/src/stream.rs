@@ -21,7 +21,7 @@ struct Inner {
     lane: Mutex<Lane>,
     owned: bool,
     /// Memory for the partial results of reductions.
-    scratch: Mutex<Option<crate::Buffer<[u64; 2]>>>,
+    scratch: Mutex<crate::map::Scratch>,
 }
 
 /// Whose kernels a device starts first.
@@ -100,7 +100,7 @@ impl Stream {
         }))
     }
 
-    pub(crate) fn scratch(&self) -> &Mutex<Option<crate::Buffer<[u64; 2]>>> {
+    pub(crate) fn scratch(&self) -> &Mutex<crate::map::Scratch> {
         &self.0.scratch
     }
 

@@ -75,9 +75,11 @@ impl Stream {
 
 fn launch(stream: &Stream, trace: Trace, operands: &dyn Declare) -> Result<()> {
     let launched = trace.finish(|tape| {
-        let Some(pieces) = plan(tape)? else {
+        let pieces = tape.lay_out_dense().map_or_else(|| lay_out(tape), Ok)?;
+        if pieces == 0 {
             return Ok(());
-        };
+        }
+        tape.words.push(pieces as u64);
         let kernel = Kernel::of_program(stream.device(), &tape.program)?;
         let mut work = stream.submit()?;
         operands.declare(&mut work)?;
@@ -88,14 +90,15 @@ fn launch(stream: &Stream, trace: Trace, operands: &dyn Declare) -> Result<()> {
     launched.map_err(|error| error.context("map"))
 }
 
-/// Lays the tape out, and gives the number of threads that have work, unless that is zero.
-fn plan(tape: &mut Tape) -> Result<Option<usize>> {
+/// Lays the tape out, and gives the number of threads that have work.
+#[inline(never)]
+fn lay_out(tape: &mut Tape) -> Result<usize> {
     let mut outputs = tape
         .operands
         .iter()
         .filter(|operand| operand.role == Role::Output);
     let Some(shape) = outputs.next().map(|first| first.shape) else {
-        return Ok(None);
+        return Ok(0);
     };
     if let Some(other) = outputs.find(|other| *other.shape != *shape) {
         let message = format_args!("the outputs have shapes {shape:?} and {:?}", other.shape);
@@ -105,14 +108,12 @@ fn plan(tape: &mut Tape) -> Result<Option<usize>> {
         operand.broadcast(&shape)?;
     }
     if shape.contains(&0) {
-        return Ok(None);
+        return Ok(0);
     }
     let space = Space::new(&shape, 0..shape.len(), &tape.operands, Role::Output);
     let width = space.width(&tape.operands, PACK_BYTES);
     let packed = space.is_aligned(&[], &tape.operands, width);
     let width = if packed { width } else { 1 };
     tape.lay_out(&space, &[], width, packed);
-    let pieces = space.pieces(width);
-    tape.words.push(pieces as u64);
-    Ok(Some(pieces))
+    Ok(space.pieces(width))
 }

@@ -11,7 +11,7 @@ use super::scalar::Words;
 use super::space::{MAX_RANK, Operand, PACK_BYTES, Role, Shape, Space, check_axis, common_shape};
 use super::tape::{Tape, Trace};
 use crate::runtime::lock;
-use crate::{Buffer, Error, ErrorKind, Result, Stream, graph};
+use crate::{Buffer, Error, ErrorKind, PinnedBuffer, Result, Stream, graph};
 
 /// The blocks for each compute unit that keep a device busy to the end.
 const BLOCKS_PER_UNIT: usize = 16;
@@ -166,6 +166,40 @@ impl Reduction {
     }
 }
 
+/// Memory that reductions use again and again.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    /// The state of each part, with room for the largest type in each field.
+    states: Option<Buffer<Words>>,
+    /// The results for the host.
+    results: Option<PinnedBuffer<Words>>,
+}
+
+impl Scratch {
+    fn reserve(&mut self, stream: &Stream, fields: usize, to_host: bool) -> Result<()> {
+        if self.states.as_ref().map_or(0, Buffer::len) < fields {
+            // SAFETY: the first pass writes every state that the second reads.
+            self.states = Some(unsafe { stream.uninit(fields.next_power_of_two()) }?);
+        }
+        if to_host && self.results.is_none() {
+            self.results = Some(PinnedBuffer::zeros(&stream.device(), MAX_FIELDS)?);
+        }
+        Ok(())
+    }
+
+    /// Lends `work` the stream's, or new memory if a graph is going to own it.
+    fn with(stream: &Stream, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if graph::is_capturing() {
+            return work(&mut Self::default());
+        }
+        let mut scratch = std::mem::take(&mut *lock(stream.scratch()));
+        let result = work(&mut scratch);
+        // Another thread's is freed after the lock is released.
+        let _displaced = std::mem::replace(&mut *lock(stream.scratch()), scratch);
+        result
+    }
+}
+
 fn run(
     stream: &Stream,
     tape: &mut Tape,
@@ -181,70 +215,42 @@ fn run(
         across,
         parts,
     } = schedule;
-    let to_host = matches!(destination, Destination::Host(_));
-    // The results for the host come first, and then the state of each part.
     let states = if parts > 1 { parts * results } else { 0 };
-    let len = if to_host || states > 0 {
-        MAX_FIELDS + states * tape.program.state().count()
-    } else {
-        0
-    };
-    with_scratch(stream, len, |scratch| {
+    let to_host = matches!(destination, Destination::Host(_));
+    Scratch::with(stream, |scratch| {
+        scratch.reserve(stream, states * tape.program.state().count(), to_host)?;
         let mut work = stream.submit()?;
         operands.declare(&mut work)?;
-        let start = match scratch.as_mut() {
-            Some(scratch) => work.write(scratch)?,
-            None => std::ptr::null_mut(),
-        };
-        let slot = |index| start.wrapping_add(index).expose_provenance() as u64;
-        if to_host {
+        let states = scratch
+            .states
+            .as_mut()
+            .map(|states| work.write(states))
+            .transpose()?;
+        if to_host && let Some(results) = &mut scratch.results {
+            let first = work.write(results)?;
             let addresses = tape.words.iter_mut().zip(&tape.operands);
             let outputs = addresses.filter(|(_, operand)| operand.role == Role::Output);
-            outputs
-                .enumerate()
-                .for_each(|(field, (address, _))| *address = slot(field));
+            for (field, (address, _)) in outputs.enumerate() {
+                *address = first.wrapping_add(field).expose_provenance() as u64;
+            }
         }
-        let common = tape.words.len();
+        let (common, states) = (
+            tape.words.len(),
+            states.map_or(0, <*mut _>::expose_provenance),
+        );
         for pass in 0..=usize::from(parts > 1) {
-            let counts = [results, pieces, lanes, across.into(), parts, pass];
+            let plan = [results, pieces, lanes, across.into(), parts, pass, states];
             tape.words.truncate(common);
-            tape.words.extend(counts.map(|count| count as u64));
-            tape.words.push(slot(MAX_FIELDS));
+            tape.words.extend(plan.map(|word| word as u64));
             let blocks = schedule.tiles() * if pass == 0 { parts } else { 1 };
             // SAFETY: the words were laid out for this program. They reach only elements of the
-            // operands and of the scratch memory, where no field of a state is larger than a slot.
+            // operands and of the scratch memory, which are declared.
             unsafe { kernel.launch(&mut work, blocks, &mut tape.words) }?;
         }
         drop(work);
-        match (destination, scratch) {
-            (Destination::Host(words), Some(scratch)) => {
-                stream.download_into(scratch.slice(..MAX_FIELDS)?, words)
-            }
-            _ => Ok(()),
+        if let (Destination::Host(words), Some(results)) = (destination, &scratch.results) {
+            words.copy_from_slice(&results.read()?);
         }
+        Ok(())
     })
-}
-
-/// Lends `work` at least `len` slots, if that is not zero. A stream keeps its own for the next
-/// time, and a graph gets some to itself.
-fn with_scratch(
-    stream: &Stream,
-    len: usize,
-    work: impl FnOnce(&mut Option<Buffer<Words>>) -> Result<()>,
-) -> Result<()> {
-    if len == 0 {
-        return work(&mut None);
-    }
-    if graph::is_capturing() {
-        // SAFETY: the first pass writes every state that the second reads.
-        return work(&mut Some(unsafe { stream.uninit(len) }?));
-    }
-    let mut scratch = lock(stream.scratch()).take();
-    if scratch.as_ref().is_none_or(|scratch| scratch.len() < len) {
-        scratch = Some(stream.zeros(len.next_power_of_two())?);
-    }
-    let result = work(&mut scratch);
-    // Another thread's is freed after the lock is released.
-    let _displaced = std::mem::replace(&mut *lock(stream.scratch()), scratch);
-    result
 }

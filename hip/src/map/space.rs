@@ -7,7 +7,7 @@ use super::Scalar;
 use super::program::Access;
 use super::scalar::Type;
 use super::tape::Tape;
-use crate::{Element, Error, ErrorKind, Result, TensorView};
+use crate::{Element, Error, ErrorKind, Order, Result, TensorView};
 
 pub(super) const MAX_RANK: usize = 8;
 
@@ -71,6 +71,8 @@ pub(super) struct Operand {
     pub(super) ty: Type,
     pub(super) address: usize,
     pub(super) shape: Shape,
+    /// Whether it is an array in row-major order with no gaps.
+    dense: bool,
     /// Along its own axes at first, and along the kernel's once it has been aligned with them.
     pub(super) strides: [isize; MAX_RANK],
 }
@@ -89,6 +91,7 @@ impl Operand {
             ty: T::TYPE,
             address: view.as_raw().expose_provenance(),
             shape: view.shape().into_iter().collect(),
+            dense: view.is_dense(Order::RowMajor),
             strides,
         }
     }
@@ -100,6 +103,7 @@ impl Operand {
             ty,
             address: 0,
             shape: Shape::default(),
+            dense: false,
             strides: [0; MAX_RANK],
         }
     }
@@ -111,12 +115,6 @@ impl Operand {
     #[inline]
     fn is_memory(&self) -> bool {
         matches!(self.role, Role::Input | Role::Output)
-    }
-
-    /// Whether both are the same index.
-    #[inline]
-    pub(super) fn counts_as(&self, other: &Self) -> bool {
-        !self.is_memory() && self.role == other.role
     }
 
     /// Aligns it with `shape` by NumPy's rules. A position is left to the reduction.
@@ -201,6 +199,12 @@ impl Run {
     }
 }
 
+/// How many elements of `size` bytes a thread takes, to fill `bytes`. Both are powers of two.
+#[inline]
+fn neighbours(bytes: usize, size: usize) -> usize {
+    (bytes >> size.trailing_zeros()).min(8)
+}
+
 /// At least one run, fastest first.
 pub(super) type Space = PerAxis<Run>;
 
@@ -255,7 +259,7 @@ impl Space {
                 _ => return 1,
             }
         }
-        widest.map_or(1, |size| (bytes / size).min(8))
+        widest.map_or(1, |size| neighbours(bytes, size))
     }
 
     /// Whether every piece of `width` elements starts at an address that suits one load.
@@ -273,15 +277,49 @@ impl Space {
 }
 
 impl Tape {
+    /// The short way to lay out the commonest map, of dense and aligned arrays of one shape. It
+    /// gives the number of pieces, or leaves any other map as it is.
+    #[inline]
+    pub(super) fn lay_out_dense(&mut self) -> Option<usize> {
+        let (last, mut widest) = (self.operands.last()?, 1);
+        for operand in &self.operands {
+            let alike = operand.dense && operand.shape.iter().eq(last.shape.iter());
+            if !alike || !operand.address.is_multiple_of(PACK_BYTES) {
+                return None;
+            }
+            widest = widest.max(operand.ty.size());
+        }
+        let len: usize = last.shape.iter().product();
+        if last.role != Role::Output || len == 0 {
+            return None;
+        }
+        let (width, count) = (neighbours(PACK_BYTES, widest), self.operands.len());
+        self.start_words(1, 0, width);
+        self.program.operands.resize(count, Access::Packed);
+        self.words.push(len as u64);
+        self.words.extend(std::iter::repeat_n(1, count));
+        Some((len + width - 1) >> width.trailing_zeros())
+    }
+
+    /// Writes what comes before the axes.
+    #[inline]
+    fn start_words(&mut self, rank: usize, kept: usize, width: usize) {
+        let (program, words) = (&mut self.program, &mut self.words);
+        // C++ has no empty arrays.
+        self.scalars.push(0);
+        (program.rank, program.kept) = (rank, kept);
+        (program.width, program.scalars) = (width, self.scalars.len());
+        program.operands.clear();
+        words.clear();
+        words.extend(self.operands.iter().map(|operand| operand.address as u64));
+        words.extend_from_slice(&self.scalars);
+    }
+
     /// Completes the program, and writes the device's `Operands` into `words`. If `packed`, the
     /// pieces of `width` elements are aligned.
     pub(super) fn lay_out(&mut self, space: &Space, kept: &[Run], width: usize, packed: bool) {
+        self.start_words(space.len(), kept.len(), width);
         let (program, operands, words) = (&mut self.program, &self.operands, &mut self.words);
-        // C++ has no empty arrays.
-        self.scalars.push(0);
-        (program.rank, program.kept) = (space.len(), kept.len());
-        (program.width, program.scalars) = (width, self.scalars.len());
-        program.operands.clear();
         program.operands.extend(
             operands
                 .iter()
@@ -292,9 +330,6 @@ impl Tape {
                     _ => Access::Strided,
                 }),
         );
-        words.clear();
-        words.extend(operands.iter().map(|operand| operand.address as u64));
-        words.extend_from_slice(&self.scalars);
         for run in space.iter().chain(kept) {
             words.push(run.len as u64);
             words.extend(operands.iter().map(|operand| run.stride(operand) as u64));

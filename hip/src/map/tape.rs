@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use super::program::{Node, Op, Program};
 use super::scalar::{Type, Words};
-use super::space::Operand;
+use super::space::{Operand, Role};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_NODES: usize = 16384;
@@ -150,7 +150,7 @@ pub(super) fn scalar(ty: Type, words: Words) -> Value {
         if first + words.len() > MAX_SCALARS {
             return Err(Fault::Scalars);
         }
-        tape.scalars.extend_from_slice(words);
+        words.iter().for_each(|&word| tape.scalars.push(word));
         tape.push(Op::Scalar(first as u16), ty, &[])
     })
 }
@@ -161,10 +161,13 @@ pub(super) fn load(operand: Operand) -> Value {
         if !tape.visiting {
             return Err(Fault::LateIndex);
         }
-        let known = tape
-            .operands
-            .iter()
-            .position(|known| known.counts_as(&operand));
+        let known = match operand.role {
+            Role::Index(_) => tape
+                .operands
+                .iter()
+                .position(|known| known.role == operand.role),
+            _ => None,
+        };
         let slot = match known {
             Some(slot) => slot as u8,
             None => tape.add_operand(operand)?,

@@ -67,6 +67,23 @@ DEVICE U32 choose_scale(U32 amax, bool round_up) {
   return floor + (round_up && top > largest<Element>() && floor < 254);
 }
 
+DEVICE F32 widen_number(Bf16 value) { return widen(value); }
+DEVICE F32 widen_number(F32 value) { return value; }
+
+// What saturate() gives, with most of the work moved to the floating-point
+// units. Adding and taking away a multiple of the base rounds to a step of the
+// format. The base need not be a power of two if it has few enough bits.
+DEVICE U32 fields_of(F32 magnitude) {
+  constexpr int DROPPED = 23 - Element::MANTISSA;
+  const F32 value = ::fminf(magnitude, largest<Element>());
+  const U32 mask = sizeof(Wide) == 2 ? ~0u : F32_INFINITY;
+  const F32 base =
+      ::fmaxf(float_of(bits_of(value) & mask), power_of_two(Element::EMIN));
+  const F32 sum = ::fmaf(base, power_of_two(DROPPED), value);
+  const F32 rounded = ::fmaf(base, -power_of_two(DROPPED), sum);
+  return bits_of(rounded * power_of_two(Element::BIAS - 127)) >> DROPPED;
+}
+
 DEVICE U32 from_neighbour(U32 value, int lane_mask) {
 #if defined(__CUDA_ARCH__)
   return __shfl_xor_sync(~0u, value, lane_mask);
@@ -82,18 +99,20 @@ DEVICE void quantize(const Arguments &all, U64 piece) {
   F32 values[WIDTH];
   if (all.packed && place.count == WIDTH) {
     const auto pack = *reinterpret_cast<const Pack<Wide, WIDTH> *>(first);
-    UNROLL for (int i = 0; i < WIDTH; ++i) values[i] = convert<F32>(pack.at[i]);
+    UNROLL for (int i = 0; i < WIDTH; ++i) values[i] = widen_number(pack.at[i]);
   } else {
     UNROLL for (int i = 0; i < WIDTH; ++i) {
-      values[i] = i < place.count ? convert<F32>(first[i * all.stride]) : 0.0f;
+      values[i] = i < place.count ? widen_number(first[i * all.stride]) : 0.0f;
     }
   }
 
-  // Magnitudes are ordered like their bits, with infinity and NaN last.
-  U32 amax = 0;
+  // Zero times an infinity or a NaN is NaN, whose bits are above any number's.
+  F32 top = 0, poison = 0;
   UNROLL for (int i = 0; i < WIDTH; ++i) {
-    amax = Max(amax, magnitude_bits(values[i]));
+    top = ::fmaxf(top, ::fabsf(values[i]));
+    poison = ::fmaf(values[i], 0.0f, poison);
   }
+  U32 amax = magnitude_bits(top + poison);
   UNROLL for (int mask = 1; mask < THREADS_PER_SCALE; mask *= 2) {
     amax = Max(amax, from_neighbour(amax, mask));
   }
@@ -106,7 +125,7 @@ DEVICE void quantize(const Arguments &all, U64 piece) {
     U32 halves[2] = {0, 0};
     UNROLL for (int i = 0; i < 8; ++i) {
       const F32 value = values[8 * group + i];
-      const U32 fields = saturate<Element>(::fabsf(value) * factor);
+      const U32 fields = fields_of(::fabsf(value) * factor);
       halves[i / 4] += with_sign<Element>(fields, value) << i % 4 * BITS;
     }
     const U64 codes = halves[0] | U64(halves[1]) << 4 * BITS;

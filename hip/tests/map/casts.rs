@@ -11,22 +11,34 @@ use crate::support::{assert_bits, assert_values, from_bits, noise, stream};
 pub(crate) fn tests() -> Vec<Test> {
     testkit::tests![
         primitives_cast_as_rust_does,
+        negative_primitives_cast_as_rust_does,
         halves_round_once,
         narrow_types_match_lowp
     ]
 }
 
 /// Each power of two in reach, its neighbours, and what is not a number.
-fn edges() -> Vec<f64> {
+fn edges() -> impl Iterator<Item = f64> {
     let powers = (-2..66).map(|exponent| 2f64.powi(exponent));
     let near = powers.flat_map(|power| [power - 1.0, power.next_down(), power, power + 0.5]);
     near.chain([1e300, 1e-300, f64::INFINITY, f64::NAN])
         .flat_map(|value| [value, -value])
-        .collect()
 }
 
 fn primitives_cast_as_rust_does() -> Outcome {
-    let (stream, edges) = (stream()?, edges());
+    check_primitives(Vec::from_iter(
+        edges().filter(|edge| edge.is_sign_positive()),
+    ))
+}
+
+fn negative_primitives_cast_as_rust_does() -> Outcome {
+    check_primitives(Vec::from_iter(
+        edges().filter(|edge| edge.is_sign_negative()),
+    ))
+}
+
+fn check_primitives(edges: Vec<f64>) -> Outcome {
+    let stream = stream()?;
     macro_rules! from {
         ($($from:ty)*) => {$(
             let values: Vec<$from> = edges.iter().map(|&edge| edge as $from).collect();

@@ -7,15 +7,19 @@ use hip::{Complex, Complex32, Complex64, bf16, f16};
 use proptest::prelude::*;
 use testkit::{Outcome, Test};
 
-use crate::support::{Placement, assert_values, from_bits, indices, noise, shapes, stream};
+use crate::support::{
+    Placement, assert_values, from_bits, indices, is_same, noise, shapes, stream,
+};
 
 pub(crate) fn tests() -> Vec<Test> {
     macro_rules! each {
-        ($($ty:ident)*) => {
-            vec![$(Test::new(concat!("expressions::", stringify!($ty)), random::<$ty>)),*]
+        ($prefix:literal, $extreme:literal: $($ty:ident)*) => {
+            vec![$(Test::new(concat!($prefix, stringify!($ty)), || random::<$ty>($extreme))),*]
         };
     }
-    each!(i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64 Complex32 Complex64)
+    let mut tests = each!("expressions::", false: i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64 Complex32 Complex64);
+    tests.extend(each!("expressions::extreme_", true: f16 bf16 f32 f64 Complex32 Complex64));
+    tests
 }
 
 /// One operation on up to three values, on the device and on the host.
@@ -25,8 +29,8 @@ trait Subject: Number + Debug + PartialEq {
     /// Only operations whose result is defined to the last bit.
     fn operations() -> Vec<Operation<Self>>;
 
-    /// Often one of the awkward values.
-    fn sample(bits: u64) -> Self;
+    /// Often one of the awkward values. If `extreme`, a float may have any exponent.
+    fn sample(bits: u64, extreme: bool) -> Self;
 
     /// Makes values that count as equal the same.
     fn canonical(self) -> Self {
@@ -65,7 +69,7 @@ macro_rules! integers {
                 }
             }
 
-            fn sample(bits: u64) -> Self {
+            fn sample(bits: u64, _: bool) -> Self {
                 let awkward = [0, 1, !0, Self::MIN, Self::MAX, 7, Self::BITS as Self];
                 *awkward.get((bits >> 32) as usize % 12).unwrap_or(&from_bits(noise(bits)))
             }
@@ -102,11 +106,11 @@ macro_rules! floats {
                 }
             }
 
-            fn sample(bits: u64) -> Self {
+            fn sample(bits: u64, extreme: bool) -> Self {
                 let awkward = [0.0, -0.0, 2.5, <$wide>::INFINITY, <$wide>::NAN];
                 match (bits >> 32) as usize % 32 {
                     at @ ..5 => $narrow(awkward[at]),
-                    5..10 => Some(from_bits::<Self>(noise(bits))).filter(|any| !any.is_nan()).unwrap_or(Self::MAX),
+                    5..10 if extreme => Some(from_bits::<Self>(noise(bits))).filter(|any| !any.is_nan()).unwrap_or(Self::MAX),
                     _ => $narrow(<$wide>::from(bits as i16) / 1000.0),
                 }
             }
@@ -137,8 +141,8 @@ macro_rules! complexes {
                 }
             }
 
-            fn sample(bits: u64) -> Self {
-                Self::new(Subject::sample(bits), Subject::sample(noise(bits)))
+            fn sample(bits: u64, extreme: bool) -> Self {
+                Self::new(Subject::sample(bits, extreme), Subject::sample(noise(bits), extreme))
             }
 
             fn canonical(self) -> Self {
@@ -155,7 +159,7 @@ complexes!(f32 f64);
 fn evaluate<V: Copy>(
     mut values: Vec<V>,
     steps: &[(usize, u64)],
-    apply: impl Fn(usize, [V; 3]) -> V,
+    mut apply: impl FnMut(usize, [V; 3]) -> V,
 ) -> Vec<V> {
     let given = values.len();
     for &(operation, seed) in steps {
@@ -174,7 +178,7 @@ fn evaluate<V: Copy>(
     values.split_off(given)
 }
 
-fn random<T: Subject>() -> Outcome {
+fn random<T: Subject>(extreme: bool) -> Outcome {
     let (stream, operations) = (stream()?, T::operations());
     let order = Just(Vec::from_iter(0..operations.len())).prop_shuffle();
     let layouts = shapes().prop_flat_map(Placement::several::<4>);
@@ -189,7 +193,7 @@ fn random<T: Subject>() -> Outcome {
                 .collect();
             let shape = out.shape;
             b.shape = [0, 1, 2].map(|axis| if repeated[axis] { 1 } else { shape[axis] });
-            let sample = |array: u64| move |at| T::sample(noise(seed ^ array << 32 ^ at));
+            let sample = |array: u64| move |at| T::sample(noise(seed ^ array << 32 ^ at), extreme);
             let (mut a, mut b) = (a.upload(&stream, sample(1))?, b.upload(&stream, sample(2))?);
             let (mut out, mut changed) = (
                 out.upload(&stream, sample(3))?,
@@ -210,12 +214,27 @@ fn random<T: Subject>() -> Outcome {
                         results[steps.len() - 1],
                     )
                 })?;
-                for at @ [i, j, k] in indices(shape) {
+                let shown = stream.download(out.view()?)?;
+                let mut wrong = Vec::new();
+                for (at @ [i, j, k], shown) in indices(shape).zip(shown) {
                     let given = vec![*a.at(at), *b.at(at), *changed.at(at), scalar];
-                    let results = evaluate(given, &steps, |at, values| operations[at].1(values));
-                    *out.at(at) = results[(i + 2 * j + 3 * k + turn) % steps.len()];
+                    let mut calls = Vec::new();
+                    let results = evaluate(given, &steps, |at, values| {
+                        calls.push((at, values));
+                        operations[at].1(values)
+                    });
+                    let step = (i + 2 * j + 3 * k + turn) % steps.len();
+                    if !is_same(&shown.canonical(), &results[step].canonical()) {
+                        wrong.push((step, calls[step], shown, results[step]));
+                    }
+                    *out.at(at) = results[step];
                     *changed.at(at) = results[steps.len() - 1];
                 }
+                let first = wrong.iter().min_by_key(|wrong| wrong.0);
+                assert_eq!(
+                    first, None,
+                    "(step, (operation, operands), actual, expected)"
+                );
                 for array in [&out, &changed] {
                     let canonical =
                         |values: &[T]| values.iter().map(|v| v.canonical()).collect::<Vec<_>>();

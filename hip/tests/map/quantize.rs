@@ -1,6 +1,7 @@
 //! Quantisation on the device against `lowp`, bit for bit.
 
 use std::fmt::Debug;
+use std::ops::RangeInclusive;
 
 use hip::quantize::{self, Fp8Flavor, MxMatrix, Narrow, Wide};
 use hip::{Device, ErrorKind, Matrix, Order, bf16, f16};
@@ -23,6 +24,9 @@ pub(crate) fn tests() -> Vec<Test> {
     let blocks = each!(mx: f32 F8E4M3, f16 F8E4M3, bf16 F8E4M3, f32 F8E5M2, f16 F8E5M2, f32 F6E2M3,
         bf16 F6E3M2, f32 F4E2M1, f16 F4E2M1, bf16 F4E2M1, f32 MxInt8, bf16 MxInt8);
     let scaled = each!(scaled: f32 F8E4M3, f16 F8E5M2, bf16 F8E4M3Fnuz, f32 F8E5M2Fnuz, f16 F4E2M1);
+    let extreme = each!(extreme: f32 F8E4M3, bf16 F8E4M3Fnuz, f32 F8E5M2Fnuz);
+    let sweeps =
+        each!(sweep: f16 F8E4M3, bf16 F8E4M3, f16 F8E5M2, bf16 F6E3M2, f16 F4E2M1, f16 MxInt8);
     let others = testkit::tests![
         wrong_shapes_write_nothing,
         empty_matrices,
@@ -30,18 +34,26 @@ pub(crate) fn tests() -> Vec<Test> {
         cpu_only(devices_tell_their_formats),
         blocks_past_32_bits,
     ];
-    [blocks, scaled, others].into_iter().flatten().collect()
+    [blocks, sweeps, scaled, extreme, others]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn mantissa_bits<W: Wide>() -> u64 {
+    let is_f16 = std::any::TypeId::of::<W>() == std::any::TypeId::of::<f16>();
+    if is_f16 {
+        10
+    } else {
+        8 * size_of::<W>() as u64 - 9
+    }
 }
 
 /// Rows of like magnitudes, from the subnormal to the largest, with many ties and some zeros. The
 /// last row has NaNs of both signs and an infinity.
 fn values<W: Wide>(rows: usize, columns: usize) -> Vec<W> {
     let bits = 8 * size_of::<W>() as u64;
-    let mantissa = if std::any::TypeId::of::<W>() == std::any::TypeId::of::<f16>() {
-        10
-    } else {
-        bits - 9
-    };
+    let mantissa = mantissa_bits::<W>();
     let (sign, infinity) = (1 << (bits - 1), (1 << (bits - 1)) - (1 << mantissa));
     let value = |at: usize| {
         let (row, random) = ((at / columns) as u64, noise(at as u64));
@@ -103,9 +115,42 @@ fn mx<W: Wide + Debug, E: MxElement>() -> Outcome {
     Ok(())
 }
 
+/// Every 16-bit code, in blocks whose largest values are 1, 2⁴ and 2¹² times as large.
+fn sweep<W: Wide + Debug, E: MxElement>() -> Outcome {
+    let (stream, step) = (stream()?, if testkit::under_runner() { 97 } else { 1 });
+    let binade = 1 << mantissa_bits::<W>();
+    let block =
+        |(first, gap): (u64, u64)| (first..first + 31).chain([(first + gap * binade) & 0x7FFF]);
+    let firsts = (0..1 << 16)
+        .step_by(31 * step)
+        .flat_map(|first| [(first, 0), (first, 4), (first, 12)]);
+    let host: Vec<W> = firsts.flat_map(block).map(from_bits).collect();
+    let wide = Matrix::from_slice(&stream, [1, host.len()], &host)?;
+    let actual = MxMatrix::<E>::quantize(&stream, &wide)?.download(&stream)?;
+    let expected = lowp::MxMatrix::<E>::quantize(&host, 1, host.len())?;
+    assert_bits("scales", actual.scale_bytes(), expected.scale_bytes());
+    assert_bits("elements", actual.element_bytes(), expected.element_bytes());
+    Ok(())
+}
+
 fn scaled<W: Wide + Debug, E: Narrow>() -> Outcome {
+    check_scaled::<W, E>(1e-20..=1e20)
+}
+
+fn extreme<W: Wide + Debug, E: Narrow>() -> Outcome {
+    check_scaled::<W, E>(0.0..=f32::MAX)
+}
+
+/// Finite values outside `magnitudes` are replaced by zero.
+fn check_scaled<W: Wide + Debug, E: Narrow>(magnitudes: RangeInclusive<f32>) -> Outcome {
     let (stream, rows, columns) = (stream()?, 12, 40);
     let mut host = values::<W>(rows, columns);
+    for value in &mut host {
+        let magnitude = lowp::amax(&[*value]);
+        if magnitude != 0.0 && !magnitudes.contains(&magnitude) {
+            *value = from_bits(0);
+        }
+    }
     host[columns..2 * columns].fill(from_bits(0));
     let wide = Matrix::from_slice(&stream, [rows, columns], &host)?;
     let (mut codes, mut back) = (

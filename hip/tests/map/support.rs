@@ -46,6 +46,11 @@ pub(crate) fn assert_bits<T: Element + Debug>(what: &str, actual: &[T], expected
     );
 }
 
+/// Whether the bits are the same, or both are NaN.
+pub(crate) fn is_same<T: Element + PartialEq>(a: &T, b: &T) -> bool {
+    same_bits(a, b) || a.ne(a) && b.ne(b)
+}
+
 /// As [`assert_bits`], but any NaN stands for any other.
 #[track_caller]
 pub(crate) fn assert_values<T: Element + Debug + PartialEq>(
@@ -53,9 +58,7 @@ pub(crate) fn assert_values<T: Element + Debug + PartialEq>(
     actual: &[T],
     expected: &[T],
 ) {
-    let is_nan = |value: &T| value.ne(value);
-    let same = |a: &T, b: &T| same_bits(a, b) || is_nan(a) && is_nan(b);
-    assert_eq!(first_difference(actual, expected, same), None, "{what}");
+    assert_eq!(first_difference(actual, expected, is_same), None, "{what}");
 }
 
 /// How an array of three axes lies in a larger buffer.

@@ -12,11 +12,10 @@ DEVICE F32 power_of_two(int exponent) {
   return float_of(U32(exponent + 127) << 23);
 }
 
-// The value of exponent and mantissa fields, as if no code were special.
+// The value of exponent and mantissa fields, as if no code were special. Moved
+// into place, they are that value scaled down, subnormal numbers included.
 template <int MANTISSA, int BIAS> DEVICE F32 decode_fields(U32 fields) {
-  return fields < 1u << MANTISSA
-             ? F32(fields) * power_of_two(1 - BIAS - MANTISSA)
-             : float_of((fields << (23 - MANTISSA)) + (U32(127 - BIAS) << 23));
+  return float_of(fields << (23 - MANTISSA)) * power_of_two(127 - BIAS);
 }
 
 // The fields nearest to a magnitude that is in range. The last place of the
@@ -77,19 +76,25 @@ template <class E> DEVICE F32 widen(E element) {
 
 DEVICE F32 widen(Bf16 value) { return float_of(U32(value.bits) << 16); }
 
-// The sign is set apart, because some devices drop that of a NaN.
-DEVICE F32 widen(F16 value) {
-  const U16 fields = value.bits & 0x7FFF;
-  F32 magnitude;
+// Some devices drop the sign of a NaN.
+DEVICE F32 widen_number(F16 value) {
 #if defined(__AMDGCN__)
-  magnitude = F32(bit_cast<_Float16>(fields));
+  return F32(bit_cast<_Float16>(value.bits));
 #elif defined(__CUDA_ARCH__)
-  asm("cvt.f32.f16 %0, %1;" : "=f"(magnitude) : "h"(fields));
+  F32 wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+  return wide;
 #else
-  magnitude = fields < 0x7C00 ? decode_fields<10, 15>(fields)
-                              : float_of(U32(fields) << 13 | F32_INFINITY);
+  const U32 fields = value.bits & 0x7FFF;
+  const F32 magnitude = fields < 0x7C00 ? decode_fields<10, 15>(fields)
+                                        : float_of(fields << 13 | F32_INFINITY);
+  return value.bits == fields ? magnitude : -magnitude;
 #endif
-  return float_of(U32(value.bits & 0x8000) << 16 | bits_of(magnitude));
+}
+
+DEVICE F32 widen(F16 value) {
+  const U32 sign = U32(value.bits & 0x8000) << 16;
+  return float_of(sign | bits_of(widen_number(value)));
 }
 
 template <> __device__ inline Bf16 encode<Bf16>(F32 value) {
