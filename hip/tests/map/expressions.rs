@@ -214,9 +214,10 @@ fn random<T: Subject>(extreme: bool) -> Outcome {
                         results[steps.len() - 1],
                     )
                 })?;
-                let shown = stream.download(out.view()?)?;
+                let shown = stream.download(&out.buffer)?;
                 let mut wrong = Vec::new();
-                for (at @ [i, j, k], shown) in indices(shape).zip(shown) {
+                for at @ [i, j, k] in indices(shape) {
+                    let shown = shown[out.placement.offset(at)];
                     let given = vec![*a.at(at), *b.at(at), *changed.at(at), scalar];
                     let mut calls = Vec::new();
                     let results = evaluate(given, &steps, |at, values| {

@@ -121,7 +121,7 @@ impl Placement {
     }
 
     /// Where the buffer has the element at `index`. An axis of one element repeats.
-    fn offset(&self, index: [usize; 3]) -> usize {
+    pub(crate) fn offset(&self, index: [usize; 3]) -> usize {
         let along = |(axis, stride): (usize, isize)| {
             let (index, last) = (index[axis] % self.shape[axis], self.shape[axis] - 1);
             stride.unsigned_abs() * if stride < 0 { last - index } else { index }
@@ -155,7 +155,7 @@ impl Placement {
 pub(crate) struct Placed<T> {
     pub(crate) buffer: Buffer<T>,
     pub(crate) host: Vec<T>,
-    placement: Placement,
+    pub(crate) placement: Placement,
 }
 
 impl<T: Element> Placed<T> {
