@@ -31,7 +31,10 @@ impl Direct {
         let (lengths, batch) = (lengths.as_mut_ptr(), batch as c_int);
         // SAFETY: there is a length for each dimension, and the stream outlives the plan.
         unsafe {
-            cufft::cufftPlanMany(&mut plan, rank, lengths, none, 1, 0, none, 1, 0, kind, batch).result()?;
+            cufft::cufftPlanMany(
+                &mut plan, rank, lengths, none, 1, 0, none, 1, 0, kind, batch,
+            )
+            .result()?;
             cufft::cufftSetStream(plan, gpu.stream.as_raw().cast()).result()?;
         }
         Ok(Self(plan))
@@ -50,7 +53,10 @@ fn complex<const N: usize>(gpu: &Gpu, shape: [usize; N], first: usize) -> Outcom
     let stream = &gpu.stream;
     let zeros = || Tensor::<Complex32, N>::zeroed(stream, shape, Order::RowMajor);
     let arrays = std::cell::RefCell::new((zeros()?, zeros()?));
-    let (from, to) = (arrays.borrow().0.as_raw().cast(), arrays.borrow().1.as_raw().cast());
+    let (from, to) = (
+        arrays.borrow().0.as_raw().cast(),
+        arrays.borrow().1.as_raw().cast(),
+    );
 
     let batch = shape[..first].iter().product();
     let direct = Direct::new(gpu, &shape[first..], batch, cufft::cufftType::CUFFT_C2C)?;
@@ -85,12 +91,21 @@ fn real(gpu: &Gpu, shape: [usize; 2]) -> Outcome {
     let plan = Transform::new(shape).rfft::<f32>(&gpu.stream)?;
     let direct = Direct::new(gpu, &shape, 1, cufft::cufftType::CUFFT_R2C)?;
     let mut input = Tensor::zeroed(&gpu.stream, shape, Order::RowMajor)?;
-    let mut output = Tensor::<Complex32, 2>::zeroed(&gpu.stream, plan.output_shape(), Order::RowMajor)?;
+    let mut output =
+        Tensor::<Complex32, 2>::zeroed(&gpu.stream, plan.output_shape(), Order::RowMajor)?;
     let (from, to) = (input.as_raw(), output.as_raw().cast());
     // SAFETY: both arrays have the plan's size, and all their work is on one stream.
     let mut vendor = || Ok(unsafe { cufft::cufftExecR2C(direct.0, from, to) }.result()?);
     let mut ours = || Ok(plan.run_overwriting(&mut input, &mut output)?);
     let title = format!("real f32 {shape:?}");
-    compare(gpu, &title, METHOD, &mut [("cufftExecR2C", &mut vendor), ("run_overwriting", &mut ours)])?;
+    compare(
+        gpu,
+        &title,
+        METHOD,
+        &mut [
+            ("cufftExecR2C", &mut vendor),
+            ("run_overwriting", &mut ours),
+        ],
+    )?;
     Ok(())
 }

@@ -12,9 +12,21 @@ const LEN: usize = 1 << 26;
 
 pub(crate) fn run(gpu: &Gpu) -> Outcome {
     let stream = &gpu.stream;
-    engine(gpu, Generator::<Philox>::new(stream, 0)?, Kind::CURAND_RNG_PSEUDO_PHILOX4_32_10)?;
-    engine(gpu, Generator::<Xorwow>::new(stream, 0)?, Kind::CURAND_RNG_PSEUDO_XORWOW)?;
-    engine(gpu, Generator::<Sobol32>::with_dimensions(stream, 1)?, Kind::CURAND_RNG_QUASI_SOBOL32)
+    engine(
+        gpu,
+        Generator::<Philox>::new(stream, 0)?,
+        Kind::CURAND_RNG_PSEUDO_PHILOX4_32_10,
+    )?;
+    engine(
+        gpu,
+        Generator::<Xorwow>::new(stream, 0)?,
+        Kind::CURAND_RNG_PSEUDO_XORWOW,
+    )?;
+    engine(
+        gpu,
+        Generator::<Sobol32>::with_dimensions(stream, 1)?,
+        Kind::CURAND_RNG_QUASI_SOBOL32,
+    )
 }
 
 fn engine<E: Engine>(gpu: &Gpu, mut ours: Generator<E>, kind: Kind) -> Outcome {

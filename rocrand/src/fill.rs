@@ -12,6 +12,10 @@ use crate::{Bits, Float, Generator, sys};
 /// The largest mean whose samples fit a `u32` by thousands of standard deviations.
 const MAX_LAMBDA: f64 = 4e9;
 
+/// rocRAND has room for the Poisson table of a mean of 4000. Those of some fractional means in
+/// this range are one entry longer, and overrun it.
+const OVERRUNS: std::ops::Range<f64> = 3990.0..4000.0;
+
 impl<E: Engine> Generator<E> {
     /// Fills `output` with random bits.
     ///
@@ -86,14 +90,20 @@ impl<E: Engine> Generator<E> {
     /// A change of `lambda` waits for this generator's earlier work.
     ///
     /// # Errors
-    /// See [`Generator`]. Also unless `lambda` is above 0 and at most 4 × 10⁹, and during graph
-    /// capture.
+    /// See [`Generator`]. Also unless `lambda` is above 0 and at most 4 × 10⁹, if it has a fraction
+    /// and lies between 3990 and 4000, where rocRAND overruns its table, and during graph capture.
     #[doc(alias = "rocrand_generate_poisson")]
     pub fn poisson<'a>(&mut self, lambda: f64, output: impl Into<SliceMut<'a, u32>>) -> Result<()> {
         if !(lambda > 0.0 && lambda <= MAX_LAMBDA) {
             return Err(invalid(format_args!(
                 "a Poisson mean is above 0 and at most {MAX_LAMBDA:e}, not {lambda:?}"
             )));
+        }
+        if OVERRUNS.contains(&lambda) && lambda.fract() != 0.0 {
+            let message =
+                format_args!("rocRAND can overrun its table at a Poisson mean of {lambda}");
+            return Err(Error::new(ErrorKind::Unsupported, message)
+                .with_hint("add the counts of two fills, each with half the mean"));
         }
         // rocRAND builds its table in a host callback that frees its own argument.
         refuse_during_capture("a Poisson fill")?;

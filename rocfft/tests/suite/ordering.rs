@@ -8,8 +8,8 @@ use testkit::Outcome;
 
 use crate::stream;
 
-/// A prime, so that the plan has a work buffer.
-const LEN: usize = 67;
+/// No power of two, so that the CPU device's plan has a work buffer.
+const LEN: usize = 60;
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![

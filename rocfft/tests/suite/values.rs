@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use rocfft::{Norm, Planar, Real, Transform};
 use rocm_reference::{Expected, Scalar, check_close, fft, sample};
-use testkit::{Outcome, property};
+use testkit::{Outcome, property, recorded};
 
 use crate::stream;
 
@@ -16,7 +16,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         double,
         half,
         half_any_length,
-        every_kind_at_a_prime,
+        large_primes,
         padded,
         any_strides,
         column_major,
@@ -26,6 +26,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         overlapping_windows,
         planar_complex,
         planar_real,
+        recorded_from_rocm,
     ]
 }
 
@@ -249,7 +250,7 @@ where
     }
 }
 
-const LENGTHS: &[usize] = &[2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 19];
+const LENGTHS: &[usize] = &[2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16];
 const POWERS: &[usize] = &[2, 4, 8];
 
 /// Transforms of the trailing axes of dense arrays. A batch may be empty.
@@ -294,14 +295,9 @@ fn half_any_length() -> Outcome {
     property(32, cases(&[3, 5, 6, 7]), |case| case.check::<f16>())
 }
 
-fn every_kind_at_a_prime() -> Outcome {
-    for (kind, mode) in KINDS
-        .into_iter()
-        .zip([Mode::InPlace, Mode::Preserving].repeat(2))
-    {
-        Case::new([1, 2, 23], &[2], kind, mode).check::<f32>()?;
-    }
-    Ok(())
+/// rocFFT has no kernel for a factor above 17, and turns to Bluestein's method.
+fn large_primes() -> Outcome {
+    property(32, cases(&[2, 3, 19, 23]), |case| case.check::<f32>())
 }
 
 /// Each case has one batch axis, so any strides will do.
@@ -450,4 +446,27 @@ fn planar_real() -> Outcome {
         &signal.read(stream)?,
         &fft::irfft(&spectrum, &[2], 5, 0.2),
     )?)
+}
+
+fn recorded_from_rocm() -> Outcome {
+    let (stream, shape) = (stream()?, [3, 4]);
+    let transform = Transform::new(shape).norm(Norm::Ortho);
+    let parts =
+        |values: Vec<hip::Complex64>| values.iter().flat_map(|z| [z.re, z.im]).collect::<Vec<_>>();
+    let values = sample::array::<f64, _>(shape, 7);
+    let mut signal = Tensor::from_slice(&stream, shape, values.as_slice().unwrap())?;
+    let mut spectrum = Tensor::zeroed(&stream, [3, 3], Order::RowMajor)?;
+    transform
+        .rfft::<f64>(&stream)?
+        .run(&signal, &mut spectrum)?;
+    recorded!("rfft2", &parts(stream.download(&spectrum)?), 1e-14)?;
+    transform
+        .irfft::<f64>(&stream)?
+        .run(&spectrum, &mut signal)?;
+    recorded!("irfft2", &stream.download(&signal)?, 1e-14)?;
+    let plan = Transform::new([3, 3])
+        .axes([1])
+        .inverse_in_place::<hip::Complex64>(&stream)?;
+    plan.run(&mut spectrum)?;
+    recorded!("ifft", &parts(stream.download(&spectrum)?), 1e-14)
 }

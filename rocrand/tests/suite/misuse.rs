@@ -42,6 +42,11 @@ fn bad_parameters() -> Outcome {
             &["above 0"],
         );
     }
+    assert_error(
+        generator.poisson(3999.5, &mut counts),
+        hip::ErrorKind::Unsupported,
+        &["overrun"],
+    );
     assert_eq!(stream.download(&reals)?, [0.0; 4]);
     assert_eq!(
         words(generator, 4)?,

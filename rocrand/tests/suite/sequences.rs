@@ -4,7 +4,7 @@ use proptest::prelude::any;
 use rocm_reference::random::{Sobol, philox};
 use rocrand::engine::{self, Philox, Pseudo, Quasi, Seekable, Sobol32, Sobol64, Tunable};
 use rocrand::{Generator, ordering};
-use testkit::{Outcome, Test, property};
+use testkit::{Outcome, Test, property, recorded};
 
 use crate::{draw, for_engines, stream, words};
 
@@ -14,6 +14,7 @@ pub(crate) fn tests() -> Vec<Test> {
             Mrg31k3p Mrg32k3a Lfsr113 Mtgp32 Mt19937),
         for_engines!(offsets: Philox Threefry2x32 Threefry4x32 Xorwow Mrg31k3p Mrg32k3a),
         for_engines!(orderings: Philox Threefry2x64 Xorwow Mrg32k3a Lfsr113 Mtgp32),
+        for_engines!(rocrands_values: Philox Threefry2x32 Threefry2x64 Threefry4x32 Threefry4x64),
         for_engines!(points_are_stratified: Sobol32 Sobol64 ScrambledSobol32 ScrambledSobol64),
         vec![
             Test::new("sequences::philox::rocrands_bits", philox_bits),
@@ -105,6 +106,47 @@ fn philox_bits() -> Outcome {
     )
 }
 
+/// One fill after another, of odd lengths, so that each also shows how far the last one went.
+fn rocrands_values<E: Pseudo + Seekable>() -> Outcome {
+    fn wide<T: Into<f64>>(values: Vec<T>) -> Vec<f64> {
+        values.into_iter().map(Into::into).collect()
+    }
+    let generator = &mut Generator::<E>::new(&stream()?, 0x0123_4567_89ab_cdef)?;
+    generator.set_offset((1 << 40) + 3)?;
+    let engine = std::any::type_name::<E>()
+        .rsplit(':')
+        .next()
+        .unwrap()
+        .to_lowercase();
+    let exact = [
+        wide(words(generator, 7)?),
+        wide(draw::<E, u8>(generator, 19, |own, out| own.bits(out))?),
+        wide(draw::<E, u16>(generator, 5, |own, out| own.bits(out))?),
+        wide(draw::<E, f32>(generator, 5, |own, out| own.uniform(out))?),
+        wide(draw::<E, f64>(generator, 5, |own, out| own.uniform(out))?),
+        wide(draw::<E, hip::f16>(generator, 5, |own, out| {
+            own.uniform(out)
+        })?),
+    ];
+    recorded!(format!("{engine}_exact"), &exact.concat(), 0.0)?;
+    // Single precision uses the GPU's fast sine.
+    let mut close = vec![
+        wide(draw(generator, 5, |own, out| own.normal(1.0f32, 2.0, out))?),
+        wide(draw(generator, 5, |own, out| own.normal(1.0f64, 2.0, out))?),
+        wide(draw(generator, 5, |own, out| {
+            own.log_normal(0.0f32, 0.5, out)
+        })?),
+        wide(draw(generator, 5, |own, out| {
+            own.log_normal(0.0f64, 0.5, out)
+        })?),
+    ];
+    if engine == "threefry2x32" {
+        // Its doubles come from rocRAND's own approximation of the quantile.
+        close = close.into_iter().step_by(2).collect();
+    }
+    recorded!(format!("{engine}_normal"), &close.concat(), 1e-5)
+}
+
 fn sobol_is_joe_and_kuos() -> Outcome {
     let (stream, sobol) = (stream()?, Sobol::new(16));
     let narrow = &mut Generator::<Sobol32>::with_dimensions(&stream, 1)?;
@@ -139,12 +181,9 @@ fn points_are_stratified<E: Quasi>() -> Outcome {
     let generator = &mut Generator::<E>::with_dimensions(&stream()?, 40)?;
     let values = draw::<E, f64>(generator, 40 * 64, |own, out| own.uniform(out))?;
     for coordinates in values.chunks(64) {
-        let mut cells: Vec<_> = coordinates
-            .iter()
-            .map(|x| (x * 64.0).ceil() as u32)
-            .collect();
+        let mut cells: Vec<_> = coordinates.iter().map(|x| (x * 64.0) as u32).collect();
         cells.sort_unstable();
-        assert!(cells.into_iter().eq(1..=64));
+        assert!(cells.into_iter().eq(0..64));
     }
     Ok(())
 }

@@ -66,7 +66,7 @@ impl Generator {
 unsafe extern "C" fn narrow<T>(raw: rocrand_generator, out: *mut T, len: usize) -> rocrand_status {
     // SAFETY: the caller passes its generator and that much device memory.
     unsafe {
-        Generator::with(raw, |own| match own.is_quasi {
+        Generator::with(raw, |own| match own.is_quasi() {
             true => Err(rocrand_status::UNSUPPORTED),
             false => own.in_pieces(out, len, |words, count| {
                 curandGenerate(own.curand, words, count)
@@ -88,7 +88,7 @@ unsafe fn paired<T: Copy>(
 ) -> rocrand_status {
     // SAFETY: the caller passes its generator and that much device memory.
     unsafe {
-        Generator::with(raw, |own| match own.is_quasi {
+        Generator::with(raw, |own| match own.is_quasi() {
             true => generate(own.curand, out, len, mean, deviation).check(),
             false => own.in_pieces(out, len, |pairs: *mut [T; 2], count| {
                 generate(own.curand, pairs.cast(), 2 * count, mean, deviation)

@@ -26,16 +26,58 @@ pub(super) fn exports() -> Vec<Export> {
     )
 }
 
+/// What decides a sequence, with `None` for cuRAND's default.
+#[derive(Clone, Copy, Default)]
+struct Settings {
+    kind: c_uint,
+    /// The orderings have the same values in both libraries.
+    ordering: Option<c_uint>,
+    seed: Option<u64>,
+    offset: Option<u64>,
+    dimensions: Option<c_uint>,
+}
+
+impl Settings {
+    /// A generator of cuRAND's, which allocates nothing on the device until it is used.
+    ///
+    /// # Safety
+    /// `stream` stays valid while the generator uses it.
+    unsafe fn create(&self, stream: hipStream_t) -> Outcome<curandGenerator_t> {
+        let mut new = ptr::null_mut();
+        // SAFETY: `new` is writable, and is used only once it has been created.
+        unsafe {
+            curandCreateGenerator(&mut new, self.kind).check()?;
+            let statuses = [
+                Some(curandSetStream(new, stream)),
+                (self.ordering).map(|ordering| curandSetGeneratorOrdering(new, ordering)),
+                (self.seed).map(|seed| curandSetPseudoRandomGeneratorSeed(new, seed)),
+                (self.offset).map(|offset| curandSetGeneratorOffset(new, offset)),
+                (self.dimensions).map(|count| curandSetQuasiRandomGeneratorDimensions(new, count)),
+            ];
+            let applied = statuses
+                .into_iter()
+                .flatten()
+                .try_for_each(curandStatus_t::check);
+            applied.inspect_err(|_| _ = curandDestroyGenerator(new))?;
+        }
+        Ok(new)
+    }
+}
+
 /// What a `rocrand_generator` points to.
 pub(super) struct Generator {
     pub(super) curand: curandGenerator_t,
     pub(super) stream: hipStream_t,
-    pub(super) is_quasi: bool,
+    settings: Settings,
     /// Device memory for a piece of which only a part is wanted.
     pub(super) spare: *mut c_void,
 }
 
 impl Generator {
+    pub(super) fn is_quasi(&self) -> bool {
+        self.settings.kind >= 200
+    }
+
     /// Runs the body of a rocRAND function that takes a generator.
     ///
     /// # Safety
@@ -91,14 +133,17 @@ unsafe extern "C" fn rocrand_create_generator(
     answer(|| {
         // SAFETY: the caller passes an out-parameter.
         let out = unsafe { out.as_mut() }.ok_or(rocrand_status::ROCRAND_STATUS_NOT_CREATED)?;
-        let (kind, mut curand) = (engine(kind)?, ptr::null_mut());
+        let settings = Settings {
+            kind: engine(kind)?,
+            ..Settings::default()
+        };
         context::current_device().map_err(internal)?;
-        // SAFETY: `curand` is writable.
-        unsafe { curandCreateGenerator(&mut curand, kind) }.check()?;
+        // SAFETY: the null stream is always valid.
+        let curand = unsafe { settings.create(ptr::null_mut()) }?;
         let mut generator = Box::new(Generator {
             curand,
             stream: ptr::null_mut(),
-            is_quasi: kind >= 200,
+            settings,
             spare: ptr::null_mut(),
         });
         // SAFETY: the field is writable.
@@ -147,12 +192,40 @@ macro_rules! forward {
 }
 pub(super) use forward;
 
-// The orderings have the same values.
 forward! {
     rocrand_initialize_generator() => curandGenerateSeeds();
-    rocrand_set_seed(seed: u64) => curandSetPseudoRandomGeneratorSeed(seed);
-    rocrand_set_offset(offset: u64) => curandSetGeneratorOffset(offset);
-    rocrand_set_ordering(ordering: rocrand_ordering) => curandSetGeneratorOrdering(ordering.0);
-    rocrand_set_quasi_random_generator_dimensions(count: c_uint)
-        => curandSetQuasiRandomGeneratorDimensions(count);
+}
+
+/// Changes a setting and starts over. That takes a new generator, because cuRAND's Philox keeps a
+/// part of its place when it is given a seed.
+///
+/// # Safety
+/// As for [`Generator::with`].
+unsafe fn restart(raw: rocrand_generator, change: impl FnOnce(&mut Settings)) -> rocrand_status {
+    // SAFETY: the caller's promise. Destroying a generator waits for its work.
+    unsafe {
+        Generator::with(raw, |own| {
+            let mut settings = own.settings;
+            change(&mut settings);
+            let old = std::mem::replace(&mut own.curand, settings.create(own.stream)?);
+            own.settings = settings;
+            curandDestroyGenerator(old).check()
+        })
+    }
+}
+
+macro_rules! setters {
+    ($($name:ident($argument:ident: $type:ty) => $field:ident = $value:expr;)*) => {$(
+        unsafe extern "C" fn $name(raw: rocrand_generator, $argument: $type) -> rocrand_status {
+            // SAFETY: the caller passes its generator.
+            unsafe { restart(raw, |settings| settings.$field = Some($value)) }
+        }
+    )*};
+}
+
+setters! {
+    rocrand_set_seed(seed: u64) => seed = seed;
+    rocrand_set_offset(offset: u64) => offset = offset;
+    rocrand_set_ordering(ordering: rocrand_ordering) => ordering = ordering.0;
+    rocrand_set_quasi_random_generator_dimensions(count: c_uint) => dimensions = count;
 }
