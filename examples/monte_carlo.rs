@@ -23,7 +23,10 @@ const YEARS: f64 = 1.5;
 const STANDARD_ERRORS: f64 = 4.9;
 
 fn closed_form() -> f64 {
-    let normal = Distribution::Normal { mean: 0.0, deviation: 1.0 };
+    let normal = Distribution::Normal {
+        mean: 0.0,
+        deviation: 1.0,
+    };
     let spread = VOLATILITY * YEARS.sqrt();
     let d1 = ((SPOT / STRIKE).ln() + RATE * YEARS) / spread + spread / 2.0;
     SPOT * normal.cdf(d1) - STRIKE * (-RATE * YEARS).exp() * normal.cdf(d1 - spread)
@@ -47,7 +50,10 @@ fn simulate(stream: &Stream, batches: usize, paths: usize) -> Outcome<(f64, f64)
     }
     let count = (batches * paths) as f64;
     let mean = sum / count;
-    Ok((mean, ((squares / count - mean * mean) / (count - 1.0)).sqrt()))
+    Ok((
+        mean,
+        ((squares / count - mean * mean) / (count - 1.0)).sqrt(),
+    ))
 }
 
 fn run() -> Outcome {

@@ -43,7 +43,10 @@ fn source((x, y): (Expr<f64>, Expr<f64>)) -> Expr<f64> {
 fn solve(stream: &Stream, field: &mut Matrix<f64>) -> Outcome {
     let n = field.rows();
     let transform = Transform::new([n, n]);
-    let (forward, inverse) = (transform.rfft::<f64>(stream)?, transform.irfft::<f64>(stream)?);
+    let (forward, inverse) = (
+        transform.rfft::<f64>(stream)?,
+        transform.irfft::<f64>(stream)?,
+    );
     let kx = stream.upload(&rfftfreq(n, 1.0 / n as f64))?;
     let ky = Matrix::from_slice(stream, [n, 1], &fftfreq(n, 1.0 / n as f64))?;
     let mut spectrum = Matrix::<Complex64>::zeros(stream, n, kx.len())?;
@@ -80,7 +83,12 @@ fn run() -> Outcome {
     while let Some(word) = words.next() {
         match word.to_str() {
             Some("--large") => n = 2048,
-            Some("--out") => path = words.next().ok_or(format!("--out needs a file\n{USAGE}"))?.into(),
+            Some("--out") => {
+                path = words
+                    .next()
+                    .ok_or(format!("--out needs a file\n{USAGE}"))?
+                    .into()
+            }
             _ => return Err(format!("there is no option {}\n{USAGE}", word.display()).into()),
         }
     }
@@ -92,7 +100,10 @@ fn run() -> Outcome {
     solve(&stream, &mut field)?;
 
     let error = stream.reduce(Max, &field, |u| (u + MEAN - exact(position(n))).abs())?;
-    println!("{n} x {n} points on {}: the largest error is {error:.1e}", stream.device());
+    println!(
+        "{n} x {n} points on {}: the largest error is {error:.1e}",
+        stream.device()
+    );
     if error.is_nan() || error > TOLERANCE {
         return Err(format!("the error is not within {TOLERANCE:e}").into());
     }

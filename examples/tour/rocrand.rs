@@ -18,5 +18,7 @@ pub(crate) fn run(stream: &Stream) -> Outcome<String> {
     if distance > threshold(COUNT, 1e-6) {
         return Err(format!("the values are {distance:.3} from the normal distribution").into());
     }
-    Ok(format!("{COUNT} normal values pass a Kolmogorov-Smirnov test"))
+    Ok(format!(
+        "{COUNT} normal values pass a Kolmogorov-Smirnov test"
+    ))
 }
