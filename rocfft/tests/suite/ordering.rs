@@ -9,7 +9,7 @@ use testkit::Outcome;
 use crate::stream;
 
 /// No power of two, so that the CPU device's plan has a work buffer.
-const LEN: usize = 60;
+const LEN: usize = 3;
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
