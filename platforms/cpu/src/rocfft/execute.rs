@@ -93,11 +93,10 @@ impl Operand {
     /// # Safety
     /// An element of `T`s lies at `offset`.
     unsafe fn load<T: Scalar>(&self, offset: usize) -> Complex64 {
-        // SAFETY: the caller's promise.
         let part = |start: &*mut u8| {
-            unsafe { start.add(offset).cast::<T>().read_unaligned() }
-                .widen()
-                .re
+            // SAFETY: the caller's promise.
+            let value = unsafe { start.add(offset).cast::<T>().read_unaligned() };
+            value.widen().re
         };
         Complex64::new(part(&self.parts[0]), self.parts.get(1).map_or(0.0, part))
     }
