@@ -180,6 +180,63 @@ impl RawFunction {
         launched.map_err(|error| self.explain(error))
     }
 
+    /// As [`Self::launch`], through HIP 7's extended launch, which takes further `attributes`.
+    /// A cooperative `config` adds its own.
+    ///
+    /// # Errors
+    /// Also if the runtime does not know an attribute.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`]. Each attribute holds the value that its id names, and lets the
+    /// kernel overtake no work that it needs.
+    #[doc(alias = "hipDrvLaunchKernelEx", alias = "hipLaunchKernelExC")]
+    pub unsafe fn launch_extended(
+        &self,
+        work: &mut Submission<'_>,
+        config: &LaunchConfig,
+        attributes: &[sys::hipLaunchAttribute],
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
+        let launched = self.admit(work, config, arguments.len()).and_then(|()| {
+            if config.is_empty() {
+                return Ok(());
+            }
+            let mut attributes = attributes.to_vec();
+            if config.cooperative {
+                let id = sys::hipLaunchAttributeID::hipLaunchAttributeCooperative;
+                let mut cooperative = sys::hipLaunchAttribute {
+                    id,
+                    ..Default::default()
+                };
+                cooperative.__bindgen_anon_1.value.cooperative = 1;
+                attributes.push(cooperative);
+            }
+            let raw = sys::HIP_LAUNCH_CONFIG {
+                gridDimX: config.grid[0],
+                gridDimY: config.grid[1],
+                gridDimZ: config.grid[2],
+                blockDimX: config.block[0],
+                blockDimY: config.block[1],
+                blockDimZ: config.block[2],
+                sharedMemBytes: config.shared_bytes as u32,
+                hStream: work.raw_stream(),
+                attrs: attributes.as_mut_ptr(),
+                numAttrs: attributes.len() as u32,
+            };
+            let (function, list) = (self.as_raw(), arguments.as_mut_ptr());
+            // SAFETY: as in `launch`, and the caller vouches for the attributes.
+            unsafe {
+                call!(sys::hipDrvLaunchKernelEx(
+                    &raw const raw,
+                    function,
+                    list,
+                    null_mut()
+                ))
+            }
+        });
+        launched.map_err(|error| self.explain(error))
+    }
+
     /// As [`Self::launch`], and has the device record two events at the kernel's start and end.
     ///
     /// # Safety

@@ -196,6 +196,18 @@ fn cooperative_launch() -> Outcome {
 
     let (stream, module) = load(source)?;
     let test = module.function::<(Out<i32>,)>("test")?;
+    let mut values = stream.zeros::<i32>(192)?;
+    let mut work = stream.submit()?;
+    let mut pointer = work.write(&mut values)?;
+    let arguments = &mut [(&raw mut pointer).cast()];
+    // SAFETY: there is a value for each thread.
+    unsafe {
+        test.as_raw()
+            .launch_extended(&mut work, &config, &[], arguments)
+    }?;
+    drop(work);
+    assert_eq!(stream.download(&values)?, expected);
+
     let units = stream.device().properties().compute_units;
     let blocks = test.as_raw().active_blocks(64, 0)? * units + 1;
     let mut values = stream.zeros::<i32>(64 * blocks as usize)?;

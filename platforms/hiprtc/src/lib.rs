@@ -60,3 +60,17 @@ pub fn whole_blocks(threads: [u32; 3], block: [u32; 3]) -> Option<[u32; 3]> {
     let whole = (0..3).all(|axis| threads[axis].checked_rem(block[axis]) == Some(0));
     whole.then(|| [0, 1, 2].map(|axis| threads[axis] / block[axis]))
 }
+
+/// Whether an extended launch is cooperative, or `None` if it has any other attribute.
+///
+/// # Safety
+/// `config` points to as many attributes as it counts, each holding the value that its id names.
+pub unsafe fn is_cooperative(config: &hip_sys::HIP_LAUNCH_CONFIG) -> Option<bool> {
+    (0..config.numAttrs as usize).try_fold(false, |so_far, index| {
+        // SAFETY: the caller's promise.
+        let attribute = unsafe { &*config.attrs.add(index) };
+        let known = attribute.id == hip_sys::hipLaunchAttributeID::hipLaunchAttributeCooperative;
+        // SAFETY: the id says that this is the union's value.
+        known.then(|| so_far || unsafe { attribute.__bindgen_anon_1.value.cooperative } != 0)
+    })
+}

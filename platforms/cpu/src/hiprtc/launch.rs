@@ -17,6 +17,7 @@ type Result<T = ()> = std::result::Result<T, hipError_t>;
 pub(super) fn exports() -> Vec<Export> {
     exports!(hip_sys:
         hipModuleLaunchKernel, hipModuleLaunchCooperativeKernel, hipExtModuleLaunchKernel,
+        hipDrvLaunchKernelEx,
     )
 }
 
@@ -177,5 +178,25 @@ unsafe extern "C" fn hipExtModuleLaunchKernel(
         // SAFETY: the caller keeps HIP's contract.
         unsafe { launch(function, shape, stream, arguments, packed) }?;
         Ok(record(stop)?)
+    })
+}
+
+unsafe extern "C" fn hipDrvLaunchKernelEx(
+    config: *const hip_sys::HIP_LAUNCH_CONFIG,
+    function: hipFunction_t,
+    arguments: *mut *mut c_void,
+    packed: *mut *mut c_void,
+) -> hipError_t {
+    // SAFETY: the caller keeps HIP's contract.
+    call("hipDrvLaunchKernelEx", || unsafe {
+        let c = config.as_ref().ok_or(hipError_t::hipErrorInvalidValue)?;
+        let grid = [c.gridDimX, c.gridDimY, c.gridDimZ];
+        let block = [c.blockDimX, c.blockDimY, c.blockDimZ];
+        let shape = Shape {
+            cooperative: stand_in_hiprtc::is_cooperative(c)
+                .ok_or(hipError_t::hipErrorNotSupported)?,
+            ..Shape::new(grid, block, c.sharedMemBytes as usize)
+        };
+        launch(function, shape, c.hStream, arguments, packed)
     })
 }

@@ -23,6 +23,7 @@ pub(crate) fn exports() -> Vec<Export> {
         hipFuncGetAttribute, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
         hipModuleOccupancyMaxPotentialBlockSize, hipModuleLaunchKernel,
         hipModuleLaunchCooperativeKernel, hipExtModuleLaunchKernel,
+        hipDrvLaunchKernelEx,
     )
 }
 
@@ -129,4 +130,30 @@ unsafe extern "C" fn hipExtModuleLaunchKernel(
         cuLaunchKernel(function, x, y, z, i, j, k, shared, stream, arguments, packed).check()?;
         record(stop)
     })
+}
+
+unsafe extern "C" fn hipDrvLaunchKernelEx(
+    config: *const hip_sys::HIP_LAUNCH_CONFIG,
+    function: hipFunction_t,
+    arguments: List,
+    packed: List,
+) -> hipError_t {
+    // SAFETY: the caller keeps HIP's contract, which is that of the two plain launches too.
+    unsafe {
+        let Some(c) = config.as_ref() else {
+            return on_device(|| Err(hipError_t::hipErrorInvalidValue));
+        };
+        let (x, y, z) = (c.gridDimX, c.gridDimY, c.gridDimZ);
+        let (i, j, k) = (c.blockDimX, c.blockDimY, c.blockDimZ);
+        let (shared, stream) = (c.sharedMemBytes, c.hStream);
+        match stand_in_hiprtc::is_cooperative(c) {
+            Some(false) => hipModuleLaunchKernel(
+                function, x, y, z, i, j, k, shared, stream, arguments, packed,
+            ),
+            Some(true) if packed.is_null() => hipModuleLaunchCooperativeKernel(
+                function, x, y, z, i, j, k, shared, stream, arguments,
+            ),
+            _ => on_device(|| Err(hipError_t::hipErrorNotSupported)),
+        }
+    }
 }
