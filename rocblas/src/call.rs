@@ -15,6 +15,8 @@ use crate::sys::{self, rocblas_datatype, rocblas_pointer_mode};
 use crate::table::{Form, Table};
 
 pub(crate) enum Argument<'r> {
+    /// One that this routine lacks, though its relatives have it.
+    Absent,
     /// A size or an enumerator.
     Value(i64),
     /// A value that only the `_ex` entry points take.
@@ -26,11 +28,12 @@ pub(crate) enum Argument<'r> {
     /// One value on the device, for all items.
     Factor(Array<'r>),
     /// One value on the device for each item, side by side.
-    #[allow(dead_code)]
     Results(Array<'r>),
     Array(Array<'r>),
-    /// The array before it once more, as the `_ex` entry points take an output that is an input.
+    /// The last array once more.
     Again,
+    /// The same, for the `_ex` entry points, which take an output apart from its old values.
+    Output,
 }
 
 pub(crate) struct Array<'r> {
@@ -49,6 +52,11 @@ pub(crate) fn size<'r>(size: usize) -> Argument<'r> {
 }
 
 #[inline]
+pub(crate) fn host<T>(value: &mut T) -> Argument<'_> {
+    Argument::Host(std::ptr::from_mut(value).cast())
+}
+
+#[inline]
 pub(crate) fn option<'r>(enumerator: impl Word) -> Argument<'r> {
     Argument::Value(enumerator.into_word())
 }
@@ -59,6 +67,13 @@ pub(crate) fn extra<'r>(value: impl Word) -> Argument<'r> {
 }
 
 impl Argument<'_> {
+    pub(crate) fn into_results(self) -> Self {
+        match self {
+            Self::Array(array) => Self::Results(array),
+            other => other,
+        }
+    }
+
     pub(crate) fn into_factor(self) -> Self {
         match self {
             Self::Array(array) => Self::Factor(array),
@@ -170,7 +185,8 @@ impl Words {
 
     #[inline]
     fn fill(&mut self, table: &Table, plan: &Plan, arguments: &[Argument<'_>]) {
-        let (mut addresses, mut counted, mut last) = (plan.addresses, plan.form == Form::Single, 0);
+        let (mut addresses, mut counted, mut last) =
+            (plan.addresses, plan.form == Form::Single, 0..0);
         for argument in arguments {
             match argument {
                 Argument::Value(value) => self.push(*value),
@@ -179,17 +195,18 @@ impl Words {
                     self.push(plan.count as i64);
                     counted = true;
                 }
-                Argument::Again if table.typed => {
-                    (last..self.len).for_each(|index| self.push(self.list[index]));
+                Argument::Output if !table.typed => {}
+                Argument::Again | Argument::Output => {
+                    last.clone().for_each(|index| self.push(self.list[index]));
                 }
-                Argument::Extra(_) | Argument::Count | Argument::Again => {}
+                Argument::Absent | Argument::Extra(_) | Argument::Count => {}
                 Argument::Host(address) => self.push(*address),
                 Argument::Factor(array) => self.push(array.start(0)),
                 Argument::Results(array) => {
                     self.push(array.start(0).wrapping_add(plan.item * array.element_size));
                 }
                 Argument::Array(array) => {
-                    last = self.len;
+                    last.start = self.len;
                     if plan.form == Form::List {
                         self.push(addresses);
                         addresses = addresses.wrapping_add(plan.count);
@@ -205,6 +222,7 @@ impl Words {
                     if plan.form == Form::Strided {
                         self.push(array.step().max(0) as i64);
                     }
+                    last.end = self.len;
                 }
             }
         }

@@ -75,6 +75,21 @@ impl Layout {
         Some((operation, self.transpose_if(true).stored_lead()?))
     }
 
+    /// The leading dimension of the column-major matrix that `operation` makes it from.
+    pub(crate) fn lead_for(&self, operation: rocblas_operation) -> Option<usize> {
+        if operation == PLAIN {
+            return self.lead();
+        }
+        let stored = self.transpose_if(true).stored_lead();
+        stored.filter(|_| self.conjugate == (operation == ADJOINT))
+    }
+
+    /// The length of a vector, or the rows of a matrix.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.shape[0]
+    }
+
     /// The distance from an item's first element back to its lowest, where BLAS starts.
     #[inline]
     pub(crate) fn lowest(&self) -> isize {
@@ -116,6 +131,21 @@ pub(crate) fn require(agree: bool, rule: &str) -> Result<()> {
 fn mismatch(rule: &str) -> Error {
     let message = format_args!("the shapes do not agree: {rule}");
     Error::new(ErrorKind::ShapeMismatch, message)
+}
+
+pub(crate) const CONTIGUOUS: &str = "matrices with contiguous rows or columns";
+pub(crate) const CONJUGABLE: &str = "matrices with contiguous rows or columns; a complex adjoint \
+                                     must be of a matrix in the order of the output";
+pub(crate) const SAME_ORDER: &str = "matrices that are all row-major or all column-major";
+
+/// The pair, exchanged if `flip` is set.
+#[inline]
+pub(crate) fn swap_if<T>(flip: bool, first: T, second: T) -> (T, T) {
+    if flip {
+        (second, first)
+    } else {
+        (first, second)
+    }
 }
 
 /// Plans a call as it stands or else, as row-major operands need, with both sides transposed.

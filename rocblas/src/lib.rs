@@ -17,20 +17,42 @@
 //! assert_eq!(stream.download(&c)?, [14.0, 32.0, 32.0, 77.0]);
 //! # Ok(()) }
 //! ```
+//!
+//! - An [`Operand`] is one vector or matrix, a strided batch, or a list of separate ones.
+//! - [`Symmetric`], [`Hermitian`] and [`Triangular`] name the half of a matrix that counts, which
+//!   may be stored as a [`Band`] or [`Packed`]. [`Banded`] is a general band matrix.
+//! - A [`Scalar`] such as alpha is a number, or one element on the device.
+//! - [`Field`], [`Real`], [`Float`] and [`Multiply`] say which element types a routine takes.
+//!
+//! Every routine checks its operands before it queues anything. Beyond the errors that it lists,
+//! it fails if an operand is on another device, if batches differ in length, or if rocBLAS has no
+//! kernels for the GPU.
 
 mod call;
 mod element;
+mod extensions;
 mod gemm;
 mod handle;
 mod kernels;
 mod layout;
+mod level1;
+mod level2;
+mod level3;
+mod modes;
 mod operand;
+mod reduce;
+mod rotate;
 mod scalar;
+mod structure;
 mod table;
+mod triangular;
+mod update;
 
-pub use element::{Multiply, Number};
+pub use element::{Field, Float, Multiply, Number, Real};
 pub use handle::Blas;
 pub use kernels::{KernelFiles, check_kernels};
+pub use modes::{MathMode, version};
 pub use operand::{Matrices, MatricesMut, Operand, Vectors, VectorsMut, adjoint};
 pub use rocblas_sys as sys;
 pub use scalar::Scalar;
+pub use structure::{Band, Banded, Hermitian, Packed, Side, Square, Symmetric, Triangular};

@@ -4,7 +4,7 @@ use std::fmt;
 
 use hip::interop::Submission;
 use hip::storage::{Shared, Storage, StorageMut, Unique};
-use hip::{Element, Result, Span, Strided};
+use hip::{Element, Error, ErrorKind, Result, Span, Strided};
 
 use crate::Number;
 use crate::call::{Argument, Array};
@@ -128,6 +128,38 @@ impl<T: Number, S: Access, const N: usize> Operand<T, S, N> {
     pub(crate) fn matrix(&mut self, lead: usize) -> Argument<'_> {
         self.argument(Some(lead as i64))
     }
+
+    /// Its pointer and increment.
+    pub(crate) fn vector(&mut self) -> Result<Argument<'_>> {
+        Ok(self.argument(Some(increment(&self.layout)?)))
+    }
+
+    /// Its pointer and a positive increment, for a routine to which the order is all one. Those
+    /// take a negative increment to mean that there is nothing to do.
+    pub(crate) fn unordered(&mut self) -> Result<Argument<'_>> {
+        Ok(self.argument(Some(increment(&self.layout)?.abs())))
+    }
+
+    /// Its pointer alone, for a vector that has to be contiguous.
+    pub(crate) fn contiguous(&mut self) -> Result<Argument<'_>> {
+        match self.layout.strides[0] {
+            1 => Ok(self.argument(None)),
+            _ => Err(bad_stride("a contiguous vector")),
+        }
+    }
+}
+
+fn increment(vector: &Layout) -> Result<i64> {
+    match vector.strides[0] {
+        0 => Err(bad_stride("vectors whose stride is not zero")),
+        stride => Ok(stride as i64),
+    }
+}
+
+#[cold]
+pub(crate) fn bad_stride(needs: &str) -> Error {
+    Error::new(ErrorKind::InvalidArgument, format_args!("it needs {needs}"))
+        .with_hint("copy the vector with to_dense(&stream, Order::RowMajor)")
 }
 
 /// An operand's memory, whatever its type.

@@ -3,7 +3,7 @@
 use hip::storage::Storage;
 use hip::{Slice, Span};
 
-use crate::call::Argument;
+use crate::call::{Argument, host};
 use crate::{Number, Vectors};
 
 /// A factor: a plain number, or a buffer or slice of one element on the device.
@@ -24,7 +24,7 @@ impl<T: Number> Scalar<'_, T> {
     #[inline]
     pub(crate) fn argument(&mut self) -> Argument<'_> {
         match &mut self.0 {
-            Place::Host(value) => Argument::Host(std::ptr::from_mut(value).cast()),
+            Place::Host(value) => host(value),
             Place::Device(value) => value.argument(None).into_factor(),
         }
     }

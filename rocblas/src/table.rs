@@ -1,5 +1,7 @@
 //! A routine's entry points for one element type.
 
+use hip::{Error, ErrorKind, Result};
+
 use crate::sys::words::Entry;
 
 /// How an entry point takes its operands. Each can do the work of those before it.
@@ -69,9 +71,17 @@ impl Table {
     }
 }
 
+/// The table of a routine that rocBLAS has for only some types.
+pub(crate) fn offered<T>(table: &Option<Table>) -> Result<&Table> {
+    table.as_ref().ok_or_else(|| {
+        let element = std::any::type_name::<T>();
+        let message = format_args!("rocBLAS has no such routine for {element} in this storage");
+        Error::new(ErrorKind::Unsupported, message)
+    })
+}
+
 /// What sets a routine apart; see the fields of [`Table`].
 #[derive(Clone, Copy)]
-#[allow(dead_code)]
 pub(crate) enum Trait {
     Typed,
     Index,
@@ -91,6 +101,8 @@ macro_rules! table {
         ]))
         .with(&[$($crate::table::Trait::$trait),*])
     };
+    ([] $($trait:ident)*) => { None };
+    ([$name:tt] $($trait:ident)*) => { Some(table!($name $($trait)*)) };
     (($name:ident ex) $($trait:ident)*) => {
         table!(@of [[$name _ex] [$name _strided_batched_ex] [$name _batched_ex]]
             [[$name _ex_64] [$name _strided_batched_ex_64] [$name _batched_ex_64]] Typed $($trait)*)

@@ -1,0 +1,121 @@
+//! The element types.
+
+mod tables;
+
+use hip::{Complex32, Complex64, Element, bf16, f16};
+
+use crate::sys::rocblas_datatype;
+use crate::table::{Table, table};
+
+/// An element type that some routine takes.
+pub trait Number: Element + Default + sealed::Number {}
+
+/// An element type whose matrices [`gemm`](crate::Blas::gemm) multiplies into matrices of `C`.
+///
+/// | `Self` | `C` | factors and sums |
+/// | --- | --- | --- |
+/// | `f32`, `f64`, `Complex32`, `Complex64` | the same | the same |
+/// | `f16`, `bf16` | the same, or `f32` | `f32` |
+/// | `i8` | `i32` | `i32` |
+pub trait Multiply<C = Self>: Number + sealed::Multiply<C> {
+    /// The type of alpha and beta, and of the sums.
+    type Factor: Number;
+}
+
+/// A floating-point element type: a [`Field`], or `f16` or `bf16`, which are summed in `f32`.
+pub trait Float: Multiply + sealed::Float {
+    /// The type of its absolute value.
+    type Real: Number;
+}
+
+/// An element type that all of BLAS takes: `f32`, `f64`, `Complex32` or `Complex64`.
+pub trait Field: Float + Multiply<Factor = Self> + sealed::Field {}
+
+/// `f32` or `f64`.
+pub trait Real: Field + Float<Real = Self> + sealed::Real {}
+
+pub(crate) mod sealed {
+    pub(crate) use super::tables::{Field, Float, Real};
+    use super::{Table, rocblas_datatype};
+
+    pub trait Number {
+        const DATATYPE: rocblas_datatype;
+        const IS_COMPLEX: bool;
+        const ONE: Self;
+    }
+
+    pub trait Multiply<C> {
+        const GEMM: Table;
+        const GEMV: Option<Table>;
+        /// The `geam` that conjugates a complex matrix.
+        const CONJUGATE: Option<Table>;
+    }
+}
+
+macro_rules! numbers {
+    ($($type:ty: $datatype:ident, $is_complex:literal, $one:expr;)*) => {$(
+        impl Number for $type {}
+
+        impl sealed::Number for $type {
+            const DATATYPE: rocblas_datatype = rocblas_datatype::$datatype;
+            const IS_COMPLEX: bool = $is_complex;
+            const ONE: Self = $one;
+        }
+    )*};
+}
+
+numbers! {
+    i8: rocblas_datatype_i8_r, false, 1;
+    i32: rocblas_datatype_i32_r, false, 1;
+    i64: rocblas_datatype_invalid, false, 1;
+    f16: rocblas_datatype_f16_r, false, f16::ONE;
+    bf16: rocblas_datatype_bf16_r, false, bf16::ONE;
+    f32: rocblas_datatype_f32_r, false, 1.0;
+    f64: rocblas_datatype_f64_r, false, 1.0;
+    Complex32: rocblas_datatype_f32_c, true, Complex32::ONE;
+    Complex64: rocblas_datatype_f64_c, true, Complex64::ONE;
+}
+
+macro_rules! products {
+    ($($input:ty => $output:ty, $factor:ty: $gemm:tt, $gemv:tt, $conjugate:tt;)*) => {$(
+        impl Multiply<$output> for $input {
+            type Factor = $factor;
+        }
+
+        impl sealed::Multiply<$output> for $input {
+            const GEMM: Table = table!($gemm Level3 AsksLate);
+            const GEMV: Option<Table> = table!($gemv);
+            const CONJUGATE: Option<Table> = table!($conjugate);
+        }
+    )*};
+}
+
+products! {
+    f32 => f32, f32: sgemm, [sgemv], [];
+    f64 => f64, f64: dgemm, [dgemv], [];
+    Complex32 => Complex32, Complex32: cgemm, [cgemv], [cgeam];
+    Complex64 => Complex64, Complex64: zgemm, [zgemv], [zgeam];
+    f16 => f16, f32: (gemm ex), [(hshgemv batches)], [];
+    f16 => f32, f32: (gemm ex), [(hssgemv batches)], [];
+    bf16 => bf16, f32: (gemm ex), [(tstgemv batches)], [];
+    bf16 => f32, f32: (gemm ex), [(tssgemv batches)], [];
+    i8 => i32, i32: (gemm ex), [], [];
+}
+
+macro_rules! floats {
+    ($($type:ty: $real:ty $(, $trait:ident)*;)*) => {$(
+        impl Float for $type {
+            type Real = $real;
+        }
+        $(impl $trait for $type {})*
+    )*};
+}
+
+floats! {
+    f16: f16;
+    bf16: bf16;
+    f32: f32, Field, Real;
+    f64: f64, Field, Real;
+    Complex32: f32, Field;
+    Complex64: f64, Field;
+}

@@ -1,0 +1,123 @@
+//! Level 1 routines that write vectors.
+
+use hip::Result;
+
+use crate::call::{Argument, extra, size};
+use crate::element::sealed::Number as _;
+use crate::layout::{Layout, require, routine};
+use crate::table::Table;
+use crate::{Blas, Field, Float, Number, Scalar, Vectors, VectorsMut};
+
+/// The length of two vectors that must have the same.
+pub(crate) fn common_len(x: &Layout, y: &Layout) -> Result<usize> {
+    require(x.len() == y.len(), "the vectors must have one length").map(|()| x.len())
+}
+
+impl Blas {
+    /// `y = alpha x + y`.
+    ///
+    /// # Errors
+    /// If the lengths differ.
+    #[doc(alias = "rocblas_saxpy", alias = "rocblas_axpy_ex")]
+    pub fn axpy<'a, T: Float>(
+        &self,
+        alpha: impl Into<Scalar<'a, T::Factor>>,
+        x: impl Into<Vectors<'a, T>>,
+        y: impl Into<VectorsMut<'a, T>>,
+    ) -> Result<()> {
+        let (mut alpha, mut x, mut y) = (alpha.into(), x.into(), y.into());
+        routine("axpy", &[x.layout, y.layout], || {
+            let (n, factor) = (common_len(&x.layout, &y.layout)?, T::Factor::DATATYPE);
+            #[rustfmt::skip]
+            let arguments = &mut [
+                size(n), alpha.argument(), extra(factor), x.vector()?, y.vector()?,
+                Argument::Count, extra(factor),
+            ];
+            // SAFETY: both vectors have `n` elements.
+            unsafe { self.run(&T::AXPY, arguments) }
+        })
+    }
+
+    /// `x = alpha x`.
+    ///
+    /// # Errors
+    /// If a factor on the device is not one element.
+    #[doc(alias = "rocblas_sscal", alias = "rocblas_scal_ex")]
+    pub fn scal<'a, T: Float>(
+        &self,
+        alpha: impl Into<Scalar<'a, T::Factor>>,
+        x: impl Into<VectorsMut<'a, T>>,
+    ) -> Result<()> {
+        // SAFETY: the table is for these types.
+        unsafe { self.scale(&T::SCAL, alpha.into(), x.into()) }
+    }
+
+    /// `x = alpha x`, for a real `alpha`.
+    ///
+    /// # Errors
+    /// If a factor on the device is not one element.
+    #[doc(alias = "rocblas_csscal")]
+    pub fn scal_real<'a, T: Field>(
+        &self,
+        alpha: impl Into<Scalar<'a, T::Real>>,
+        x: impl Into<VectorsMut<'a, T>>,
+    ) -> Result<()> {
+        // SAFETY: the table is for these types.
+        unsafe { self.scale(&T::SCAL_REAL, alpha.into(), x.into()) }
+    }
+
+    /// # Safety
+    /// The table is of a `scal` for these types.
+    unsafe fn scale<F: Number, T: Number>(
+        &self,
+        table: &Table,
+        mut alpha: Scalar<'_, F>,
+        mut x: VectorsMut<'_, T>,
+    ) -> Result<()> {
+        routine("scal", &[x.layout], || {
+            #[rustfmt::skip]
+            let arguments = &mut [
+                size(x.layout.len()), alpha.argument(), extra(F::DATATYPE), x.unordered()?,
+                Argument::Count, extra(F::DATATYPE),
+            ];
+            // SAFETY: the length is the vector's own.
+            unsafe { self.run(table, arguments) }
+        })
+    }
+
+    /// `y = x`.
+    ///
+    /// # Errors
+    /// If the lengths differ.
+    #[doc(alias = "rocblas_scopy")]
+    pub fn copy<'a, T: Field>(
+        &self,
+        x: impl Into<Vectors<'a, T>>,
+        y: impl Into<VectorsMut<'a, T>>,
+    ) -> Result<()> {
+        let (mut x, mut y) = (x.into(), y.into());
+        routine("copy", &[x.layout, y.layout], || {
+            let n = common_len(&x.layout, &y.layout)?;
+            // SAFETY: both vectors have `n` elements.
+            unsafe { self.run(&T::COPY, &mut [size(n), x.vector()?, y.vector()?]) }
+        })
+    }
+
+    /// Exchanges the elements of `x` and `y`.
+    ///
+    /// # Errors
+    /// If the lengths differ.
+    #[doc(alias = "rocblas_sswap")]
+    pub fn swap<'a, T: Field>(
+        &self,
+        x: impl Into<VectorsMut<'a, T>>,
+        y: impl Into<VectorsMut<'a, T>>,
+    ) -> Result<()> {
+        let (mut x, mut y) = (x.into(), y.into());
+        routine("swap", &[x.layout, y.layout], || {
+            let n = common_len(&x.layout, &y.layout)?;
+            // SAFETY: both vectors have `n` elements.
+            unsafe { self.run(&T::SWAP, &mut [size(n), x.vector()?, y.vector()?]) }
+        })
+    }
+}

@@ -1,0 +1,182 @@
+//! Products of a matrix and a vector.
+
+use hip::Result;
+use hip::storage::Shared;
+
+use crate::call::{Argument, extra, option, size};
+use crate::element::sealed::Number as _;
+use crate::layout::{CONTIGUOUS, PLAIN, require, routine, swap_if, unsuitable};
+use crate::level1::common_len;
+use crate::structure::{BAND_ORDER, Stored, fill};
+use crate::table::offered;
+use crate::{
+    Banded, Blas, Field, Hermitian, Matrices, Multiply, Number, Scalar, Square, Symmetric, Vectors,
+    VectorsMut,
+};
+
+const RULE: &str = "an m x n matrix needs lengths n and m";
+
+impl Blas {
+    /// `y = alpha a x + beta y`. If `beta` is zero, `y` is not read.
+    ///
+    /// It takes the floating-point types of [`Multiply`]. The adjoint of a complex row-major
+    /// matrix is copied first, which allocates.
+    ///
+    /// # Errors
+    /// Unless `a` is m×n with contiguous rows or columns, and the lengths are n and m.
+    #[doc(alias = "rocblas_sgemv", alias = "rocblas_hshgemv_batched")]
+    pub fn gemv<'a, T: Multiply<C>, C: Number>(
+        &self,
+        alpha: impl Into<Scalar<'a, T::Factor>>,
+        a: impl Into<Matrices<'a, T>>,
+        x: impl Into<Vectors<'a, T>>,
+        beta: impl Into<Scalar<'a, T::Factor>>,
+        y: impl Into<VectorsMut<'a, C>>,
+    ) -> Result<()> {
+        let (mut alpha, mut beta) = (alpha.into(), beta.into());
+        let (a, mut x, mut y) = (a.into(), x.into(), y.into());
+        routine("gemv", &[a.layout, x.layout, y.layout], || {
+            let (table, mut copy) = (offered::<T>(&T::GEMV)?, None);
+            let [m, n] = a.layout.shape;
+            require([y.layout.len(), x.layout.len()] == [m, n], RULE)?;
+            if n == 0 {
+                return self.scale_only([alpha, beta], x, y);
+            }
+            let mut a = match a.layout.operation() {
+                Some(_) => a,
+                None => self.without_conjugate::<T, C>(a, &mut copy)?,
+            };
+            let (operation, lda) = a.layout.operation().ok_or_else(|| unsuitable(CONTIGUOUS))?;
+            let (m, n) = swap_if(operation != PLAIN, m, n);
+            #[rustfmt::skip]
+            let arguments = &mut [
+                option(operation), size(m), size(n),
+                alpha.argument(), a.matrix(lda), x.vector()?, beta.argument(), y.vector()?,
+            ];
+            // SAFETY: the sizes are those of the stored matrix, and the vectors agree with them.
+            unsafe { self.run(table, arguments) }
+        })
+    }
+
+    /// `y = beta y`, for a product with an empty `x`. BLAS's level 2 leaves `y` alone then, so
+    /// this is a `gemm` into one row.
+    #[cold]
+    fn scale_only<T: Multiply<C>, C: Number>(
+        &self,
+        [mut alpha, mut beta]: [Scalar<'_, T::Factor>; 2],
+        mut x: Vectors<'_, T>,
+        mut y: VectorsMut<'_, C>,
+    ) -> Result<()> {
+        #[rustfmt::skip]
+        let arguments = &mut [
+            option(PLAIN), option(PLAIN), size(1), size(y.layout.len()), size(0),
+            alpha.argument(), x.matrix(1), Argument::Again, beta.argument(), y.unordered()?,
+            Argument::Output, Argument::Count,
+            extra(T::Factor::DATATYPE), extra(0), extra(0), extra(0),
+        ];
+        // SAFETY: the factors are empty, and the row is the elements of `y`.
+        unsafe { self.run(&T::GEMM, arguments) }
+    }
+
+    /// Like [`Self::gemv`], for a band matrix.
+    ///
+    /// # Errors
+    /// If the lengths do not fit the matrix, or its storage lacks the main diagonal or is not
+    /// column-major.
+    #[doc(alias = "rocblas_sgbmv")]
+    pub fn gbmv<'a, T: Field>(
+        &self,
+        alpha: impl Into<Scalar<'a, T>>,
+        a: Banded<impl Into<Matrices<'a, T>>>,
+        x: impl Into<Vectors<'a, T>>,
+        beta: impl Into<Scalar<'a, T>>,
+        y: impl Into<VectorsMut<'a, T>>,
+    ) -> Result<()> {
+        let (mut alpha, mut beta) = (alpha.into(), beta.into());
+        let (mut band, mut x, mut y) = (a.stored.into(), x.into(), y.into());
+        routine("gbmv", &[band.layout, x.layout, y.layout], || {
+            let [diagonals, n] = band.layout.shape;
+            require(a.below < diagonals, "the band must hold the main diagonal")?;
+            let lengths = swap_if(a.turn.transposed, y.layout.len(), x.layout.len());
+            require(lengths == (a.rows, n), RULE)?;
+            if x.layout.len() == 0 {
+                return self.scale_only([alpha, beta], x, y);
+            }
+            let lda = band.layout.lead().ok_or_else(|| unsuitable(BAND_ORDER))?;
+            #[rustfmt::skip]
+            let arguments = &mut [
+                option(a.turn.operation::<T>()?), size(a.rows), size(n),
+                size(a.below), size(diagonals - 1 - a.below),
+                alpha.argument(), band.matrix(lda), x.vector()?, beta.argument(), y.vector()?,
+            ];
+            // SAFETY: the band has these diagonals and columns, and the vectors agree with it.
+            unsafe { self.run(&T::GBMV, arguments) }
+        })
+    }
+
+    /// `y = alpha a x + beta y`, for a symmetric matrix in any [`Square`] storage.
+    ///
+    /// # Errors
+    /// If the sizes differ, or a complex matrix is a band or packed.
+    #[doc(alias = "rocblas_ssymv", alias = "sbmv", alias = "spmv")]
+    pub fn symv<'a, T: Field>(
+        &self,
+        alpha: impl Into<Scalar<'a, T>>,
+        a: Symmetric<impl Square<T, Shared<'a>>>,
+        x: impl Into<Vectors<'a, T>>,
+        beta: impl Into<Scalar<'a, T>>,
+        y: impl Into<VectorsMut<'a, T>>,
+    ) -> Result<()> {
+        let (stored, factors) = (a.stored.into_stored(), [alpha.into(), beta.into()]);
+        self.mirrored_product::<T, false>(factors, stored, a.upper, x.into(), y.into())
+    }
+
+    /// `y = alpha a x + beta y`, for a Hermitian matrix in any [`Square`] storage.
+    ///
+    /// # Errors
+    /// If the sizes differ, or a complex matrix is not column-major.
+    #[doc(alias = "rocblas_chemv", alias = "hbmv", alias = "hpmv")]
+    pub fn hemv<'a, T: Field>(
+        &self,
+        alpha: impl Into<Scalar<'a, T>>,
+        a: Hermitian<impl Square<T, Shared<'a>>>,
+        x: impl Into<Vectors<'a, T>>,
+        beta: impl Into<Scalar<'a, T>>,
+        y: impl Into<VectorsMut<'a, T>>,
+    ) -> Result<()> {
+        let (stored, factors) = (a.stored.into_stored(), [alpha.into(), beta.into()]);
+        self.mirrored_product::<T, true>(factors, stored, a.upper, x.into(), y.into())
+    }
+
+    fn mirrored_product<T: Field, const HERMITIAN: bool>(
+        &self,
+        [mut alpha, mut beta]: [Scalar<'_, T>; 2],
+        mut a: Stored<T, Shared<'_>>,
+        upper: bool,
+        mut x: Vectors<'_, T>,
+        mut y: VectorsMut<'_, T>,
+    ) -> Result<()> {
+        let name = if HERMITIAN { "hemv" } else { "symv" };
+        routine(name, &[a.layout(), x.layout, y.layout], || {
+            let n = common_len(&x.layout, &y.layout)?;
+            a.check_order(n)?;
+            let table = match a {
+                Stored::Full(_) if HERMITIAN => &T::HEMV,
+                Stored::Band(_) if HERMITIAN => &T::HEMV_BAND,
+                Stored::Packed(_) if HERMITIAN => &T::HEMV_PACKED,
+                Stored::Full(_) => &T::SYMV,
+                Stored::Band(_) => offered::<T>(&T::SYMV_BAND)?,
+                Stored::Packed(_) => offered::<T>(&T::SYMV_PACKED)?,
+            };
+            let (upper, lda) = a.plan_half(upper, HERMITIAN)?;
+            let [k, a] = a.arguments(lda)?;
+            #[rustfmt::skip]
+            let arguments = &mut [
+                fill(upper), size(n), k, alpha.argument(), a, x.vector()?, beta.argument(),
+                y.vector()?,
+            ];
+            // SAFETY: the table is for this storage, which holds a matrix of order `n`.
+            unsafe { self.run(table, arguments) }
+        })
+    }
+}
