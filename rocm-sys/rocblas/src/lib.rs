@@ -17,6 +17,9 @@
 
 #[rustfmt::skip]
 mod generated;
+#[cfg(feature = "stand-in")]
+#[doc(hidden)]
+pub mod stand_in;
 #[doc(hidden)]
 pub mod words;
 

@@ -6,7 +6,9 @@
 
 use std::ffi::c_void;
 
-use rocm_core::{Export, Function, Symbol};
+#[cfg(feature = "stand-in")]
+use rocm_core::Export;
+use rocm_core::{Function, Symbol};
 
 use crate::*;
 
@@ -60,14 +62,16 @@ pub trait Entry: Sync {
 }
 
 /// A stand-in platform's body for the entry point that the type stands for.
-pub trait Body {
+#[cfg(feature = "stand-in")]
+pub(crate) trait Body {
     /// # Safety
     /// The words meet that entry point's contract.
     unsafe fn run(words: &[i64]) -> rocblas_status;
 }
 
 /// An entry point that a [`Body`] can stand in for.
-pub trait Implement {
+#[cfg(feature = "stand-in")]
+pub(crate) trait Implement {
     fn implement<B: Body>(&self) -> Export;
 }
 
@@ -97,6 +101,7 @@ macro_rules! signatures {
             }
         }
 
+        #[cfg(feature = "stand-in")]
         impl<$($A: Word),*> Implement for Function<unsafe extern "C" fn($($A),*) -> rocblas_status> {
             fn implement<B: Body>(&self) -> Export {
                 #[allow(non_snake_case)]

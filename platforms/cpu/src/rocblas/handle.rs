@@ -4,7 +4,9 @@ use std::ffi::{c_char, c_void};
 use std::ptr::with_exposed_provenance_mut;
 
 use hip_sys::hipStream_t;
-use rocblas_sys::{rocblas_handle, rocblas_pointer_mode, rocblas_status};
+use rocblas_sys::{
+    rocblas_atomics_mode, rocblas_handle, rocblas_math_mode, rocblas_pointer_mode, rocblas_status,
+};
 use rocm_core::{Export, exports};
 
 use super::Result;
@@ -24,6 +26,9 @@ pub(crate) struct Handle {
     workspace: Option<(usize, usize)>,
     /// During a size query, the most workspace that a routine has asked for.
     query: Option<usize>,
+    /// These two change no result here.
+    atomics: rocblas_atomics_mode,
+    math: rocblas_math_mode,
 }
 
 impl Object for Handle {
@@ -62,6 +67,8 @@ pub(super) fn exports() -> Vec<Export> {
         rocblas_create_handle, rocblas_destroy_handle, rocblas_set_stream, rocblas_get_stream,
         rocblas_set_pointer_mode, rocblas_get_pointer_mode, rocblas_set_workspace,
         rocblas_get_version_string, rocblas_get_version_string_size,
+        rocblas_set_atomics_mode, rocblas_get_atomics_mode,
+        rocblas_set_math_mode, rocblas_get_math_mode,
         rocblas_start_device_memory_size_query, rocblas_stop_device_memory_size_query,
     )
 }
@@ -192,5 +199,43 @@ unsafe extern "C" fn rocblas_stop_device_memory_size_query(
         let bytes = bytes.ok_or(rocblas_status::rocblas_status_size_query_mismatch)?;
         // SAFETY: the caller passes a place for the result.
         Ok(unsafe { put(out, bytes) }?)
+    })
+}
+
+extern "C" fn rocblas_set_atomics_mode(
+    raw: rocblas_handle,
+    mode: rocblas_atomics_mode,
+) -> rocblas_status {
+    entry("rocblas_set_atomics_mode", || {
+        configure(raw, |handle| handle.atomics = mode)
+    })
+}
+
+unsafe extern "C" fn rocblas_get_atomics_mode(
+    raw: rocblas_handle,
+    out: *mut rocblas_atomics_mode,
+) -> rocblas_status {
+    entry("rocblas_get_atomics_mode", || {
+        // SAFETY: the caller passes a place for the result.
+        Ok(unsafe { put(out, configure(raw, |handle| handle.atomics)?) }?)
+    })
+}
+
+extern "C" fn rocblas_set_math_mode(
+    raw: rocblas_handle,
+    mode: rocblas_math_mode,
+) -> rocblas_status {
+    entry("rocblas_set_math_mode", || {
+        configure(raw, |handle| handle.math = mode)
+    })
+}
+
+unsafe extern "C" fn rocblas_get_math_mode(
+    raw: rocblas_handle,
+    out: *mut rocblas_math_mode,
+) -> rocblas_status {
+    entry("rocblas_get_math_mode", || {
+        // SAFETY: the caller passes a place for the result.
+        Ok(unsafe { put(out, configure(raw, |handle| handle.math)?) }?)
     })
 }

@@ -1,8 +1,12 @@
 //! rocBLAS on the host.
 
-pub(crate) mod gemm;
 pub(crate) mod handle;
+mod level1;
+mod level2;
+mod level3;
 pub(crate) mod operand;
+mod routine;
+mod shape;
 
 use rocblas_sys::rocblas_status;
 use rocm_core::Export;
@@ -12,7 +16,11 @@ use crate::entry::{Code, Failure};
 pub(crate) type Result<T = ()> = std::result::Result<T, rocblas_status>;
 
 pub(crate) fn exports() -> Vec<Export> {
-    [handle::exports(), gemm::exports()].concat()
+    [
+        handle::exports(),
+        rocblas_sys::stand_in::exports(routine::run),
+    ]
+    .concat()
 }
 
 impl Code for rocblas_status {

@@ -1,10 +1,10 @@
-//! Matrices and scalars as rocBLAS's arguments describe them.
+//! Elements and scalars as rocBLAS's arguments describe them.
 
 use std::ffi::c_void;
 
 use half::{bf16, f16};
 use num_complex::{Complex32, Complex64};
-use rocblas_sys::{rocblas_datatype, rocblas_operation, rocblas_status};
+use rocblas_sys::{rocblas_datatype, rocblas_status};
 
 use super::Result;
 use crate::engine::Access;
@@ -18,6 +18,9 @@ pub(crate) enum Type {
     F64,
     C32,
     C64,
+    I8,
+    I32,
+    I64,
 }
 
 impl Type {
@@ -29,6 +32,8 @@ impl Type {
             rocblas_datatype::rocblas_datatype_f64_r => Self::F64,
             rocblas_datatype::rocblas_datatype_f32_c => Self::C32,
             rocblas_datatype::rocblas_datatype_f64_c => Self::C64,
+            rocblas_datatype::rocblas_datatype_i8_r => Self::I8,
+            rocblas_datatype::rocblas_datatype_i32_r => Self::I32,
             _ => return Err(rocblas_status::rocblas_status_not_implemented),
         })
     }
@@ -59,6 +64,9 @@ impl Type {
             Self::F64 => Codec::of::<f64>(),
             Self::C32 => Codec::of::<Complex32>(),
             Self::C64 => Codec::of::<Complex64>(),
+            Self::I8 => Codec::integer::<1>(),
+            Self::I32 => Codec::integer::<4>(),
+            Self::I64 => Codec::integer::<8>(),
         }
     }
 }
@@ -70,6 +78,24 @@ struct Codec {
 }
 
 impl Codec {
+    /// A signed, little-endian integer, which wraps when it is stored.
+    fn integer<const BYTES: usize>() -> Self {
+        Self {
+            size: BYTES,
+            load: |from| {
+                let mut bytes = [0; 8];
+                // SAFETY: the field is an unsafe function, whose caller passes a valid pointer.
+                bytes[8 - BYTES..].copy_from_slice(&unsafe { from.cast::<[u8; BYTES]>().read() });
+                ((i64::from_le_bytes(bytes) >> (64 - 8 * BYTES)) as f64).into()
+            },
+            store: |to, value| {
+                let bytes = (value.re as i64).to_le_bytes();
+                // SAFETY: as above.
+                unsafe { to.copy_from_nonoverlapping(bytes.as_ptr().cast(), BYTES) }
+            },
+        }
+    }
+
     fn of<T: rocm_reference::Scalar>() -> Self {
         Self {
             size: size_of::<T>(),
@@ -78,97 +104,6 @@ impl Codec {
             // SAFETY: as above.
             store: |to, value| unsafe { to.cast::<T>().write_unaligned(T::narrow(value)) },
         }
-    }
-}
-
-/// A column-major matrix in device memory, seen through an operation.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Matrix {
-    pub start: *mut c_void,
-    pub element: Type,
-    /// The shape as it is stored.
-    rows: usize,
-    columns: usize,
-    leading: usize,
-    operation: rocblas_operation,
-}
-
-impl Matrix {
-    /// A matrix that has `shape` after `operation`, with rocBLAS's checks of those arguments.
-    pub(crate) fn new(
-        (start, element, leading): (*const c_void, Type, i64),
-        operation: rocblas_operation,
-        [mut rows, mut columns]: [i64; 2],
-    ) -> Result<Self> {
-        if !matches!(
-            operation,
-            rocblas_operation::rocblas_operation_none
-                | rocblas_operation::rocblas_operation_transpose
-                | rocblas_operation::rocblas_operation_conjugate_transpose
-        ) {
-            return Err(rocblas_status::rocblas_status_invalid_value);
-        }
-        if operation != rocblas_operation::rocblas_operation_none {
-            (rows, columns) = (columns, rows);
-        }
-        if rows < 0 || columns < 0 || leading < rows {
-            return Err(rocblas_status::rocblas_status_invalid_size);
-        }
-        Ok(Self {
-            start: start.cast_mut(),
-            element,
-            rows: rows as usize,
-            columns: columns as usize,
-            leading: leading as usize,
-            operation,
-        })
-    }
-
-    pub(crate) fn read(&self) -> Access {
-        self.each_column(Access::read(self.start, self.column_bytes()))
-    }
-
-    pub(crate) fn write(&self) -> Access {
-        self.each_column(Access::write(self.start, self.column_bytes()))
-    }
-
-    fn column_bytes(&self) -> usize {
-        self.rows.saturating_mul(self.element.size())
-    }
-
-    fn each_column(&self, first: Access) -> Access {
-        first.repeat(
-            self.columns,
-            self.leading.saturating_mul(self.element.size()),
-        )
-    }
-
-    fn address(&self, row: usize, column: usize) -> *mut c_void {
-        let index = match self.operation {
-            rocblas_operation::rocblas_operation_none => row + column * self.leading,
-            _ => column + row * self.leading,
-        };
-        self.start.wrapping_add(index * self.element.size())
-    }
-
-    /// An element, after the operation.
-    ///
-    /// # Safety
-    /// The position is within the matrix, and the matrix is in live memory.
-    pub(crate) unsafe fn get(&self, row: usize, column: usize) -> Complex64 {
-        // SAFETY: the caller's promise.
-        let value = unsafe { self.element.load(self.address(row, column)) };
-        match self.operation {
-            rocblas_operation::rocblas_operation_conjugate_transpose => value.conj(),
-            _ => value,
-        }
-    }
-
-    /// # Safety
-    /// As for [`get`](Self::get).
-    pub(crate) unsafe fn set(&self, row: usize, column: usize, value: Complex64) {
-        // SAFETY: the caller's promise.
-        unsafe { self.element.store(self.address(row, column), value) };
     }
 }
 

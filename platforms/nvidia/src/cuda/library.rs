@@ -42,7 +42,7 @@ impl SharedLibrary {
         }
     }
 
-    pub(super) fn address(&self, symbol: &str) -> Option<NonNull<c_void>> {
+    pub(crate) fn address(&self, symbol: &str) -> Option<NonNull<c_void>> {
         let library = self.opened().as_ref().ok()?;
         // SAFETY: the symbol is taken as a bare address, which claims nothing about its type.
         NonNull::new(*unsafe { library.get::<*mut c_void>(symbol.as_bytes()) }.ok()?)

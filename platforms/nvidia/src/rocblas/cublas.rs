@@ -18,7 +18,7 @@ pub(super) type cublasHandle_t = *mut c_void;
 #[repr(transparent)]
 #[must_use]
 #[derive(Clone, Copy)]
-pub(crate) struct cublasStatus_t(c_uint);
+pub(crate) struct cublasStatus_t(pub(super) c_uint);
 
 impl cublasStatus_t {
     pub(super) const NOT_SUPPORTED: Self = Self(15);
@@ -45,6 +45,16 @@ functions! {
     fn cublasSetStream_v2(handle: cublasHandle_t, stream: hipStream_t);
     fn cublasSetPointerMode_v2(handle: cublasHandle_t, mode: c_uint);
     fn cublasSetMathMode(handle: cublasHandle_t, mode: c_uint);
+    fn cublasSetAtomicsMode(handle: cublasHandle_t, mode: c_uint);
+    fn cublasGemmStridedBatchedEx_64(
+        handle: cublasHandle_t, op_a: c_uint, op_b: c_uint, m: i64, n: i64, k: i64,
+        alpha: *const c_void,
+        a: *const c_void, a_type: c_uint, lda: i64, stride_a: i64,
+        b: *const c_void, b_type: c_uint, ldb: i64, stride_b: i64,
+        beta: *const c_void,
+        c: *mut c_void, c_type: c_uint, ldc: i64, stride_c: i64,
+        count: i64, compute_type: c_uint, algorithm: c_int,
+    );
     fn cublasSetWorkspace_v2(handle: cublasHandle_t, address: *mut c_void, bytes: usize);
 }
 

@@ -1,10 +1,13 @@
 //! The handle and its settings.
 
+use std::collections::HashMap;
 use std::ffi::{c_char, c_uint, c_void};
 use std::ptr;
 
 use hip_sys::hipStream_t;
-use rocblas_sys::{rocblas_handle, rocblas_pointer_mode, rocblas_status};
+use rocblas_sys::{
+    rocblas_atomics_mode, rocblas_handle, rocblas_math_mode, rocblas_pointer_mode, rocblas_status,
+};
 use rocm_core::Export;
 
 use super::cublas::*;
@@ -14,6 +17,8 @@ use crate::cuda::context;
 /// Keeps the partial sums of half-precision products in the compute type, as rocBLAS does.
 const DISALLOW_REDUCED_PRECISION_REDUCTION: c_uint = 16;
 
+const TF32_TENSOR_OP_MATH: c_uint = 3;
+
 const WORKSPACE_ALIGNMENT: usize = 256;
 
 pub(super) fn exports() -> Vec<Export> {
@@ -21,6 +26,8 @@ pub(super) fn exports() -> Vec<Export> {
         rocblas_create_handle, rocblas_destroy_handle, rocblas_set_stream, rocblas_get_stream,
         rocblas_set_pointer_mode, rocblas_get_pointer_mode, rocblas_set_workspace,
         rocblas_get_version_string, rocblas_get_version_string_size,
+        rocblas_set_atomics_mode, rocblas_get_atomics_mode,
+        rocblas_set_math_mode, rocblas_get_math_mode,
         rocblas_start_device_memory_size_query, rocblas_stop_device_memory_size_query,
     )
 }
@@ -34,6 +41,10 @@ pub(super) struct Handle {
     workspace: Option<(*mut c_void, usize)>,
     /// Whether routines are only asked for their workspace. cuBLAS makes do with what it has.
     pub(super) in_query: bool,
+    atomics: rocblas_atomics_mode,
+    math: rocblas_math_mode,
+    /// cuBLAS's function for each entry point that has been called.
+    pub(super) functions: HashMap<&'static str, *mut c_void>,
 }
 
 impl Handle {
@@ -108,6 +119,9 @@ unsafe extern "C" fn rocblas_create_handle(out: *mut rocblas_handle) -> rocblas_
             pointer_mode: rocblas_pointer_mode::rocblas_pointer_mode_host,
             workspace: None,
             in_query: false,
+            atomics: rocblas_atomics_mode::rocblas_atomics_not_allowed,
+            math: rocblas_math_mode::rocblas_default_math,
+            functions: HashMap::new(),
         });
         // SAFETY: the caller passes an out-parameter.
         unsafe { put(out, Box::into_raw(handle).cast()) }
@@ -174,6 +188,53 @@ unsafe extern "C" fn rocblas_set_workspace(
     let workspace = (!address.is_null() && bytes > 0).then_some(aligned);
     // SAFETY: the caller passes its handle, and keeps its stream and the workspace valid.
     unsafe { Handle::with(handle, |handle| handle.bind(handle.stream, workspace)) }
+}
+
+unsafe extern "C" fn rocblas_set_atomics_mode(
+    handle: rocblas_handle,
+    mode: rocblas_atomics_mode,
+) -> rocblas_status {
+    let set = |handle: &mut Handle| {
+        // SAFETY: the cuBLAS handle is live.
+        unsafe { cublasSetAtomicsMode(handle.cublas, mode.0 as _) }
+            .check()
+            .map(|()| handle.atomics = mode)
+    };
+    // SAFETY: the caller passes its handle.
+    unsafe { Handle::with(handle, set) }
+}
+
+unsafe extern "C" fn rocblas_get_atomics_mode(
+    handle: rocblas_handle,
+    mode: *mut rocblas_atomics_mode,
+) -> rocblas_status {
+    // SAFETY: the caller passes its handle and an out-parameter.
+    unsafe { Handle::with(handle, |handle| put(mode, handle.atomics)) }
+}
+
+unsafe extern "C" fn rocblas_set_math_mode(
+    handle: rocblas_handle,
+    mode: rocblas_math_mode,
+) -> rocblas_status {
+    let set = |handle: &mut Handle| {
+        let reduced = mode == rocblas_math_mode::rocblas_xf32_xdl_math_op;
+        let bits =
+            DISALLOW_REDUCED_PRECISION_REDUCTION | if reduced { TF32_TENSOR_OP_MATH } else { 0 };
+        // SAFETY: the cuBLAS handle is live.
+        unsafe { cublasSetMathMode(handle.cublas, bits) }
+            .check()
+            .map(|()| handle.math = mode)
+    };
+    // SAFETY: the caller passes its handle.
+    unsafe { Handle::with(handle, set) }
+}
+
+unsafe extern "C" fn rocblas_get_math_mode(
+    handle: rocblas_handle,
+    mode: *mut rocblas_math_mode,
+) -> rocblas_status {
+    // SAFETY: the caller passes its handle and an out-parameter.
+    unsafe { Handle::with(handle, |handle| put(mode, handle.math)) }
 }
 
 /// Starts or stops a size query.

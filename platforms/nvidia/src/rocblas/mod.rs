@@ -1,12 +1,12 @@
 //! rocBLAS on cuBLAS.
 //!
-//! A family of routines is one file. It has a [`cublas::routines!`] table of cuBLAS's function for
-//! each element type and index width, one generic function that checks the arguments as rocBLAS
-//! does and calls from that table, and an `exports` that gives it each of its C names.
+//! [`routine`] forwards a call to cuBLAS's function of the matching name. The single [`gemm`],
+//! whose cost per call matters most, has functions of its own.
 
 mod cublas;
 mod gemm;
 mod handle;
+mod routine;
 mod scalar;
 
 use rocblas_sys::rocblas_status;
@@ -18,7 +18,12 @@ type Outcome<T = ()> = Result<T, rocblas_status>;
 /// The functions of rocBLAS that this platform has.
 pub(crate) fn exports() -> Result<Vec<Export>> {
     cublas::CUBLAS.open()?;
-    Ok([gemm::exports(), handle::exports()].concat())
+    let (own, mut forwarded) = (
+        gemm::exports(),
+        rocblas_sys::stand_in::exports(routine::run),
+    );
+    forwarded.retain(|export| own.iter().all(|own| own.name() != export.name()));
+    Ok([own, forwarded, handle::exports()].concat())
 }
 
 /// Runs the body of a rocBLAS function.

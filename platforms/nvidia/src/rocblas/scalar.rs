@@ -7,7 +7,7 @@ use super::{Outcome, present};
 
 /// The bytes of a scalar of any type, aligned as CUDA's complex types are.
 #[repr(align(16))]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Aligned([u8; 16]);
 
 /// A scalar argument. One on the host is copied, since cuBLAS asks for more alignment than rocBLAS.
