@@ -66,6 +66,10 @@ pub(crate) fn extra<'r>(value: impl Word) -> Argument<'r> {
     Argument::Extra(value.into_word())
 }
 
+pub(crate) fn check_factor(factor: &Layout) -> Result<()> {
+    require(factor.len() == 1, "a factor is one element")
+}
+
 impl Argument<'_> {
     pub(crate) fn into_results(self) -> Self {
         match self {
@@ -125,7 +129,7 @@ impl Plan {
                 Argument::Value(value) => largest = largest.max(*value as usize),
                 Argument::Host(_) => on_host = true,
                 Argument::Factor(array) => {
-                    require(array.layout.shape[0] == 1, "a factor is one element")?;
+                    check_factor(array.layout)?;
                     on_device = true;
                 }
                 Argument::Results(array) => (on_device, results) = (true, Some(array.layout)),

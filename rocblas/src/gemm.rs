@@ -124,6 +124,7 @@ impl Blas {
         b: Matrices<'_, T>,
         mut c: MatricesMut<'_, C>,
     ) -> Result<()> {
+        factors.iter().try_for_each(Scalar::check)?;
         let (mut copy_a, mut copy_b) = (None, None);
         let mut a = self.without_conjugate::<T, C>(a, &mut copy_a)?;
         let mut b = self.without_conjugate::<T, C>(b, &mut copy_b)?;

@@ -44,7 +44,10 @@ impl Blas {
             }
             let mut a = match a.layout.operation() {
                 Some(_) => a,
-                None => self.without_conjugate::<T, C>(a, &mut copy)?,
+                None => {
+                    alpha.check().and(beta.check())?;
+                    self.without_conjugate::<T, C>(a, &mut copy)?
+                }
             };
             let (operation, lda) = a.layout.operation().ok_or_else(|| unsuitable(CONTIGUOUS))?;
             let (m, n) = swap_if(operation != PLAIN, m, n);

@@ -1,9 +1,9 @@
 //! Factors such as alpha and beta.
 
 use hip::storage::Storage;
-use hip::{Slice, Span};
+use hip::{Result, Slice, Span};
 
-use crate::call::{Argument, host};
+use crate::call::{Argument, check_factor, host};
 use crate::{Number, Vectors};
 
 /// A factor: a plain number, or a buffer or slice of one element on the device.
@@ -21,6 +21,14 @@ enum Place<'a, T> {
 }
 
 impl<T: Number> Scalar<'_, T> {
+    /// Checks its length early, for a routine that queues other work first.
+    pub(crate) fn check(&self) -> Result<()> {
+        match &self.0 {
+            Place::Host(_) => Ok(()),
+            Place::Device(value) => check_factor(&value.layout),
+        }
+    }
+
     #[inline]
     pub(crate) fn argument(&mut self) -> Argument<'_> {
         match &mut self.0 {

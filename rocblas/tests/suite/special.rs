@@ -86,7 +86,8 @@ fn blocked_sizes() -> Outcome {
 fn large_sizes_choose_the_wide_functions() -> Outcome {
     let (stream, blas) = start()?;
     let empty = |rows, columns| Matrix::<f32>::zeros(&stream, rows, columns);
-    for (m, wide_calls) in [(i32::MAX as usize, 0), (1 << 31, 1)] {
+    // A wide call follows a query of its workspace.
+    for (m, wide_calls) in [(i32::MAX as usize, 0), (1 << 31, 2)] {
         blas.gemm(1.0, &empty(m, 0)?, &empty(0, 0)?, 0.0, &mut empty(m, 0)?)?;
         assert_eq!(rocm_cpu::calls("rocblas_sgemm"), 1);
         assert_eq!(rocm_cpu::calls("rocblas_sgemm_64"), wide_calls);
