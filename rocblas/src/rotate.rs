@@ -126,6 +126,7 @@ impl Blas {
     /// `d1`, `d2` and `x1`. Its five `parameters` are a flag, then the matrix by columns.
     ///
     /// The inputs must be finite: with an infinite one, rocBLAS's rescaling may never end.
+    /// Keep the weights between 2⁻²⁴ and 2²⁴: it gives a wrong matrix when it rescales twice.
     ///
     /// # Errors
     /// Unless `parameters` is five contiguous elements, and each other operand is one.

@@ -1,5 +1,6 @@
 //! The reference, checked against NumPy and against its own promises.
 
+mod blas;
 mod compare;
 mod fft;
 mod gemm;

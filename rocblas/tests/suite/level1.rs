@@ -12,7 +12,7 @@ routines! {
     1;
     axpy scal dot dotc nrm2 rot: [(f16) (bf16) (f32) (f64) (c32) (c64)];
     scal_real copy swap asum iamax iamin rot_real rotg: field;
-    rotm rotmg: real;
+    rotm rotmg rescaled_rotmg: real;
 }
 
 fn axpy<T: Float<Factor: Value> + Value>(t: &Trial<'_>) -> Option<()> {
@@ -241,8 +241,16 @@ fn rotg<T: Field<Real: Value> + Value>(t: &Trial<'_>) -> Option<()> {
 }
 
 fn rotmg<T: Real + Value>(t: &Trial<'_>) -> Option<()> {
-    // Weights far from 1 are rescaled.
-    let weight = |_, x: c64| (x.re.abs() * [1.0, 1.0, 1e9, 1e-9][t.below(4)]).into();
+    modified::<T>(t, [1.0; 4])
+}
+
+/// Weights far from 1 are rescaled.
+fn rescaled_rotmg<T: Real + Value>(t: &Trial<'_>) -> Option<()> {
+    modified::<T>(t, [1.0, 1.0, 1e9, 1e-9])
+}
+
+fn modified<T: Real + Value>(t: &Trial<'_>, scales: [f64; 4]) -> Option<()> {
+    let weight = |_, x: c64| (x.re.abs() * scales[t.below(4)]).into();
     let single = || t.forward::<T>(t.size(1), 1);
     let [mut d1, mut d2] = [(); 2].map(|()| single().edit(&weight).output());
     let (mut x1, y1, mut h) = (

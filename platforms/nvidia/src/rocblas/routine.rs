@@ -4,7 +4,7 @@
 
 use std::ffi::{c_int, c_uint, c_void};
 
-use rocblas_sys::stand_in::{Argument, Array, Call, Form, size_of_type};
+use rocblas_sys::stand_in::{Argument, Array, Call, Decode, Form, size_of_type};
 use rocblas_sys::{rocblas_operation, rocblas_status};
 
 use super::Outcome;
@@ -17,7 +17,11 @@ const MISSING: rocblas_status = rocblas_status::rocblas_status_not_implemented;
 
 /// # Safety
 /// The arguments meet the contract of their C function.
-pub(super) unsafe fn run(mut call: Call) -> rocblas_status {
+pub(super) unsafe fn run(_name: &'static str, decode: Decode<'_>) -> rocblas_status {
+    let mut call = match decode() {
+        Ok(call) => call,
+        Err(status) => return status,
+    };
     let raw = call.handle;
     let body = |handle: &mut Handle| {
         if call.count < 0 {

@@ -10,8 +10,13 @@ use rocm_core::Export;
 use crate::words::Entry;
 use crate::{rocblas_datatype, rocblas_handle, rocblas_status};
 
-/// A platform's body for every routine.
-pub type Run = unsafe fn(Call) -> rocblas_status;
+const INTERNAL: rocblas_status = rocblas_status::rocblas_status_internal_error;
+
+/// Sorts a call's arguments, which allocates.
+pub type Decode<'a> = &'a dyn Fn() -> Result<Call, rocblas_status>;
+
+/// A platform's body for every routine. It is given the C function's name.
+pub type Run = unsafe fn(&'static str, Decode<'_>) -> rocblas_status;
 
 /// A process has one platform.
 static PLATFORM: OnceLock<Run> = OnceLock::new();
@@ -123,14 +128,11 @@ pub struct Call {
 /// The words meet the contract of the routine's entry point with this index.
 unsafe fn dispatch(routine: &'static Routine, index: usize, words: &[i64]) -> rocblas_status {
     let form = [Form::Single, Form::Strided, Form::List][index % 3];
-    match (
-        PLATFORM.get(),
-        Call::decode(routine, form, index >= 3, words),
-    ) {
-        // SAFETY: the caller's promise.
-        (Some(run), Some(call)) => unsafe { run(call) },
-        _ => rocblas_status::rocblas_status_internal_error,
-    }
+    let wide = index >= 3;
+    let name = routine.entry(form, wide).symbol().name();
+    let decode = || Call::decode(routine, form, wide, words).ok_or(INTERNAL);
+    // SAFETY: the caller's promise.
+    (PLATFORM.get()).map_or(INTERNAL, |run| unsafe { run(name, &decode) })
 }
 
 impl Call {
