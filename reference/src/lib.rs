@@ -20,6 +20,7 @@ pub mod blas;
 mod compare;
 mod expected;
 pub mod fft;
+pub mod lapack;
 mod layout;
 pub mod matmul;
 pub mod random;

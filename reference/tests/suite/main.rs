@@ -5,5 +5,6 @@ mod compare;
 mod fft;
 mod gemm;
 mod inputs;
+mod lapack;
 mod random;
 mod scalar;
