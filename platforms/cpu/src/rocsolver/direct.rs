@@ -1,0 +1,184 @@
+//! LU and Cholesky.
+
+use num_complex::Complex64;
+use rocblas_sys::{rocblas_fill, rocblas_handle, rocblas_operation, rocblas_status};
+use rocm_reference::lapack::{adjoint, cholesky, lu, substitute};
+
+use super::operand::{ALONE, Kind, first_zero, require, routine};
+use crate::report::{ReportKind, report};
+
+pub(super) extern "C" fn getrf<T: Kind>(
+    raw: rocblas_handle,
+    m: i32,
+    n: i32,
+    a: *mut T,
+    lda: i32,
+    pivots: *mut i32,
+    info: *mut i32,
+) -> rocblas_status {
+    getrf_batch(raw, m, n, a, lda, ALONE, pivots, 0, info, 1)
+}
+
+pub(super) extern "C" fn getrf_batch<T: Kind>(
+    raw: rocblas_handle,
+    m: i32,
+    n: i32,
+    a: *mut T,
+    lda: i32,
+    stride: i64,
+    pivots: *mut i32,
+    stride_p: i64,
+    info: *mut i32,
+    count: i32,
+) -> rocblas_status {
+    routine::<T>("getrf", (raw, stride, count), |call| {
+        require(m == n)?;
+        let a = call.output((a, lda, stride), [n, n])?;
+        let (pivots, info) = (call.list(pivots, n, stride_p)?, call.list(info, 1, 1)?);
+        call.each(a, move |item| {
+            let (packed, swaps) = lu(&a.load(item));
+            a.store(item, &packed);
+            for (step, row) in swaps.into_iter().enumerate() {
+                pivots.set(item, step, row as i32 + 1);
+            }
+            info.set(item, 0, first_zero(&a.load(item)));
+        })
+    })
+}
+
+pub(super) extern "C" fn getrs<T: Kind>(
+    raw: rocblas_handle,
+    operation: rocblas_operation,
+    n: i32,
+    sides: i32,
+    a: *mut T,
+    lda: i32,
+    pivots: *const i32,
+    b: *mut T,
+    ldb: i32,
+) -> rocblas_status {
+    getrs_batch(
+        raw, operation, n, sides, a, lda, ALONE, pivots, 0, b, ldb, 0, 1,
+    )
+}
+
+pub(super) extern "C" fn getrs_batch<T: Kind>(
+    raw: rocblas_handle,
+    operation: rocblas_operation,
+    n: i32,
+    sides: i32,
+    a: *mut T,
+    lda: i32,
+    stride: i64,
+    pivots: *const i32,
+    stride_p: i64,
+    b: *mut T,
+    ldb: i32,
+    stride_b: i64,
+    count: i32,
+) -> rocblas_status {
+    routine::<T>("getrs", (raw, stride, count), |call| {
+        require(operation == rocblas_operation::rocblas_operation_none)?;
+        let a = call.input((a, lda, stride), [n, n])?;
+        let pivots = call.input((pivots.cast_mut(), n, stride_p), [n, 1])?;
+        let b = call.output((b, ldb, stride_b), [n, sides])?;
+        call.each(b, move |item| {
+            let (upper, mut x) = (a.load(item), b.load(item));
+            for step in 0..x.nrows() {
+                let row = pivots.get(item, step);
+                if !(1..=n).contains(&row) {
+                    let message = format_args!("pivot {row} is not one of {n} rows");
+                    return report(ReportKind::Misuse, message);
+                }
+                (0..x.ncols()).for_each(|j| x.swap((step, j), (row as usize - 1, j)));
+            }
+            let mut lower = upper.clone();
+            lower.diag_mut().fill(Complex64::ONE);
+            substitute(&lower, true, &mut x);
+            substitute(&upper, false, &mut x);
+            b.store(item, &x);
+        })
+    })
+}
+
+pub(super) extern "C" fn potrf<T: Kind>(
+    raw: rocblas_handle,
+    fill: rocblas_fill,
+    n: i32,
+    a: *mut T,
+    lda: i32,
+    info: *mut i32,
+) -> rocblas_status {
+    potrf_batch(raw, fill, n, a, lda, ALONE, info, 1)
+}
+
+pub(super) extern "C" fn potrf_batch<T: Kind>(
+    raw: rocblas_handle,
+    fill: rocblas_fill,
+    n: i32,
+    a: *mut T,
+    lda: i32,
+    stride: i64,
+    info: *mut i32,
+    count: i32,
+) -> rocblas_status {
+    routine::<T>("potrf", (raw, stride, count), |call| {
+        require(fill == rocblas_fill::rocblas_fill_lower)?;
+        let (a, info) = (
+            call.output((a, lda, stride), [n, n])?,
+            call.list(info, 1, 1)?,
+        );
+        call.each(a, move |item| {
+            let mut matrix = a.load(item);
+            match cholesky(&matrix) {
+                Ok(factor) => {
+                    for (at, &value) in factor.indexed_iter().filter(|((i, j), _)| i >= j) {
+                        matrix[at] = value;
+                    }
+                    a.store(item, &matrix);
+                    info.set(item, 0, 0);
+                }
+                Err(order) => info.set(item, 0, order as i32),
+            }
+        })
+    })
+}
+
+pub(super) extern "C" fn potrs<T: Kind>(
+    raw: rocblas_handle,
+    fill: rocblas_fill,
+    n: i32,
+    sides: i32,
+    a: *mut T,
+    lda: i32,
+    b: *mut T,
+    ldb: i32,
+) -> rocblas_status {
+    potrs_batch(raw, fill, n, sides, a, lda, ALONE, b, ldb, 0, 1)
+}
+
+pub(super) extern "C" fn potrs_batch<T: Kind>(
+    raw: rocblas_handle,
+    fill: rocblas_fill,
+    n: i32,
+    sides: i32,
+    a: *mut T,
+    lda: i32,
+    stride: i64,
+    b: *mut T,
+    ldb: i32,
+    stride_b: i64,
+    count: i32,
+) -> rocblas_status {
+    routine::<T>("potrs", (raw, stride, count), |call| {
+        require(fill == rocblas_fill::rocblas_fill_lower)?;
+        let a = call.input((a, lda, stride), [n, n])?;
+        let b = call.output((b, ldb, stride_b), [n, sides])?;
+        call.each(b, move |item| {
+            let (lower, mut x) = (a.load(item), b.load(item));
+            substitute(&lower, true, &mut x);
+            substitute(&adjoint(&lower), false, &mut x);
+            b.store(item, &x);
+        })
+    })
+}

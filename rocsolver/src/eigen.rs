@@ -1,0 +1,110 @@
+//! Symmetric and Hermitian eigenproblems.
+
+use hip::{BatchView, BatchViewMut, Result, call};
+
+use crate::dense::{Dense, Part};
+use crate::operand::lists;
+use crate::shape::{attempt_now, require, require_square};
+use crate::solver::{check_info, not_converged};
+use crate::sys::{rocblas_evect, rocblas_fill};
+use crate::{Input, Number, Output, Solver};
+
+impl Solver {
+    /// Finds the eigenvalues, from the least, and orthonormal eigenvectors, as columns, of
+    /// symmetric or Hermitian matrices. Only the lower triangle and the real part of the diagonal
+    /// count.
+    ///
+    /// The values are real, whatever the matrix is:
+    ///
+    /// ```compile_fail,E0277
+    /// use hip::{Complex32, Matrix, Vector};
+    ///
+    /// fn wrong(solver: &rocsolver::Solver, a: &Matrix<Complex32>, values: &mut Vector<Complex32>) {
+    ///     let _ = solver.eigenvalues::<Complex32>(a, values);
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    /// [`NotConverged`](hip::ErrorKind::NotConverged), and the [common ones](crate#errors).
+    #[doc(alias = "syevd", alias = "heevd", alias = "eigh")]
+    pub fn eigen<'a, T: Number>(
+        &self,
+        a: impl Input<'a, T>,
+        values: impl Output<'a, T::Real>,
+        vectors: impl Output<'a, T>,
+    ) -> Result<()> {
+        self.diagonalise(a.batch()?, lists(values)?, Some(vectors.batch()?))
+    }
+
+    /// As [`Self::eigen`], but finds only the values, which is faster.
+    ///
+    /// # Errors
+    /// As for [`Self::eigen`].
+    #[doc(alias = "eigvalsh")]
+    pub fn eigenvalues<'a, T: Number>(
+        &self,
+        a: impl Input<'a, T>,
+        values: impl Output<'a, T::Real>,
+    ) -> Result<()> {
+        self.diagonalise(a.batch()?, lists(values)?, None)
+    }
+
+    fn diagonalise<T: Number>(
+        &self,
+        a: BatchView<'_, T>,
+        values: BatchViewMut<'_, T::Real>,
+        mut vectors: Option<BatchViewMut<'_, T>>,
+    ) -> Result<()> {
+        let (stream, shape @ [count, n, _]) = (self.stream(), a.shape());
+        attempt_now("the eigendecomposition", shape, || {
+            require_square(shape)?;
+            require("the list of values", values.shape(), [[count, n, 1]])?;
+            let mut job = rocblas_evect::rocblas_evect_none;
+            if let Some(vectors) = &mut vectors {
+                require("the matrix of vectors", vectors.shape(), [shape])?;
+                self.check_writable(vectors)?;
+                job = rocblas_evect::rocblas_evect_original;
+            }
+            if a.is_empty() {
+                return Ok(());
+            }
+            let (mut copy, scales) = self.balanced(a, Part::Hermitian)?;
+            let mut found = self.syevd(job, &mut copy)?;
+            self.unbalance(&scales, &mut found)?;
+            Part::All.copy(stream, found.view()?, values)?;
+            vectors.map_or(Ok(()), |vectors| {
+                Part::All.copy(stream, copy.view()?, vectors)
+            })
+        })
+    }
+
+    fn syevd<T: Number>(
+        &self,
+        job: rocblas_evect,
+        square: &mut Dense<T>,
+    ) -> Result<Dense<T::Real>> {
+        let [count, n, _] = square.sizes();
+        let list = || Dense::zeros(self.stream(), [count as usize, n as usize, 1]);
+        let (mut values, mut spare): (Dense<T::Real>, Dense<T::Real>) = (list()?, list()?);
+        let (a, d, e, lower) = (
+            square.raw(),
+            values.raw(),
+            spare.raw(),
+            rocblas_fill::rocblas_fill_lower,
+        );
+        let writes = [square.bytes_mut()?, values.bytes_mut()?, spare.bytes_mut()?];
+        // SAFETY: all three are declared, and each matrix has two lists of n and a code.
+        let info = self.run_for_status(count as usize, writes, |handle, info| unsafe {
+            match count {
+                1 => call!((T::TABLE.syevd)(
+                    handle, job, lower, n, a.at, a.leading, d.at, e.at, info
+                )),
+                _ => call!((T::TABLE.syevd_batch)(
+                    handle, job, lower, n, a.at, a.leading, a.stride, d.at, d.stride, e.at,
+                    e.stride, info, count
+                )),
+            }
+        })?;
+        check_info(&info, not_converged).map(|()| values)
+    }
+}

@@ -1,0 +1,188 @@
+//! LU with partial pivoting.
+
+use std::fmt;
+
+use hip::{BatchView, BatchViewMut, Result, call};
+
+use crate::dense::{Dense, Part};
+use crate::pivots::Pivots;
+use crate::shape::{Shown, attempt, attempt_now, require, require_square};
+use crate::solver::{check_info, singular};
+use crate::{Determinant, Input, Number, Output, Solver};
+
+const NAME: &str = "the LU factorisation";
+
+/// PA = LU for a square matrix, or for each of a batch; see [`Solver::lu`].
+///
+/// It owns its factors and its pivots, and hands out only copies:
+///
+/// ```compile_fail,E0616
+/// fn corrupt(lu: &mut rocsolver::Lu<f32>) {
+///     let _ = &mut lu.pivots;
+/// }
+/// ```
+pub struct Lu<T> {
+    solver: Solver,
+    factors: Dense<T>,
+    pivots: Pivots,
+}
+
+impl Solver {
+    /// Factorises square matrices by Gaussian elimination with partial pivoting.
+    ///
+    /// # Errors
+    /// [`Singular`](hip::ErrorKind::Singular) for the first matrix with a pivot of exactly zero,
+    /// and the [common ones](crate#errors).
+    #[doc(alias = "getrf", alias = "gesv")]
+    pub fn lu<'a, T: Number>(&self, a: impl Input<'a, T>) -> Result<Lu<T>> {
+        let a = a.batch()?;
+        attempt_now(NAME, a.shape(), || {
+            require_square(a.shape())?;
+            let lu = Lu {
+                solver: self.clone(),
+                factors: Dense::zeros(self.stream(), a.shape())?,
+                pivots: Pivots::identity(self.stream(), a.shape()[0], a.shape()[1])?,
+            };
+            lu.factorise(a)
+        })
+    }
+}
+
+impl<T: Number> Lu<T> {
+    /// Factorises another `a` of the same shape in the same memory. A graph that captured a solve
+    /// goes on with the new factors.
+    ///
+    /// # Errors
+    /// As for [`Solver::lu`].
+    pub fn refactor<'a>(self, a: impl Input<'a, T>) -> Result<Self> {
+        let a = a.batch()?;
+        attempt_now(NAME, a.shape(), || {
+            require("a", a.shape(), [self.factors.shape()])?;
+            self.factorise(a)
+        })
+    }
+
+    fn factorise(mut self, input: BatchView<'_, T>) -> Result<Self> {
+        let (solver, factors) = (&self.solver, &mut self.factors);
+        if factors.is_empty() {
+            return Ok(self);
+        }
+        Part::All.copy(solver.stream(), input, factors.view_mut()?)?;
+        solver.screen(factors)?;
+        let (a, [count, n, _], [items, order, _]) = (factors.raw(), factors.sizes(), input.shape());
+        let getrf = |handle, info: *mut i32| {
+            let found = info.wrapping_add(items);
+            // SAFETY: `a` is declared, and the status has room for the codes and then the pivots.
+            unsafe {
+                match count {
+                    1 => call!((T::TABLE.getrf)(handle, n, n, a.at, a.leading, found, info)),
+                    _ => call!((T::TABLE.getrf_batch)(
+                        handle,
+                        n,
+                        n,
+                        a.at,
+                        a.leading,
+                        a.stride,
+                        found,
+                        n.into(),
+                        info,
+                        count
+                    )),
+                }
+            }
+        };
+        let status = solver.run_for_status(items * (1 + order), [factors.bytes_mut()?], getrf)?;
+        solver.check_overflow(factors)?;
+        check_info(&status[..items], singular)?;
+        self.pivots.set(solver.stream(), &status[items..])?;
+        Ok(self)
+    }
+
+    /// Queues the solution of ax = b, for each column of `b`. A graph can capture it.
+    ///
+    /// # Errors
+    /// The [common ones](crate#errors).
+    #[doc(alias = "getrs")]
+    pub fn solve<'a>(&self, b: impl Input<'a, T>, x: impl Output<'a, T>) -> Result<()> {
+        self.substitute(Some(b.batch()?), x.batch()?)
+    }
+
+    /// Queues the inverse. To apply it, [`Self::solve`] is faster and more accurate.
+    ///
+    /// # Errors
+    /// The [common ones](crate#errors).
+    #[doc(alias = "getri")]
+    pub fn inverse<'a>(&self, inverse: impl Output<'a, T>) -> Result<()> {
+        self.substitute(None, inverse.batch()?)
+    }
+
+    fn substitute(&self, b: Option<BatchView<'_, T>>, x: BatchViewMut<'_, T>) -> Result<()> {
+        let Self {
+            solver,
+            factors,
+            pivots,
+        } = self;
+        attempt("solving with the LU factors", factors.shape(), || {
+            solver.solve_with(factors.shape(), b, x, |sides| {
+                pivots.solve(solver, factors, sides)
+            })
+        })
+    }
+
+    /// Waits for the determinant.
+    ///
+    /// # Errors
+    /// Unless there is just one matrix, and the [common ones](crate#errors).
+    pub fn determinant(&self) -> Result<Determinant<T>> {
+        Determinant::only(self.factors.shape(), || self.determinants())
+    }
+
+    /// Waits for the determinant of each matrix.
+    ///
+    /// # Errors
+    /// The [common ones](crate#errors).
+    pub fn determinants(&self) -> Result<Vec<Determinant<T>>> {
+        let of_u =
+            Determinant::of_triangles(self.solver.stream(), &self.factors, self.factors.shape())?;
+        let signed = |(item, of_u): (usize, Determinant<T>)| {
+            (self.pivots.swaps(item)).fold(of_u, |all, _| all.times((-1.0).into()))
+        };
+        Ok(of_u.into_iter().enumerate().map(signed).collect())
+    }
+
+    /// Queues a copy of L, which has ones on its diagonal.
+    ///
+    /// # Errors
+    /// The [common ones](crate#errors).
+    pub fn l<'a>(&self, l: impl Output<'a, T>) -> Result<()> {
+        self.solver
+            .copy_factor("L", &self.factors, Part::UnitLower, l.batch()?)
+    }
+
+    /// Queues a copy of U.
+    ///
+    /// # Errors
+    /// The [common ones](crate#errors).
+    pub fn u<'a>(&self, u: impl Output<'a, T>) -> Result<()> {
+        self.solver
+            .copy_factor("U", &self.factors, Part::Upper, u.batch()?)
+    }
+
+    /// For each row of LU, the row of A that it equals; for a batch, one matrix after the other.
+    #[doc(alias = "ipiv", alias = "pivots")]
+    pub fn permutation(&self) -> Vec<usize> {
+        let [count, n, _] = self.factors.shape();
+        let rows = |item| {
+            let mut rows: Vec<_> = (0..n).collect();
+            self.pivots.swaps(item).for_each(|(a, b)| rows.swap(a, b));
+            rows
+        };
+        (0..count).flat_map(rows).collect()
+    }
+}
+
+impl<T: Number> fmt::Debug for Lu<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{NAME} of {}", Shown(self.factors.shape()))
+    }
+}

@@ -1,0 +1,236 @@
+//! Householder's QR.
+
+use std::fmt;
+use std::sync::Mutex;
+
+use hip::{BatchView, BatchViewMut, Complex64, Error, ErrorKind, Result, call};
+
+use crate::dense::{Dense, Part, set_identity};
+use crate::pivots::Pivots;
+use crate::shape::{Shape, Shown, attempt_now, require, require_square};
+use crate::solver::{Sides, lock, singular};
+use crate::sys::rocblas_side;
+use crate::{Determinant, Input, Number, Output, Solver};
+
+const NAME: &str = "the QR factorisation";
+
+/// A = QR for an m×n matrix, or for each of a batch; see [`Solver::qr`].
+pub struct Qr<T> {
+    solver: Solver,
+    shape: Shape,
+    /// rocSOLVER writes to them while it applies them.
+    reflectors: Mutex<Reflectors<T>>,
+    /// It has min(m, n) rows. With no swaps it is its own LU factorisation, which is how
+    /// rocSOLVER's substitution is reached.
+    r: Dense<T>,
+    no_swaps: Pivots,
+    /// The first matrix with a zero on R's diagonal, and the place there from 1.
+    zero: Option<(usize, usize)>,
+}
+
+struct Reflectors<T> {
+    vectors: Dense<T>,
+    scalars: Dense<T>,
+}
+
+impl Solver {
+    /// Factorises matrices of any shape and rank by Householder reflections.
+    ///
+    /// # Errors
+    /// The [common ones](crate#errors).
+    #[doc(alias = "geqrf")]
+    pub fn qr<'a, T: Number>(&self, a: impl Input<'a, T>) -> Result<Qr<T>> {
+        let (a, stream) = (a.batch()?, self.stream());
+        let shape @ [count, m, n] = a.shape();
+        attempt_now(NAME, shape, || {
+            let (k, (vectors, scales)) = (m.min(n), self.balanced(a, Part::All)?);
+            let scalars = Dense::zeros(stream, [count, k, 1])?;
+            let mut reflectors = Reflectors { vectors, scalars };
+            reflectors.factorise(self)?;
+            let top = reflectors.vectors.view()?.narrow(1, ..k)?;
+            let mut r = Dense::copy_of(stream, top, Part::Upper)?;
+            self.unbalance(&scales, &mut r)?;
+            let zero = (r.diagonals(stream)?.iter()).position(|x| x.to_wide() == Complex64::ZERO);
+            Ok(Qr {
+                solver: self.clone(),
+                shape,
+                reflectors: Mutex::new(reflectors),
+                r,
+                no_swaps: Pivots::identity(stream, count, k)?,
+                zero: zero.map(|at| (at / k, at % k + 1)),
+            })
+        })
+    }
+}
+
+impl<T: Number> Reflectors<T> {
+    fn factorise(&mut self, solver: &Solver) -> Result<()> {
+        if self.vectors.is_empty() {
+            return Ok(());
+        }
+        let (a, tau, [count, m, n]) =
+            (self.vectors.raw(), self.scalars.raw(), self.vectors.sizes());
+        let writes = [self.vectors.bytes_mut()?, self.scalars.bytes_mut()?];
+        // SAFETY: both are declared, and there are min(m, n) scalars for each matrix.
+        solver.run(&[], writes, |handle| unsafe {
+            match count {
+                1 => call!((T::TABLE.geqrf)(handle, m, n, a.at, a.leading, tau.at)),
+                _ => call!((T::TABLE.geqrf_batch)(
+                    handle, m, n, a.at, a.leading, a.stride, tau.at, tau.stride, count
+                )),
+            }
+        })
+    }
+
+    /// Multiplies `sides`, which have m rows, by Qᴴ.
+    fn apply_adjoint(&mut self, solver: &Solver, sides: &mut Sides<'_, T>) -> Result<()> {
+        let (a, tau, c) = (self.vectors.raw(), self.scalars.raw(), sides.raw());
+        let ([count, m, columns], k) = (sides.sizes(), self.scalars.sizes()[1]);
+        let writes = [
+            self.vectors.bytes_mut()?,
+            self.scalars.bytes_mut()?,
+            sides.bytes_mut()?,
+        ];
+        let left = rocblas_side::rocblas_side_left;
+        solver.run(&[], writes, |handle| {
+            // SAFETY: all three are declared, and `solve_with` has matched their sizes.
+            (0..count).try_for_each(|i| unsafe {
+                call!((T::TABLE.ormqr)(
+                    handle,
+                    left,
+                    T::ADJOINT,
+                    m,
+                    columns,
+                    k,
+                    a.item(i),
+                    a.leading,
+                    tau.item(i),
+                    c.item(i),
+                    c.leading
+                ))
+            })
+        })
+    }
+
+    /// The first `columns` of Q, from min(m, n) to m of them.
+    fn expand(&mut self, solver: &Solver, columns: usize) -> Result<Dense<T>> {
+        let (stream, [count, m, n]) = (solver.stream(), self.vectors.shape());
+        let (mut q, k) = (Dense::zeros(stream, [count, m, columns])?, m.min(n));
+        if self.vectors.is_empty() {
+            return set_identity(stream, q.view_mut()?).map(|()| q);
+        }
+        let from = self.vectors.view()?.narrow(2, ..k)?;
+        Part::All.copy(stream, from, q.view_mut()?.narrow(2, ..k)?)?;
+        let (a, tau, [count, m, columns]) = (q.raw(), self.scalars.raw(), q.sizes());
+        solver.run(&[], [q.bytes_mut()?, self.scalars.bytes_mut()?], |handle| {
+            // SAFETY: both are declared, and there are k scalars for each matrix.
+            (0..count).try_for_each(|i| unsafe {
+                call!((T::TABLE.orgqr)(
+                    handle,
+                    m,
+                    columns,
+                    k as i32,
+                    a.item(i),
+                    a.leading,
+                    tau.item(i)
+                ))
+            })
+        })?;
+        Ok(q)
+    }
+}
+
+impl<T: Number> Qr<T> {
+    /// Queues the x that minimises ‖ax − b‖, for each column of `b`. If `a` is square, that solves
+    /// ax = b.
+    ///
+    /// # Errors
+    /// If m < n; [`ErrorKind::Singular`] if R's diagonal holds a zero; and the
+    /// [common ones](crate#errors).
+    #[doc(alias = "ormqr", alias = "unmqr")]
+    pub fn solve<'a>(&self, b: impl Input<'a, T>, x: impl Output<'a, T>) -> Result<()> {
+        self.substitute(Some(b.batch()?), x.batch()?)
+    }
+
+    /// Queues the inverse of a square matrix.
+    ///
+    /// # Errors
+    /// As for [`Self::solve`].
+    pub fn inverse<'a>(&self, inverse: impl Output<'a, T>) -> Result<()> {
+        self.substitute(None, inverse.batch()?)
+    }
+
+    fn substitute(&self, b: Option<BatchView<'_, T>>, x: BatchViewMut<'_, T>) -> Result<()> {
+        let (solver, [_, m, n]) = (&self.solver, self.shape);
+        attempt_now("solving with the QR factors", self.shape, || {
+            if b.is_none() {
+                require_square(self.shape)?;
+            } else if m < n {
+                let error = Error::new(ErrorKind::ShapeMismatch, "it has more columns than rows");
+                return Err(error.with_hint("Solver::least_squares finds the shortest solution"));
+            }
+            if let Some((batch, place)) = self.zero {
+                return Err(singular(batch, place));
+            }
+            let mut reflectors = lock(&self.reflectors);
+            solver.solve_with(self.shape, b, x, |sides| {
+                reflectors.apply_adjoint(solver, sides)?;
+                self.no_swaps.solve(solver, &self.r, sides)
+            })
+        })
+    }
+
+    /// Waits for the determinant, which may be zero.
+    ///
+    /// # Errors
+    /// Unless there is just one matrix and it is square, and the [common ones](crate#errors).
+    pub fn determinant(&self) -> Result<Determinant<T>> {
+        Determinant::only(self.shape, || self.determinants())
+    }
+
+    /// Waits for the determinant of each matrix.
+    ///
+    /// # Errors
+    /// Unless they are square, and the [common ones](crate#errors).
+    pub fn determinants(&self) -> Result<Vec<Determinant<T>>> {
+        let (stream, n) = (self.solver.stream(), self.shape[2]);
+        let mut determinants = Determinant::of_triangles(stream, &self.r, self.shape)?;
+        let scalars = stream.download(lock(&self.reflectors).scalars.elements())?;
+        for (at, tau) in scalars.into_iter().map(T::to_wide).enumerate() {
+            if tau != Complex64::ZERO {
+                // A unitary I − τvvᴴ has the determinant −τ/τ̄.
+                let phase = tau / tau.norm();
+                determinants[at / n] = determinants[at / n].times(-phase * phase);
+            }
+        }
+        Ok(determinants)
+    }
+
+    /// Queues Q: all of it if `q` is m×m, or the part that multiplies R if `q` is m×min(m, n).
+    ///
+    /// # Errors
+    /// The [common ones](crate#errors).
+    #[doc(alias = "orgqr", alias = "ungqr")]
+    pub fn q<'a>(&self, q: impl Output<'a, T>) -> Result<()> {
+        let (q, [count, m, n]) = (q.batch()?, self.shape);
+        attempt_now("forming the factor Q", self.shape, || {
+            require("Q", q.shape(), [[count, m, m.min(n)], [count, m, m]])?;
+            let formed = lock(&self.reflectors).expand(&self.solver, q.shape()[2])?;
+            Part::All.copy(self.solver.stream(), formed.view()?, q)
+        })
+    }
+
+    /// Queues a copy of R, which is min(m, n)×n.
+    ///
+    /// # Errors
+    /// The [common ones](crate#errors).
+    pub fn r<'a>(&self, r: impl Output<'a, T>) -> Result<()> {
+        self.solver.copy_factor("R", &self.r, Part::All, r.batch()?)
+    }
+}
+
+impl<T: Number> fmt::Debug for Qr<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{NAME} of {}", Shown(self.shape))
+    }
+}

@@ -1,0 +1,254 @@
+//! The handle, and how a routine reaches rocSOLVER.
+
+use std::ffi::CStr;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use hip::interop::is_capturing;
+use hip::storage::Unique;
+use hip::{BatchView, BatchViewMut, Buffer, Element, Error, ErrorKind, Result};
+use hip::{Slice, SliceMut, Stream, call};
+use rocblas::Blas;
+
+use crate::Number;
+use crate::dense::{Dense, Part, set_identity};
+use crate::shape::{Shape, indexable, require, require_system};
+use crate::sys::{self, rocblas_handle};
+
+/// The version of the rocSOLVER in use.
+///
+/// # Errors
+/// If it is not installed, or the platform has none.
+#[doc(alias = "rocsolver_get_version_string")]
+pub fn version() -> Result<String> {
+    let mut text = [0u8; 256];
+    // SAFETY: the buffer is one byte longer than the call is told.
+    unsafe {
+        call!(sys::rocsolver_get_version_string(
+            text.as_mut_ptr().cast(),
+            text.len() - 1
+        ))
+    }?;
+    let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
+    Ok(text.to_string_lossy().into_owned())
+}
+
+/// rocSOLVER on one stream.
+///
+/// Its clones and its factorisations share one handle and one workspace, and threads take turns
+/// with them. Its routines wait for the stream, because they report how they went.
+#[derive(Clone)]
+pub struct Solver(Arc<Shared>);
+
+/// The locks are taken in the order of the fields.
+struct Shared {
+    sides: Scratch,
+    status: Scratch,
+    blas: Mutex<Blas>,
+    stream: Stream,
+}
+
+/// Device memory that is kept from call to call.
+pub(crate) struct Scratch(Mutex<Buffer<u8>>);
+
+impl Scratch {
+    fn new(stream: &Stream) -> Result<Self> {
+        Ok(Self(Mutex::new(stream.zeros(4096)?)))
+    }
+
+    /// Lends `len` elements, which hold what earlier calls left there.
+    pub(crate) fn with<T: Element, R>(
+        &self,
+        stream: &Stream,
+        len: usize,
+        borrower: impl FnOnce(SliceMut<'_, T>) -> Result<R>,
+    ) -> Result<R> {
+        let (mut kept, bytes) = (lock(&self.0), len * size_of::<T>());
+        if kept.len() < bytes {
+            let mut larger = stream.zeros::<u8>(bytes)?;
+            if is_capturing() {
+                // It has no value outside the graph, so it is not kept.
+                return borrower(larger.as_slice_mut().cast()?);
+            }
+            *kept = larger;
+        }
+        borrower(kept.slice_mut(..bytes)?.cast()?)
+    }
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Right-hand sides that a routine turns into solutions.
+pub(crate) type Sides<'a, T> = Dense<T, Unique<'a>>;
+
+impl Solver {
+    /// Creates a solver whose routines run on `stream`.
+    ///
+    /// # Errors
+    /// If rocSOLVER is not installed or the platform has none, if rocBLAS has no kernels for the
+    /// device, if memory runs out, or during graph capture.
+    pub fn new(stream: &Stream) -> Result<Self> {
+        version()?;
+        Self::from_blas(Blas::new(stream)?)
+    }
+
+    /// Creates a solver on `blas`'s stream, with its handle and settings.
+    ///
+    /// # Errors
+    /// As for [`Self::new`].
+    pub fn from_blas(blas: Blas) -> Result<Self> {
+        hip::interop::refuse_during_capture("creating a solver")?;
+        version()?;
+        let stream = blas.stream().clone();
+        rocblas::check_kernels(&stream.device())?;
+        Ok(Self(Arc::new(Shared {
+            sides: Scratch::new(&stream)?,
+            status: Scratch::new(&stream)?,
+            blas: Mutex::new(blas),
+            stream,
+        })))
+    }
+
+    /// The stream that its routines run on.
+    pub fn stream(&self) -> &Stream {
+        &self.0.stream
+    }
+
+    /// Lends its rocBLAS handle, for BLAS routines, or for raw rocSOLVER calls through
+    /// [`Blas::with_raw`]. Using this solver or its factorisations inside `borrower` deadlocks.
+    #[doc(alias = "as_raw")]
+    pub fn with_blas<R>(&self, borrower: impl FnOnce(&Blas) -> R) -> R {
+        borrower(&lock(&self.0.blas))
+    }
+
+    pub(crate) fn status(&self) -> &Scratch {
+        &self.0.status
+    }
+
+    /// Makes `calls` twice: to size the workspace, and with their operands declared.
+    pub(crate) fn run<'a>(
+        &self,
+        reads: &[Slice<'_, u8>],
+        writes: impl IntoIterator<Item = SliceMut<'a, u8>>,
+        calls: impl Fn(rocblas_handle) -> Result<()>,
+    ) -> Result<()> {
+        let blas = lock(&self.0.blas);
+        blas.with_raw(blas.workspace_size(&calls)?, |work, handle| {
+            for operand in reads {
+                work.read(operand)?;
+            }
+            for operand in writes {
+                work.write(operand)?;
+            }
+            calls(handle)
+        })
+    }
+
+    /// As [`Self::run`], but lends `calls` room for `len` integers, and waits for them.
+    pub(crate) fn run_for_status<const W: usize>(
+        &self,
+        len: usize,
+        writes: [SliceMut<'_, u8>; W],
+        calls: impl Fn(rocblas_handle, *mut i32) -> Result<()>,
+    ) -> Result<Vec<i32>> {
+        self.status().with(self.stream(), len, |mut status| {
+            let (raw, bytes) = (status.as_raw(), status.as_slice_mut().cast()?);
+            let writes: [SliceMut<'_, u8>; W] = writes;
+            self.run(&[], writes.into_iter().chain([bytes]), |handle| {
+                calls(handle, raw)
+            })?;
+            self.stream().download(&status)
+        })
+    }
+
+    /// Fails now if writing `output` would, so that no other output is written first.
+    pub(crate) fn check_writable<T: Number>(&self, output: &mut BatchViewMut<'_, T>) -> Result<()> {
+        self.stream().submit()?.write(output).map(drop)
+    }
+
+    /// Copies `part` of a factorisation's matrices out, as the factor `name`.
+    pub(crate) fn copy_factor<T: Number>(
+        &self,
+        name: &str,
+        from: &Dense<T>,
+        part: Part,
+        to: BatchViewMut<'_, T>,
+    ) -> Result<()> {
+        require(name, to.shape(), [from.shape()])?;
+        part.copy(self.stream(), from.view()?, to)
+    }
+
+    /// Solves systems whose matrices have shape `a`, for `b` or else the identity. `solve` gets
+    /// the right-hand sides with enough rows for the solutions too, unless there is nothing to do.
+    pub(crate) fn solve_with<T: Number>(
+        &self,
+        a: Shape,
+        b: Option<BatchView<'_, T>>,
+        x: BatchViewMut<'_, T>,
+        solve: impl FnOnce(&mut Sides<'_, T>) -> Result<()>,
+    ) -> Result<()> {
+        let (stream, [count, m, n]) = (self.stream(), a);
+        match b {
+            Some(b) => require_system(a, b.shape(), x.shape())?,
+            None => require("the inverse", x.shape(), [[count, n, m]])?,
+        }
+        let shape = [count, m.max(n), x.shape()[2]];
+        indexable(shape)?;
+        if x.is_empty() || m == 0 {
+            return stream.map((), x, |()| T::default().into());
+        }
+        self.0
+            .sides
+            .with(stream, shape.iter().product(), |scratch| {
+                let mut sides = Dense::over(scratch, shape)?;
+                let top = sides.view_mut()?.narrow(1, ..m)?;
+                match b {
+                    Some(b) => Part::All.copy(stream, b, top)?,
+                    None => set_identity(stream, top)?,
+                }
+                solve(&mut sides)?;
+                Part::All.copy(stream, sides.view()?.narrow(1, ..n)?, x)
+            })
+    }
+}
+
+impl fmt::Debug for Solver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "rocSOLVER on {:?}", self.stream())
+    }
+}
+
+/// Turns the first `info` that is not zero into an error, given its matrix and its value.
+pub(crate) fn check_info(info: &[i32], error: fn(usize, usize) -> Error) -> Result<()> {
+    let failed = info.iter().position(|&code| code != 0);
+    failed.map_or(Ok(()), |batch| {
+        Err(error(batch, info[batch].unsigned_abs() as usize))
+    })
+}
+
+pub(crate) fn singular(batch: usize, place: usize) -> Error {
+    let index = place - 1;
+    let message =
+        format_args!("matrix {batch} is singular: its factor's diagonal is zero at {index}");
+    Error::new(ErrorKind::Singular { batch, index }, message)
+        .with_hint("Solver::svd finds its rank and its null space")
+}
+
+pub(crate) fn not_converged(batch: usize, _: usize) -> Error {
+    let message = format_args!("the iteration on matrix {batch} did not converge");
+    Error::new(ErrorKind::NotConverged { batch }, message).with_hint("try a wider element type")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ErrorKind, check_info, not_converged};
+
+    #[test]
+    fn the_first_unconverged_matrix_is_named() {
+        assert!(check_info(&[0, 0], not_converged).is_ok());
+        let error = check_info(&[0, 3, 1], not_converged).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::NotConverged { batch: 1 });
+    }
+}

@@ -1,0 +1,124 @@
+//! The singular value decomposition.
+
+use hip::{BatchView, BatchViewMut, Result, call};
+
+use crate::dense::{Dense, Part, set_identity};
+use crate::operand::lists;
+use crate::shape::{attempt_now, require};
+use crate::solver::{check_info, not_converged};
+use crate::sys::{rocblas_svect, rocblas_workmode};
+use crate::{Input, Number, Output, Solver};
+
+impl Solver {
+    /// Finds a = u·diag(values)·vh, with the k = min(m, n) values from the largest.
+    ///
+    /// The shapes choose the thin or the full factors: `u` is m×k or m×m, and `vh` is k×n or n×n.
+    ///
+    /// # Errors
+    /// [`NotConverged`](hip::ErrorKind::NotConverged), and the [common ones](crate#errors).
+    #[doc(alias = "gesvd")]
+    pub fn svd<'a, T: Number>(
+        &self,
+        a: impl Input<'a, T>,
+        u: impl Output<'a, T>,
+        values: impl Output<'a, T::Real>,
+        vh: impl Output<'a, T>,
+    ) -> Result<()> {
+        self.decompose(a.batch()?, lists(values)?, Some([u.batch()?, vh.batch()?]))
+    }
+
+    /// As [`Self::svd`], but finds only the values, which is faster.
+    ///
+    /// # Errors
+    /// As for [`Self::svd`].
+    #[doc(alias = "svdvals")]
+    pub fn singular_values<'a, T: Number>(
+        &self,
+        a: impl Input<'a, T>,
+        values: impl Output<'a, T::Real>,
+    ) -> Result<()> {
+        self.decompose(a.batch()?, lists(values)?, None)
+    }
+
+    fn decompose<T: Number>(
+        &self,
+        a: BatchView<'_, T>,
+        values: BatchViewMut<'_, T::Real>,
+        mut vectors: Option<[BatchViewMut<'_, T>; 2]>,
+    ) -> Result<()> {
+        let (stream, [count, m, n]) = (self.stream(), a.shape());
+        attempt_now("the singular value decomposition", a.shape(), || {
+            let (k, mut shapes) = (m.min(n), [[count, 0, 0]; 2]);
+            require("the list of values", values.shape(), [[count, k, 1]])?;
+            if let Some([u, vh]) = &mut vectors {
+                require("u", u.shape(), [[count, m, k], [count, m, m]])?;
+                require("vh", vh.shape(), [[count, k, n], [count, n, n]])?;
+                self.check_writable(u)
+                    .and_then(|()| self.check_writable(vh))?;
+                shapes = [u.shape(), vh.shape()];
+            }
+            let mut outputs = vectors.into_iter().flatten();
+            if a.is_empty() {
+                return outputs.try_for_each(|factor| set_identity(stream, factor));
+            }
+            let (mut copy, scales) = self.balanced(a, Part::All)?;
+            let mut factors = [
+                Dense::zeros(stream, shapes[0])?,
+                Dense::zeros(stream, shapes[1])?,
+            ];
+            let mut found = self.gesvd(&mut copy, &mut factors)?;
+            self.unbalance(&scales, &mut found)?;
+            Part::All.copy(stream, found.view()?, values)?;
+            (outputs.zip(&factors))
+                .try_for_each(|(to, from)| Part::All.copy(stream, from.view()?, to))
+        })
+    }
+
+    /// Each factor is thin, full, or empty if it is not wanted.
+    fn gesvd<T: Number>(
+        &self,
+        matrices: &mut Dense<T>,
+        [left, right]: &mut [Dense<T>; 2],
+    ) -> Result<Dense<T::Real>> {
+        let [count, m, n] = matrices.sizes();
+        let job = |vectors: i32| match vectors {
+            0 => rocblas_svect::rocblas_svect_none,
+            _ if vectors == m.min(n) => rocblas_svect::rocblas_svect_singular,
+            _ => rocblas_svect::rocblas_svect_all,
+        };
+        let (job_u, job_v) = (job(left.sizes()[2]), job(right.sizes()[1]));
+        let list = || Dense::zeros(self.stream(), [count as usize, m.min(n) as usize, 1]);
+        let (mut values, mut spare): (Dense<T::Real>, Dense<T::Real>) = (list()?, list()?);
+        let (a, u, v, s, e) = (
+            matrices.raw(),
+            left.raw(),
+            right.raw(),
+            values.raw(),
+            spare.raw(),
+        );
+        let writes = [
+            matrices.bytes_mut()?,
+            left.bytes_mut()?,
+            right.bytes_mut()?,
+            values.bytes_mut()?,
+            spare.bytes_mut()?,
+        ];
+        let mode = rocblas_workmode::rocblas_outofplace;
+        // SAFETY: all five are declared, the jobs follow from the factors' sizes, and each matrix
+        // has two lists of min(m, n) and a code.
+        let info = self.run_for_status(count as usize, writes, |handle, info| unsafe {
+            match count {
+                1 => call!((T::TABLE.gesvd)(
+                    handle, job_u, job_v, m, n, a.at, a.leading, s.at, u.at, u.leading, v.at,
+                    v.leading, e.at, mode, info
+                )),
+                _ => call!((T::TABLE.gesvd_batch)(
+                    handle, job_u, job_v, m, n, a.at, a.leading, a.stride, s.at, s.stride, u.at,
+                    u.leading, u.stride, v.at, v.leading, v.stride, e.at, e.stride, mode, info,
+                    count
+                )),
+            }
+        })?;
+        check_info(&info, not_converged).map(|()| values)
+    }
+}
