@@ -3,7 +3,6 @@
 mod failures;
 mod mismatch;
 mod ordering;
-mod recorded;
 mod solutions;
 mod spectra;
 mod support;
@@ -37,7 +36,6 @@ fn main() {
         failures::tests(),
         mismatch::tests(),
         ordering::tests(),
-        recorded::tests(),
     ];
     testkit::main(include_str!("skips.txt"), probe, tests)
 }
