@@ -96,7 +96,7 @@ pub fn check_qr<T: Scalar>(a: &ArrayRef2<T>, q: &ArrayRef2<T>, r: &ArrayRef2<T>)
     check_zeros(&r, |i, j| i > j)?;
     check_orthonormal(&widen(q), error)?;
     let thin = widen(&q.slice(s![.., ..r.nrows()]));
-    let sizes = a.map_axis(Axis(0), |column| norm(column));
+    let sizes = a.map_axis(Axis(0), norm);
     check_small(&residual(&a, &thin, &r), |(_, j)| 2.0 * error * sizes[j])
 }
 
