@@ -27,6 +27,7 @@ pub mod random;
 pub mod rounding;
 pub mod sample;
 mod scalar;
+pub mod sparse;
 #[cfg(feature = "proptest")]
 pub mod strategy;
 

@@ -1,3 +1,49 @@
 //! Safe sparse linear algebra on AMD's rocSPARSE.
+//!
+//! A [`SparseMatrix`] is a [`Structure`], which is validated once and never changes, and values,
+//! which you can write. [`Sparse`] analyses a structure and gives a plan, which runs often.
+//!
+//! ```
+//! # fn main() -> hip::Result<()> {
+//! # hip::platform::allow_cpu_fallback();
+//! use rocsparse::{CsrMatrix, Operation, Sparse};
+//!
+//! let stream = hip::Device::best()?.new_stream()?;
+//! let entries = [(1, 2, 3.0), (0, 0, 1.0), (0, 1, 2.0)];
+//! let a = CsrMatrix::<f64>::from_triplets(&stream, [2, 3], entries)?;
+//! let (x, mut y) = (stream.upload(&[1.0, 10.0, 100.0])?, stream.zeros(2)?);
+//!
+//! let mut plan = Sparse::new(&stream)?.plan_spmv(Operation::Plain, &a)?;
+//! plan.run(1.0, &a, &x, 0.0, &mut y)?;
+//! assert_eq!(stream.download(&y)?, [21.0, 300.0]);
+//! # Ok(()) }
+//! ```
+//!
+//! The `sprs` feature adds conversions from and to the types of that crate.
 
+mod combine;
+mod context;
+mod convert;
+mod dense;
+mod descriptor;
+mod element;
+pub mod format;
+mod matrix;
+mod plan;
+mod source;
+#[cfg(feature = "sprs")]
+mod sprs;
+mod structure;
+mod vector;
+
+pub use context::Sparse;
+pub use element::{Index, Number, Real, Value};
+pub use matrix::{BsrMatrix, CooMatrix, CscMatrix, CsrMatrix, EllMatrix, SparseMatrix};
+pub use plan::{
+    Diagonal, FactorPlan, Operation, SddmmPlan, SpmmPlan, SpmvPlan, SpsmPlan, SpsvPlan, Triangle,
+    TridiagonalPlan,
+};
 pub use rocsparse_sys as sys;
+pub use source::Source;
+pub use structure::Structure;
+pub use vector::SparseVector;

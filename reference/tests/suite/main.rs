@@ -8,3 +8,4 @@ mod inputs;
 mod lapack;
 mod random;
 mod scalar;
+mod sparse;

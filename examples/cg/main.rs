@@ -1,0 +1,98 @@
+//! Solves `A x = b`, for `b` all ones, by conjugate gradients with a Jacobi preconditioner.
+//!
+//! `cg MATRIX.mtx` reads a symmetric positive definite matrix in Matrix Market's format. With no
+//! file it solves a small Laplacian, and with `--large` one of a million rows. `--out FILE` writes
+//! `x`, one number a line.
+
+#![forbid(unsafe_code)]
+
+mod market;
+mod solver;
+mod system;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use system::System;
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "usage: cg [MATRIX.mtx | --large] [--out FILE]";
+
+fn main() -> ExitCode {
+    run().map_or_else(
+        |error| {
+            eprintln!("cg: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn run() -> Outcome {
+    let (mut input, mut output, mut large) = (None::<PathBuf>, None::<PathBuf>, false);
+    let mut words = std::env::args_os().skip(1);
+    while let Some(word) = words.next() {
+        let is_first = input.is_none() && !large;
+        match word.to_string_lossy().as_ref() {
+            "--help" | "-h" => return Ok(writeln!(io::stdout(), "{USAGE}")?),
+            "--out" => output = Some(words.next().ok_or("--out needs a file name")?.into()),
+            "--large" if is_first => large = true,
+            name if is_first && !name.starts_with('-') => input = Some(word.into()),
+            other => return Err(format!("{other} is not expected here\n{USAGE}").into()),
+        }
+    }
+    let resolved = |path: &Option<PathBuf>| fs::canonicalize(path.as_ref()?).ok();
+    if resolved(&input).is_some_and(|input| Some(input) == resolved(&output)) {
+        return Err("--out names the matrix's own file".into());
+    }
+    let system = match &input {
+        Some(path) => load(path).map_err(|error| format!("{}: {error}", path.display()))?,
+        None => System::laplacian(if large { 1000 } else { 5 }),
+    };
+
+    rocm::platform::allow_cpu_fallback();
+    let solution = solver::solve(&rocm::hip::Device::best()?.new_stream()?, &system)?;
+    println!(
+        "{} rows, {} entries: relative residual {:.2e} after {} iterations",
+        system.diagonal.len(),
+        system.entries.len(),
+        solution.residual,
+        solution.iterations,
+    );
+    if large {
+        let each = solution.time.as_secs_f64() / solution.iterations as f64;
+        println!("{:.1} us an iteration", each * 1e6);
+    }
+    output.map_or(Ok(()), |path| {
+        save(&path, &solution.x)
+            .map_err(|error| format!("writing {}: {error}", path.display()).into())
+    })
+}
+
+fn load(path: &Path) -> Outcome<System> {
+    Ok(System::new(market::parse(&fs::read(path)?)?)?)
+}
+
+/// Replaces the file with all of `x`, or leaves it as it was.
+fn save(path: &Path, x: &[f64]) -> io::Result<()> {
+    let write = |file: &File| {
+        let mut out = BufWriter::new(file);
+        x.iter().try_for_each(|value| writeln!(out, "{value:e}"))?;
+        out.flush()
+    };
+    // A link keeps pointing at its file, and a pipe or device is not replaced.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
+        return write(&File::create(path)?);
+    }
+    let mut temporary = path.clone().into_os_string();
+    temporary.push(format!(".{}.part", std::process::id()));
+    let file = File::create_new(&temporary)?;
+    let saved = write(&file)
+        .and_then(|()| file.sync_all())
+        .and_then(|()| fs::rename(&temporary, path));
+    saved.inspect_err(|_| drop(fs::remove_file(&temporary)))
+}

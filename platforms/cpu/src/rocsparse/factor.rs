@@ -1,0 +1,295 @@
+//! ILU0 and IC0.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+
+use num_complex::Complex64;
+use rocm_core::{Export, exports};
+use rocsparse_sys::*;
+
+use super::array::{Typed, name};
+use super::handle::{Queue, create, free};
+use super::matrix::{Format, Matrix, Operation, Rows};
+use super::product::analyse;
+use super::solve::divide;
+use super::{INVALID_POINTER, Result, Status, ask_for_workspace, workspace};
+use crate::engine::Access;
+use crate::engine::handle::{self, Object};
+use crate::entry::{entry, put};
+use crate::lock;
+
+const ILU0: bool = false;
+const IC0: bool = true;
+
+pub(super) fn exports() -> Vec<Export> {
+    exports!(rocsparse_sys:
+        rocsparse_create_mat_descr = create_general, rocsparse_destroy_mat_descr = destroy_general,
+        rocsparse_create_mat_info = create_info, rocsparse_destroy_mat_info = destroy_info,
+        rocsparse_csrilu0_zero_pivot = zero_pivot::<ILU0>, rocsparse_csric0_zero_pivot = zero_pivot::<IC0>,
+        rocsparse_csric0_singular_pivot = singular_pivot,
+        rocsparse_scsrilu0_buffer_size = size::<_, ILU0>,
+        rocsparse_scsrilu0_analysis = analysis::<_, ILU0>,
+        rocsparse_scsrilu0 = factor::<_, ILU0>,
+        rocsparse_scsric0_buffer_size = size::<_, IC0>,
+        rocsparse_scsric0_analysis = analysis::<_, IC0>,
+        rocsparse_scsric0 = factor::<_, IC0>,
+        rocsparse_dcsrilu0_buffer_size = size::<_, ILU0>,
+        rocsparse_dcsrilu0_analysis = analysis::<_, ILU0>,
+        rocsparse_dcsrilu0 = factor::<_, ILU0>,
+        rocsparse_dcsric0_buffer_size = size::<_, IC0>,
+        rocsparse_dcsric0_analysis = analysis::<_, IC0>,
+        rocsparse_dcsric0 = factor::<_, IC0>,
+        rocsparse_ccsrilu0_buffer_size = size::<_, ILU0>,
+        rocsparse_ccsrilu0_analysis = analysis::<_, ILU0>,
+        rocsparse_ccsrilu0 = factor::<_, ILU0>,
+        rocsparse_ccsric0_buffer_size = size::<_, IC0>,
+        rocsparse_ccsric0_analysis = analysis::<_, IC0>,
+        rocsparse_ccsric0 = factor::<_, IC0>,
+        rocsparse_zcsrilu0_buffer_size = size::<_, ILU0>,
+        rocsparse_zcsrilu0_analysis = analysis::<_, ILU0>,
+        rocsparse_zcsrilu0 = factor::<_, ILU0>,
+        rocsparse_zcsric0_buffer_size = size::<_, IC0>,
+        rocsparse_zcsric0_analysis = analysis::<_, IC0>,
+        rocsparse_zcsric0 = factor::<_, IC0>,
+    )
+}
+
+/// A matrix's properties, which keep their defaults.
+#[derive(Clone)]
+struct General;
+
+impl Object for General {
+    const KIND: &'static str = "rocSPARSE matrix descriptor";
+}
+
+/// The first rows whose pivots were zero, and not positive, since the analysis.
+#[derive(Clone, Copy, Default)]
+struct Pivots {
+    zero: Option<usize>,
+    singular: Option<usize>,
+}
+
+/// It has pivots once it has been through an analysis.
+#[derive(Clone, Default)]
+struct Info(Option<Arc<Mutex<Pivots>>>);
+
+impl Object for Info {
+    const KIND: &'static str = "rocSPARSE matrix info";
+}
+
+unsafe extern "C" fn create_general(out: *mut rocsparse_mat_descr) -> Status {
+    // SAFETY: the caller passes a place for the result.
+    unsafe { create("rocsparse_create_mat_descr", out, || Ok(General)) }
+}
+
+extern "C" fn destroy_general(raw: rocsparse_mat_descr) -> Status {
+    entry("rocsparse_destroy_mat_descr", || {
+        Ok(handle::destroy::<General>(raw)?)
+    })
+}
+
+unsafe extern "C" fn create_info(out: *mut rocsparse_mat_info) -> Status {
+    // SAFETY: the caller passes a place for the result.
+    unsafe { create("rocsparse_create_mat_info", out, || Ok(Info::default())) }
+}
+
+extern "C" fn destroy_info(raw: rocsparse_mat_info) -> Status {
+    free::<Info>("rocsparse_destroy_mat_info", raw)
+}
+
+fn square<T: Typed>(
+    general: rocsparse_mat_descr,
+    sizes: [i32; 2],
+    values: *const T,
+    [offsets, columns]: [*const i32; 2],
+) -> Result<Matrix> {
+    handle::get::<General>(general)?;
+    let [order, count] = sizes.map(i64::from);
+    let arrays = [
+        (offsets.cast(), order + 1),
+        (columns.cast(), count),
+        (values.cast(), count),
+    ];
+    let types = (
+        [rocsparse_indextype::rocsparse_indextype_i32; 2],
+        rocsparse_index_base::rocsparse_index_base_zero,
+        T::TYPE,
+    );
+    Matrix::new(Format::Csr, [order; 2], arrays, types)
+}
+
+unsafe extern "C" fn size<T: Typed, const CHOLESKY: bool>(
+    _: rocsparse_handle,
+    _: i32,
+    _: i32,
+    _: rocsparse_mat_descr,
+    _: *const T,
+    _: *const i32,
+    _: *const i32,
+    _: rocsparse_mat_info,
+    bytes: *mut usize,
+) -> Status {
+    let name = if CHOLESKY {
+        name!(T, "csric0_buffer_size")
+    } else {
+        name!(T, "csrilu0_buffer_size")
+    };
+    // SAFETY: the caller passes a place for the result.
+    entry(name, || unsafe { ask_for_workspace(bytes) })
+}
+
+extern "C" fn analysis<T: Typed, const CHOLESKY: bool>(
+    library: rocsparse_handle,
+    order: i32,
+    count: i32,
+    general: rocsparse_mat_descr,
+    values: *const T,
+    offsets: *const i32,
+    columns: *const i32,
+    info: rocsparse_mat_info,
+    _: rocsparse_analysis_policy,
+    _: rocsparse_solve_policy,
+    buffer: *mut c_void,
+) -> Status {
+    let name = if CHOLESKY {
+        name!(T, "csric0_analysis")
+    } else {
+        name!(T, "csrilu0_analysis")
+    };
+    entry(name, || {
+        analyse(
+            Queue::of(library)?,
+            &square(general, [order, count], values, [offsets, columns])?,
+            buffer,
+        )?;
+        Ok(handle::with(info, |info| {
+            *info = Info(Some(Arc::default()))
+        })?)
+    })
+}
+
+extern "C" fn factor<T: Typed, const CHOLESKY: bool>(
+    library: rocsparse_handle,
+    order: i32,
+    count: i32,
+    general: rocsparse_mat_descr,
+    values: *mut T,
+    offsets: *const i32,
+    columns: *const i32,
+    info: rocsparse_mat_info,
+    _: rocsparse_solve_policy,
+    buffer: *mut c_void,
+) -> Status {
+    let name = if CHOLESKY {
+        name!(T, "csric0")
+    } else {
+        name!(T, "csrilu0")
+    };
+    entry(name, || {
+        let a = square(general, [order, count], values, [offsets, columns])?;
+        let pivots = handle::get::<Info>(info)?.0.ok_or(INVALID_POINTER)?;
+        let accesses = a
+            .accesses(true)
+            .into_iter()
+            .chain([workspace(buffer), Access::scratch(info)]);
+        // SAFETY: the work stays within the matrix.
+        unsafe {
+            Queue::of(library)?.run(accesses, move || {
+                let mut rows = a.rows(Operation::default());
+                eliminate(&mut rows, CHOLESKY, &mut lock(&pivots));
+                rows.iter()
+                    .flatten()
+                    .for_each(|&(_, value, at)| a.values.set(at, value));
+            })
+        }
+    })
+}
+
+fn eliminate(rows: &mut Rows, cholesky: bool, pivots: &mut Pivots) {
+    let find = |row: &[(usize, Complex64, usize)], column| {
+        row.binary_search_by_key(&column, |entry| entry.0)
+            .map_or(Complex64::ZERO, |at| row[at].1)
+    };
+    let note = |first: &mut Option<usize>, row: usize| {
+        *first = Some(first.map_or(row, |first| first.min(row)))
+    };
+    for i in 0..rows.len() {
+        let (done, rest) = rows.split_at_mut(i);
+        let row = &mut rest[0];
+        for at in 0..row.len() {
+            let (j, mut value, _) = row[at];
+            if cholesky && j > i {
+                break;
+            }
+            for &(k, left, _) in row[..at].iter().filter(|entry| entry.0 < i) {
+                value -= left
+                    * match (cholesky, j < i) {
+                        (false, _) => find(&done[k], j),
+                        (true, true) => find(&done[j], k).conj(),
+                        (true, false) => left.conj(),
+                    };
+            }
+            if j < i {
+                value = divide(value, find(&done[j], j));
+            } else if cholesky {
+                if value.re <= 0.0 && value.im == 0.0 {
+                    note(&mut pivots.singular, i);
+                }
+                value = value.norm().sqrt().into();
+            }
+            row[at].1 = value;
+        }
+        if find(row, i) == Complex64::ZERO {
+            note(&mut pivots.zero, i);
+        }
+    }
+}
+
+/// Waits for the factorisation, and stores a row or -1.
+///
+/// # Safety
+/// `out` is null or valid for a write.
+unsafe fn answer(
+    library: rocsparse_handle,
+    info: rocsparse_mat_info,
+    out: *mut i32,
+    pick: fn(Pivots) -> Option<usize>,
+) -> Result<bool> {
+    Queue::of(library)?.wait()?;
+    let row = handle::get::<Info>(info)?
+        .0
+        .and_then(|pivots| pick(*lock(&pivots)));
+    // SAFETY: the caller's promise.
+    unsafe { put(out, row.map_or(-1, |row| row as i32)) }?;
+    Ok(row.is_some())
+}
+
+unsafe extern "C" fn zero_pivot<const CHOLESKY: bool>(
+    library: rocsparse_handle,
+    info: rocsparse_mat_info,
+    out: *mut i32,
+) -> Status {
+    let name = if CHOLESKY {
+        "rocsparse_csric0_zero_pivot"
+    } else {
+        "rocsparse_csrilu0_zero_pivot"
+    };
+    // SAFETY: the caller passes a place for the result.
+    entry(name, || {
+        match unsafe { answer(library, info, out, |pivots| pivots.zero) }? {
+            true => Err(Status::rocsparse_status_zero_pivot),
+            false => Ok(()),
+        }
+    })
+}
+
+unsafe extern "C" fn singular_pivot(
+    library: rocsparse_handle,
+    info: rocsparse_mat_info,
+    out: *mut i32,
+) -> Status {
+    // SAFETY: the caller passes a place for the result.
+    entry("rocsparse_csric0_singular_pivot", || {
+        unsafe { answer(library, info, out, |pivots| pivots.singular) }.map(drop)
+    })
+}

@@ -1,0 +1,272 @@
+//! Triangular and tridiagonal solves.
+
+use std::ffi::c_void;
+
+use num_complex::Complex64;
+use rocm_core::{Export, exports};
+use rocsparse_sys::*;
+
+use super::array::{Typed, Values, factor, name};
+use super::dense::Dense;
+use super::handle::Queue;
+use super::matrix::{Matrix, Operation};
+use super::product::analyse;
+use super::{
+    INVALID_POINTER, INVALID_SIZE, INVALID_VALUE, NOT_IMPLEMENTED, Result, Status,
+    ask_for_workspace, require, size, workspace,
+};
+use crate::engine::{Access, handle};
+use crate::entry::entry;
+
+pub(super) fn exports() -> Vec<Export> {
+    exports!(rocsparse_sys:
+        rocsparse_spsv = spsv,
+        rocsparse_spsm = spsm,
+        rocsparse_sgtsv_buffer_size = gtsv_size, rocsparse_sgtsv = gtsv,
+        rocsparse_dgtsv_buffer_size = gtsv_size, rocsparse_dgtsv = gtsv,
+        rocsparse_cgtsv_buffer_size = gtsv_size, rocsparse_cgtsv = gtsv,
+        rocsparse_zgtsv_buffer_size = gtsv_size, rocsparse_zgtsv = gtsv,
+    )
+}
+
+/// op(A) X = alpha B.
+struct Triangular {
+    operation: rocsparse_operation,
+    alpha: *const c_void,
+    a: rocsparse_const_spmat_descr,
+    dense: [Dense; 2],
+    compute: rocsparse_datatype,
+}
+
+impl Triangular {
+    /// Runs a stage. SpSV and SpSM number theirs alike.
+    ///
+    /// # Safety
+    /// The factor is null or valid, and so is `bytes`.
+    unsafe fn stage(
+        self,
+        queue: Queue,
+        stage: u32,
+        bytes: *mut usize,
+        buffer: *mut c_void,
+    ) -> Result {
+        let (a, operation, [b, x]) = (
+            Matrix::csr(self.a, self.compute)?,
+            Operation::decode(self.operation)?,
+            self.dense,
+        );
+        require(
+            [b, x]
+                .iter()
+                .all(|dense| dense.values.datatype == self.compute),
+            NOT_IMPLEMENTED,
+        )?;
+        require(
+            a.shape == [b.shape[0]; 2] && b.shape == x.shape,
+            INVALID_SIZE,
+        )?;
+        let accesses = [
+            b.access(false),
+            x.access(true),
+            workspace(buffer),
+            Access::handle(self.a.cast_mut()),
+        ];
+        match stage {
+            // SAFETY: the caller's promise.
+            1 => unsafe { ask_for_workspace(bytes) },
+            2 => {
+                analyse(queue, &a, buffer)?;
+                Ok(handle::with(self.a, |a: &mut Matrix| a.is_analysed = true)?)
+            }
+            // SAFETY: the caller's promise, and the work stays within what it declares.
+            3 => unsafe {
+                require(a.is_analysed, INVALID_POINTER)?;
+                let alpha = factor(self.alpha, self.compute)?;
+                queue.run(accesses.into_iter().chain(a.accesses(false)), move || {
+                    substitute(operation, alpha, &a, &b, &x)
+                })
+            },
+            _ => Err(INVALID_VALUE),
+        }
+    }
+}
+
+/// # Safety
+/// The operands are in live memory, and their shapes agree.
+unsafe fn substitute(operation: Operation, alpha: Complex64, a: &Matrix, b: &Dense, x: &Dense) {
+    // SAFETY: the caller's promise.
+    let (rows, backwards) = (
+        unsafe { a.rows(operation) },
+        a.is_upper != operation.transposes,
+    );
+    for (k, step) in ndarray::indices((x.shape[1], rows.len())) {
+        let row = if backwards {
+            rows.len() - 1 - step
+        } else {
+            step
+        };
+        // As in rocSPARSE, a missing or zero diagonal entry counts as one.
+        let mut pivot = Complex64::ONE;
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut rest = alpha * b.values.get(b.at(row, k));
+            for &(column, value, _) in &rows[row] {
+                if column != row && (column > row) == backwards {
+                    rest -= value * x.values.get(x.at(column, k));
+                } else if column == row && !a.has_unit_diagonal && value != Complex64::ZERO {
+                    pivot = value;
+                }
+            }
+            x.values.set(x.at(row, k), divide(rest, pivot));
+        }
+    }
+}
+
+/// A quotient that rounds once if the divisor is real, and does not overflow on the way.
+pub(super) fn divide(dividend: Complex64, divisor: Complex64) -> Complex64 {
+    if divisor.im == 0.0 {
+        dividend / divisor.re
+    } else {
+        dividend.fdiv(divisor)
+    }
+}
+
+unsafe extern "C" fn spsv(
+    library: rocsparse_handle,
+    operation: rocsparse_operation,
+    alpha: *const c_void,
+    a: rocsparse_const_spmat_descr,
+    b: rocsparse_const_dnvec_descr,
+    x: rocsparse_dnvec_descr,
+    compute: rocsparse_datatype,
+    _: rocsparse_spsv_alg,
+    stage: rocsparse_spsv_stage,
+    bytes: *mut usize,
+    buffer: *mut c_void,
+) -> Status {
+    entry("rocsparse_spsv", || {
+        let solve = Triangular {
+            operation,
+            alpha,
+            a,
+            dense: [handle::get(b)?, handle::get(x)?],
+            compute,
+        };
+        // SAFETY: the caller passes the factor, and in the first stage a place for the size.
+        unsafe { solve.stage(Queue::of(library)?, stage.0, bytes, buffer) }
+    })
+}
+
+unsafe extern "C" fn spsm(
+    library: rocsparse_handle,
+    operation: rocsparse_operation,
+    of_b: rocsparse_operation,
+    alpha: *const c_void,
+    a: rocsparse_const_spmat_descr,
+    b: rocsparse_const_dnmat_descr,
+    x: rocsparse_dnmat_descr,
+    compute: rocsparse_datatype,
+    _: rocsparse_spsm_alg,
+    stage: rocsparse_spsm_stage,
+    bytes: *mut usize,
+    buffer: *mut c_void,
+) -> Status {
+    entry("rocsparse_spsm", || {
+        Operation::require_plain(of_b)?;
+        let (queue, dense) = (Queue::of(library)?, [handle::get(b)?, handle::get(x)?]);
+        // SAFETY: as for `spsv`.
+        unsafe {
+            Triangular {
+                operation,
+                alpha,
+                a,
+                dense,
+                compute,
+            }
+            .stage(queue, stage.0, bytes, buffer)
+        }
+    })
+}
+
+unsafe extern "C" fn gtsv_size<T: Typed>(
+    _: rocsparse_handle,
+    order: i32,
+    _: i32,
+    _: *const T,
+    _: *const T,
+    _: *const T,
+    _: *const T,
+    _: i32,
+    bytes: *mut usize,
+) -> Status {
+    entry(name!(T, "gtsv_buffer_size"), || {
+        require(order > 1, INVALID_SIZE)?;
+        // SAFETY: the caller passes a place for the result.
+        unsafe { ask_for_workspace(bytes) }
+    })
+}
+
+unsafe extern "C" fn gtsv<T: Typed>(
+    library: rocsparse_handle,
+    order: i32,
+    columns: i32,
+    lower: *const T,
+    diagonal: *const T,
+    upper: *const T,
+    b: *mut T,
+    leading: i32,
+    buffer: *mut c_void,
+) -> Status {
+    entry(name!(T, "gtsv"), || {
+        require(order > 1, INVALID_SIZE)?;
+        let band = |start| Values::new(start, size(order)?, T::TYPE);
+        let bands = [band(lower)?, band(diagonal)?, band(upper)?];
+        let b = Dense::new(b, T::TYPE, [order, columns, leading].map(i64::from), false)?;
+        let accesses = bands
+            .map(|band| band.access(false))
+            .into_iter()
+            .chain([b.access(true), workspace(buffer)]);
+        // SAFETY: the work stays within what it declares.
+        unsafe {
+            Queue::of(library)?.run(accesses, move || {
+                for k in 0..b.shape[1] {
+                    let row = |at| {
+                        [
+                            bands[0].get(at),
+                            bands[1].get(at),
+                            bands[2].get(at),
+                            b.values.get(b.at(at, k)),
+                        ]
+                    };
+                    for (at, value) in eliminate((0..b.shape[0]).map(row).collect())
+                        .into_iter()
+                        .enumerate()
+                    {
+                        b.values.set(b.at(at, k), value);
+                    }
+                }
+            })
+        }
+    })
+}
+
+/// Gaussian elimination with row swaps. A row is three neighbouring coefficients, which start at
+/// the first column that is not yet eliminated, and then its right-hand side.
+fn eliminate(mut rows: Vec<[Complex64; 4]>) -> Vec<Complex64> {
+    let (zero, order) = (Complex64::ZERO, rows.len());
+    rows[0] = [rows[0][1], rows[0][2], zero, rows[0][3]];
+    for at in 1..order {
+        if rows[at][0].norm() > rows[at - 1][0].norm() {
+            rows.swap(at - 1, at);
+        }
+        let (pivot, row) = (rows[at - 1], rows[at]);
+        let reduced = |k: usize| row[k] - divide(row[0], pivot[0]) * pivot[k];
+        rows[at] = [reduced(1), reduced(2), zero, reduced(3)];
+    }
+    let mut x = vec![zero; order + 2];
+    for (at, row) in rows.iter().enumerate().rev() {
+        x[at] = divide(row[3] - row[1] * x[at + 1] - row[2] * x[at + 2], row[0]);
+    }
+    x.truncate(order);
+    x
+}

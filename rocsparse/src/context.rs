@@ -1,0 +1,183 @@
+//! The handle, and the way out to raw calls.
+
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use hip::interop::{Resource, Submission};
+use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
+
+use crate::descriptor::Library;
+use crate::sys;
+
+/// Variables that make rocSPARSE end the process if they hold a number other than 0 or 1.
+const SWITCHES: [&str; 12] = [
+    "ROCSPARSE_DEBUG",
+    "ROCSPARSE_DEBUG_ARGUMENTS",
+    "ROCSPARSE_DEBUG_ARGUMENTS_VERBOSE",
+    "ROCSPARSE_DEBUG_FORCE_HOST_ASSERT",
+    "ROCSPARSE_DEBUG_KERNEL_LAUNCH",
+    "ROCSPARSE_DEBUG_VERBOSE",
+    "ROCSPARSE_DEBUG_WARNINGS",
+    "ROCSPARSE_MEMSTAT",
+    "ROCSPARSE_MEMSTAT_FORCE_MANAGED",
+    "ROCSPARSE_MEMSTAT_GUARDS",
+    "ROCSPARSE_ROCTX",
+    "ROCSPARSE_VERBOSE",
+];
+
+/// rocSPARSE on one stream.
+///
+/// Its clones and its plans share one handle, which threads take turns with.
+#[derive(Clone)]
+#[doc(alias = "rocsparse_handle")]
+pub struct Sparse {
+    handle: Resource<Mutex<Library>>,
+    stream: Stream,
+}
+
+/// A turn with the handle, which is bound to the stream of `work`.
+pub(crate) struct Turn<'a> {
+    pub work: Submission<'a>,
+    handle: MutexGuard<'a, Library>,
+    stream: &'a Stream,
+}
+
+impl Turn<'_> {
+    #[inline]
+    pub(crate) fn handle(&self) -> sys::rocsparse_handle {
+        self.handle.raw()
+    }
+}
+
+impl Drop for Turn<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.work.is_captured() {
+            // The same function has just succeeded with another stream.
+            let _ = bind(&self.handle, self.stream.as_raw());
+        }
+    }
+}
+
+fn bind(handle: &Library, stream: hip::sys::hipStream_t) -> Result<()> {
+    // SAFETY: the handle is alive, and so is the stream whenever the handle queues work.
+    unsafe { call!(sys::rocsparse_set_stream(handle.raw(), stream)) }
+}
+
+fn check_switches() -> Result<()> {
+    for name in SWITCHES {
+        let value = std::env::var_os(name).unwrap_or_default();
+        if !matches!(value.to_str(), Some("" | "0" | "1")) {
+            let message = format_args!("{name} is {value:?}, but rocSPARSE takes only 0 or 1");
+            return Err(Error::new(ErrorKind::InvalidArgument, message).with_hint("unset it"));
+        }
+    }
+    Ok(())
+}
+
+impl Sparse {
+    /// Creates a handle whose routines and plans run on `stream`.
+    ///
+    /// # Errors
+    /// If rocSPARSE is not installed, a `ROCSPARSE_*` switch is malformed, or during graph capture.
+    #[doc(alias = "rocsparse_create_handle")]
+    pub fn new(stream: &Stream) -> Result<Self> {
+        let handle = Resource::create(&stream.device(), "creating a rocSPARSE handle", || {
+            check_switches()?;
+            // SAFETY: on success the call has written its one output.
+            let handle = unsafe { Library::new(|out| call!(sys::rocsparse_create_handle(out))) }?;
+            bind(&handle, stream.as_raw())?;
+            Ok(Mutex::new(handle))
+        })?;
+        Ok(Self {
+            handle,
+            stream: stream.clone(),
+        })
+    }
+
+    /// The stream that its routines and plans run on.
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    /// Runs `calls` with an open submission and the handle, for raw rocSPARSE calls.
+    ///
+    /// The handle is bound to the submission's stream, during graph capture too, and is in host
+    /// pointer mode. Leave it that way, and use neither `self` nor its stream inside `calls`.
+    /// Declare a matrix's arrays through [`SparseMatrix::structure`](crate::SparseMatrix::structure)
+    /// and [`values`](crate::SparseMatrix::values), and never write its indices.
+    ///
+    /// # Errors
+    /// If `calls` fails, or the device has faulted.
+    pub fn with_raw<'a, R>(
+        &'a self,
+        calls: impl FnOnce(&mut Submission<'a>, sys::rocsparse_handle) -> Result<R>,
+    ) -> Result<R> {
+        let mut turn = self.turn()?;
+        let handle = turn.handle();
+        calls(&mut turn.work, handle)
+    }
+
+    #[inline]
+    pub(crate) fn turn(&self) -> Result<Turn<'_>> {
+        let handle = self.handle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut work = self.stream.submit()?;
+        // Several routines keep partial results in device memory that the handle owns.
+        work.mutates(&self.handle)?;
+        if work.is_captured() {
+            bind(&handle, work.raw_stream())?;
+        }
+        Ok(Turn {
+            work,
+            handle,
+            stream: &self.stream,
+        })
+    }
+
+    /// Runs `create`, which may block and free memory, while no thread captures a graph.
+    pub(crate) fn create<T: Send + Sync + 'static>(
+        &self,
+        what: impl fmt::Display,
+        create: impl FnOnce() -> Result<T>,
+    ) -> Result<Resource<T>> {
+        Resource::create(&self.stream.device(), &what.to_string(), create)
+    }
+
+    /// Allocates as many bytes as `query` writes to its second argument.
+    pub(crate) fn workspace(
+        &self,
+        query: impl FnOnce(sys::rocsparse_handle, *mut usize) -> Result<()>,
+    ) -> Result<Buffer<u8>> {
+        let mut bytes = 0;
+        self.with_raw(|_, handle| query(handle, &mut bytes))?;
+        self.stream.zeros(bytes)
+    }
+}
+
+/// Declares a workspace. An empty one is null, as rocSPARSE demands.
+#[inline]
+pub(crate) fn scratch<'a>(
+    work: &mut Submission<'a>,
+    workspace: &'a mut Buffer<u8>,
+) -> Result<*mut std::ffi::c_void> {
+    match workspace.is_empty() {
+        true => Ok(std::ptr::null_mut()),
+        false => Ok(work.write(workspace)?.cast()),
+    }
+}
+
+/// A factor or a result on the host. C code may load a complex one in one aligned piece.
+#[repr(C, align(16))]
+pub(crate) struct Aligned<T>(pub T);
+
+/// The address of an [`Aligned`] factor or an option, as the generic routines take it.
+#[inline]
+pub(crate) fn erased<T>(value: &T) -> *const std::ffi::c_void {
+    std::ptr::from_ref(value).cast()
+}
+
+impl fmt::Debug for Sparse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "rocSPARSE on {:?}", self.stream)
+    }
+}

@@ -1,0 +1,342 @@
+//! Where a matrix's entries are.
+
+mod assemble;
+mod validate;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use hip::interop::Submission;
+use hip::{Buffer, Device, Error, ErrorKind, Result, Slice, Stream};
+
+pub(crate) use assemble::{assemble, filled, merge_duplicates};
+pub(crate) use validate::check_rising;
+
+use crate::Index;
+use crate::format::{Bsr, Coo, Csc, Csr, Ell, Format, Kind};
+
+/// The positions of a matrix's entries, validated and frozen.
+///
+/// It has a private copy of its indices, and lends them only for reading:
+///
+/// ```compile_fail,E0277
+/// fn corrupt(stream: &hip::Stream, a: &mut rocsparse::CsrMatrix<f32>) -> hip::Result<()> {
+///     stream.fill(a.structure().column_indices(), -1)
+/// }
+/// ```
+///
+/// Clones share that copy, and compare equal. A plan serves every matrix with the structure that
+/// it analysed. Two structures that were built separately differ, even if their indices agree.
+#[derive(Clone)]
+pub struct Structure<F, I = i32> {
+    shape: [usize; 2],
+    arrays: Arc<Arrays<I>>,
+    format: PhantomData<F>,
+}
+
+/// Indices on the device, which are valid for the shape and format that they are paired with.
+pub(crate) struct Arrays<I> {
+    /// The offsets; for COO the rows; for ELL nothing.
+    pub outer: Buffer<I>,
+    /// The columns; for CSC the rows.
+    pub inner: Buffer<I>,
+    /// BSR's block size, ELL's width, and otherwise 1.
+    pub size: usize,
+    /// No two neighbouring offsets are further apart.
+    pub longest: usize,
+}
+
+/// Indices on the host, laid out as in [`Arrays`], and not yet known to be valid.
+pub(crate) struct Pattern<'a, I: Index> {
+    pub kind: Kind,
+    pub shape: [usize; 2],
+    pub outer: Cow<'a, [I]>,
+    pub inner: Cow<'a, [I]>,
+    pub size: usize,
+}
+
+impl<I: Index> Pattern<'_, I> {
+    /// Calls `visit` with the row, the column and the value's position of each entry of a valid
+    /// pattern.
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(usize, usize, usize)) {
+        let inner = |at: usize| self.inner[at].position();
+        let lines = self.outer.windows(2).enumerate();
+        let compressed = lines.flat_map(|(line, ends)| {
+            (ends[0].position()..ends[1].position()).map(move |at| (line, at))
+        });
+        match self.kind {
+            Kind::Csr => compressed.for_each(|(row, at)| visit(row, inner(at), at)),
+            Kind::Csc => compressed.for_each(|(column, at)| visit(inner(at), column, at)),
+            Kind::Coo => {
+                let rows = self.outer.iter().enumerate();
+                rows.for_each(|(at, row)| visit(row.position(), inner(at), at));
+            }
+            Kind::Bsr => compressed.for_each(|(row, at)| {
+                let side = self.size;
+                for k in 0..side * side {
+                    let (row, column) = (row * side + k / side, inner(at) * side + k % side);
+                    visit(row, column, at * side * side + k);
+                }
+            }),
+            Kind::Ell => (0..self.inner.len())
+                .filter(|&at| self.inner[at].into() >= 0)
+                .for_each(|at| visit(at % self.shape[0], inner(at), at)),
+        }
+    }
+}
+
+impl<F: Format, I: Index> Structure<F, I> {
+    /// Validates `pattern`, which is in the format `F`, and copies it to the device.
+    pub(crate) fn new(stream: &Stream, pattern: &Pattern<'_, I>) -> Result<Self> {
+        let longest = pattern.validate()?;
+        let arrays = Arrays {
+            outer: stream.upload(&pattern.outer)?,
+            inner: stream.upload(&pattern.inner)?,
+            size: pattern.size,
+            longest,
+        };
+        Ok(Self::validated(pattern.shape, arrays))
+    }
+
+    /// Validates and takes over compressed arrays that a kernel wrote. Nothing else may have had
+    /// access to them.
+    pub(crate) fn adopt(
+        stream: &Stream,
+        shape: [usize; 2],
+        outer: Buffer<I>,
+        inner: Buffer<I>,
+    ) -> Result<Self> {
+        let longest = Self::pattern(stream, shape, [&outer, &inner], 1)?
+            .validate()
+            .map_err(|error| {
+                error
+                    .with_kind(ErrorKind::Vendor)
+                    .context("rocSPARSE gave a corrupt structure")
+                    .with_hint("check the ROCm installation")
+            })?;
+        Ok(Self::validated(
+            shape,
+            Arrays {
+                outer,
+                inner,
+                size: 1,
+                longest,
+            },
+        ))
+    }
+
+    fn pattern(
+        stream: &Stream,
+        shape: [usize; 2],
+        [outer, inner]: [&Buffer<I>; 2],
+        size: usize,
+    ) -> Result<Pattern<'static, I>> {
+        let (outer, inner) = (
+            stream.download(outer)?.into(),
+            stream.download(inner)?.into(),
+        );
+        Ok(Pattern {
+            kind: F::KIND,
+            shape,
+            outer,
+            inner,
+            size,
+        })
+    }
+
+    fn validated(shape: [usize; 2], arrays: Arrays<I>) -> Self {
+        Self {
+            shape,
+            arrays: Arc::new(arrays),
+            format: PhantomData,
+        }
+    }
+
+    /// The numbers of rows and columns.
+    pub fn shape(&self) -> [usize; 2] {
+        self.shape
+    }
+
+    /// The number of values that a matrix stores, with the zeros of blocks and unused slots.
+    #[doc(alias = "nnz")]
+    pub fn stored(&self) -> usize {
+        match F::KIND {
+            Kind::Bsr => self.arrays.inner.len() * self.arrays.size * self.arrays.size,
+            _ => self.arrays.inner.len(),
+        }
+    }
+
+    /// The device that it is on.
+    pub fn device(&self) -> Device {
+        self.arrays.inner.device()
+    }
+
+    pub(crate) fn arrays(&self) -> &Arrays<I> {
+        &self.arrays
+    }
+
+    /// Declares that `work` reads the indices.
+    #[inline]
+    pub(crate) fn declare<'a>(&'a self, work: &mut Submission<'a>) -> Result<[*const I; 2]> {
+        Ok([
+            work.read(&self.arrays.outer)?,
+            work.read(&self.arrays.inner)?,
+        ])
+    }
+
+    pub(crate) fn download(&self, stream: &Stream) -> Result<Pattern<'static, I>> {
+        let Arrays {
+            outer, inner, size, ..
+        } = &*self.arrays;
+        Self::pattern(stream, self.shape, [outer, inner], *size)
+    }
+
+    /// The same arrays, read as the transpose in the format `G`, which mirrors `F`.
+    fn mirrored<G>(self) -> Structure<G, I> {
+        Structure {
+            shape: [self.shape[1], self.shape[0]],
+            arrays: self.arrays,
+            format: PhantomData,
+        }
+    }
+
+    /// Fails unless `found` is this structure, which a plan has analysed.
+    #[inline]
+    pub(crate) fn require(&self, found: &Self) -> Result<()> {
+        if self == found {
+            return Ok(());
+        }
+        let message = format_args!("the plan analysed another structure, of a {self}");
+        Err(Error::new(ErrorKind::InvalidArgument, message).with_hint(
+            "make a plan for this matrix, or build it on the planned one with SparseMatrix::new",
+        ))
+    }
+}
+
+impl<I: Index> Structure<Csr, I> {
+    /// Where each row starts, and where the last one ends.
+    pub fn row_offsets(&self) -> Slice<'_, I> {
+        self.arrays.outer.as_slice()
+    }
+
+    /// The column of each entry.
+    pub fn column_indices(&self) -> Slice<'_, I> {
+        self.arrays.inner.as_slice()
+    }
+
+    pub(crate) fn into_transpose(self) -> Structure<Csc, I> {
+        self.mirrored()
+    }
+
+    /// The position of each diagonal entry among the values of a square matrix.
+    pub(crate) fn find_diagonal(&self, stream: &Stream) -> Result<Vec<I>> {
+        let mut positions = Vec::new();
+        self.download(stream)?.for_each(|row, column, at| {
+            if row == column && row == positions.len() {
+                positions.push(I::new(at));
+            }
+        });
+        let row = positions.len();
+        if row < self.shape[0] {
+            let message = format_args!("row {row} has no diagonal entry");
+            return Err(Error::new(ErrorKind::ZeroPivot { row }, message));
+        }
+        Ok(positions)
+    }
+
+    /// The number of rows, if there are as many columns.
+    pub(crate) fn order(&self) -> Result<usize> {
+        match self.shape {
+            [rows, columns] if rows == columns => Ok(rows),
+            _ => Err(Error::new(
+                ErrorKind::ShapeMismatch,
+                "the matrix is not square",
+            )),
+        }
+    }
+}
+
+impl<I: Index> Structure<Csc, I> {
+    /// Where each column starts, and where the last one ends.
+    pub fn column_offsets(&self) -> Slice<'_, I> {
+        self.arrays.outer.as_slice()
+    }
+
+    /// The row of each entry.
+    pub fn row_indices(&self) -> Slice<'_, I> {
+        self.arrays.inner.as_slice()
+    }
+
+    pub(crate) fn into_transpose(self) -> Structure<Csr, I> {
+        self.mirrored()
+    }
+}
+
+impl<I: Index> Structure<Coo, I> {
+    /// The row of each entry.
+    pub fn row_indices(&self) -> Slice<'_, I> {
+        self.arrays.outer.as_slice()
+    }
+
+    /// The column of each entry.
+    pub fn column_indices(&self) -> Slice<'_, I> {
+        self.arrays.inner.as_slice()
+    }
+}
+
+impl<I: Index> Structure<Bsr, I> {
+    /// The number of rows, and of columns, in a block.
+    pub fn block_size(&self) -> usize {
+        self.arrays.size
+    }
+
+    /// Where each row of blocks starts, and where the last one ends, counted in blocks.
+    pub fn row_offsets(&self) -> Slice<'_, I> {
+        self.arrays.outer.as_slice()
+    }
+
+    /// The column of each block, counted in blocks.
+    pub fn column_indices(&self) -> Slice<'_, I> {
+        self.arrays.inner.as_slice()
+    }
+}
+
+impl<I: Index> Structure<Ell, I> {
+    /// The number of slots in a row.
+    pub fn width(&self) -> usize {
+        self.arrays.size
+    }
+
+    /// The column of each slot, or -1.
+    pub fn column_indices(&self) -> Slice<'_, I> {
+        self.arrays.inner.as_slice()
+    }
+}
+
+impl<F, I> PartialEq for Structure<F, I> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.arrays, &other.arrays)
+    }
+}
+
+impl<F, I> Eq for Structure<F, I> {}
+
+impl<F: Format, I: Index> fmt::Display for Structure<F, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([rows, columns], stored) = (self.shape, self.stored());
+        write!(
+            f,
+            "{rows}x{columns} {} matrix with {stored} values",
+            F::NAME
+        )
+    }
+}
+
+impl<F: Format, I: Index> fmt::Debug for Structure<F, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the structure of a {self}")
+    }
+}

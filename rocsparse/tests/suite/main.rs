@@ -1,0 +1,27 @@
+//! rocSPARSE against the reference, and under misuse.
+
+mod building;
+mod graphs;
+mod misuse;
+mod products;
+mod recorded;
+mod solves;
+mod support;
+mod vectors;
+
+#[global_allocator]
+static ALLOCATOR: testkit::CountingAllocator = testkit::CountingAllocator;
+
+fn main() {
+    let groups = [
+        building::tests(),
+        products::tests(),
+        solves::tests(),
+        vectors::tests(),
+        graphs::tests(),
+        misuse::tests(),
+        recorded::tests(),
+    ];
+    let probe = || hip::Device::best().map(|device| device.properties().arch.clone());
+    testkit::main(include_str!("skips.txt"), probe, groups)
+}

@@ -1,0 +1,235 @@
+//! Solves and factorisations, against the reference.
+
+use hip::{Complex32 as C32, Complex64 as C64, ErrorKind, Matrix};
+use ndarray::Axis;
+use rocm_reference::sparse::{self, Entries};
+use rocm_reference::{Scalar, check_close, sample};
+use rocsparse::Diagonal::{Stored, Unit};
+use rocsparse::Operation::Plain;
+use rocsparse::Triangle::{Lower, Upper};
+use rocsparse::{CsrMatrix, Index, Number};
+use testkit::{Outcome, Test, assert_error};
+
+use crate::support::{OPERATIONS, apply, csr, for_cases, instances, open, padded, upload, vector};
+
+pub(crate) fn tests() -> Vec<Test> {
+    let mut tests = instances! { "solves":
+        triangular: <f32, i32> <f64, i64> <C64, i32>;
+        factors: <f32> <f64> <C32> <C64>;
+        tridiagonal: <f32> <f64> <C32> <C64>;
+    };
+    tests.extend(testkit::tests![
+        a_solve_names_its_zero_pivot,
+        a_solve_sees_new_values,
+        a_factorisation_names_its_bad_pivot,
+        tridiagonal_solves_pivot,
+    ]);
+    tests
+}
+
+fn triangular<T: Number + Scalar, I: Index>() -> Outcome {
+    let (stream, sparse) = open()?;
+    let mut turn = 0;
+    for_cases::<T>(24, |case| {
+        turn += 1;
+        let (triangle, diagonal) = ([Lower, Upper][turn % 2], [Stored, Unit][turn / 4 % 2]);
+        let (operation, [order, _, columns], [alpha, _]) =
+            (OPERATIONS[(turn + 2) % 3], case.sizes, case.factors::<T>());
+        // The other triangle is stored and must be ignored. A unit diagonal is stored in part.
+        let stored = Entries::<T>::dominant(order, case.density, case.seed);
+        let stored = stored.filter(|i, j| i != j || diagonal == Stored || i % 2 == 0);
+        let half = stored.filter(|i, j| {
+            if i == j {
+                diagonal == Stored
+            } else {
+                (j < i) == (triangle == Lower)
+            }
+        });
+        let ones = (0..order)
+            .filter(|_| diagonal == Unit)
+            .map(|at| (at, at, T::narrow(1.0)));
+        let read = apply(
+            operation,
+            &Entries::new([order; 2], half.triplets().chain(ones)),
+        );
+        let a: CsrMatrix<T, I> = upload(&stream, &stored)?;
+
+        let ((b, on_device), mut x) = (vector::<T>(&stream, order, 1)?, stream.zeros(order)?);
+        sparse
+            .plan_spsv(triangle, diagonal, operation, &a)?
+            .solve(alpha, &a, &on_device, &mut x)?;
+        let column = |values| ndarray::Array1::from_vec(values).insert_axis(Axis(1));
+        check_close(
+            &column(stream.download(&x)?),
+            &sparse::solve_triangular(alpha, &read, &column(b)),
+        )?;
+
+        let b = sample::matrix::<T>(order, columns, 2);
+        let (on_device, mut x) = (
+            padded(&stream, &b, case.order(0))?,
+            padded(&stream, &b, case.order(1))?,
+        );
+        let mut plan = sparse.plan_spsm(triangle, diagonal, operation, &a, &on_device, &x)?;
+        plan.solve(alpha, &a, &on_device, &mut x)?;
+        check_close(
+            &x.download(&stream)?,
+            &sparse::solve_triangular(alpha, &read, &b),
+        )
+        .map_err(|mismatch| {
+            format!("SpSM, {triangle:?}, {diagonal:?}, {operation:?}: {mismatch}").into()
+        })
+    })
+}
+
+fn a_solve_names_its_zero_pivot() -> Outcome {
+    let (stream, sparse) = open()?;
+    let missing = csr(
+        &stream,
+        &[[1.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 1.0]],
+    )?;
+    assert_error(
+        sparse.plan_spsv(Lower, Stored, Plain, &missing),
+        ErrorKind::ZeroPivot { row: 1 },
+        &["row 1"],
+    );
+
+    let zero =
+        CsrMatrix::<f64>::from_triplets(&stream, [3, 3], [(0, 0, 1.0), (1, 1, 1.0), (2, 2, 0.0)])?;
+    let (b, mut x) = (
+        Matrix::from_slice(&stream, [3, 1], &[1.0; 3])?,
+        Matrix::zeros(&stream, 3, 1)?,
+    );
+    let pivot = ErrorKind::ZeroPivot { row: 2 };
+    let mut plan = sparse.plan_spsv(Upper, Stored, Plain, &zero)?;
+    assert_error(
+        plan.solve(1.0, &zero, b.column(0)?, x.column_mut(0)?),
+        pivot,
+        &["SpSV", "row 2"],
+    );
+    let mut plan = sparse.plan_spsm(Upper, Stored, Plain, &zero, &b, &x)?;
+    assert_error(
+        plan.solve(1.0, &zero, &b, &mut x),
+        pivot,
+        &["SpSM", "row 2"],
+    );
+    assert_eq!(stream.download(&x)?, [0.0; 3]);
+    Ok(())
+}
+
+fn a_solve_sees_new_values() -> Outcome {
+    let (stream, sparse) = open()?;
+    let first = csr(&stream, &[[2.0, 0.0], [1.0, 4.0]])?;
+    let (b, mut x) = (
+        Matrix::from_slice(&stream, [2, 2], &[8.0; 4])?,
+        Matrix::zeros(&stream, 2, 2)?,
+    );
+    let mut by_vector = sparse.plan_spsv(Lower, Stored, rocsparse::Operation::Transpose, &first)?;
+    let mut by_matrix = sparse.plan_spsm(Lower, Stored, Plain, &first, &b, &x)?;
+    let second = CsrMatrix::new(first.into_parts().0, stream.upload(&[1.0, 3.0, 2.0])?)?;
+    by_vector.solve(1.0, &second, b.row(0)?, x.row_mut(0)?)?;
+    assert_eq!(stream.download(x.row(0)?)?, [-4.0, 4.0]);
+    by_matrix.solve(1.0, &second, &b, &mut x)?;
+    assert_eq!(stream.download(&x)?, [8.0, 8.0, -8.0, -8.0]);
+    Ok(())
+}
+
+fn factors<T: Number + Scalar>() -> Outcome {
+    let (stream, sparse) = open()?;
+    for_cases::<T>(8, |case| {
+        let hermitian = Entries::<T>::dominant(case.sizes[0], case.density, case.seed);
+        let a = upload(&stream, &hermitian)?;
+        let l = sparse.plan_ic0(&a)?.factor(&a)?;
+        assert_eq!(l.structure(), a.structure());
+        check_close(&stream.download(l.values())?, &sparse::ic0(&hermitian))?;
+
+        let unsymmetric = hermitian.filter(|i, j| i == j || (2 * i + j) % 5 != 0);
+        let a = upload(&stream, &unsymmetric)?;
+        let mut plan = sparse.plan_ilu0(&a)?;
+        for _ in 0..2 {
+            check_close(
+                &stream.download(plan.factor(&a)?.values())?,
+                &sparse::ilu0(&unsymmetric),
+            )?;
+        }
+        Ok(())
+    })
+}
+
+fn a_factorisation_names_its_bad_pivot() -> Outcome {
+    let (stream, sparse) = open()?;
+    let missing = csr(&stream, &[[1.0, 1.0], [1.0, 0.0]])?;
+    assert_error(
+        sparse.plan_ilu0(&missing),
+        ErrorKind::ZeroPivot { row: 1 },
+        &["no diagonal"],
+    );
+
+    let mut a = csr(
+        &stream,
+        &[[1.0, 0.0, 0.0], [0.0, 1.0, 2.0], [0.0, 2.0, 4.0]],
+    )?;
+    let (mut ilu0, mut ic0) = (sparse.plan_ilu0(&a)?, sparse.plan_ic0(&a)?);
+    assert_error(
+        ilu0.factor(&a),
+        ErrorKind::ZeroPivot { row: 2 },
+        &["ILU0", "row 2"],
+    );
+    assert_error(
+        ic0.factor(&a),
+        ErrorKind::ZeroPivot { row: 2 },
+        &["IC0", "row 2"],
+    );
+    assert_eq!(stream.download(a.values())?, [1.0, 1.0, 2.0, 2.0, 4.0]);
+
+    stream.upload_into(&[1.0, 1.0, 2.0, 2.0, 3.0], a.values_mut())?;
+    assert_error(
+        ic0.factor(&a),
+        ErrorKind::NotPositiveDefinite { batch: 0, order: 3 },
+        &["row 2"],
+    );
+    stream.upload_into(&[1.0, 1.0, 2.0, 2.0, 8.0], a.values_mut())?;
+    assert_eq!(
+        stream.download(ilu0.factor(&a)?.values())?,
+        [1.0, 1.0, 2.0, 2.0, 4.0]
+    );
+    assert_eq!(
+        stream.download(ic0.factor(&a)?.values())?,
+        [1.0, 1.0, 2.0, 2.0, 2.0]
+    );
+    Ok(())
+}
+
+fn tridiagonal<T: Number + Scalar>() -> Outcome {
+    let (stream, sparse) = open()?;
+    for_cases::<T>(12, |case| {
+        let [order, _, columns] = case.sizes;
+        let band = |seed| vector::<T>(&stream, order.saturating_sub(1), seed);
+        let (lower, upper) = (band(case.seed)?, band(!case.seed)?);
+        let diagonal = sample::vector::<T>(order, 3)
+            .mapv(|d| T::narrow(d.widen() + 5.0))
+            .to_vec();
+        let b = sample::matrix::<T>(order, columns, 4);
+        let mut x = padded(&stream, &b, case.order(0))?;
+        sparse.plan_tridiagonal(order, columns)?.run(
+            &lower.1,
+            &stream.upload(&diagonal)?,
+            &upper.1,
+            &mut x,
+        )?;
+        Ok(check_close(
+            &x.download(&stream)?,
+            &sparse::solve_tridiagonal([&lower.0, &diagonal, &upper.0], &b),
+        )?)
+    })
+}
+
+fn tridiagonal_solves_pivot() -> Outcome {
+    let (stream, sparse) = open()?;
+    let (ones, diagonal) = (stream.upload(&[1.0; 2])?, stream.upload(&[0.0, 0.0, 1.0])?);
+    let mut b = Matrix::from_slice(&stream, [3, 1], &[2.0, 4.0, 5.0])?;
+    sparse
+        .plan_tridiagonal(3, 1)?
+        .run(&ones, &diagonal, &ones, &mut b)?;
+    assert_eq!(stream.download(&b)?, [1.0, 2.0, 3.0]);
+    Ok(())
+}
