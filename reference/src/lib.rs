@@ -17,6 +17,7 @@
 //! The `proptest` feature adds `strategy`: shapes, layouts and awkward values for property tests.
 
 pub mod blas;
+pub mod collective;
 mod compare;
 mod expected;
 pub mod fft;
