@@ -99,7 +99,12 @@ impl Launcher {
         let Some(lowered) = problem.lower()? else {
             return Ok(None);
         };
-        support::check_flavour(context.stream.device(), &problem)?;
+        let device = context.stream.device();
+        support::check_flavour(device, &problem)?;
+        let explain = |error: Error| match error.kind() {
+            ErrorKind::Unsupported => support::no_kernel(device, &problem),
+            _ => error,
+        };
         let [a, b, c, d] = lowered.matrices.each_ref().map(MatrixLayout::of);
         let mut launcher = Self {
             context: context.clone(),
@@ -107,7 +112,7 @@ impl Launcher {
             swapped: lowered.swapped,
             has_vector: lowered.vector.is_some(),
             has_aux: lowered.aux.is_some(),
-            operation: describe(&problem, &lowered)?,
+            operation: describe(&problem, &lowered).map_err(explain)?,
             layouts: [a?, b?, c?, d?],
             algorithms: Vec::new(),
             workspace: context.stream.zeros(0)?,
@@ -344,6 +349,7 @@ fn describe(problem: &Problem, lowered: &Lowered) -> Result<Operation> {
     let mode = match problem.scales {
         Scales::None | Scales::Scalar => return Ok(it),
         Scales::Outer => ScaleMode::HIPBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F,
+        Scales::Blocks => ScaleMode::HIPBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0,
     };
     it.set(Attribute::HIPBLASLT_MATMUL_DESC_A_SCALE_MODE, mode)?;
     it.set(Attribute::HIPBLASLT_MATMUL_DESC_B_SCALE_MODE, mode)?;

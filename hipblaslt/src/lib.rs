@@ -1,7 +1,8 @@
 //! Safe matrix products with fused epilogues and small floats, on AMD's hipBLASLt.
 //!
 //! A [`Matmul`] names the operands of one product. [`BlasLt::plan`] picks a kernel for their types
-//! and layouts, and the [`Plan`] then runs any product that has the same ones.
+//! and layouts, and the [`Plan`] then runs any product that has the same ones. An [`MxPlan`]
+//! multiplies block-scaled FP8, FP6 and FP4 matrices.
 //!
 //! ```
 //! use hip::Matrix;
@@ -29,6 +30,7 @@ mod kernels;
 mod launch;
 mod layout;
 mod matmul;
+mod mx;
 mod plan;
 mod problem;
 mod support;
@@ -40,4 +42,5 @@ pub use hipblaslt_sys as sys;
 pub use kernels::{check_kernels, installed_architectures};
 pub use launch::Algorithm;
 pub use matmul::{Activation, Matmul, Sums};
+pub use mx::{MxPath, MxPlan};
 pub use plan::Plan;

@@ -36,6 +36,8 @@ pub(crate) enum Scales {
     None,
     Scalar,
     Outer,
+    /// One `E8M0` for each 32 elements along `k`.
+    Blocks,
 }
 
 /// Everything that decides which kernel runs and which bytes it touches.
@@ -219,6 +221,7 @@ impl Problem {
         };
         let (of_a, of_b) = match self.scales {
             Scales::Outer => (m, n),
+            Scales::Blocks => (m * (k / 32), n * (k / 32)),
             _ => (1, 1),
         };
         let lengths = [

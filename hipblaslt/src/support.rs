@@ -1,5 +1,6 @@
 //! Saying what would work when a product has no kernel.
 
+use hip::quantize::Fp8Flavor;
 use hip::{Device, Error, ErrorKind, Result};
 
 use crate::problem::{Problem, Scales};
@@ -7,17 +8,20 @@ use crate::problem::{Problem, Scales};
 /// Refuses an FP8 flavour that the GPU would read as the other one.
 pub(crate) fn check_flavour(device: Device, problem: &Problem) -> Result<()> {
     let arch = &device.properties().arch;
-    let types = [problem.a, problem.b, problem.d].map(|layout| layout.element);
-    let (wrong, hint) = if arch == "gfx942" {
-        (
-            types.into_iter().find(|it| it.is_ocp_fp8()),
+    let mut types = [problem.a, problem.b, problem.d]
+        .map(|it| it.element)
+        .into_iter();
+    let (wrong, hint) = match device.properties().fp8() {
+        Some(Fp8Flavor::Fnuz) => (
+            types.find(|it| it.is_ocp_fp8()),
             "it has FNUZ FP8: convert with to_fnuz",
-        )
-    } else {
-        (
-            types.into_iter().find(|it| it.is_fnuz()),
+        ),
+        Some(Fp8Flavor::Ocp) => (
+            types.find(|it| it.is_fnuz()),
             "it has OCP FP8: convert with to_ocp",
-        )
+        ),
+        // hipBLASLt judges for a GPU that we do not know.
+        _ => return Ok(()),
     };
     wrong.map_or(Ok(()), |wrong| {
         let message = format_args!("{arch} does not multiply {wrong}");
@@ -29,7 +33,11 @@ pub(crate) fn check_flavour(device: Device, problem: &Problem) -> Result<()> {
 pub(crate) fn no_kernel(device: Device, problem: &Problem) -> Error {
     let (a, b) = (problem.a.element, problem.b.element);
     let is_fp8 = [a, b].iter().any(|it| it.is_ocp_fp8() || it.is_fnuz());
-    let hint = if problem.scales == Scales::Outer {
+    let hint = if problem.scales == Scales::Blocks {
+        "native MX needs a build of hipBLASLt with rocRoller; MxPath::Dequantized does not"
+    } else if is_fp8 && device.properties().fp8().is_none() {
+        "this GPU is not known to multiply FP8: dequantise to f16 or bf16"
+    } else if problem.scales == Scales::Outer {
         "outer scales are most widely built for a row-major E4M3 a, a column-major E4M3 b and a \
          bf16 d; or use one scale for each"
     } else if problem.amax_len.is_some() {
