@@ -43,6 +43,8 @@ enum Access<R, W> {
     Write(W),
 }
 
+type Bytes<'a> = Access<Result<Slice<'a, u8>>, Result<SliceMut<'a, u8>>>;
+
 /// The operands of `d = activation(alpha * a * b + beta * c + bias)`.
 ///
 /// They are matrices (`N` is 2) or batches (3), row- or column-major, with any leading dimension.
@@ -67,7 +69,7 @@ pub struct Matmul<'a, A, B, D: Number, const N: usize = 2> {
     c: Option<TensorView<'a, D, N>>,
     d: TensorViewMut<'a, D, N>,
     /// A bias or its gradient as bytes, since its type is free.
-    vector: Option<Access<Result<Slice<'a, u8>>, Result<SliceMut<'a, u8>>>>,
+    vector: Option<Bytes<'a>>,
     aux: Option<Access<TensorView<'a, D, N>, TensorViewMut<'a, D, N>>>,
     /// Those of `a`, `b`, `c` and `d`.
     scales: [Option<Slice<'a, f32>>; 4],
@@ -237,8 +239,8 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
     /// Declares every operand to `work`, and gives their addresses.
     pub(crate) fn declare<'w>(&'w mut self, work: &mut Submission<'w>) -> Result<Pointers> {
         let mut pointers = Pointers {
-            a: work.read(&self.a)?.cast(),
-            b: work.read(&self.b)?.cast(),
+            a: work.read(self.a)?.cast(),
+            b: work.read(self.b)?.cast(),
             d: work.write(&mut self.d)?.cast(),
             ..Pointers::NULL
         };
@@ -247,12 +249,12 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
             None => pointers.d,
         };
         pointers.vector = match &mut self.vector {
-            Some(Access::Read(bias)) => work.read(&*bias.as_mut().map_err(|e| e.clone())?)?.cast(),
+            Some(Access::Read(bias)) => work.read(bias.clone()?)?.cast(),
             Some(Access::Write(sums)) => work.write(sums.as_mut().map_err(|e| e.clone())?)?.cast(),
             None => pointers.vector,
         };
         pointers.aux = match &mut self.aux {
-            Some(Access::Read(aux)) => work.read(&*aux)?.cast(),
+            Some(Access::Read(aux)) => work.read(*aux)?.cast(),
             Some(Access::Write(aux)) => work.write(aux)?.cast(),
             None => pointers.aux,
         };

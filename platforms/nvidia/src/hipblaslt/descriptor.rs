@@ -60,9 +60,10 @@ impl Layout {
 
 impl Drop for Layout {
     fn drop(&mut self) {
-        // SAFETY: they are live and its own.
-        self.objects()
-            .for_each(|it| _ = unsafe { cublasLtMatrixLayoutDestroy(it) });
+        for it in self.objects() {
+            // SAFETY: it is live, and this layout's own.
+            let _ = unsafe { cublasLtMatrixLayoutDestroy(it) };
+        }
     }
 }
 

@@ -1,0 +1,32 @@
+//! The same tests for every platform.
+
+mod case;
+mod epilogues;
+mod failures;
+mod fp8;
+mod misuse;
+mod mx;
+mod plans;
+mod products;
+mod transforms;
+
+#[global_allocator]
+static ALLOCATOR: testkit::CountingAllocator = testkit::CountingAllocator;
+
+fn probe() -> hip::Result<String> {
+    Ok(hip::Device::best()?.properties().arch.clone())
+}
+
+fn main() {
+    let tests = [
+        products::tests(),
+        epilogues::tests(),
+        fp8::tests(),
+        mx::tests(),
+        plans::tests(),
+        transforms::tests(),
+        misuse::tests(),
+        failures::tests(),
+    ];
+    testkit::main(include_str!("skips.txt"), probe, tests)
+}
