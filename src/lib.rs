@@ -1,14 +1,35 @@
-//! Safe numerical computing on AMD GPUs.
+//! Safe numerical computing on AMD GPUs, over the installed ROCm 7 libraries.
+//!
+//! This package re-exports the crates of the project, each of which also works alone. Start with
+//! [`hip`] for devices, memory and kernels. [`lowp`] has the FP8, FP6, FP4 and MX types.
+//!
+//! ```
+//! use rocm::hip::Device;
+//!
+//! # fn main() -> rocm::Result<()> {
+//! # rocm::platform::allow_cpu_fallback();
+//! let stream = Device::best()?.new_stream()?;
+//! let x = stream.upload(&[1.0f32, 2.0, 3.0])?;
+//! let mut squares = stream.zeros(3)?;
+//! stream.map(&x, &mut squares, |x| x * x)?;
+//! assert_eq!(stream.sum(&squares)?, 14.0);
+//! # Ok(()) }
+//! ```
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `rocblas`, `hipblaslt`, `rocsolver`, `rocfft`, `rocrand`, `rocsparse`, `rccl` | that library |
+//! | `full` | all of those |
+//! | `ndarray`, `sprs` | conversions with those crates |
+//! | `zstd` | compressed code objects |
+//! | `reference` | CPU mathematics and error bounds to test against |
+//! | `cpu`, `nvidia` | a stand-in [`platform`] for machines with no AMD GPU |
 
-#[cfg(feature = "amdsmi")]
-pub use amdsmi;
 pub use hip;
 pub use hip::{Error, ErrorKind, Result, platform};
 #[cfg(feature = "hipblaslt")]
 pub use hipblaslt;
 pub use lowp;
-#[cfg(feature = "miopen")]
-pub use miopen;
 #[cfg(feature = "rccl")]
 pub use rccl;
 #[cfg(feature = "rocblas")]

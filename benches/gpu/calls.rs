@@ -222,7 +222,7 @@ fn copies(gpu: &Gpu) -> Outcome {
     compare(
         gpu,
         "1 GiB from pinned memory (target: 1.01x)",
-        Method::finished(12, 1),
+        Method::finished(45, 1),
         &mut [
             ("cuMemcpyAsync", &mut direct(pinned.as_raw(), a.as_raw())),
             ("rocm", &mut || Ok(stream.copy(&pinned, &mut a)?)),
@@ -234,7 +234,7 @@ fn copies(gpu: &Gpu) -> Outcome {
     compare(
         gpu,
         "1 GiB to pinned memory (target: 1.01x)",
-        Method::finished(12, 1),
+        Method::finished(45, 1),
         &mut [
             ("cuMemcpyAsync", &mut direct(a.as_raw(), pinned.as_raw())),
             ("rocm", &mut || Ok(stream.copy(&a, &mut pinned)?)),
@@ -250,8 +250,13 @@ fn pool(gpu: &Gpu) -> Outcome {
     let (pool, untracked) = (MemoryPool::new(&gpu.device)?, untracked_stream()?);
     // Without a living allocation, CUDA's default pool gives its memory back at each wait.
     let _anchor = untracked.alloc_zeros::<u8>(1)?;
-    for (title, sizes) in [("one size", 1), ("100 sizes in turn", 100)] {
-        let lengths = || (0..sizes).map(|size| 4096 + 64 * size).cycle();
+    let cases = [
+        ("16 KiB", 4096, 1),
+        ("100 sizes from 16 to 41 KiB", 4096, 100),
+        ("32 MiB", 8 << 20, 1),
+    ];
+    for (title, least, sizes) in cases {
+        let lengths = || (0..sizes).map(|size| least + 64 * size).cycle();
         let (mut first, mut second, mut third) = (lengths(), lengths(), lengths());
         let cudarc = |stream: &Arc<CudaStream>, len: Option<usize>| {
             // SAFETY: nothing reads it.

@@ -3,12 +3,10 @@
 //! `cargo run --release --example tour` makes every stop, and `-- rocblas rocfft` some of them.
 #![forbid(unsafe_code)]
 
-mod amdsmi;
 mod hipblaslt;
 mod kernels;
 mod lowp;
 mod memory;
-mod miopen;
 mod rccl;
 mod rocblas;
 mod rocfft;
@@ -37,8 +35,6 @@ const STOPS: &[(&str, Stop)] = &[
     ("rocrand", rocrand::run),
     ("rocsparse", rocsparse::run),
     ("rccl", rccl::run),
-    ("miopen", miopen::run),
-    ("amdsmi", amdsmi::run),
 ];
 
 /// Whether this machine lacks what a stop needs, which is no fault of the program.

@@ -17,6 +17,14 @@ use crate::{Buffer, Device, Element, Error, ErrorKind, Result, Stream, call, gra
 const SPARE_BLOCKS: usize = 16;
 const SPARE_BYTES: usize = 16 << 20;
 
+/// Rounds a small size up by less than a quarter, so that similar requests share their blocks.
+fn size_class(bytes: usize) -> usize {
+    if bytes > SPARE_BYTES {
+        return bytes;
+    }
+    bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(256))
+}
+
 /// Device memory that is allocated and freed in stream order, so that neither waits.
 ///
 /// Its buffers are ordinary [`Buffer`]s, except that peers cannot use them. It keeps the memory of
@@ -45,7 +53,7 @@ struct Pool {
     raw: Resource<RawPool>,
     /// Frees what several streams were using, so that none of them waits for another.
     janitor: Stream,
-    /// Dropped buffers that a request of the same size can take with no call to HIP.
+    /// Dropped buffers that a request of the same class can take with no call to HIP.
     spare: Mutex<VecDeque<Block>>,
 }
 
@@ -162,6 +170,7 @@ impl MemoryPool {
             // SAFETY: the caller's promise.
             return unsafe { stream.uninit(len) };
         }
+        let bytes = size_class(bytes);
         let mut block = match self.0.take_spare(stream, bytes) {
             Some(block) => block,
             None => self.allocate(stream, bytes)?,

@@ -14,7 +14,9 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         cpu_only(best_skips_an_integrated_gpu),
         cpu_only(an_unknown_architecture_works),
         cpu_only(no_device_is_an_error),
-        isolated(hidden_devices_are_named).env("HIP_VISIBLE_DEVICES", "-1"),
+        isolated(hidden_devices_are_named)
+            .env("HIP_VISIBLE_DEVICES", "-1")
+            .env("CUDA_VISIBLE_DEVICES", "-1"),
         events_time_work,
         priorities_are_kept,
         isolated(limits_read_back),

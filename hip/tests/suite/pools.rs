@@ -23,7 +23,7 @@ fn reuse_never_overtakes_a_reader() -> Outcome {
     let mut results = a.zeros::<u32>(24)?;
     // Enough sizes that some blocks go back to HIP, and readers on both streams.
     for (index, result) in results.chunks_mut(1)?.enumerate() {
-        let scratch = pool.full(&a, 1 + index % 20, index as u32)?;
+        let scratch = pool.full(&a, (4 + index % 4) << (6 + index / 4 % 5), index as u32)?;
         [&a, &a, &a, &a, &a, &b][index % 6].copy(scratch.slice(..1)?, result)?;
     }
     assert_eq!(b.download(&results)?, Vec::from_iter(0..24));
@@ -68,7 +68,7 @@ fn neither_allocation_nor_drop_waits() -> Outcome {
     drop(pool.upload(&stream, &[0u8])?);
     let gate = Gate::close(&stream)?;
     for len in 1..20 {
-        drop(pool.zeros::<u8>(&stream, len)?);
+        drop(pool.zeros::<u8>(&stream, 1 << len)?);
     }
     gate.open();
     Ok(stream.synchronize()?)
@@ -80,7 +80,7 @@ fn a_steady_loop_makes_no_allocation_call() -> Outcome {
     for _ in 0..100 {
         drop((
             pool.zeros::<f32>(&stream, 10)?,
-            pool.zeros::<f32>(&stream, 20)?,
+            pool.zeros::<f32>(&stream, 200)?,
         ));
     }
     assert_eq!(

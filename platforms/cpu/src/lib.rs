@@ -20,14 +20,10 @@ mod entry;
 mod pose;
 mod report;
 
-#[cfg(feature = "amdsmi")]
-mod amdsmi;
 mod hip;
 #[cfg(feature = "hipblaslt")]
 mod hipblaslt;
 mod hiprtc;
-#[cfg(feature = "miopen")]
-mod miopen;
 #[cfg(feature = "rccl")]
 mod rccl;
 #[cfg(feature = "rocblas")]
@@ -65,14 +61,10 @@ fn probe() -> Result<()> {
 
 fn exports(library: Library) -> Result<Vec<Export>> {
     Ok(match library {
-        #[cfg(feature = "amdsmi")]
-        Library::Amdsmi => amdsmi::exports(),
         Library::Hip => hip::exports(),
         #[cfg(feature = "hipblaslt")]
         Library::Hipblaslt => hipblaslt::exports(),
         Library::Hiprtc => hiprtc::exports(),
-        #[cfg(feature = "miopen")]
-        Library::Miopen => miopen::exports(),
         #[cfg(feature = "rccl")]
         Library::Rccl => rccl::exports(),
         #[cfg(feature = "rocblas")]

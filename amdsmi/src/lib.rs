@@ -1,3 +1,0 @@
-//! Safe GPU readings from AMD SMI.
-
-pub use amdsmi_sys as sys;

@@ -1,3 +1,0 @@
-//! Safe neural-network primitives on AMD's MIOpen.
-
-pub use miopen_sys as sys;

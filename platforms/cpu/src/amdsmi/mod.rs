@@ -1,7 +1,0 @@
-//! AMD SMI on the host.
-
-use rocm_core::Export;
-
-pub(crate) fn exports() -> Vec<Export> {
-    Vec::new()
-}
