@@ -10,7 +10,7 @@ use proptest::prelude::any;
 use rccl::{Collectives, Communicator, Reduction};
 use rocm_reference::collective::{self, Reduction as Expected, all_to_all, first_mismatch};
 use rocm_reference::sample;
-use testkit::{Outcome, Test, assert_error, property, tests, under_runner};
+use testkit::{Outcome, Test, assert_error, property, recorded, tests, under_runner};
 
 use crate::with_devices;
 use crate::world::{connect, run};
@@ -19,7 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(1800);
 
 pub(crate) fn tests() -> Vec<Test> {
     let sized = |size| Test::new(format!("values::{size}_ranks"), move || ranks(size)).cpu_only();
-    let on_two = tests![all_devices, fp8_on_one_rank, without_a_deadline];
+    let on_two = tests![all_devices, fp8_on_all_devices, without_a_deadline];
     let on_eight = (1..=8).map(sized).chain(tests![cpu_only(random_shapes)]);
     let all = [
         with_devices(2, "gfx1201", on_two),
@@ -400,22 +400,45 @@ fn collectives(ranks: &[Communicator]) -> Outcome {
     split(ranks)
 }
 
+/// Results that the reference leaves open, or takes from RCCL: wrapping, and rounding.
+fn as_recorded(ranks: &[Communicator]) -> Outcome {
+    fn pair<T: Value>(
+        ranks: &[Communicator],
+        x: [[f64; 3]; 2],
+        op: Reduction<'static, T>,
+    ) -> hip::Result<Vec<f64>> {
+        let own = |r: usize| x[r].map(T::nearest).to_vec();
+        let found = run(ranks, blank(0), own, |on, _, _, data| {
+            on.all_reduce_in_place(data, op)
+        })?;
+        Ok(found[1].iter().map(|value| value.as_f64()).collect())
+    }
+    let integers = [[100.0, -7.0, 127.0], [100.0, 2.0, -128.0]];
+    let reals = [[1.0, 0.3, -20.0], [0.07, 1.7, 3.3]];
+    let found = [
+        pair::<i8>(ranks, integers, Reduction::Sum)?,
+        pair::<i8>(ranks, integers, Reduction::Average)?,
+        pair::<i32>(ranks, integers, Reduction::PreMulSum(3))?,
+        pair::<bf16>(ranks, reals, Reduction::Product)?,
+    ];
+    recorded!("two_ranks", &found.concat(), 0.0)
+}
+
 fn all_devices() -> Outcome {
     let ranks = connect(Device::count()?, TIMEOUT)?;
     collectives(&ranks)?;
-    crate::misuse::all(&ranks)?;
-    let mut checks = PLAIN.to_vec();
-    if ranks.len() > 1 {
-        checks.extend(fp8(&ranks[0])?);
+    if ranks.len() == 2 {
+        as_recorded(&ranks)?;
     }
-    let typed = types(&ranks, &checks);
+    crate::misuse::all(&ranks)?;
+    let typed = types(&ranks, &PLAIN);
     typed.and(crate::deadlines::an_abort_ends_a_wait_on_another_thread(
         &ranks,
     ))
 }
 
-fn fp8_on_one_rank() -> Outcome {
-    let ranks = connect(1, TIMEOUT)?;
+fn fp8_on_all_devices() -> Outcome {
+    let ranks = connect(Device::count()?, TIMEOUT)?;
     types(&ranks, &fp8(&ranks[0])?)
 }
 
