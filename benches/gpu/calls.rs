@@ -199,8 +199,8 @@ fn copies(gpu: &Gpu) -> Outcome {
     // SAFETY: only copies use it, and nothing looks at what they copied.
     let mut their_pinned = unsafe { context.alloc_pinned::<u8>(BYTES) }?;
     let direct = |from: *mut u8, to: *mut u8| {
-        // SAFETY: both have `BYTES` bytes, and all their work is on this stream.
         move || {
+            // SAFETY: both have `BYTES` bytes, and all their work is on this stream.
             Ok(unsafe {
                 cuda::cuMemcpyAsync(to as u64, from as u64, BYTES, stream.as_raw().cast())
             }
@@ -262,8 +262,8 @@ fn pool(gpu: &Gpu) -> Outcome {
             // SAFETY: nothing reads it.
             Ok(unsafe { stream.alloc::<f32>(len.unwrap_or(0)) }.map(drop)?)
         };
-        // SAFETY: nothing reads it.
         let mut ours = || {
+            // SAFETY: nothing reads it.
             Ok(unsafe { pool.uninit::<f32>(&gpu.stream, second.next().unwrap_or(0)) }.map(drop)?)
         };
         compare(

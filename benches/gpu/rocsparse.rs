@@ -134,8 +134,8 @@ fn spmv(gpu: &Gpu, rows: usize) -> Outcome {
         workspace
     };
     let buffer = workspace.as_raw().cast();
-    // SAFETY: as above.
     let mut direct = || {
+        // SAFETY: as above.
         check(unsafe {
             cu::cusparseSpMV(
                 handle, plain, one, matrix, from, zero, to, real, algorithm, buffer,

@@ -69,8 +69,10 @@ pub unsafe fn is_cooperative(config: &hip_sys::HIP_LAUNCH_CONFIG) -> Option<bool
     (0..config.numAttrs as usize).try_fold(false, |so_far, index| {
         // SAFETY: the caller's promise.
         let attribute = unsafe { &*config.attrs.add(index) };
-        let known = attribute.id == hip_sys::hipLaunchAttributeID::hipLaunchAttributeCooperative;
+        if attribute.id != hip_sys::hipLaunchAttributeID::hipLaunchAttributeCooperative {
+            return None;
+        }
         // SAFETY: the id says that this is the union's value.
-        known.then(|| so_far || unsafe { attribute.__bindgen_anon_1.value.cooperative } != 0)
+        Some(so_far || unsafe { attribute.__bindgen_anon_1.value.cooperative } != 0)
     })
 }

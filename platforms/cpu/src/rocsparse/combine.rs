@@ -148,10 +148,10 @@ unsafe extern "C" fn spgemm(
             a.shape[1] == b.shape[0] && c.shape == [a.shape[0], b.shape[1]],
             INVALID_SIZE,
         )?;
-        // SAFETY: the caller passes the factor.
         let product = Combination {
             a,
             b,
+            // SAFETY: the caller passes the factor.
             alpha: unsafe { factor(alpha, compute) }?,
             beta: None,
         };

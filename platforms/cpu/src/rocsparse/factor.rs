@@ -274,8 +274,8 @@ unsafe extern "C" fn zero_pivot<const CHOLESKY: bool>(
     } else {
         "rocsparse_csrilu0_zero_pivot"
     };
-    // SAFETY: the caller passes a place for the result.
     entry(name, || {
+        // SAFETY: the caller passes a place for the result.
         match unsafe { answer(library, info, out, |pivots| pivots.zero) }? {
             true => Err(Status::rocsparse_status_zero_pivot),
             false => Ok(()),
@@ -288,8 +288,8 @@ unsafe extern "C" fn singular_pivot(
     info: rocsparse_mat_info,
     out: *mut i32,
 ) -> Status {
-    // SAFETY: the caller passes a place for the result.
     entry("rocsparse_csric0_singular_pivot", || {
+        // SAFETY: the caller passes a place for the result.
         unsafe { answer(library, info, out, |pivots| pivots.singular) }.map(drop)
     })
 }
