@@ -19,7 +19,12 @@ const TIMEOUT: Duration = Duration::from_secs(1800);
 
 pub(crate) fn tests() -> Vec<Test> {
     let sized = |size| Test::new(format!("values::{size}_ranks"), move || ranks(size)).cpu_only();
-    let on_two = tests![all_devices, fp8_on_all_devices, without_a_deadline];
+    let on_two = tests![
+        all_devices,
+        bytes_on_all_devices,
+        fp8_on_all_devices,
+        without_a_deadline
+    ];
     let on_eight = (1..=8).map(sized).chain(tests![cpu_only(random_shapes)]);
     let all = [
         with_devices(2, "gfx1201", on_two),
@@ -125,6 +130,9 @@ fn operators<T: Value>(ranks: &[Communicator], len: usize, seed: u64) -> hip::Re
 }
 
 type Check = fn(&[Communicator], usize, u64) -> hip::Result<Vec<String>>;
+
+/// How many of [`PLAIN`] are of 8 bits.
+const BYTES: usize = 2;
 
 const PLAIN: [Check; 10] = [
     operators::<i8>,
@@ -431,10 +439,14 @@ fn all_devices() -> Outcome {
         as_recorded(&ranks)?;
     }
     crate::misuse::all(&ranks)?;
-    let typed = types(&ranks, &PLAIN);
+    let typed = types(&ranks, &PLAIN[BYTES..]);
     typed.and(crate::deadlines::an_abort_ends_a_wait_on_another_thread(
         &ranks,
     ))
+}
+
+fn bytes_on_all_devices() -> Outcome {
+    types(&connect(Device::count()?, TIMEOUT)?, &PLAIN[..BYTES])
 }
 
 fn fp8_on_all_devices() -> Outcome {
