@@ -29,7 +29,7 @@ thread_local! {
 pub struct CountingAllocator;
 
 impl CountingAllocator {
-    /// How often this thread has allocated or reallocated.
+    /// How often this thread has allocated or reallocated, outside the CPU device's C functions.
     ///
     /// # Panics
     /// If this is not the global allocator.
@@ -57,7 +57,7 @@ impl CountingAllocator {
 
 fn count(block: *mut u8, size: usize, replaced: usize) -> *mut u8 {
     if !block.is_null() {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        ALLOCATIONS.set(ALLOCATIONS.get() + u64::from(rocm_cpu::current_call().is_none()));
         LIVE_BYTES.fetch_add(size.wrapping_sub(replaced), Relaxed);
     }
     block

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use hip::kernel::{Compiler, In, LaunchConfig, Out};
 use hip::{Device, ErrorKind, Matrix, Order, Result};
-use testkit::{Outcome, Test, assert_error, skip, tests};
+use testkit::{CountingAllocator, Outcome, Test, assert_error, skip, tests};
 
-use crate::allocator::ALLOCATIONS;
 use crate::support::{ADD, load, load_add, load_with};
 
 pub(crate) fn tests() -> Vec<Test> {
@@ -234,9 +233,9 @@ fn no_allocation() -> Outcome {
     // SAFETY: each buffer has 4 elements.
     let mut launch = || unsafe { add.launch(&stream, four(), (&x, &y, &mut sum, 4)) };
     launch()?;
-    let before = ALLOCATIONS.get();
+    let before = CountingAllocator::allocations();
     assert!(before > 0, "nothing is counted");
     (0..50).try_for_each(|_| launch())?;
-    assert_eq!(ALLOCATIONS.get(), before);
+    assert_eq!(CountingAllocator::allocations(), before);
     Ok(())
 }

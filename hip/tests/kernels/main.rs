@@ -1,6 +1,5 @@
 //! Users' own kernels: compiling, caching, loading and launching them.
 
-mod allocator;
 mod cache;
 mod checker;
 mod compile;
@@ -9,6 +8,9 @@ mod language;
 mod launch;
 mod support;
 mod waves;
+
+#[global_allocator]
+static ALLOCATOR: testkit::CountingAllocator = testkit::CountingAllocator;
 
 fn probe() -> hip::Result<String> {
     Ok(hip::Device::best()?.properties().arch.clone())
