@@ -334,6 +334,9 @@ impl Blas {
                 call(handle)
             })
         };
+        if table.never_asks {
+            return queue(0);
+        }
         if table.asks_late && !plan.wide {
             match queue(0) {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => {}

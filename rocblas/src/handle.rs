@@ -162,6 +162,9 @@ impl Blas {
     /// The routines that `calls` makes with the handle only report their needs, and queue nothing.
     /// Their operands need not be declared: take the pointers from `as_raw`.
     ///
+    /// Do not ask about a strided batch of `tpsv`, or about `trsm` with an alpha of zero on the
+    /// host. They need no workspace, and rocBLAS runs them in spite of the query.
+    ///
     /// # Errors
     /// If rocBLAS has no kernels for the device, or `calls` fails or uses `self`.
     #[doc(alias = "rocblas_start_device_memory_size_query")]

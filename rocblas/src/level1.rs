@@ -16,6 +16,9 @@ pub(crate) fn common_len(x: &Layout, y: &Layout) -> Result<usize> {
 impl Blas {
     /// `y = alpha x + y`.
     ///
+    /// For `bf16`, rocBLAS rounds `alpha x` to `bf16` before it adds. That is an error of up to
+    /// 2⁻⁸ `|alpha x|`, besides the rounding of the result.
+    ///
     /// # Errors
     /// If the lengths differ.
     #[doc(alias = "rocblas_saxpy", alias = "rocblas_axpy_ex")]

@@ -22,6 +22,9 @@ impl Blas {
     /// It takes the floating-point types of [`Multiply`]. The adjoint of a complex row-major
     /// matrix is copied first, which allocates.
     ///
+    /// If `y` is `bf16`, rocBLAS rounds `beta y` to `bf16` before it adds. That is an error of up to
+    /// 2⁻⁸ `|beta y|`, besides the rounding of the result.
+    ///
     /// # Errors
     /// Unless `a` is m×n with contiguous rows or columns, and the lengths are n and m.
     #[doc(alias = "rocblas_sgemv", alias = "rocblas_hshgemv_batched")]

@@ -126,6 +126,10 @@ impl Blas {
 
     /// The Euclidean norm. This waits for the result.
     ///
+    /// For `f16` and `bf16`, rocBLAS rounds each square to that type. That adds a relative error
+    /// of about 2⁻¹² or 2⁻⁹. In `f16`, an element of 256 or more makes the norm infinite, and the
+    /// square of one below 2⁻⁷ loses digits to underflow.
+    ///
     /// # Errors
     /// If the stride is zero, for a batch, or during graph capture.
     #[doc(alias = "rocblas_snrm2", alias = "rocblas_nrm2_ex")]

@@ -15,6 +15,10 @@ const PARAMETERS: usize = 5;
 impl Blas {
     /// Rotates each pair: `x = c x + s y` and `y = c y - conj(s) x`.
     ///
+    /// For `f16` and `bf16`, rocBLAS may round both products to that type before it adds. That is
+    /// an error of up to 2⁻¹¹ or 2⁻⁸ times the sum of their absolute values, besides the rounding of
+    /// the result.
+    ///
     /// # Errors
     /// If the lengths differ.
     #[doc(alias = "rocblas_srot", alias = "rocblas_rot_ex")]

@@ -29,6 +29,10 @@ impl<T: Number> Scalar<'_, T> {
         }
     }
 
+    pub(crate) fn is_zero_on_host(&self) -> bool {
+        matches!(self.0, Place::Host(value) if value == T::default())
+    }
+
     #[inline]
     pub(crate) fn argument(&mut self) -> Argument<'_> {
         match &mut self.0 {

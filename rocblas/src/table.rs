@@ -32,6 +32,9 @@ pub struct Table {
     /// Whether it is tried before its workspace is asked for. That suits GEMM, where the query is
     /// slow and a lack of workspace shows before anything is queued.
     pub(crate) asks_late: bool,
+    /// Whether it needs no workspace and must not be asked, because rocBLAS would run it during the
+    /// size query: a second time, unordered, and outside any graph.
+    pub(crate) never_asks: bool,
 }
 
 impl Table {
@@ -45,6 +48,7 @@ impl Table {
             on_device: false,
             fetches_factors: false,
             asks_late: false,
+            never_asks: false,
         }
     }
 
@@ -62,6 +66,7 @@ impl Table {
                 Trait::OnDevice => self.on_device = true,
                 Trait::Level3 => self.fetches_factors = true,
                 Trait::AsksLate => self.asks_late = true,
+                Trait::NeverAsks => self.never_asks = true,
                 Trait::OnlyBatches => self.least = Form::Strided,
                 Trait::NoBatches => self.most = Form::Single,
             }
@@ -88,6 +93,7 @@ pub(crate) enum Trait {
     OnDevice,
     Level3,
     AsksLate,
+    NeverAsks,
     OnlyBatches,
     NoBatches,
 }

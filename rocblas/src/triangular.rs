@@ -3,9 +3,10 @@
 use hip::Result;
 use hip::storage::Shared;
 
-use crate::call::{Argument, option, size};
+use crate::call::{Argument, host, option, size};
 use crate::layout::{Layout, PLAIN, SAME_ORDER, orient, require, routine, unsuitable};
 use crate::structure::{Stored, fill};
+use crate::table::{Form, Trait};
 use crate::{Blas, Field, Matrices, MatricesMut, Scalar, Side, Square, Triangular, VectorsMut};
 
 const NEEDS: &str = "matrices with contiguous rows or columns, the general ones in one order; an \
@@ -140,6 +141,10 @@ impl Blas {
         ];
         let (name, table, named) = match b {
             Some(_) => ("trmm", &T::TRMM, &layouts[..]),
+            // rocBLAS then zeroes the output before it looks for a size query.
+            None if alpha.is_zero_on_host() => {
+                ("trsm", &T::TRSM.with(&[Trait::NeverAsks]), &layouts[..2])
+            }
             None => ("trsm", &T::TRSM, &layouts[..2]),
         };
         routine(name, named, || {
@@ -184,6 +189,18 @@ impl Blas {
                 let ldc = inverse.layout.transpose_if(flip).lead()?;
                 (operation == PLAIN).then_some((upper, lda, ldc))
             })?;
+            // A library that lacks the routine must leave the output as it is.
+            T::TRTRI.entry(Form::Single, false).symbol().address()?;
+            // In a batch, rocBLAS does not zero the other triangle of every item.
+            let [mut alpha, mut beta] = [T::default(); 2];
+            #[rustfmt::skip]
+            let arguments = &mut [
+                option(PLAIN), option(PLAIN), size(n), size(n),
+                host(&mut alpha), a.matrix(lda), host(&mut beta), Argument::Again,
+                inverse.matrix(ldc),
+            ];
+            // SAFETY: both matrices have order `n`.
+            unsafe { self.run(&T::GEAM, arguments) }?;
             let arguments = &mut [
                 fill(upper),
                 shape.diagonal(),

@@ -38,7 +38,7 @@ pub(crate) mod sealed {
     pub(crate) use super::tables::{Field, Float, Real};
     use super::{Table, rocblas_datatype};
 
-    pub trait Number {
+    pub trait Number: PartialEq {
         const DATATYPE: rocblas_datatype;
         const IS_COMPLEX: bool;
         const ONE: Self;

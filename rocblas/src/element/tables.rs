@@ -71,7 +71,7 @@ tables! {
     TRMV_PACKED: Table, [] => { stpmv dtpmv ctpmv ztpmv };
     TRSV: Table, [] => { strsv dtrsv ctrsv ztrsv };
     TRSV_BAND: Table, [] => { stbsv dtbsv ctbsv ztbsv };
-    TRSV_PACKED: Table, [] => { stpsv dtpsv ctpsv ztpsv };
+    TRSV_PACKED: Table, [NeverAsks] => { stpsv dtpsv ctpsv ztpsv };
     SYR: Table, [] => { ssyr dsyr csyr zsyr };
     SYR_PACKED: Table, [] => { sspr dspr cspr zspr };
     HER: Table, [] => { ssyr dsyr cher zher };

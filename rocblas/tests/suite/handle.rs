@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hip::{ErrorKind, Matrix, Stream, call};
 use rocblas::sys::{self, rocblas_diagonal, rocblas_fill, rocblas_operation};
-use rocblas::{Blas, MathMode};
+use rocblas::{Blas, MathMode, Packed, Side, Triangular};
 use testkit::{CountingAllocator, Outcome, Test, assert_error, tests};
 
 use crate::start;
@@ -16,9 +16,11 @@ pub(crate) fn tests() -> Vec<Test> {
         a_graph_owns_the_handle_and_is_ordered_with_it,
         capture_refuses_what_blocks,
         the_workspace_grows,
+        a_size_query_runs_nothing,
+        cpu_only(what_ignores_a_size_query_is_not_asked),
         a_raw_call_has_the_handle_to_itself,
         modes_are_kept,
-        cpu_only(gemm_makes_one_call_besides_the_device_check),
+        cpu_only(steady_gemm_makes_no_event_call),
         cpu_only(a_failure_leaves_the_handle_usable),
         cpu_only(an_operand_on_another_device_is_refused),
         steady_gemm_allocates_nothing,
@@ -138,6 +140,34 @@ fn the_workspace_grows() -> Outcome {
     Ok(())
 }
 
+/// Captures the two routines that rocBLAS would run if it were asked for their workspace.
+fn a_size_query_runs_nothing() -> Outcome {
+    let (stream, blas) = start()?;
+    let column = |values: [f64; 2]| Matrix::from_slice(&stream, [2, 1], &values);
+    let (diagonals, mut x) = (column([2.0, 4.0])?, column([8.0, 8.0])?);
+    let (a, mut b) = (
+        diagonals.slice(..1, ..)?,
+        Matrix::from_slice(&stream, [1, 1], &[5.0])?,
+    );
+    let graph = stream.capture(|| {
+        blas.trsv(Triangular::upper(Packed(&diagonals)), &mut x)?;
+        blas.trsm(Side::Left, 0.0, Triangular::upper(a), &mut b)
+    })?;
+    assert_eq!(stream.download(&x)?, [8.0, 8.0]);
+    assert_eq!(stream.download(&b)?, [5.0]);
+    graph.replay(&stream)?;
+    assert_eq!(stream.download(&x)?, [4.0, 2.0]);
+    assert_eq!(stream.download(&b)?, [0.0]);
+    Ok(())
+}
+
+fn what_ignores_a_size_query_is_not_asked() -> Outcome {
+    a_size_query_runs_nothing()?;
+    let functions = ["rocblas_dtpsv_strided_batched", "rocblas_dtrsm"];
+    assert_eq!(functions.map(rocm_cpu::calls), [1, 1]);
+    Ok(())
+}
+
 fn a_raw_call_has_the_handle_to_itself() -> Outcome {
     let (stream, blas) = start()?;
     let (a, mut c) = operands(&stream)?;
@@ -179,13 +209,18 @@ fn modes_are_kept() -> Outcome {
     Ok(())
 }
 
-fn gemm_makes_one_call_besides_the_device_check() -> Outcome {
+fn steady_gemm_makes_no_event_call() -> Outcome {
     let (stream, blas) = start()?;
     let (a, mut c) = operands(&stream)?;
     blas.gemm(1.0, &a, a.t(), 0.0, &mut c)?;
-    let before = rocm_cpu::total_calls();
-    blas.gemm(1.0, &a, a.t(), 0.0, &mut c)?;
-    assert_eq!(rocm_cpu::total_calls() - before, 2);
+    let counts = || {
+        let [checks, products] = ["hipGetDevice", "rocblas_sgemm"].map(rocm_cpu::calls);
+        [checks, products, rocm_cpu::total_calls()]
+    };
+    let [checks, products, all] = counts();
+    (0..50).try_for_each(|_| blas.gemm(1.0, &a, a.t(), 0.0, &mut c))?;
+    // These two make up the total, which leaves none for an event.
+    assert_eq!(counts(), [checks + 50, products + 50, all + 100]);
     Ok(())
 }
 

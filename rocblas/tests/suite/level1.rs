@@ -3,9 +3,10 @@
 use hip::{SliceMut, bf16, f16};
 use ndarray::{Array1, Ix0, arr0};
 use rocblas::{Blas, Field, Float, Number, Real, Vectors};
-use rocm_reference::{Expected, assert_close, blas as reference};
+use rocm_reference::{Expected, Scalar, assert_close, blas as reference};
 
 use crate::data::{Data, Factor, Value, c32, c64};
+use crate::rounding::{of_norm, of_products, shifted, with_bf16_product};
 use crate::trial::{Trial, routines};
 
 routines! {
@@ -20,7 +21,9 @@ fn axpy<T: Float<Factor: Value> + Value>(t: &Trial<'_>) -> Option<()> {
     let (x, mut y) = (t.vector::<T>(t.n()).input(), t.vector(t.n()).output());
     t.run(&mut |blas| blas.axpy(alpha.get(), x.vectors(), y.vectors_mut()))?;
     y.check(t, &|i| {
-        reference::axpy(alpha.value, x.column(i), y.column(i))
+        let expected = reference::axpy(alpha.value, x.column(i), y.column(i));
+        let product = |j: usize| alpha.value.widen().norm() * x.column(i)[j].widen().norm();
+        with_bf16_product::<T>(expected, &product)
     })
 }
 
@@ -109,10 +112,12 @@ fn dotc<T: Float + Value>(t: &Trial<'_>) -> Option<()> {
 
 fn nrm2<T: Float<Real: Value> + Value>(t: &Trial<'_>) -> Option<()> {
     let x = t.vector::<T>(t.sizes[0]).output();
-    let (on_host, expected) = (
-        |blas: &Blas| blas.nrm2(x.vectors()),
-        |i| reference::nrm2(x.column(i)),
-    );
+    let on_host = |blas: &Blas| blas.nrm2(x.vectors());
+    let expected = |i| {
+        let x = x.column(i);
+        let shift = of_norm::<T>(x.len(), x.iter().map(|x| x.widen().norm_sqr()).sum());
+        shifted::<T, _>(&reference::nrm2(x), x.len(), &|_| shift)
+    };
     reduction(
         t,
         &|blas, out| blas.nrm2_into(x.vectors(), out),
@@ -180,9 +185,14 @@ fn check_rotated<T: Value>(
     [x, y]: [&Data<T>; 2],
     matrix: &dyn Fn(usize) -> [[c64; 2]; 2],
 ) -> Option<()> {
-    let expected = |i| reference::rot(matrix(i), x.column(i), y.column(i));
-    x.check(t, &|i| expected(i)[0].clone())?;
-    y.check(t, &|i| expected(i)[1].clone())
+    let expected = |i, row: usize| {
+        let (x, y, [p, q]) = (x.column(i), y.column(i), matrix(i)[row]);
+        let products = |j: usize| (p * x[j].widen()).norm() + (q * y[j].widen()).norm();
+        let expected = &reference::rot(matrix(i), x, y)[row];
+        shifted::<T, _>(expected, 2, &|j| of_products::<T>(2, products(j)))
+    };
+    x.check(t, &|i| expected(i, 0))?;
+    y.check(t, &|i| expected(i, 1))
 }
 
 fn rotation(c: &Factor<impl Value>, s: &Factor<impl Value>) -> [[c64; 2]; 2] {

@@ -7,6 +7,7 @@ use rocm_reference::blas::{self as reference, Triangle};
 use rocm_reference::{Expected, Scalar};
 
 use crate::data::{Data, Draft, Value, c32, c64, half};
+use crate::rounding::with_bf16_product;
 use crate::trial::{Trial, routines};
 
 routines! {
@@ -105,7 +106,14 @@ fn gemv<T: Multiply<C, Factor: Value> + Value, C: Value>(t: &Trial<'_>) -> Optio
         )
     })?;
     y.check(t, &|i| {
-        reference::gemv(alpha.value, &a.at(i), x.column(i), beta.value, y.column(i))
+        let expected = reference::gemv(alpha.value, &a.at(i), x.column(i), beta.value, y.column(i));
+        // Where beta is zero, y is NaN and the product does not count.
+        let product = |j: usize| {
+            (beta.value.widen() * y.column(i)[j].widen())
+                .norm()
+                .max(0.0)
+        };
+        with_bf16_product::<C>(expected, &product)
     })
 }
 

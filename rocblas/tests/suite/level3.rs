@@ -12,17 +12,40 @@ use crate::trial::{Trial, routines};
 routines! {
     3;
     gemm: [(f32, f32) (f64, f64) (c32, c32) (c64, c64) (f16, f16) (f16, f32) (bf16, bf16) (bf16, f32)];
+    gemm_copying_an_adjoint: [(c32, c32) (c64, c64)];
     gemmt symm hemm syrk herk syr2k her2k syrkx herkx trmm trsm trtri geam dgmm: field;
     min_plus plus_min: real;
 }
 
 fn gemm<T: Multiply<C, Factor: Value> + Value, C: Value>(t: &Trial<'_>) -> Option<()> {
+    let order = t.order();
+    let a = Input::new(t, t.m(), t.k(), Some(order));
+    let b = Input::new(t, t.k(), t.n(), Some(order));
+    multiply::<T, C>(t, [a, b], order)
+}
+
+/// One input is an adjoint that is stored in another order than the output, and one is anything.
+fn gemm_copying_an_adjoint<T: Multiply<C, Factor: Value> + Value, C: Value>(
+    t: &Trial<'_>,
+) -> Option<()> {
+    let mut orders = [Order::RowMajor, Order::ColumnMajor];
+    orders.rotate_left(t.below(2));
+    let input = |rows, columns, copied| match copied {
+        true => Input::stored(t, (rows, columns), orders[0], true),
+        false => Input::new(t, rows, columns, None),
+    };
+    let first = t.coin();
+    let inputs = [input(t.m(), t.k(), first), input(t.k(), t.n(), !first)];
+    multiply::<T, C>(t, inputs, orders[1])
+}
+
+fn multiply<T: Multiply<C, Factor: Value> + Value, C: Value>(
+    t: &Trial<'_>,
+    [a, b]: [Input<T>; 2],
+    order: Order,
+) -> Option<()> {
     let (alpha, beta) = (t.factor::<T::Factor>(), t.factor::<T::Factor>());
-    let (a, b) = (
-        Input::<T>::new(t, t.m(), t.k(), None),
-        Input::new(t, t.k(), t.n(), None),
-    );
-    let mut c = t.matrix::<C>(t.m(), t.n(), t.order()).times(&beta).output();
+    let mut c = t.matrix::<C>(t.m(), t.n(), order).times(&beta).output();
     t.run(&mut |blas| blas.gemm(alpha.get(), a.get(), b.get(), beta.get(), c.matrices_mut()))?;
     c.check(t, &|i| {
         product(alpha.value, &a.at(i), &b.at(i), beta.value, c.at(i))

@@ -7,6 +7,7 @@ mod level1;
 mod level2;
 mod level3;
 mod recorded;
+mod rounding;
 mod special;
 mod trial;
 

@@ -1,4 +1,4 @@
-//! The three property tests that every routine gets: its values, its graph, and wrong shapes.
+//! The property tests that every routine gets: its values, its graph, and wrong shapes.
 //!
 //! A routine's test makes operands from a [`Trial`], makes its call through [`Trial::run`], and
 //! checks its outputs against the reference.
@@ -175,6 +175,9 @@ fn trials(
         };
         let (turn, form) = (trial.below(3), trial.below(6));
         trial.sizes.rotate_left(turn);
+        if trial.below(10) == 0 {
+            trial.sizes[trial.below(3)] = least;
+        }
         trial.on_device = trial.below(3) == 0;
         if let Some(&form) = [Form::Strided, Form::Strided, Form::List, Form::Reversed].get(form) {
             (trial.form, trial.count) = (form, [0, 1, 2, 2, 2, 3, 3, 3][trial.below(8)].max(least));
@@ -185,7 +188,19 @@ fn trials(
 }
 
 fn values(routine: &Routine) -> Outcome {
-    trials(&crate::start()?.1, routine, (48, 0), |trial| {
+    trials(&crate::start()?.1, routine, (48, 0), |mut trial| {
+        if routine.level == 3 && matches!(trial.form, Form::List | Form::Reversed) {
+            trial.form = Form::Strided;
+        }
+        (routine.test)(&trial).unwrap()
+    })
+}
+
+/// Level 3 has other kernels for the batches that it gets as a list of addresses.
+fn lists(routine: &Routine) -> Outcome {
+    trials(&crate::start()?.1, routine, (16, 0), |mut trial| {
+        trial.form = [Form::List, Form::Reversed][trial.below(2)];
+        trial.count = [0, 1, 2, 2, 2, 3, 3, 3][trial.below(8)];
         (routine.test)(&trial).unwrap()
     })
 }
@@ -224,9 +239,13 @@ pub(crate) fn tests(routines: Vec<Routine>) -> Vec<Test> {
     let mut tests = Vec::new();
     for (kind, test) in [
         ("values", values as fn(&Routine) -> Outcome),
+        ("lists", lists),
         ("graph", graph),
     ] {
-        tests.extend(routines.iter().cloned().map(|routine| {
+        let chosen = routines
+            .iter()
+            .filter(|it| kind != "lists" || it.level == 3);
+        tests.extend(chosen.cloned().map(|routine| {
             let name = format!("{kind}::level{}::{}", routine.level, routine.name);
             Test::new(name, move || test(&routine))
         }));
