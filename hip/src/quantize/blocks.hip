@@ -5,6 +5,7 @@ namespace rocm {
 
 constexpr int THREADS_PER_SCALE = 32 / WIDTH;
 constexpr int BITS = Element::BITS;
+constexpr int DROPPED = 23 - Element::MANTISSA;
 constexpr U32 NAN_SCALE = 0xFF;
 
 struct Arguments {
@@ -32,14 +33,21 @@ DEVICE Place locate(const Arguments &all, U64 piece) {
 }
 
 // A group is eight elements in BITS bytes, the first in the lowest bits.
-DEVICE void store_group(U8 *elements, U64 group, U64 codes) {
+template <int N>
+DEVICE void store_groups(U8 *elements, U64 piece, const Pack<U64, N> &codes) {
   if constexpr (BITS == 8) {
-    reinterpret_cast<U64 *>(elements)[group] = codes;
+    reinterpret_cast<Pack<U64, N> *>(elements)[piece] = codes;
   } else if constexpr (BITS == 4) {
-    reinterpret_cast<U32 *>(elements)[group] = U32(codes);
+    Pack<U32, N> words;
+    UNROLL for (int i = 0; i < N; ++i) words.at[i] = U32(codes.at[i]);
+    reinterpret_cast<Pack<U32, N> *>(elements)[piece] = words;
   } else {
-    UNROLL for (int i = 0; i < 3; ++i) {
-      reinterpret_cast<U16 *>(elements)[3 * group + i] = U16(codes >> 16 * i);
+    static_assert(!QUANTIZE || N % 2 == 0, "two groups fill three words");
+    U32 *words = reinterpret_cast<U32 *>(elements) + 3 * N / 2 * piece;
+    UNROLL for (int i = 0; i < N; i += 2, words += 3) {
+      words[0] = U32(codes.at[i]);
+      words[1] = U32(codes.at[i] >> 32 | codes.at[i + 1] << 16);
+      words[2] = U32(codes.at[i + 1] >> 16);
     }
   }
 }
@@ -70,18 +78,53 @@ DEVICE U32 choose_scale(U32 amax, bool round_up) {
 DEVICE F32 widen_number(Bf16 value) { return widen(value); }
 DEVICE F32 widen_number(F32 value) { return value; }
 
-// What saturate() gives, with most of the work moved to the floating-point
-// units. Adding and taking away a multiple of the base rounds to a step of the
-// format. The base need not be a power of two if it has few enough bits.
+template <class W> DEVICE void load_packed(const W *first, F32 *values) {
+  const auto pack = *reinterpret_cast<const Pack<W, WIDTH> *>(first);
+  UNROLL for (int i = 0; i < WIDTH; ++i) values[i] = widen_number(pack.at[i]);
+}
+
+// Taken in pairs, each value is widened by one operation.
+DEVICE void load_packed(const Bf16 *first, F32 *values) {
+  const auto pairs = *reinterpret_cast<const Pack<U32, WIDTH / 2> *>(first);
+  UNROLL for (int i = 0; i < WIDTH / 2; ++i) {
+    values[2 * i] = float_of(pairs.at[i] << 16);
+    values[2 * i + 1] = float_of(pairs.at[i] & 0xFFFF0000);
+  }
+}
+
+// What saturate() gives, above DROPPED zeros, with most of the work moved to
+// the floating-point units. Adding and taking away a multiple of the base
+// rounds to a step of the format. The base need not be a power of two if it has
+// few enough bits.
 DEVICE U32 fields_of(F32 magnitude) {
-  constexpr int DROPPED = 23 - Element::MANTISSA;
   const F32 value = ::fminf(magnitude, largest<Element>());
   const U32 mask = sizeof(Wide) == 2 ? ~0u : F32_INFINITY;
   const F32 base =
       ::fmaxf(float_of(bits_of(value) & mask), power_of_two(Element::EMIN));
   const F32 sum = ::fmaf(base, power_of_two(DROPPED), value);
   const F32 rounded = ::fmaf(base, -power_of_two(DROPPED), sum);
-  return bits_of(rounded * power_of_two(Element::BIAS - 127)) >> DROPPED;
+  return bits_of(rounded * power_of_two(Element::BIAS - 127));
+}
+
+// Four codes, the first in the lowest bits. Integer operations limit the speed,
+// so each value has one for its fields and one for its sign.
+DEVICE U32 codes_of(const F32 *values, F32 factor) {
+  constexpr bool HAS_SIGN_BIT = Element::ENCODING != Encoding::TwosComplement &&
+                                Element::ENCODING != Encoding::Fnuz;
+  U32 codes = 0, tops = 0, signs = 0;
+  UNROLL for (int i = 3; i >= 0; --i) {
+    const U32 fields = fields_of(::fabsf(values[i]) * factor);
+    const int at = i * BITS;
+    if constexpr (HAS_SIGN_BIT) {
+      codes +=
+          at < DROPPED ? fields >> (DROPPED - at) : fields << (at - DROPPED);
+      tops = tops << BITS | bits_of(values[i]) >> (32 - BITS);
+      signs |= Element::SIGN << at;
+    } else {
+      codes += with_sign<Element>(fields >> DROPPED, values[i]) << at;
+    }
+  }
+  return codes | (tops & signs);
 }
 
 DEVICE U32 from_neighbour(U32 value, int lane_mask) {
@@ -98,8 +141,7 @@ DEVICE void quantize(const Arguments &all, U64 piece) {
   const Wide *first = all.values + place.offset;
   F32 values[WIDTH];
   if (all.packed && place.count == WIDTH) {
-    const auto pack = *reinterpret_cast<const Pack<Wide, WIDTH> *>(first);
-    UNROLL for (int i = 0; i < WIDTH; ++i) values[i] = widen_number(pack.at[i]);
+    load_packed(first, values);
   } else {
     UNROLL for (int i = 0; i < WIDTH; ++i) {
       values[i] = i < place.count ? widen_number(first[i * all.stride]) : 0.0f;
@@ -121,17 +163,14 @@ DEVICE void quantize(const Arguments &all, U64 piece) {
 
   const U32 scale = choose_scale(amax, all.round_up);
   const F32 factor = scale_value(254 - scale);
-  UNROLL for (int group = 0; group < WIDTH / 8; ++group) {
-    U32 halves[2] = {0, 0};
-    UNROLL for (int i = 0; i < 8; ++i) {
-      const F32 value = values[8 * group + i];
-      const U32 fields = fields_of(::fabsf(value) * factor);
-      halves[i / 4] += with_sign<Element>(fields, value) << i % 4 * BITS;
-    }
-    const U64 codes = halves[0] | U64(halves[1]) << 4 * BITS;
-    store_group(all.elements, piece * (WIDTH / 8) + group,
-                scale == NAN_SCALE ? 0 : codes);
+  constexpr int GROUPS = WIDTH / 8;
+  Pack<U64, GROUPS> codes;
+  UNROLL for (int i = 0; i < GROUPS; ++i) {
+    const U64 low = codes_of(values + 8 * i, factor);
+    const U64 high = codes_of(values + 8 * i + 4, factor);
+    codes.at[i] = scale == NAN_SCALE ? 0 : low | high << 4 * BITS;
   }
+  store_groups(all.elements, piece, codes);
   if (piece % THREADS_PER_SCALE == 0)
     all.scales[piece / THREADS_PER_SCALE] = U8(scale);
 }

@@ -19,8 +19,8 @@ static KERNELS: Cache<(Type, &str, bool)> = Cache::new();
 /// Converts between `values` and their blocks.
 ///
 /// # Safety
-/// The buffers have the lengths that the shape of `values` needs. The side that is written is
-/// borrowed mutably, and does not overlap itself.
+/// The buffers are whole allocations, with the lengths that the shape of `values` needs. The side
+/// that is written is borrowed mutably, and does not overlap itself.
 pub(super) unsafe fn launch<W: Wide, E: MxElement>(
     stream: &Stream,
     direction: Direction,
@@ -40,8 +40,8 @@ pub(super) unsafe fn launch<W: Wide, E: MxElement>(
     if values.is_empty() {
         return Ok(());
     }
-    // The values of one thread. Reading needs 32 bytes in flight to keep the memory busy.
-    let width = if quantize { 32 / size_of::<W>() } else { 8 };
+    // The values of one thread. Reading needs 64 bytes in flight to keep the memory busy.
+    let width = if quantize { 64 / size_of::<W>() } else { 8 };
     let kernel = KERNELS.get(
         stream.device(),
         &(W::TYPE, E::FORMAT.name(), quantize),
