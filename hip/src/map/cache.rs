@@ -21,28 +21,21 @@ const CAPACITY: usize = 512;
 /// A generated kernel named `run`, whose one parameter is a struct of 64-bit words.
 pub(crate) struct Kernel(RawFunction);
 
-struct Entry {
-    kernel: Arc<Kernel>,
+struct Entry<V> {
+    kernel: Arc<V>,
     last_use: u64,
 }
 
-struct Loaded<K> {
+struct Loaded<K, V> {
     clock: u64,
     /// By the device's ordinal.
-    devices: BTreeMap<usize, BTreeMap<K, Entry>>,
+    devices: BTreeMap<usize, BTreeMap<K, Entry<V>>>,
 }
 
 /// Kernels by device and key. When it is full, the one that was used longest ago is unloaded.
-pub(crate) struct Cache<K>(Mutex<Loaded<K>>);
+pub(crate) struct Cache<K, V = Kernel>(Mutex<Loaded<K, V>>);
 
 impl<K: Ord + Clone> Cache<K> {
-    pub(crate) const fn new() -> Self {
-        Self(Mutex::new(Loaded {
-            clock: 0,
-            devices: BTreeMap::new(),
-        }))
-    }
-
     #[inline]
     pub(crate) fn get(
         &self,
@@ -50,22 +43,31 @@ impl<K: Ord + Clone> Cache<K> {
         key: &K,
         source: impl FnOnce() -> String,
     ) -> Result<Arc<Kernel>> {
-        match self.find(device, key) {
+        match self.find(device.ordinal(), key) {
             Some(kernel) => Ok(kernel),
-            None => Ok(self.insert(device, key, Kernel::load(device, &source())?)),
+            None => Ok(self.insert(device.ordinal(), key, Kernel::load(device, &source())?)),
         }
     }
+}
 
-    fn find(&self, device: Device, key: &K) -> Option<Arc<Kernel>> {
+impl<K: Ord + Clone, V> Cache<K, V> {
+    pub(crate) const fn new() -> Self {
+        Self(Mutex::new(Loaded {
+            clock: 0,
+            devices: BTreeMap::new(),
+        }))
+    }
+
+    fn find(&self, ordinal: usize, key: &K) -> Option<Arc<V>> {
         let loaded = &mut *lock(&self.0);
-        let entry = loaded.devices.get_mut(&device.ordinal())?.get_mut(key)?;
+        let entry = loaded.devices.get_mut(&ordinal)?.get_mut(key)?;
         loaded.clock += 1;
         entry.last_use = loaded.clock;
         Some(Arc::clone(&entry.kernel))
     }
 
     #[cold]
-    fn insert(&self, device: Device, key: &K, kernel: Kernel) -> Arc<Kernel> {
+    fn insert(&self, ordinal: usize, key: &K, kernel: V) -> Arc<V> {
         let kernel = Arc::new(kernel);
         let mut loaded = lock(&self.0);
         loaded.clock += 1;
@@ -73,7 +75,7 @@ impl<K: Ord + Clone> Cache<K> {
             kernel: Arc::clone(&kernel),
             last_use: loaded.clock,
         };
-        let entries = loaded.devices.entry(device.ordinal()).or_default();
+        let entries = loaded.devices.entry(ordinal).or_default();
         let mut displaced = entries.insert(key.clone(), entry);
         if entries.len() > CAPACITY {
             let oldest = entries.iter().min_by_key(|(_, entry)| entry.last_use);
@@ -135,4 +137,26 @@ fn dump(folder: &Path, source: &str) -> Result<()> {
         let message = format_args!("writing {}: {error}", path.display());
         Error::new(ErrorKind::Io, message).with_hint("unset ROCM_RS_DUMP_KERNELS")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_device_drops_what_was_used_longest_ago() {
+        let cache = Cache::new();
+        let insert = |ordinal, key: usize| Arc::downgrade(&cache.insert(ordinal, &key, ()));
+        let elsewhere = insert(1, 0);
+        let kernels = Vec::from_iter((0..CAPACITY).map(|key| insert(0, key)));
+        let dropped =
+            || Vec::from_iter((0..CAPACITY).filter(|&key| kernels[key].strong_count() == 0));
+        assert!(dropped().is_empty());
+
+        assert!(cache.find(0, &0).is_some());
+        insert(0, CAPACITY);
+        assert_eq!(dropped(), [1]);
+        assert!(cache.find(0, &1).is_none());
+        assert_eq!(elsewhere.strong_count(), 1);
+    }
 }
