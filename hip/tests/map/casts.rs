@@ -8,13 +8,48 @@ use testkit::{Outcome, Test};
 
 use crate::support::{assert_bits, assert_values, from_bits, noise, stream};
 
+/// Checks a cast from the type `$from` to each primitive, as a function of the values to start from.
+macro_rules! from {
+    ($from:ty) => {
+        from!($from: a i8, b u8, c i16, d u16, e i32, f u32, g i64, h u64; x f32, y f64)
+    };
+    ($from:ty: $($($name:ident $to:ty),*);*) => {
+        |edges| {
+            let stream = stream()?;
+            let values: Vec<$from> = edges.iter().map(|&edge| edge as $from).collect();
+            $($(let mut $name = stream.zeros::<$to>(values.len())?;)*)*
+            stream.map(&stream.upload(&values)?, ($(($(&mut $name),*)),*), |value| {
+                ($(($(value.cast::<$to>()),*)),*)
+            })?;
+            $($(
+                let expected: Vec<$to> = values.iter().map(|&value| value as $to).collect();
+                assert_values(stringify!($to), &stream.download(&$name)?, &expected);
+            )*)*
+            Ok(())
+        }
+    };
+}
+
+type Check = fn(&[f64]) -> Outcome;
+
 pub(crate) fn tests() -> Vec<Test> {
-    testkit::tests![
-        primitives_cast_as_rust_does,
-        negative_primitives_cast_as_rust_does,
-        halves_round_once,
-        narrow_types_match_lowp
-    ]
+    let primitives: [(&str, Check); 8] = [
+        ("i8", from!(i8)),
+        ("u16", from!(u16)),
+        ("i32", from!(i32)),
+        ("u32", from!(u32)),
+        ("i64", from!(i64)),
+        ("u64", from!(u64)),
+        ("f32", from!(f32)),
+        ("f64", from!(f64)),
+    ];
+    let as_rust_does = primitives.map(|(name, check)| {
+        Test::new(format!("casts::from_{name}"), move || {
+            check(&Vec::from_iter(edges()))
+        })
+    });
+    let others = testkit::tests![halves_round_once, narrow_types_match_lowp];
+    as_rust_does.into_iter().chain(others).collect()
 }
 
 /// Each power of two in reach, its neighbours, and what is not a number.
@@ -23,41 +58,6 @@ fn edges() -> impl Iterator<Item = f64> {
     let near = powers.flat_map(|power| [power - 1.0, power.next_down(), power, power + 0.5]);
     near.chain([1e300, 1e-300, f64::INFINITY, f64::NAN])
         .flat_map(|value| [value, -value])
-}
-
-fn primitives_cast_as_rust_does() -> Outcome {
-    check_primitives(Vec::from_iter(
-        edges().filter(|edge| edge.is_sign_positive()),
-    ))
-}
-
-fn negative_primitives_cast_as_rust_does() -> Outcome {
-    check_primitives(Vec::from_iter(
-        edges().filter(|edge| edge.is_sign_negative()),
-    ))
-}
-
-fn check_primitives(edges: Vec<f64>) -> Outcome {
-    let stream = stream()?;
-    macro_rules! from {
-        ($($from:ty)*) => {$(
-            let values: Vec<$from> = edges.iter().map(|&edge| edge as $from).collect();
-            from!(@to values: a i8, b u8, c i16, d u16, e i32, f u32, g i64, h u64; x f32, y f64);
-        )*};
-        (@to $values:ident: $($($name:ident $to:ty),*);*) => {
-            $($(let mut $name = stream.zeros::<$to>($values.len())?;)*)*
-            stream.map(&stream.upload(&$values)?, ($(($(&mut $name),*)),*), |value| {
-                ($(($(value.cast::<$to>()),*)),*)
-            })?;
-            $($(
-                let expected: Vec<$to> = $values.iter().map(|&value| value as $to).collect();
-                let what = format!("{} to {}", std::any::type_name_of_val(&$values), stringify!($to));
-                assert_values(&what, &stream.download(&$name)?, &expected);
-            )*)*
-        };
-    }
-    from!(i8 u16 i32 u32 i64 u64 f32 f64);
-    Ok(())
 }
 
 /// Checks every finite value, the ties between them, and the doubles next to those ties.

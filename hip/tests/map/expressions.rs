@@ -13,13 +13,25 @@ use crate::support::{
 
 pub(crate) fn tests() -> Vec<Test> {
     macro_rules! each {
-        ($prefix:literal, $extreme:literal: $($ty:ident)*) => {
-            vec![$(Test::new(concat!($prefix, stringify!($ty)), || random::<$ty>($extreme))),*]
+        ($prefix:literal, $scope:ident: $($ty:ident)*) => {
+            vec![$(Test::new(concat!($prefix, stringify!($ty)), || random::<$ty>(Scope::$scope))),*]
         };
     }
-    let mut tests = each!("expressions::", false: i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64 Complex32 Complex64);
-    tests.extend(each!("expressions::extreme_", true: f16 bf16 f32 f64 Complex32 Complex64));
-    tests
+    let groups = [
+        each!("expressions::", Whole: i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64 Complex32 Complex64),
+        each!("expressions::without_cast_", WithoutCast: i64 f64),
+        each!("expressions::extreme_", Extreme: f16 bf16 f32 f64 Complex32 Complex64),
+    ];
+    groups.into_iter().flatten().collect()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Whole,
+    /// All but the last operation, a cast between integers and floats that an emulator gets wrong.
+    WithoutCast,
+    /// Floats have any exponent.
+    Extreme,
 }
 
 /// One operation on up to three values, on the device and on the host.
@@ -178,9 +190,22 @@ fn evaluate<V: Copy>(
     values.split_off(given)
 }
 
-fn random<T: Subject>(extreme: bool) -> Outcome {
+/// The result at position `wanted`. Counting down needs two scalars, however many results there are.
+fn choose<T: Number>(results: &[Expr<T>], mut wanted: Expr<u32>) -> Expr<T> {
+    let (zero, one) = (Expr::from(0), Expr::from(1));
+    results[1..].iter().fold(results[0], |rest, &result| {
+        wanted -= one;
+        wanted.eq(zero).select(result, rest)
+    })
+}
+
+fn random<T: Subject>(scope: Scope) -> Outcome {
     let (stream, operations) = (stream()?, T::operations());
-    let order = Just(Vec::from_iter(0..operations.len())).prop_shuffle();
+    let extreme = scope == Scope::Extreme;
+    let count = operations.len() - usize::from(scope == Scope::WithoutCast);
+    // An emulator loses the last few scalar registers, which a kernel with three indices needs.
+    let axes = if testkit::under_runner() { 2..3 } else { 0..3 };
+    let order = Just(Vec::from_iter(0..count)).prop_shuffle();
     let layouts = shapes().prop_flat_map(Placement::several::<4>);
     let cases = (order, any::<u64>(), layouts, any::<[bool; 3]>());
     testkit::property(
@@ -201,22 +226,20 @@ fn random<T: Subject>(extreme: bool) -> Outcome {
             );
 
             // Over the turns, one output gets every result at every index. The other feeds back.
-            for turn in 0..steps.len() {
+            for turn in 0..count {
                 let scalar = sample(5)(turn as u64);
                 let outputs = (out.view_mut()?, changed.view_mut()?);
                 stream.update((a.view()?, b.view()?), outputs, |(a, b), (_, old)| {
                     let given = vec![a, b, old, scalar.into()];
                     let results = evaluate(given, &steps, |at, values| operations[at].0(values));
-                    let wanted = (index(0) + 2 * index(1) + 3 * index(2) + turn) % steps.len();
-                    let choose = |rest, (at, &result)| wanted.eq(at).select(result, rest);
-                    (
-                        results.iter().enumerate().fold(old, choose),
-                        results[steps.len() - 1],
-                    )
+                    let weighted = axes.clone().map(|axis| (axis + 1) * index(axis));
+                    let sum = weighted.fold(Expr::from(turn), |sum, term| sum + term);
+                    let wanted = sum.cast::<u32>() % count as u32;
+                    (choose(&results, wanted), results[count - 1])
                 })?;
                 let shown = stream.download(&out.buffer)?;
                 let mut wrong = Vec::new();
-                for at @ [i, j, k] in indices(shape) {
+                for at in indices(shape) {
                     let shown = shown[out.placement.offset(at)];
                     let given = vec![*a.at(at), *b.at(at), *changed.at(at), scalar];
                     let mut calls = Vec::new();
@@ -224,12 +247,13 @@ fn random<T: Subject>(extreme: bool) -> Outcome {
                         calls.push((at, values));
                         operations[at].1(values)
                     });
-                    let step = (i + 2 * j + 3 * k + turn) % steps.len();
+                    let weighted = axes.clone().map(|axis| (axis + 1) * at[axis]);
+                    let step = (turn + weighted.sum::<usize>()) % count;
                     if !is_same(&shown.canonical(), &results[step].canonical()) {
                         wrong.push((step, calls[step], shown, results[step]));
                     }
                     *out.at(at) = results[step];
-                    *changed.at(at) = results[steps.len() - 1];
+                    *changed.at(at) = results[count - 1];
                 }
                 let first = wrong.iter().min_by_key(|wrong| wrong.0);
                 assert_eq!(

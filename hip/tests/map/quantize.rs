@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
 use hip::quantize::{self, Fp8Flavor, MxMatrix, Narrow, Wide};
-use hip::{Device, ErrorKind, Matrix, Order, bf16, f16};
+use hip::{Device, ErrorKind, Matrix, Order, Strided, bf16, f16};
 use lowp::{
     F4E2M1, F6E2M3, F6E3M2, F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, MxElement, MxInt8, ScaleRule,
 };
@@ -83,8 +83,20 @@ fn mx<W: Wide + Debug, E: MxElement>() -> Outcome {
     for (columns, order) in cases {
         let (rows, what) = (24, format!("{columns} columns"));
         let host = values::<W>(rows, columns);
-        let mut wide =
-            Matrix::from_slice(&stream, [rows, columns], &host)?.to_dense(&stream, order)?;
+        let by_rows = order == Order::RowMajor;
+        let stored = |values: &[W]| {
+            let source = |at| {
+                if by_rows {
+                    at
+                } else {
+                    at % rows * columns + at / rows
+                }
+            };
+            Vec::from_iter((0..values.len()).map(|at| values[source(at)]))
+        };
+        let mut buffer = stream.upload(&stored(&host))?;
+        let strides = if by_rows { [columns, 1] } else { [1, rows] }.map(usize::cast_signed);
+        let mut wide = Strided::with_strides(buffer.slice_mut(..)?, [rows, columns], strides)?;
         for rule in [ScaleRule::Ocp, ScaleRule::RoundUp] {
             let expected = lowp::MxMatrix::<E>::quantize_with(&host, rows, columns, rule)?;
             let actual = MxMatrix::<E>::quantize_with(&stream, &wide, rule)?.download(&stream)?;
@@ -110,7 +122,7 @@ fn mx<W: Wide + Debug, E: MxElement>() -> Outcome {
         let mut expected = host;
         narrow.dequantize_into(&mut expected)?;
         MxMatrix::upload(&stream, &narrow)?.dequantize_into(&stream, &mut wide)?;
-        assert_bits(&what, &stream.download(&wide)?, &expected);
+        assert_bits(&what, &stream.download(&buffer)?, &stored(&expected));
     }
     Ok(())
 }
