@@ -33,8 +33,8 @@ fn closed_form() -> f64 {
 }
 
 /// Today's value of the option, if the stock ends at `growth` times its price.
-fn payoff(growth: Expr<f64>) -> Expr<f64> {
-    (growth * SPOT - STRIKE).max(0.0) * (-RATE * YEARS).exp()
+fn payoff(growth: Expr<f32>) -> Expr<f64> {
+    (growth.cast::<f64>() * SPOT - STRIKE).max(0.0) * (-RATE * YEARS).exp()
 }
 
 /// The mean payoff over `batches` of `paths`, and its standard error.
@@ -42,9 +42,10 @@ fn simulate(stream: &Stream, batches: usize, paths: usize) -> Outcome<(f64, f64)
     let mut random = Generator::<Philox>::new(stream, 2026)?;
     let mut growth = stream.zeros(paths)?;
     let drift = (RATE - VOLATILITY * VOLATILITY / 2.0) * YEARS;
+    let deviation = VOLATILITY * YEARS.sqrt();
     let (mut sum, mut squares) = (0.0, 0.0);
     for _ in 0..batches {
-        random.log_normal(drift, VOLATILITY * YEARS.sqrt(), &mut growth)?;
+        random.log_normal(drift as f32, deviation as f32, &mut growth)?;
         sum += stream.reduce(Sum, &growth, payoff)?;
         squares += stream.reduce(Sum, &growth, |growth| payoff(growth).powi(2))?;
     }

@@ -8,11 +8,11 @@ use rocm::rocfft::Transform;
 use crate::Outcome;
 
 pub(crate) fn run(stream: &Stream) -> Outcome<String> {
-    let signals = sample::matrix::<f32>(4, 60, 1);
+    let signals = sample::matrix::<f64>(4, 60, 1);
     let input = Matrix::from_slice(stream, [4, 60], &signals.flatten().to_vec())?;
     let mut spectra = Matrix::zeros(stream, 4, 31)?;
 
-    let plan = Transform::new([4, 60]).axes([1]).rfft::<f32>(stream)?;
+    let plan = Transform::new([4, 60]).axes([1]).rfft::<f64>(stream)?;
     plan.run(&input, &mut spectra)?;
 
     let spectra = Array2::from_shape_vec((4, 31), stream.download(&spectra)?)?;

@@ -1,5 +1,6 @@
 //! The same tests for every platform.
 
+mod case;
 mod frequency;
 mod misuse;
 mod ordering;

@@ -29,7 +29,7 @@ pub(crate) fn tests() -> Vec<Test> {
         for_engines!(any_length_and_alignment: Philox Threefry4x64 Xorwow Mtgp32 Mt19937),
         testkit::tests![the_mean_can_change_back_and_forth],
     ];
-    every_engine!(words narrow floats half poisson)
+    every_engine!(words narrow single double half poisson)
         .into_iter()
         .chain(special)
         .flatten()
@@ -120,8 +120,11 @@ fn wide<E: Wide>(subject: &mut Subject<E>) -> Outcome {
     subject.bits::<u64>()
 }
 
-fn floats<E: Engine>(subject: &mut Subject<E>) -> Outcome {
-    subject.floats::<f32>()?;
+fn single<E: Engine>(subject: &mut Subject<E>) -> Outcome {
+    subject.floats::<f32>()
+}
+
+fn double<E: Engine>(subject: &mut Subject<E>) -> Outcome {
     subject.floats::<f64>()
 }
 

@@ -1,7 +1,7 @@
 //! Capture and replay.
 
 use hip::ErrorKind::Capture;
-use rocrand::engine::{Philox, Pseudo, Sobol32, Xorwow};
+use rocrand::engine::{Mtgp32, Philox, Pseudo, Sobol32};
 use rocrand::{Generator, sys};
 use testkit::{Outcome, Test, assert_error};
 
@@ -11,8 +11,7 @@ pub(crate) fn tests() -> Vec<Test> {
     let lists = [
         for_engines!(replays_give_new_numbers: Xorwow Mrg31k3p Mrg32k3a Lfsr113 Mtgp32),
         for_engines!(capture_is_refused: Philox Threefry4x32 Mt19937),
-        vec![Test::new("graphs::xorwow::other_refusals", other_refusals)],
-        testkit::tests![a_captured_counter_would_repeat],
+        testkit::tests![other_refusals, a_captured_counter_would_repeat],
     ];
     lists.into_iter().flatten().collect()
 }
@@ -54,9 +53,9 @@ fn capture_is_refused<E: Pseudo>() -> Outcome {
 
 fn other_refusals() -> Outcome {
     let stream = stream()?;
-    let (mut xorwow, mut buffer) = (Generator::<Xorwow>::new(&stream, 5)?, stream.zeros(8)?);
+    let (mut twister, mut buffer) = (Generator::<Mtgp32>::new(&stream, 5)?, stream.zeros(8)?);
     assert_error(
-        stream.capture(|| xorwow.poisson(3.0, &mut buffer)),
+        stream.capture(|| twister.poisson(3.0, &mut buffer)),
         Capture,
         &["Poisson"],
     );
