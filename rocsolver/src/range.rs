@@ -13,13 +13,38 @@ use crate::{Number, Solver};
 const HARMLESS: i32 = 8;
 
 /// For each matrix, the power of two that it was divided by; nothing if none needed that.
-pub(crate) struct Scales(Option<Tensor<f64, 3>>);
+pub(crate) struct Scales(Option<Powers>);
+
+/// The reciprocals are exact, so one multiplying kernel serves both ways.
+struct Powers {
+    plain: Tensor<f64, 3>,
+    reciprocal: Tensor<f64, 3>,
+}
+
+fn scale<T: Number>(
+    stream: &Stream,
+    factors: &Tensor<f64, 3>,
+    results: BatchViewMut<'_, T>,
+) -> Result<()> {
+    stream.update(factors, results, |factor, x| T::scale_expr(x, factor))
+}
 
 impl Scales {
+    fn new(stream: &Stream, powers: &[f64]) -> Result<Self> {
+        if powers.iter().all(|&power| power == 1.0) {
+            return Ok(Self(None));
+        }
+        let reciprocals: Vec<_> = powers.iter().map(|power| power.recip()).collect();
+        let upload = |values| Tensor::from_slice(stream, [powers.len(), 1, 1], values);
+        Ok(Self(Some(Powers {
+            plain: upload(powers)?,
+            reciprocal: upload(&reciprocals)?,
+        })))
+    }
+
     /// Multiplies each matrix of `results` by its power.
     fn multiply<T: Number>(&self, stream: &Stream, results: BatchViewMut<'_, T>) -> Result<()> {
-        let multiply = |powers| stream.update(powers, results, |power, x| T::scale_expr(x, power));
-        self.0.as_ref().map_or(Ok(()), multiply)
+        (self.0.as_ref()).map_or(Ok(()), |by| scale(stream, &by.plain, results))
     }
 
     pub(crate) fn divide<T: Number>(
@@ -27,10 +52,7 @@ impl Scales {
         stream: &Stream,
         results: BatchViewMut<'_, T>,
     ) -> Result<()> {
-        let divide = |powers: &Tensor<f64, 3>| {
-            stream.update(powers, results, |power, x| T::scale_expr(x, power.recip()))
-        };
-        self.0.as_ref().map_or(Ok(()), divide)
+        (self.0.as_ref()).map_or(Ok(()), |by| scale(stream, &by.reciprocal, results))
     }
 }
 
@@ -84,9 +106,7 @@ impl Solver {
             exponent => 2f64.powi(exponent.clamp(-T::MOST_EXPONENT, T::MOST_EXPONENT)),
         };
         let powers: Vec<_> = self.screen(&a)?.into_iter().map(power).collect();
-        let needed = powers.iter().any(|&power| power != 1.0);
-        let upload = || Tensor::from_slice(stream, [powers.len(), 1, 1], &powers);
-        let scales = Scales(needed.then(upload).transpose()?);
+        let scales = Scales::new(stream, &powers)?;
         scales.divide(stream, a.view_mut()?)?;
         Ok((a, scales))
     }
