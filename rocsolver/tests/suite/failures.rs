@@ -7,8 +7,7 @@ use testkit::{Outcome, Test, assert_error};
 use crate::support::{Tested, for_each_type, solver};
 
 pub(crate) fn tests() -> Vec<Test> {
-    let mut tests =
-        for_each_type!("failures": the_matrix_at_fault_is_named, nan_and_infinity_are_refused);
+    let mut tests = for_each_type!("failures": the_matrix_at_fault_is_named, a_rank_deficient_fit_is_named, nan_and_infinity_are_refused);
     tests.extend(testkit::tests![
         overflow_midway_is_an_error,
         nan_on_the_right_spreads,
@@ -18,12 +17,26 @@ pub(crate) fn tests() -> Vec<Test> {
     tests
 }
 
+/// Two 2x2 matrices, of which the second is singular.
+const ONE_BAD: [f64; 8] = [2.0, 0.0, 0.0, 2.0, 1.0, 0.0, 0.0, 0.0];
+
+fn a_rank_deficient_fit_is_named<T: Tested>() -> Outcome {
+    let solver = solver()?;
+    let (stream, values) = (solver.stream(), ONE_BAD.map(T::narrow));
+    let a = Batch::from_slice(stream, [2, 2, 2], &values)?;
+    let mut x = Batch::from_slice(stream, [2, 2, 2], &values)?;
+    assert_error(
+        solver.least_squares(&a, &a, &mut x),
+        ErrorKind::Singular { batch: 1, index: 1 },
+        &["least squares"],
+    );
+    assert_eq!(stream.download(&x)?, values);
+    Ok(())
+}
+
 fn the_matrix_at_fault_is_named<T: Tested>() -> Outcome {
     let solver = solver()?;
-    let (stream, values) = (
-        solver.stream(),
-        [2.0, 0.0, 0.0, 2.0, 1.0, 0.0, 0.0, 0.0].map(T::narrow),
-    );
+    let (stream, values) = (solver.stream(), ONE_BAD.map(T::narrow));
     let a = Batch::from_slice(stream, [2, 2, 2], &values)?;
     let mut x = Batch::from_slice(stream, [2, 2, 2], &values)?;
     let singular = ErrorKind::Singular { batch: 1, index: 1 };
@@ -31,11 +44,6 @@ fn the_matrix_at_fault_is_named<T: Tested>() -> Outcome {
         solver.lu(&a),
         singular,
         &["LU", "2 matrices of 2x2", "matrix 1"],
-    );
-    assert_error(
-        solver.least_squares(&a, &a, &mut x),
-        singular,
-        &["least squares"],
     );
     let qr = solver.qr(&a)?;
     assert_error(qr.solve(&a, &mut x), singular, &["QR"]);

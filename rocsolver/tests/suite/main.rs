@@ -3,6 +3,7 @@
 mod failures;
 mod mismatch;
 mod ordering;
+mod recorded;
 mod solutions;
 mod spectra;
 mod support;
@@ -36,6 +37,7 @@ fn main() {
         failures::tests(),
         mismatch::tests(),
         ordering::tests(),
+        recorded::tests(),
     ];
     testkit::main(include_str!("skips.txt"), probe, tests)
 }

@@ -9,8 +9,12 @@ use crate::support::{Case, Placed, Tested, each_case, for_each_type, identity, i
 use crate::support::{lower_only, solver, written};
 
 pub(crate) fn tests() -> Vec<Test> {
-    let mut tests = for_each_type!("spectra": eigen, svd, extreme_magnitudes);
-    tests.extend(testkit::tests![repeated_values, divide_and_conquer]);
+    let mut tests = for_each_type!("spectra": eigen, svd, extreme_magnitudes, inverse_of_extremes, svd_of_extremes);
+    tests.extend(testkit::tests![
+        repeated_eigenvalues,
+        svd_with_repeated_values,
+        divide_and_conquer
+    ]);
     tests
 }
 
@@ -86,30 +90,37 @@ fn svd<T: Tested>() -> Outcome {
     )
 }
 
-/// The squares of these matrices' elements overflow or vanish.
+fn times<T: Scalar>(x: T, factor: f64) -> T {
+    T::narrow(x.widen() * factor)
+}
+
+/// Factors that make the squares of a matrix's elements overflow or vanish.
+fn extremes<T: Tested>() -> [f64; 2] {
+    let huge = (T::LARGEST.log2() * 0.75).round().exp2();
+    [huge, huge.recip()]
+}
+
 fn extreme_magnitudes<T: Tested>() -> Outcome {
-    fn times<T: Scalar>(x: T, factor: f64) -> T {
-        T::narrow(x.widen() * factor)
-    }
     let (solver, a) = (solver()?, sample::matrix::<T>(3, 3, 1));
-    let (stream, huge) = (solver.stream(), (T::LARGEST.log2() * 0.75).round().exp2());
-    for factor in [huge, huge.recip()] {
+    let stream = solver.stream();
+    for factor in extremes::<T>() {
         let scaled = Matrix::upload(stream, &a.mapv(|x| times(x, factor)))?;
         let (mut values, mut out) = (Vector::zeros(stream, 3)?, Matrix::zeros(stream, 3, 3)?);
-        let undo = |x: T::Real| times(x, factor.recip());
         solver.eigen(&scaled, &mut values, &mut out)?;
-        lapack::check_eigen(
-            &a,
-            &values.download(stream)?.mapv(undo),
-            &out.download(stream)?,
-        )?;
-        solver.singular_values(&scaled, &mut values)?;
-        check_close(
-            &values.download(stream)?.mapv(undo),
-            &lapack::singular_values(&a),
-        )?;
+        let values = values.download(stream)?.mapv(|x| times(x, factor.recip()));
+        lapack::check_eigen(&a, &values, &out.download(stream)?)?;
         solver.least_squares(&scaled, &scaled, &mut out)?;
         lapack::check_solution(&a, &out.download(stream)?, &a)?;
+    }
+    Ok(())
+}
+
+fn inverse_of_extremes<T: Tested>() -> Outcome {
+    let (solver, a) = (solver()?, sample::matrix::<T>(3, 3, 1));
+    let stream = solver.stream();
+    for factor in extremes::<T>() {
+        let scaled = Matrix::upload(stream, &a.mapv(|x| times(x, factor)))?;
+        let mut out = Matrix::zeros(stream, 3, 3)?;
         solver.qr(&scaled)?.inverse(&mut out)?;
         let inverse = out.download(stream)?.mapv(|x| times(x, factor));
         lapack::check_solution(&a, &inverse, &identity(3))?;
@@ -117,31 +128,50 @@ fn extreme_magnitudes<T: Tested>() -> Outcome {
     Ok(())
 }
 
-fn check_both(a: &Array2<f64>, with_svd: bool) -> Outcome {
-    let (solver, n) = (solver()?, a.nrows());
+fn svd_of_extremes<T: Tested>() -> Outcome {
+    let (solver, a) = (solver()?, sample::matrix::<T>(3, 3, 1));
     let stream = solver.stream();
-    let (on_device, mut values) = (Matrix::upload(stream, a)?, Vector::zeros(stream, n)?);
-    let (mut u, mut vh) = (Matrix::zeros(stream, n, n)?, Matrix::zeros(stream, n, n)?);
-    solver.eigen(&on_device, &mut values, &mut u)?;
-    lapack::check_eigen(a, &values.download(stream)?, &u.download(stream)?)?;
-    if with_svd {
-        solver.svd(&on_device, &mut u, &mut values, &mut vh)?;
-        lapack::check_svd(
-            a,
-            &u.download(stream)?,
-            &values.download(stream)?,
-            &vh.download(stream)?,
-        )?;
+    for factor in extremes::<T>() {
+        let scaled = Matrix::upload(stream, &a.mapv(|x| times(x, factor)))?;
+        let mut values = Vector::zeros(stream, 3)?;
+        solver.singular_values(&scaled, &mut values)?;
+        let values = values.download(stream)?.mapv(|x| times(x, factor.recip()));
+        check_close(&values, &lapack::singular_values(&a))?;
     }
     Ok(())
 }
 
-fn repeated_values() -> Outcome {
-    let matrices = [Array2::zeros((4, 4)), Array2::ones((4, 4)), Array2::eye(4)];
-    matrices.iter().try_for_each(|a| check_both(a, true))
+fn check_eigen_of(a: &Array2<f64>) -> Outcome {
+    let (solver, n) = (solver()?, a.nrows());
+    let stream = solver.stream();
+    let (mut values, mut vectors) = (Vector::zeros(stream, n)?, Matrix::zeros(stream, n, n)?);
+    solver.eigen(&Matrix::upload(stream, a)?, &mut values, &mut vectors)?;
+    lapack::check_eigen(a, &values.download(stream)?, &vectors.download(stream)?)?;
+    Ok(())
+}
+
+fn with_repeated_values() -> [Array2<f64>; 3] {
+    [Array2::zeros((4, 4)), Array2::ones((4, 4)), Array2::eye(4)]
+}
+
+fn repeated_eigenvalues() -> Outcome {
+    with_repeated_values().iter().try_for_each(check_eigen_of)
+}
+
+fn svd_with_repeated_values() -> Outcome {
+    let solver = solver()?;
+    let stream = solver.stream();
+    let (mut u, mut vh) = (Matrix::zeros(stream, 4, 4)?, Matrix::zeros(stream, 4, 4)?);
+    let mut values = Vector::zeros(stream, 4)?;
+    for a in with_repeated_values() {
+        solver.svd(&Matrix::upload(stream, &a)?, &mut u, &mut values, &mut vh)?;
+        let (u, vh) = (u.download(stream)?, vh.download(stream)?);
+        lapack::check_svd(&a, &u, &values.download(stream)?, &vh)?;
+    }
+    Ok(())
 }
 
 /// rocSOLVER divides a problem only from 16 rows on.
 fn divide_and_conquer() -> Outcome {
-    check_both(&sample::matrix(20, 20, 1), false)
+    check_eigen_of(&sample::matrix(20, 20, 1))
 }

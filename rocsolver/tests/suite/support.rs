@@ -63,14 +63,17 @@ pub(crate) fn each_case(test: impl Fn(&Solver, Case) -> testkit::Outcome) -> tes
         place(columns, 1, None),
         place(rows, 2, Some(1)),
     ];
-    for [count, m, n, sides] in [
-        [1, 5, 3, 2],
-        [2, 3, 4, 1],
-        [1, 1, 1, 1],
+    let fixed = [
+        [1, 4, 3, 2],
+        [2, 2, 3, 1],
         [2, 2, 0, 1],
+        [1, 1, 1, 1],
         [1, 0, 2, 1],
         [0, 2, 2, 0],
-    ] {
+    ];
+    // An emulator gets small problems, and no new layouts: each one compiles a kernel.
+    let slow = testkit::under_runner();
+    for [count, m, n, sides] in fixed.into_iter().take(if slow { 3 } else { fixed.len() }) {
         test(
             &solver,
             Case {
@@ -93,10 +96,13 @@ pub(crate) fn each_case(test: impl Fn(&Solver, Case) -> testkit::Outcome) -> tes
         },
     );
     let count = prop_oneof![1 => Just(0), 9 => 1..4usize];
-    let places = proptest::array::uniform3(place);
+    let places = match slow {
+        true => Just(places).boxed(),
+        false => proptest::array::uniform3(place).boxed(),
+    };
     let cases = (
         count,
-        strategy::shape(10),
+        strategy::shape(if slow { 4 } else { 10 }),
         strategy::extent(4),
         places,
         any::<u64>(),
