@@ -61,7 +61,7 @@ impl Event {
         if done {
             self.timeline.complete(self.mark.ticket);
         }
-        Ok(done)
+        crate::order::spoilage::check().map(|()| done)
     }
 
     /// Blocks until the work before it is done.
@@ -73,7 +73,7 @@ impl Event {
         self.check_observable("Event::synchronize")?;
         self.mark.event.synchronize()?;
         self.timeline.complete(self.mark.ticket);
-        Ok(())
+        crate::order::spoilage::check()
     }
 
     /// Waits for both events, and gives the device time from `earlier` to this one, or zero if

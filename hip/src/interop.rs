@@ -21,5 +21,6 @@
 //! ```
 
 pub use crate::graph::{is_capturing, refuse_during_capture};
+pub use crate::order::spoilage::{spoil_results, take_spoilage};
 pub use crate::order::{DeferFrees, Resource, Submission};
 pub use crate::runtime::{Handle, check, explain_missing_kernels, function, output};

@@ -187,7 +187,7 @@ impl Stream {
         // SAFETY: the stream is alive.
         unsafe { call!(sys::hipStreamSynchronize(self.as_raw())) }?;
         self.0.timeline.complete(ticket);
-        Ok(())
+        crate::order::spoilage::check()
     }
 
     /// Whether the work queued so far is done.
@@ -207,7 +207,7 @@ impl Stream {
         if done {
             self.0.timeline.complete(ticket);
         }
-        Ok(done)
+        crate::order::spoilage::check().map(|()| done)
     }
 
     /// Marks the point that the queue has reached, for waiting and timing.

@@ -59,9 +59,16 @@ impl Clique {
         self.failure.get().cloned().map_or(Ok(()), Err)
     }
 
-    /// Makes every later call fail, with the first such error.
+    /// Makes every later call fail, with the first such error. If work is unfinished, so do waits.
     pub(crate) fn fail(&self, error: &Error) {
-        self.failure.get_or_init(|| error.clone());
+        self.failure.get_or_init(|| {
+            let idle = |rank: &Rank| matches!(rank.progress.waited(), Ok(None));
+            if !self.ranks.iter().all(idle) {
+                let attempt = "results are invalid until rccl::take_failure is called";
+                hip::interop::spoil_results(error.clone().context(attempt));
+            }
+            error.clone()
+        });
     }
 
     /// Ends the work of every rank. [`Self::fail`] comes first, and no [`Turn`] is held.

@@ -21,8 +21,8 @@
 //!
 //! Joining and every operation have a deadline ([`Builder::timeout`]). When it passes, the
 //! communicator is aborted, which ends every wait that is stuck behind it, and all later calls on
-//! it fail. An aborted operation leaves unspecified values in its output, so call
-//! [`Communicator::synchronize`] or [`Communicator::check`] before trusting a result.
+//! it fail. An aborted operation leaves unspecified values in its output, so every wait and
+//! download in the process then fails too, until [`take_failure`].
 //!
 //! # Limits
 //!
@@ -64,6 +64,13 @@ pub fn version() -> hip::Result<(u32, u32, u32)> {
     let code = unsafe { hip::interop::output(|out| hip::call!(sys::ncclGetVersion(out))) }?;
     let code = code.unsigned_abs();
     Ok((code / 10_000, code / 100 % 100, code % 100))
+}
+
+/// Gives the error of an aborted operation, if there was one, and lets waits succeed again.
+///
+/// The operation's output, and whatever was computed from it, keeps its unspecified values.
+pub fn take_failure() -> Option<hip::Error> {
+    hip::interop::take_spoilage()
 }
 
 /// Locks bookkeeping that stays consistent if its holder panics.

@@ -186,7 +186,7 @@ impl Device {
         unsafe { call!(sys::hipDeviceSynchronize()) }?;
         drop(no_capture);
         reaper::collect();
-        Ok(())
+        crate::order::spoilage::check()
     }
 
     /// Whether this device's kernels could use `peer`'s memory.

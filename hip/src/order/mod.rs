@@ -20,6 +20,7 @@ mod mark;
 pub(crate) mod reaper;
 mod resource;
 mod shortcut;
+pub(crate) mod spoilage;
 mod submission;
 mod timeline;
 mod tracker;

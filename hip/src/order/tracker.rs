@@ -203,6 +203,7 @@ impl Tracker {
             mode: access.mode,
         };
         conflicts.iter().try_for_each(Stamp::wait)?;
+        super::spoilage::check()?;
         Ok(guard)
     }
 

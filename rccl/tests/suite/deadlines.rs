@@ -45,8 +45,22 @@ fn a_missing_rank_ends_a_plain_download() -> Outcome {
     assert_eq!(a.stream().download(&x)?, [3]);
 
     a.all_reduce_in_place(&mut x, Sum)?;
-    a.stream().download(&x)?;
+    let downloaded = a.stream().download(&x);
     let words = ["a collective on device 0", "aborted", "Builder::timeout"];
+    assert_error(downloaded, ErrorKind::Timeout, &words);
+    let mut copy = hip::PinnedBuffer::zeros(&b.stream().device(), 1)?;
+    b.stream().copy(&x, &mut copy)?;
+    let event = b.stream().record()?;
+    for waited in [
+        copy.read().map(drop),
+        event.synchronize(),
+        event.is_done().map(drop),
+        b.stream().is_done().map(drop),
+        b.stream().device().synchronize(),
+    ] {
+        assert_error(waited, ErrorKind::Timeout, &["rccl::take_failure"]);
+    }
+    assert!(rccl::take_failure().is_some());
     assert_error(a.check(), ErrorKind::Timeout, &words);
     assert_error(a.synchronize(), ErrorKind::Timeout, &words);
     assert_error(
@@ -111,7 +125,7 @@ fn a_dropped_rank_with_stuck_work_is_aborted_later() -> Outcome {
     a.receive(&mut x, 1)?;
     drop((a, b, x));
     assert_eq!(calls("ncclCommAbort"), 0, "the drop waited");
-    stream.synchronize()?;
+    assert_error(stream.synchronize(), ErrorKind::Timeout, &["aborted"]);
     drop(stream);
     assert_eq!((calls("ncclCommAbort"), calls("ncclCommDestroy")), (2, 0));
     assert!(rocm_cpu::leaks().is_empty());
