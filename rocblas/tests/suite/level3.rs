@@ -161,11 +161,13 @@ fn rank_inputs<T: Value>(t: &Trial<'_>, order: Order, hermitian: bool) -> (Order
     )
 }
 
+type RankK<T, F> = fn(&rocblas::Blas, [&Factor<F>; 2], &Input<T>, &mut Half<T>) -> hip::Result<()>;
+
 /// `syrk` or `herk`, whose factors are of type `F`.
 fn rank_k<T: Field + Value, F: Value>(
     t: &Trial<'_>,
     hermitian: bool,
-    call: fn(&rocblas::Blas, [&Factor<F>; 2], &Input<T>, &mut Half<T>) -> hip::Result<()>,
+    call: RankK<T, F>,
 ) -> Option<()> {
     let (alpha, beta, order) = (t.factor::<F>(), t.factor::<F>(), t.order());
     let (stored, is_adjoint) = rank_inputs::<T>(t, order, hermitian);
