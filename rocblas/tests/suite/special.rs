@@ -27,6 +27,21 @@ pub(crate) fn tests() -> Vec<Test> {
     ]
 }
 
+/// Lays `x` out on the host, and uploads it in one piece.
+fn dense<T: rocblas::Number>(
+    stream: &hip::Stream,
+    x: &Array2<T>,
+    order: Order,
+) -> hip::Result<Matrix<T>> {
+    let stored = if order == Order::RowMajor {
+        x.view()
+    } else {
+        x.t()
+    };
+    let values: Vec<T> = stored.iter().copied().collect();
+    Matrix::new(stream.upload(&values)?, [x.nrows(), x.ncols()], order)
+}
+
 fn int8((m, n, k): (usize, usize, usize), orders: [Order; 3], blas: &rocblas::Blas) -> Outcome {
     let stream = blas.stream();
     let whole = |rows, columns, seed| sample::integers::<f32>(rows, columns, 127, seed);
@@ -35,10 +50,8 @@ fn int8((m, n, k): (usize, usize, usize), orders: [Order; 3], blas: &rocblas::Bl
         whole(k, n, 2),
         whole(m, n, 3).mapv(|x| x as i32),
     );
-    let upload = |x: &Array2<f32>, order| {
-        Matrix::upload(stream, &x.mapv(|x| x as i8))?.to_dense(stream, order)
-    };
-    let mut out = Matrix::upload(stream, &c)?.to_dense(stream, orders[2])?;
+    let upload = |x: &Array2<f32>, order| dense(stream, &x.mapv(|x| x as i8), order);
+    let mut out = dense(stream, &c, orders[2])?;
     blas.gemm(
         2,
         &upload(&a, orders[0])?,
