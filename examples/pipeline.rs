@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use rocm::hip::map::Expr;
 use rocm::hip::{Buffer, Device, Event, PinnedBuffer, Stream};
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
@@ -13,7 +14,7 @@ type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 const CHUNKS: usize = 8;
 
 /// Steps of a random number generator per element, about as slow as copying that element.
-const STEPS: usize = 400;
+const STEPS: usize = 200;
 
 /// When a stage of one chunk started and ended.
 type Interval = (Event, Event);
@@ -49,7 +50,8 @@ impl Job {
             compute.wait(&upload.1)?;
             kernels.push(timed(compute, || {
                 compute.update((), &mut chunk, |(), x| {
-                    (0..steps).fold(x, |x, _| (x ^ (x >> 7)) * 69_069 + 1)
+                    let [shift, factor, one] = [7u32, 69_069, 1].map(Expr::from);
+                    (0..steps).fold(x, |x, _| (x ^ (x >> shift)) * factor + one)
                 })
             })?);
             down.copy(&chunk, output)?;

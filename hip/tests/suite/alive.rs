@@ -126,17 +126,20 @@ fn a_forgotten_submission_leaks_instead_of_freeing() -> Outcome {
 
 /// The slot is made before HIP's own thread-local state, and so is destroyed after it.
 fn thread_locals_may_hold_buffers() -> Outcome {
-    thread_local!(static SLOT: std::cell::RefCell<Option<Buffer<u8>>> = const { std::cell::RefCell::new(None) });
-    let stream = stream()?;
-    let free = || stream.device().memory_info().map(|memory| memory.free);
-    drop(stream.zeros::<u8>(1)?);
-    let before = free()?;
-    let other = stream.clone();
+    type Held = Option<(Buffer<u8>, Resource<Arc<()>>)>;
+    thread_local!(static SLOT: std::cell::RefCell<Held> = const { std::cell::RefCell::new(None) });
+    let (stream, witness) = (stream()?, Arc::new(()));
+    let (other, held) = (stream.clone(), Arc::clone(&witness));
     let thread = std::thread::spawn(move || {
-        SLOT.with_borrow_mut(|slot| other.zeros(8 << 20).map(|buffer| *slot = Some(buffer)))
+        SLOT.with_borrow_mut(|slot| {
+            *slot = Some((other.zeros(8)?, Resource::new(&other.device(), held)));
+            hip::Result::Ok(())
+        })
     });
     thread.join().unwrap()?;
-    assert!(free()? + (4 << 20) > before, "the buffer was freed");
+    assert_eq!(Arc::strong_count(&witness), 2, "the free was deferred");
+    stream.synchronize()?;
+    assert_eq!(Arc::strong_count(&witness), 1, "and has happened");
     Ok(())
 }
 
