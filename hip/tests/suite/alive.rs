@@ -133,7 +133,7 @@ fn thread_locals_may_hold_buffers() -> Outcome {
     let thread = std::thread::spawn(move || {
         SLOT.with_borrow_mut(|slot| {
             *slot = Some((other.zeros(8)?, Resource::new(&other.device(), held)));
-            hip::Result::Ok(())
+            Ok::<_, hip::Error>(())
         })
     });
     thread.join().unwrap()?;
