@@ -16,6 +16,7 @@ use testkit::Outcome;
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         isolated(random_programs_give_the_sequential_result),
+        isolated(so_do_programs_with_pitched_copies),
         cpu_only(without_ordering_the_device_reports_races),
     ]
 }
@@ -51,11 +52,11 @@ struct Step {
     value: f32,
 }
 
-fn programs() -> impl Strategy<Value = Vec<Vec<Step>>> {
+fn programs(pitched: bool) -> impl Strategy<Value = Vec<Vec<Step>>> {
     let action = prop_oneof![
         3 => (0..SIDE - 1).prop_map(Action::FillRows),
         5 => (0..SIDE - 1).prop_map(Action::CopyRows),
-        1 => Just(Action::CopyTransposed),
+        1 => Just(if pitched { Action::CopyTransposed } else { Action::Kernel }),
         4 => any::<bool>().prop_map(|accumulate| Action::Gemm { accumulate }),
         3 => Just(Action::Kernel),
         3 => any::<(bool, bool)>().prop_map(|(pooled, forget)| Action::Replace { pooled, forget }),
@@ -292,10 +293,18 @@ impl World {
     }
 }
 
-fn random_programs_give_the_sequential_result() -> Outcome {
-    testkit::property(150, programs(), |threads| {
+fn check_programs(pitched: bool) -> Outcome {
+    testkit::property(100, programs(pitched), |threads| {
         Ok(World::new()?.run_all(&threads)?)
     })
+}
+
+fn random_programs_give_the_sequential_result() -> Outcome {
+    check_programs(false)
+}
+
+fn so_do_programs_with_pitched_copies() -> Outcome {
+    check_programs(true)
 }
 
 fn without_ordering_the_device_reports_races() -> Outcome {
@@ -305,7 +314,7 @@ fn without_ordering_the_device_reports_races() -> Outcome {
     std::panic::set_hook(Box::new(|_| ()));
     let mut raced = 0;
     for _ in 0..20 {
-        let threads = programs().new_tree(&mut runner).unwrap().current();
+        let threads = programs(true).new_tree(&mut runner).unwrap().current();
         rocm_cpu::ignore_waits(true);
         let world = World::new()?;
         let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| world.run_all(&threads)));
