@@ -7,7 +7,7 @@ use rocm::rocsolver::Solver;
 use crate::Outcome;
 
 pub(crate) fn run(stream: &Stream) -> Outcome<String> {
-    let (n, sides) = (24, 3);
+    let (n, sides) = (16, 3);
     let a = sample::matrix::<f64>(n, n, 1);
     let b = sample::matrix::<f64>(n, sides, 2);
     let mut x = Matrix::zeros(stream, n, sides)?;
