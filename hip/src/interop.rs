@@ -21,6 +21,7 @@
 //! ```
 
 pub use crate::graph::{is_capturing, refuse_during_capture};
+pub use crate::memory::{alias, assume_unique};
 pub use crate::order::spoilage::{spoil_results, take_spoilage};
 pub use crate::order::{DeferFrees, Resource, Submission};
 pub use crate::runtime::{Handle, check, explain_missing_kernels, function, output};

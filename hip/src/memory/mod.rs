@@ -1,5 +1,6 @@
 //! Contiguous memory that devices can use.
 
+mod alias;
 mod allocate;
 mod host;
 mod managed;
@@ -9,6 +10,7 @@ mod raw;
 mod span;
 pub mod storage;
 
+pub use alias::{alias, assume_unique};
 pub(crate) use allocate::byte_len;
 pub use host::{HostMut, HostRef};
 pub use managed::{Advice, Location, ManagedBuffer};
