@@ -47,6 +47,7 @@ fn run_all(skips: &str, probe: Probe, tests: Vec<Test>) -> Outcome {
         probe,
         start: OnceLock::new(),
         show_output: arguments.nocapture,
+        include_faults: arguments.include_ignored,
         skipped: Mutex::default(),
     });
     let trials: Vec<_> = tests.into_iter().map(|test| run.trial(test)).collect();
@@ -76,6 +77,7 @@ struct Run {
     probe: Probe,
     start: OnceLock<rocm_core::Result<Start>>,
     show_output: bool,
+    include_faults: bool,
     skipped: Mutex<BTreeMap<String, String>>,
 }
 
@@ -95,6 +97,7 @@ impl Run {
                 platform: platform::current()?.platform(),
                 architecture: ARCHITECTURE.get_or_init(|| architecture.to_owned()).clone(),
                 runner: under_runner(),
+                faulty: !self.include_faults,
             };
             Ok(Start {
                 site,

@@ -25,14 +25,17 @@
 //! # The skip list
 //!
 //! ```text
-//! # [may-skip]  WHERE            TESTS      REASON
-//! nvidia                         pitched::* CUDA rounds pitches differently
-//! amd:gfx1201+runner             fft::*     the emulator computes wrong values
-//! may-skip      amd,nvidia       peer::*    needs two devices
+//! # [KIND]  WHERE               TESTS       REASON
+//!           nvidia              pitched::*  CUDA rounds pitches differently
+//! fault     amd:gfx1201+runner  fft::*      the emulator computes wrong values
+//! may-skip  amd,nvidia          peer::*     needs two devices
 //! ```
 //!
-//! A plain line skips its tests without running them. A `may-skip` line lets them run and call
-//! [`skip`]; in any other test that call is a failure. `WHERE` lists platforms, each with an
+//! A plain line skips its tests without running them. So does a `fault` line, except under
+//! `--include-ignored`, which shows whether the fault is still there. A `may-skip` line lets them
+//! run and call [`skip`]; in any other test that call is a failure.
+//!
+//! `WHERE` lists platforms, each with an
 //! optional `:ARCHITECTURE` and an optional `+runner`, which limits it to runs behind a command
 //! prefix such as an emulator. In `TESTS`, `*` stands for any text.
 //!

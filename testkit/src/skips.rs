@@ -10,6 +10,8 @@ pub(crate) struct Site {
     pub(crate) platform: Platform,
     pub(crate) architecture: String,
     pub(crate) runner: bool,
+    /// Whether `fault` lines hold.
+    pub(crate) faulty: bool,
 }
 
 /// One entry of a line's `WHERE`.
@@ -48,8 +50,16 @@ impl Place {
     }
 }
 
+/// What a line does to its tests.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Skip,
+    Fault,
+    MaySkip,
+}
+
 struct Line {
-    may_skip: bool,
+    kind: Kind,
     places: Vec<Place>,
     tests: WildMatch,
     reason: String,
@@ -58,13 +68,17 @@ struct Line {
 impl Line {
     fn parse(text: &str) -> Result<Self, Failure> {
         let mut words = text.split_whitespace().peekable();
-        let may_skip = words.next_if_eq(&"may-skip").is_some();
+        let kind = match words.next_if(|word| ["may-skip", "fault"].contains(word)) {
+            Some("fault") => Kind::Fault,
+            Some(_) => Kind::MaySkip,
+            None => Kind::Skip,
+        };
         let (Some(places), Some(tests), Some(_)) = (words.next(), words.next(), words.peek())
         else {
-            return Err("expected [may-skip] WHERE TESTS REASON".into());
+            return Err("expected [may-skip|fault] WHERE TESTS REASON".into());
         };
         Ok(Self {
-            may_skip,
+            kind,
             places: places
                 .split(',')
                 .map(Place::parse)
@@ -89,20 +103,21 @@ impl Skips {
             .map(Self)
     }
 
-    fn find(&self, test: &str, site: &Site, may_skip: bool) -> Option<&Line> {
+    fn find(&self, test: &str, site: &Site, kind: Kind) -> Option<&Line> {
         self.0.iter().find(|line| {
-            line.may_skip == may_skip
+            line.kind == kind
                 && line.tests.matches(test)
                 && line.places.iter().any(|place| place.covers(site))
         })
     }
 
     pub(crate) fn reason_not_to_run(&self, test: &str, site: &Site) -> Option<&str> {
-        self.find(test, site, false)
+        self.find(test, site, Kind::Skip)
+            .or_else(|| self.find(test, site, Kind::Fault).filter(|_| site.faulty))
             .map(|line| line.reason.as_str())
     }
 
     pub(crate) fn may_skip(&self, test: &str, site: &Site) -> bool {
-        self.find(test, site, true).is_some()
+        self.find(test, site, Kind::MaySkip).is_some()
     }
 }

@@ -141,6 +141,11 @@ fn listed_skips_apply_only_where_they_say() {
         ],
     )
     .skipped(skipped);
+    let fault = [(SKIPS, "fault amd * a reason")];
+    run("errs", &fault).skipped(skipped);
+    let all = ["--include-ignored", "--exact", "subject::errs"];
+    run_in(Path::new("."), &all, &fault).failed("invalid digit");
+    run_in(Path::new("."), &all, &[(SKIPS, "amd * a reason")]).skipped(skipped);
     for line in ["amd *", "intel * why", "amd+emulator * why"] {
         run("passes", &[(SKIPS, line)]).expect(false, &["skips.txt, line 1"]);
     }
