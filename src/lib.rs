@@ -19,6 +19,7 @@
 //! | feature | adds |
 //! | --- | --- |
 //! | `rocblas`, `hipblaslt`, `rocsolver`, `rocfft`, `rocrand`, `rocsparse`, `rccl` | that library |
+//! | `half` | `f16` and `bf16` in `hip` and `rocblas`; the other libraries always have them |
 //! | `full` | all of those |
 //! | `ndarray`, `sprs` | conversions with those crates |
 //! | `zstd` | compressed code objects |

@@ -6,7 +6,6 @@ mod name;
 mod no_device;
 mod os;
 
-use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -49,20 +48,20 @@ pub(crate) struct Loaded {
 
 /// Opens `library` once. A failure is not remembered.
 pub(crate) fn load(library: Library) -> Result<&'static Loaded> {
-    static LOADED: Mutex<BTreeMap<Library, &'static Loaded>> = Mutex::new(BTreeMap::new());
+    static LOADED: Mutex<Vec<(Library, &'static Loaded)>> = Mutex::new(Vec::new());
 
     if library.needs_hip() {
         load(Library::Hip).map_err(|error| error.context(format_args!("{library} needs HIP")))?;
     }
     let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(known) = loaded.get(&library) {
+    if let Some((_, known)) = loaded.iter().find(|(name, _)| *name == library) {
         return Ok(known);
     }
     let opened = open(library);
     // Dependencies stay loaded even if the library itself failed.
     watch_exit();
     let opened = Box::leak(Box::new(opened?));
-    loaded.insert(library, opened);
+    loaded.push((library, opened));
     Ok(opened)
 }
 

@@ -101,9 +101,16 @@ impl fmt::Display for VendorStatus {
 /// A failure: what was attempted, why it failed, and what to do about it.
 ///
 /// `Debug` prints the same text as `Display`, so `fn main() -> Result<()>` reads well.
-#[derive(Clone, thiserror::Error)]
-#[error("{0}")]
+#[derive(Clone)]
 pub struct Error(Box<Details>);
+
+impl std::error::Error for Error {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}
 
 #[derive(Clone)]
 struct Details {

@@ -29,6 +29,7 @@ mod memory;
 mod order;
 pub mod quantize;
 mod runtime;
+mod sort;
 mod stream;
 mod tensor;
 mod thread;
@@ -39,6 +40,7 @@ pub use device::{Device, Limit, MemoryInfo, Properties};
 pub use event::Event;
 pub use future::Pending;
 pub use graph::{Capture, Graph};
+#[cfg(feature = "half")]
 pub use half::{bf16, f16};
 pub use hip_sys as sys;
 pub use memory::{

@@ -43,6 +43,7 @@
 //! | --- | --- |
 //! | `std` (default) | `alloc`, and AVX2 or AVX-512 chosen at run time |
 //! | `alloc` | `MxVector`, `MxMatrix` and `PackedVec` |
+//! | `half` (default) | conversions with `f16` and `bf16` |
 //! | `bytemuck` | `Pod` for the one-byte types and [`MxBlock`] |
 //! | `serde` | `Serialize` and `Deserialize` |
 //! | `num-traits` | `Num`, `Bounded` and the casts |
@@ -59,6 +60,8 @@ mod codec;
 mod convert;
 mod error;
 mod format;
+#[cfg(feature = "half")]
+mod halves;
 mod mx;
 mod pack;
 #[cfg(feature = "alloc")]

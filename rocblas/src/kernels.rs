@@ -2,7 +2,7 @@
 //!
 //! rocBLAS ends the process when it finds none for the GPU, so this looks first.
 
-use std::collections::BTreeSet;
+use std::collections::BinaryHeap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -127,10 +127,12 @@ fn architectures_in(folder: &Path) -> Option<Vec<String>> {
         return None;
     }
     let kernels = ["TensileLibrary_lazy_gfx", "TensileLibrary_gfx", "gfx"];
-    let found: BTreeSet<_> = (names.iter())
+    let found: BinaryHeap<_> = (names.iter())
         .filter(|name| kernels.iter().any(|start| name.starts_with(start)))
         .filter_map(|name| architecture(name).map(str::to_owned))
         .collect();
+    let mut found = found.into_sorted_vec();
+    found.dedup();
     let unlistable = folder.is_dir() && folder.read_dir().is_err();
-    (!found.is_empty() || names.is_empty() && !unlistable).then(|| found.into_iter().collect())
+    (!found.is_empty() || names.is_empty() && !unlistable).then_some(found)
 }

@@ -94,6 +94,7 @@ pub(crate) enum Trait {
     Level3,
     AsksLate,
     NeverAsks,
+    #[cfg_attr(not(feature = "half"), expect(dead_code))]
     OnlyBatches,
     NoBatches,
 }

@@ -1,6 +1,7 @@
 //! One library file, and whether it belongs to ROCm 7.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
 
 use super::name::{Naming, version_key};
@@ -96,20 +97,26 @@ pub(super) fn already_loaded(library: Library) -> Option<(os::Handle, LibraryFil
 pub(super) fn versions(folder: &Path, stem: &str) -> Vec<LibraryFile> {
     let mut paths = entries(folder, |name| Naming::HOST.matches(name, stem));
     paths.retain(|path| path.is_file());
-    let mut files: Vec<_> = paths.into_iter().map(LibraryFile::read).collect();
-    files.sort_by_key(|file| file_name(&file.path) != file.soname);
-    files
+    let files = paths.into_iter().map(LibraryFile::read);
+    let (mut links, others): (Vec<_>, _) =
+        files.partition(|file| file_name(&file.path) == file.soname);
+    links.extend(others);
+    links
 }
 
 /// The entries of `folder` whose names pass `filter`, highest version first.
 pub(super) fn entries(folder: &Path, filter: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let listing = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> = listing
+    let ranked: BinaryHeap<_> = listing
         .filter(|entry| entry.file_name().to_str().is_some_and(&filter))
         .map(|entry| entry.path())
+        .map(|path| (Reverse(version_key(&file_name(&path))), path))
         .collect();
-    paths.sort_by_cached_key(|path| (Reverse(version_key(&file_name(path))), path.clone()));
-    paths
+    ranked
+        .into_sorted_vec()
+        .into_iter()
+        .map(|(_, path)| path)
+        .collect()
 }
 
 pub(super) fn file_name(path: &Path) -> String {

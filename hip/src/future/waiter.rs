@@ -3,8 +3,8 @@
 //! A host callback would be simpler, but none comes after a device fault. A thread takes only
 //! events of one stream in their order, so no event waits behind a later one.
 
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 
 use crate::order::reaper;
@@ -21,7 +21,7 @@ struct Waiter {
     thread: std::thread::ThreadId,
     last: Event,
     taken: usize,
-    jobs: Sender<(Event, Then)>,
+    jobs: VecDeque<(Event, Then)>,
 }
 
 static WAITERS: Mutex<Vec<Waiter>> = Mutex::new(Vec::new());
@@ -37,36 +37,34 @@ pub(super) fn after(event: Event, then: Then) -> Result<()> {
     let index = match waiters.iter().position(in_order) {
         Some(index) => index,
         None => {
-            let (jobs, queue) = mpsc::channel();
             let builder = std::thread::Builder::new().name("hip-waiter".into());
-            let thread = builder.spawn(move || serve(&queue)).map_err(|cause| {
+            let thread = builder.spawn(serve).map_err(|cause| {
                 Error::new(ErrorKind::Io, cause).context("starting a thread to await the device")
             })?;
             waiters.push(Waiter {
                 thread: thread.thread().id(),
                 last: event.clone(),
                 taken: 0,
-                jobs,
+                jobs: VecDeque::new(),
             });
             waiters.len() - 1
         }
     };
     let waiter = &mut waiters[index];
     (waiter.last, waiter.taken) = (event.clone(), waiter.taken + 1);
-    waiter
-        .jobs
-        .send((event, then))
-        .expect("a waiter is listed only while it receives");
+    waiter.jobs.push_back((event, then));
     Ok(())
 }
 
-fn serve(queue: &Receiver<(Event, Then)>) {
+fn serve() {
     let _busy = reaper::Background::begin();
+    let thread = std::thread::current().id();
     let mut garbage = Vec::new();
     loop {
         let mut waiters = lock(&WAITERS);
-        let Ok((event, then)) = queue.try_recv() else {
-            waiters.retain(|waiter| waiter.thread != std::thread::current().id());
+        let own = waiters.iter_mut().find(|waiter| waiter.thread == thread);
+        let Some((event, then)) = own.and_then(|waiter| waiter.jobs.pop_front()) else {
+            waiters.retain(|waiter| waiter.thread != thread);
             return;
         };
         drop(waiters);

@@ -1,6 +1,5 @@
 //! The generated kernels that are loaded, by what they were generated from.
 
-use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -21,15 +20,16 @@ const CAPACITY: usize = 512;
 /// A generated kernel named `run`, whose one parameter is a struct of 64-bit words.
 pub(crate) struct Kernel(RawFunction);
 
-struct Entry<V> {
+struct Entry<K, V> {
+    key: K,
     kernel: Arc<V>,
     last_use: u64,
 }
 
 struct Loaded<K, V> {
     clock: u64,
-    /// By the device's ordinal.
-    devices: BTreeMap<usize, BTreeMap<K, Entry<V>>>,
+    /// By the device's ordinal, each sorted by key.
+    devices: Vec<Vec<Entry<K, V>>>,
 }
 
 /// Kernels by device and key. When it is full, the one that was used longest ago is unloaded.
@@ -54,13 +54,15 @@ impl<K: Ord + Clone, V> Cache<K, V> {
     pub(crate) const fn new() -> Self {
         Self(Mutex::new(Loaded {
             clock: 0,
-            devices: BTreeMap::new(),
+            devices: Vec::new(),
         }))
     }
 
     fn find(&self, ordinal: usize, key: &K) -> Option<Arc<V>> {
         let loaded = &mut *lock(&self.0);
-        let entry = loaded.devices.get_mut(&ordinal)?.get_mut(key)?;
+        let entries = loaded.devices.get_mut(ordinal)?;
+        let at = entries.binary_search_by(|entry| entry.key.cmp(key)).ok()?;
+        let entry = &mut entries[at];
         loaded.clock += 1;
         entry.last_use = loaded.clock;
         Some(Arc::clone(&entry.kernel))
@@ -72,16 +74,24 @@ impl<K: Ord + Clone, V> Cache<K, V> {
         let mut loaded = lock(&self.0);
         loaded.clock += 1;
         let entry = Entry {
+            key: key.clone(),
             kernel: Arc::clone(&kernel),
             last_use: loaded.clock,
         };
-        let entries = loaded.devices.entry(ordinal).or_default();
-        let mut displaced = entries.insert(key.clone(), entry);
-        if entries.len() > CAPACITY {
-            let oldest = entries.iter().min_by_key(|(_, entry)| entry.last_use);
-            let oldest = oldest.map(|(key, _)| key.clone());
-            displaced = oldest.and_then(|key| entries.remove(&key));
+        if loaded.devices.len() <= ordinal {
+            loaded.devices.resize_with(ordinal + 1, Vec::new);
         }
+        let entries = &mut loaded.devices[ordinal];
+        let displaced = match entries.binary_search_by(|entry| entry.key.cmp(key)) {
+            Ok(at) => Some(std::mem::replace(&mut entries[at], entry)),
+            Err(at) => {
+                entries.insert(at, entry);
+                let oldest = (0..entries.len()).min_by_key(|&at| entries[at].last_use);
+                oldest
+                    .filter(|_| entries.len() > CAPACITY)
+                    .map(|at| entries.remove(at))
+            }
+        };
         // Unloading waits for the device, which other threads need not do.
         drop(loaded);
         drop(displaced);

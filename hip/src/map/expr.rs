@@ -8,7 +8,7 @@ use super::program::{Builtin, Op};
 use super::space::Operand;
 use super::tape::{self, Value};
 use super::{Bits, Integer, Number, Ordered, Real, Scalar};
-use crate::{Complex32, Complex64, bf16, f16};
+use crate::{Complex32, Complex64};
 
 /// A value of type `T` that the device will compute, once for each element.
 ///
@@ -231,7 +231,8 @@ macro_rules! operators {
 
         operators!(@scalar_first $name $method $types);
     )*};
-    (@scalar_first $name:ident $method:ident [$($scalar:ty),*]) => {$(
+    (@scalar_first $name:ident $method:ident [$($(#[$gate:meta])? $scalar:ty),*]) => {$(
+        $(#[$gate])?
         impl ops::$name<Expr<Self>> for $scalar {
             type Output = Expr<Self>;
 
@@ -244,14 +245,16 @@ macro_rules! operators {
 }
 
 operators! {
-    Number [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f16, bf16, f32, f64, Complex32, Complex64]:
+    Number [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64, Complex32, Complex64,
+        #[cfg(feature = "half")] half::f16, #[cfg(feature = "half")] half::bf16]:
     Add add AddAssign add_assign Add,
     Sub sub SubAssign sub_assign Sub,
     Mul mul MulAssign mul_assign Mul,
     Div div DivAssign div_assign Div
 }
 operators! {
-    Ordered [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f16, bf16, f32, f64]:
+    Ordered [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64,
+        #[cfg(feature = "half")] half::f16, #[cfg(feature = "half")] half::bf16]:
     Rem rem RemAssign rem_assign Rem
 }
 operators! {

@@ -2,7 +2,7 @@
 
 use lowp::{F4E2M1, F6E2M3, F6E3M2, F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, Format, MxInt8};
 
-use crate::{Complex, Complex32, Complex64, Element, bf16, f16};
+use crate::{Complex, Complex32, Complex64, Element};
 
 /// A scalar type at run time. Its `Debug` form is its name in device code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,7 +79,7 @@ pub trait Integer: Ordered + Bits {}
 /// An [`Integer`] or `bool`.
 pub trait Bits: Scalar {}
 
-/// [`struct@f16`], [`bf16`], `f32` or `f64`.
+/// `f16`, `bf16`, `f32` or `f64`.
 pub trait Float: Ordered {}
 
 impl Scalar for bool {}
@@ -168,7 +168,9 @@ const _: () = assert!(usize::BITS == 64 && cfg!(target_endian = "little"));
 
 integers!(i8 => I8, i16 => I16, i32 => I32, i64 => I64, isize => I64);
 integers!(u8 => U8, u16 => U16, u32 => U32, u64 => U64, usize => U64);
-floats!(f16 => F16 in f32, bf16 => Bf16 in f32, f32 => F32 in f32, f64 => F64 in f64);
+#[cfg(feature = "half")]
+floats!(half::f16 => F16 in f32, half::bf16 => Bf16 in f32);
+floats!(f32 => F32 in f32, f64 => F64 in f64);
 narrow!(
     F8E4M3, F8E5M2, F8E4M3Fnuz, F8E5M2Fnuz, F6E2M3, F6E3M2, F4E2M1, MxInt8
 );

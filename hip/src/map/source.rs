@@ -1,6 +1,5 @@
 //! Writing a [`Program`] as C++.
 
-use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
 
 use lowp::Format;
@@ -71,14 +70,16 @@ impl Program {
         each: &str,
     ) -> fmt::Result {
         let access = |slot: u8| self.operands[usize::from(slot)];
-        let mut loaded = BTreeSet::new();
+        let mut loaded = vec![false; self.operands.len()];
         for &Node { op, ty, .. } in section {
             match op {
-                Op::Load(slot) if loaded.insert(slot) => writeln!(
-                    f,
-                    "  const auto operand{slot} = load<{ty:?}, N, {:?}>(all, at, {slot});",
-                    access(slot)
-                )?,
+                Op::Load(slot) if !std::mem::replace(&mut loaded[usize::from(slot)], true) => {
+                    writeln!(
+                        f,
+                        "  const auto operand{slot} = load<{ty:?}, N, {:?}>(all, at, {slot});",
+                        access(slot)
+                    )?
+                }
                 Op::Store(slot) => writeln!(f, "  Pack<{ty:?}, N> operand{slot};")?,
                 _ => {}
             }
@@ -169,8 +170,10 @@ impl fmt::Display for Program {
             f,
             "constexpr int OPERANDS = {operands}, SCALARS = {scalars};"
         )?;
-        for ty in BTreeSet::from_iter(self.nodes.iter().map(|node| node.ty)) {
-            if let Some(format) = ty.format() {
+        let mut declared = Vec::new();
+        for &Node { ty, .. } in self.nodes.iter() {
+            if let Some(format) = ty.format().filter(|_| !declared.contains(&ty)) {
+                declared.push(ty);
                 writeln!(f, "using {ty:?} = {};", narrow_type(format))?;
             }
         }

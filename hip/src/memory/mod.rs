@@ -21,7 +21,7 @@ pub use span::{Buffer, PinnedBuffer, Slice, SliceMut, Span};
 
 /// A type that device memory can hold: any [`bytemuck::Pod`].
 ///
-/// That covers the integers and floats, [`f16`](crate::f16), [`bf16`](crate::bf16),
+/// That covers the integers and floats, `f16` and `bf16` (with the `half` feature),
 /// [`Complex`](crate::Complex), arrays, and your own `#[repr(C)]` structs that derive `Pod`.
 /// Every bit pattern must be a value, so `bool`, enums and references are ruled out:
 ///

@@ -31,12 +31,13 @@ pub use scaled::{
 
 use crate::map::{Float, Real};
 
-/// A type that the device quantises from and dequantises to: `f32`, [`struct@crate::f16`] or
-/// [`bf16`](crate::bf16).
+/// A type that the device quantises from and dequantises to: `f32`, `f16` or `bf16`.
 pub trait Wide: Float + lowp::Wide {}
 
 impl Wide for f32 {}
+#[cfg(feature = "half")]
 impl Wide for crate::f16 {}
+#[cfg(feature = "half")]
 impl Wide for crate::bf16 {}
 
 /// A type that the device quantises to: any [`lowp::Element`].

@@ -60,12 +60,14 @@ macro_rules! element {
             }
 
             /// As [`from_f32`](Self::from_f32), rounding once.
+            #[cfg(feature = "half")]
             #[inline]
             pub const fn from_f16(value: half::f16) -> Self {
                 Self::from_f32(value.to_f32_const())
             }
 
             /// As [`from_f32`](Self::from_f32), rounding once.
+            #[cfg(feature = "half")]
             #[inline]
             pub const fn from_bf16(value: half::bf16) -> Self {
                 Self::from_f32(value.to_f32_const())
@@ -86,18 +88,21 @@ macro_rules! element {
             }
 
             /// The exact value.
+            #[cfg(feature = "half")]
             #[inline]
             pub const fn to_f16(self) -> half::f16 {
                 half::f16::from_f32_const(self.to_f32())
             }
 
             /// The exact value.
+            #[cfg(feature = "half")]
             #[inline]
             pub const fn to_bf16(self) -> half::bf16 {
                 half::bf16::from_f32_const(self.to_f32())
             }
         }
 
+        #[cfg(feature = "half")]
         impl From<$name> for half::f16 {
             #[inline]
             fn from(value: $name) -> Self {
@@ -105,6 +110,7 @@ macro_rules! element {
             }
         }
 
+        #[cfg(feature = "half")]
         impl From<$name> for half::bf16 {
             #[inline]
             fn from(value: $name) -> Self {

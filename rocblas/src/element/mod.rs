@@ -2,7 +2,9 @@
 
 mod tables;
 
-use hip::{Complex32, Complex64, Element, bf16, f16};
+use hip::{Complex32, Complex64, Element};
+#[cfg(feature = "half")]
+use hip::{bf16, f16};
 
 use crate::sys::rocblas_datatype;
 use crate::table::{Table, table};
@@ -68,12 +70,16 @@ numbers! {
     i8: rocblas_datatype_i8_r, false, 1;
     i32: rocblas_datatype_i32_r, false, 1;
     i64: rocblas_datatype_invalid, false, 1;
-    f16: rocblas_datatype_f16_r, false, f16::ONE;
-    bf16: rocblas_datatype_bf16_r, false, bf16::ONE;
     f32: rocblas_datatype_f32_r, false, 1.0;
     f64: rocblas_datatype_f64_r, false, 1.0;
     Complex32: rocblas_datatype_f32_c, true, Complex32::ONE;
     Complex64: rocblas_datatype_f64_c, true, Complex64::ONE;
+}
+
+#[cfg(feature = "half")]
+numbers! {
+    f16: rocblas_datatype_f16_r, false, f16::ONE;
+    bf16: rocblas_datatype_bf16_r, false, bf16::ONE;
 }
 
 macro_rules! products {
@@ -95,11 +101,15 @@ products! {
     f64 => f64, f64: dgemm, [dgemv], [];
     Complex32 => Complex32, Complex32: cgemm, [cgemv], [cgeam];
     Complex64 => Complex64, Complex64: zgemm, [zgemv], [zgeam];
+    i8 => i32, i32: (gemm ex), [], [];
+}
+
+#[cfg(feature = "half")]
+products! {
     f16 => f16, f32: (gemm ex), [(hshgemv batches)], [];
     f16 => f32, f32: (gemm ex), [(hssgemv batches)], [];
     bf16 => bf16, f32: (gemm ex), [(tstgemv batches)], [];
     bf16 => f32, f32: (gemm ex), [(tssgemv batches)], [];
-    i8 => i32, i32: (gemm ex), [], [];
 }
 
 macro_rules! floats {
@@ -111,9 +121,13 @@ macro_rules! floats {
     )*};
 }
 
+#[cfg(feature = "half")]
 floats! {
     f16: f16;
     bf16: bf16;
+}
+
+floats! {
     f32: f32, Field, Real;
     f64: f64, Field, Real;
     Complex32: f32, Field;

@@ -1,6 +1,8 @@
 //! Each routine's C functions, by element type.
 
-use hip::{Complex32, Complex64, bf16, f16};
+use hip::{Complex32, Complex64};
+#[cfg(feature = "half")]
+use hip::{bf16, f16};
 
 use crate::table::{Table, table};
 
@@ -13,9 +15,10 @@ macro_rules! tables {
         tables!(@columns $trait $types $($name: $kind, $traits => $cells;)*);
     };
     (@columns $trait:ident {} $($rows:tt)*) => {};
-    (@columns $trait:ident {$type:ident $($types:ident)*}
+    (@columns $trait:ident {$(#[$gate:meta])? $type:ident $($types:tt)*}
         $($name:ident: $kind:ty, [$($flag:ident)*] => {$cell:tt $($cells:tt)*};)*
     ) => {
+        $(#[$gate])?
         impl $trait for $type {
             $(const $name: $kind = table!($cell $($flag)*);)*
         }
@@ -24,7 +27,7 @@ macro_rules! tables {
 }
 
 tables! {
-    Float for { f32 f64 Complex32 Complex64 f16 bf16 }
+    Float for { f32 f64 Complex32 Complex64 #[cfg(feature = "half")] f16 #[cfg(feature = "half")] bf16 }
     AXPY: Table, [] => { saxpy daxpy caxpy zaxpy (axpy ex) (axpy ex) };
     SCAL: Table, [] => { sscal dscal cscal zscal (scal ex) (scal ex) };
     DOT: Table, [] => { sdot ddot cdotu zdotu (dot ex) (dot ex) };

@@ -1,5 +1,6 @@
 //! Everything that a compilation's result depends on.
 
+use std::collections::BinaryHeap;
 use std::fmt::Write;
 use std::sync::OnceLock;
 use std::{env, fs};
@@ -63,8 +64,7 @@ fn identify_compiler() -> Result<String> {
         let name = file.file_name();
         parts.iter().any(|p| name.to_string_lossy().contains(p))
     });
-    let mut files: Vec<_> = compilers.map(|file| file.path()).collect();
-    files.sort();
+    let files = BinaryHeap::from_iter(compilers.map(|file| file.path())).into_sorted_vec();
     for file in [&hiprtc].into_iter().chain(&files) {
         let stamp = fs::metadata(file).map(|data| (data.len(), data.modified().ok()));
         let _ = write!(identity, "\n{} {:?}", file.display(), stamp.ok());

@@ -1,0 +1,14 @@
+//! `cargo xtask sweep`: every `f32` through every conversion path of `lowp`.
+
+use anyhow::{Result, ensure};
+
+use crate::cargo;
+
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    ensure!(arguments.is_empty(), "sweep takes no arguments");
+    let mut command = cargo::command();
+    command.args(["test", "--release", "--package=rocm-lowp", "--test=suite"]);
+    let status = command.args(["--", "--ignored", "sweep::"]).status()?;
+    ensure!(status.success(), "the sweep failed ({status})");
+    Ok(())
+}
