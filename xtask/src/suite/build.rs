@@ -7,14 +7,14 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::Options;
+use super::examples::Examples;
 use crate::cargo::{self, list, text};
 
 /// A package of the workspace.
 pub(crate) struct Package {
     pub(super) name: String,
     pub(crate) folder: PathBuf,
-    /// The examples that its manifest lists in `package.metadata.xtask.needs-arguments`.
-    pub(super) needs_arguments: Vec<String>,
+    pub(super) examples: Examples,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,13 +49,10 @@ pub(crate) fn packages(options: &Options) -> Result<Vec<Package>> {
     let packages = all
         .iter()
         .filter(|package| chosen.contains(text(&package["name"])));
-    let package = |package: &Value| {
-        let examples = list(&package["metadata"]["xtask"]["needs-arguments"]);
-        Package {
-            name: text(&package["name"]).to_owned(),
-            folder: folder(package).to_owned(),
-            needs_arguments: examples.iter().map(|name| text(name).to_owned()).collect(),
-        }
+    let package = |package: &Value| Package {
+        name: text(&package["name"]).to_owned(),
+        folder: folder(package).to_owned(),
+        examples: Examples(package["metadata"]["xtask"].clone()),
     };
     Ok(packages.map(package).collect())
 }

@@ -1,6 +1,7 @@
 //! Building the workspace's tests and examples, and running each program by itself.
 
 mod build;
+mod examples;
 mod options;
 mod tally;
 
@@ -25,6 +26,7 @@ pub(crate) fn run(
     environment: &[(&str, &OsStr)],
 ) -> Result<Report> {
     let mut report = BTreeMap::<_, tally::Tally>::new();
+    let mut gpu = String::new();
     for Program {
         package,
         name,
@@ -58,8 +60,10 @@ pub(crate) fn run(
             continue;
         }
         let tally = report.entry(package.name.clone()).or_default();
-        if kind == Kind::Example && package.needs_arguments.contains(&name) {
-            tally.skip(&format!("example {name}"), "it needs arguments");
+        if kind == Kind::Example
+            && let Some(reason) = package.examples.reason_to_skip(&name, &gpu, options)
+        {
+            tally.skip(&format!("example {name}"), reason);
             continue;
         }
         println!("\n== {}: {name}", package.name);
@@ -68,6 +72,9 @@ pub(crate) fn run(
             Kind::Tests => {
                 command.args(&options.filter);
                 let (output, status) = echo(command)?;
+                if let Some(named) = examples::gpu_named_in(&output) {
+                    named.clone_into(&mut gpu);
+                }
                 tally.add_tests(&name, &output, status.success(), &status.to_string());
             }
             Kind::Example => tally.add_example(&name, echo(command)?.1),
