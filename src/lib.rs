@@ -18,7 +18,7 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
-//! | `rocblas`, `hipblaslt`, `rocsolver`, `rocfft`, `rocrand`, `rocsparse`, `rccl` | that library |
+//! | `rocblas`, `hipblaslt`, `rocsolver`, `rocfft`, `rocrand`, `rocsparse`, `rccl`, `amdsmi` | that library |
 //! | `half` | `f16` and `bf16` in `hip` and `rocblas`; the other libraries always have them |
 //! | `full` | all of those |
 //! | `ndarray`, `sprs` | conversions with those crates |
@@ -26,6 +26,8 @@
 //! | `reference` | CPU mathematics and error bounds to test against |
 //! | `cpu`, `nvidia` | a stand-in [`platform`] for machines with no AMD GPU |
 
+#[cfg(feature = "amdsmi")]
+pub use amdsmi;
 pub use hip;
 pub use hip::{Error, ErrorKind, Result, platform};
 #[cfg(feature = "hipblaslt")]

@@ -3,6 +3,7 @@
 //! `cargo run --release --example tour` makes every stop, and `-- rocblas rocfft` some of them.
 #![forbid(unsafe_code)]
 
+mod amdsmi;
 mod hipblaslt;
 mod kernels;
 mod lowp;
@@ -35,6 +36,7 @@ const STOPS: &[(&str, Stop)] = &[
     ("rocrand", rocrand::run),
     ("rocsparse", rocsparse::run),
     ("rccl", rccl::run),
+    ("amdsmi", amdsmi::run),
 ];
 
 /// Whether this machine lacks what a stop needs, which is no fault of the program.

@@ -20,6 +20,8 @@ mod entry;
 mod pose;
 mod report;
 
+#[cfg(feature = "amdsmi")]
+pub mod amdsmi;
 mod hip;
 #[cfg(feature = "hipblaslt")]
 mod hipblaslt;
@@ -61,6 +63,8 @@ fn probe() -> Result<()> {
 
 fn exports(library: Library) -> Result<Vec<Export>> {
     Ok(match library {
+        #[cfg(feature = "amdsmi")]
+        Library::Amdsmi => amdsmi::exports()?,
         Library::Hip => hip::exports(),
         #[cfg(feature = "hipblaslt")]
         Library::Hipblaslt => hipblaslt::exports(),

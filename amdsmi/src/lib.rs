@@ -1,0 +1,78 @@
+//! Safe GPU readings from AMD SMI. It only reads, and it needs no HIP.
+//!
+//! ```
+//! use amdsmi::{Gpu, Memory, Sensor};
+//!
+//! # fn main() -> amdsmi::Result<()> {
+//! # amdsmi::platform::allow_cpu_fallback();
+//! for gpu in Gpu::all()? {
+//!     let name = gpu.identity()?.name.unwrap_or_default();
+//!     println!("{name} at {}", gpu.pci_address());
+//!     if let Some(used) = gpu.memory_used(Memory::Vram)? {
+//!         assert!(Some(used) <= gpu.memory_total(Memory::Vram)?);
+//!         println!("  {used} in use");
+//!     }
+//!     if let Some(temperature) = gpu.temperature(Sensor::Hotspot)? {
+//!         println!("  {temperature}");
+//!     }
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! A reading that the GPU or its driver does not offer is `None`. Units are types:
+//!
+//! ```compile_fail,E0308
+//! # fn check(gpu: amdsmi::Gpu) -> amdsmi::Result<bool> {
+//! Ok(gpu.power()?.socket > gpu.temperature(amdsmi::Sensor::Edge)?)
+//! # }
+//! ```
+//!
+//! # Versions
+//!
+//! AMD SMI's structs change between its minor versions. Those of 26.0 to 26.5, 27.0 and 27.1 are
+//! known. With a later minor version a reading that needs a struct is an
+//! [`ErrorKind::UnsupportedVersion`] error, and with another major version every reading is.
+//!
+//! # Features
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `hip` | `Gpu::of_device` and `Gpu::device`, to and from a `hip::Device` |
+//! | `cpu`, `nvidia` | a stand-in [`platform`] |
+
+#[cfg(feature = "hip")]
+mod device;
+mod ecc;
+mod events;
+mod gpu;
+mod identity;
+mod layout;
+mod memory;
+mod pci;
+pub mod platform;
+mod power;
+mod processes;
+mod sensors;
+mod throttling;
+mod topology;
+mod units;
+mod vendor;
+
+pub use amdsmi_sys as sys;
+pub use ecc::{BadPage, Block, ErrorCounts, PageState};
+pub use events::{Event, EventKind, Listener};
+pub use gpu::Gpu;
+pub use identity::{Board, Identity, Partition};
+pub use memory::{Memory, Vram};
+pub use pci::{PciAddress, Pcie};
+pub use power::{Power, PowerCap};
+pub use processes::Process;
+pub use rocm_core::{Error, ErrorKind, Result};
+pub use sensors::{Activity, Clock, Frequency, Sensor};
+pub use throttling::{Cause, Die, Throttling, Violation};
+pub use topology::{LinkKind, Route, XgmiLink};
+pub use units::{
+    Bytes, BytesPerSecond, Celsius, Joules, Megahertz, MegatransfersPerSecond, Percent, Rpm, Volts,
+    Watts,
+};
+pub use vendor::version;
