@@ -76,6 +76,17 @@ impl<const N: usize> Layout<N> {
         Self::new(shape, Some(strides))
     }
 
+    /// The same shape with `axes` fastest and no gaps, but for `step` between neighbours.
+    pub(crate) fn packed(&self, axes: &[usize], step: usize) -> Result<Self> {
+        let batch = (0..N).rev().filter(|axis| !axes.contains(axis));
+        let (mut strides, mut next) = ([0; N], step);
+        for axis in axes.iter().rev().copied().chain(batch) {
+            strides[axis] = next as isize;
+            next = next.saturating_mul(self.shape[axis]);
+        }
+        Self::new(self.shape, Some(strides))
+    }
+
     pub(crate) fn check_shape(&self, what: &str, shape: [usize; N]) -> Result<()> {
         if shape == self.shape {
             return Ok(());
@@ -121,13 +132,15 @@ impl Geometry {
     /// `axes` are valid and not empty, and the layouts differ in shape only along the last.
     pub(crate) fn new<const N: usize>(
         axes: &[usize],
+        is_real: bool,
         signal: &Layout<N>,
         spectrum: &Layout<N>,
     ) -> Result<Self> {
         let shape = signal.shape;
         let mut kept: Vec<usize> = axes.iter().rev().copied().collect();
         // An axis of one element changes nothing, unless it is the one that a real transform halves.
-        kept.retain(|&axis| shape[axis] > 1 || Some(&axis) == axes.last());
+        let keeps_last = is_real || axes.iter().all(|&axis| shape[axis] == 1);
+        kept.retain(|&axis| shape[axis] > 1 || keeps_last && Some(&axis) == axes.last());
 
         let mut others: Vec<usize> = (0..N)
             .filter(|&axis| !axes.contains(&axis) && shape[axis] > 1 && signal.extent > 0)

@@ -24,11 +24,25 @@
 //!
 //! rocFFT may overwrite the input of any transform. [`Plan::run`] therefore works on a copy, and
 //! [`Plan::run_overwriting`] saves that copy by borrowing the input mutably.
+//!
+//! # Layouts that are copied
+//!
+//! ROCm 7's rocFFT gets these wrong, so their plans copy the input and the output through packed
+//! arrays of their own:
+//!
+//! - contiguous real rows of even length that are an odd number of elements apart, or that make
+//!   planes with gaps between them;
+//! - interleaved complex signals of over 1024 points, whose length has a prime factor above 17;
+//! - a small real transform along several axes, if it is planned while a plan lives that has the
+//!   same lengths once real rows are halved. To avoid that, plan the real one first.
 
+mod defects;
 mod format;
 mod frequency;
 mod geometry;
 mod plan;
+mod room;
+mod route;
 mod transform;
 mod vendor;
 

@@ -1,14 +1,16 @@
 //! Plans, and running them.
 
-use std::cell::RefCell;
 use std::fmt;
 use std::marker::PhantomData;
 
-use hip::{Complex, Element, Error, Order, Result, Stream, Tensor, TensorViewMut};
+use hip::{Complex, Element, Error, Order, Result, Stream, TensorView, TensorViewMut};
 
 use crate::format::Planes;
+use crate::format::sealed::Kind;
 use crate::geometry::Layout;
-use crate::vendor::Executor;
+use crate::room::{shared, unique};
+use crate::route::Route;
+use crate::vendor::Direction;
 use crate::{Format, Real, sys};
 
 fn check<T: Element, const N: usize>(
@@ -18,6 +20,22 @@ fn check<T: Element, const N: usize>(
 ) -> Result<()> {
     let mut planes = planes.iter().flatten();
     planes.try_for_each(|plane| layout.check(what, plane.shape(), plane.strides()))
+}
+
+/// The real signal with `layout` that lies within a dense `spectrum`.
+fn overlay<'a, E: Element, T: Element, const N: usize>(
+    layout: &Layout<N>,
+    spectrum: TensorViewMut<'a, E, N>,
+) -> Result<TensorViewMut<'a, T, N>> {
+    let reals = spectrum.into_slice(Order::RowMajor)?.cast()?;
+    TensorViewMut::with_strides(reals, layout.shape, layout.strides)
+}
+
+fn reals<'a, E: Element, T: Element, const N: usize>(
+    layout: &Layout<N>,
+    [spectrum, _]: Planes<TensorViewMut<'a, E, N>>,
+) -> Result<Planes<TensorViewMut<'a, T, N>>> {
+    Ok([spectrum.map(|it| overlay(layout, it)).transpose()?, None])
 }
 
 /// A transform from an array of format `I` to another of format `O`, made by a
@@ -32,22 +50,20 @@ fn check<T: Element, const N: usize>(
 /// }
 /// ```
 #[doc(alias = "rocfft_plan")]
-pub struct Plan<I: Format, O, const N: usize> {
-    executor: Executor,
+pub struct Plan<I, O, const N: usize> {
+    route: Route<N>,
     input: Layout<N>,
     output: Layout<N>,
-    /// Where `run` puts its copy of the input, once it has been called.
-    copies: RefCell<Planes<Tensor<I::Element, N>>>,
-    format: PhantomData<fn() -> O>,
+    format: PhantomData<fn(I) -> O>,
 }
 
 impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
-    pub(crate) fn new(executor: Executor, input: Layout<N>, output: Layout<N>) -> Self {
+    pub(crate) fn new(route: Route<N>, input: Layout<N>, output: Layout<N>) -> Self {
         Self {
-            executor,
+            route,
             input,
             output,
-            copies: RefCell::default(),
+
             format: PhantomData,
         }
     }
@@ -72,25 +88,7 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
                 self.input.check_shape("input", plane.shape())?;
             }
             check(&self.output, "output", &output)?;
-            let (mut kept, mut temporary) = (self.copies.borrow_mut(), Planes::default());
-            // What a capture allocates belongs to its graph.
-            let copies = match kept[0].is_none() && hip::interop::is_capturing() {
-                true => &mut temporary,
-                false => &mut *kept,
-            };
-            for (plane, copy) in input.iter().flatten().zip(copies.iter_mut()) {
-                let copy = match copy {
-                    Some(copy) => copy,
-                    None => copy.insert(self.room_for_input()?),
-                };
-                self.stream().copy(plane, copy)?;
-            }
-            self.execute(
-                copies
-                    .each_mut()
-                    .map(|copy| Some(copy.as_mut()?.view_mut())),
-                output,
-            )
+            self.run_on_copy(input, output)
         };
         attempt().map_err(|error| self.explain(error))
     }
@@ -116,10 +114,18 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
             .map_err(|error| self.explain(error))
     }
 
-    fn room_for_input(&self) -> Result<Tensor<I::Element, N>> {
-        // SAFETY: a copy writes every element of the array before the transform reads it.
-        let buffer = unsafe { self.stream().uninit(self.input.extent) }?;
-        Tensor::with_strides(buffer, self.input.shape, self.input.strides)
+    /// The shapes, and the output's strides, have been checked.
+    fn run_on_copy(
+        &self,
+        input: Planes<TensorView<'_, I::Element, N>>,
+        output: Planes<TensorViewMut<'_, O::Element, N>>,
+    ) -> Result<()> {
+        if self.input.extent == 0 {
+            return Ok(());
+        }
+        let operands = &mut (input, output);
+        // SAFETY: the types give the formats, and the layouts have been checked.
+        unsafe { (self.route).run_on_copy(operands, |it| Ok(it.0), |it| Ok(unique(&mut it.1))) }
     }
 
     fn execute(
@@ -129,11 +135,11 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
     ) -> Result<()> {
         check(&self.input, "input", &input)?;
         check(&self.output, "output", &output)?;
-        if self.input.extent == 0 {
-            return Ok(());
+        if self.route.is_detour || self.input.extent == 0 {
+            return self.run_on_copy(shared(&input), output);
         }
         // SAFETY: the types give the formats, and the layouts have been checked.
-        unsafe { self.executor.run(input, output) }
+        unsafe { self.route.executor.run(input, output) }
     }
 
     fn explain(&self, error: Error) -> Error {
@@ -153,22 +159,23 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
 
     /// The stream that it runs on.
     pub fn stream(&self) -> &Stream {
-        &self.executor.stream
+        self.route.stream()
     }
 
     /// The size of its work buffer.
     #[doc(alias = "rocfft_plan_get_work_buffer_size")]
     pub fn work_bytes(&self) -> usize {
-        self.executor.work_bytes()
+        self.route.executor.work_bytes()
     }
 
-    /// rocFFT's plan, valid while this one lives.
+    /// rocFFT's plan, valid while this one lives. It is for other layouts than this one's if the
+    /// plan [packs its operands](crate#layouts-that-are-copied).
     pub fn as_raw(&self) -> sys::rocfft_plan {
-        self.executor.as_raw()
+        self.route.executor.as_raw()
     }
 }
 
-impl<I: Format, O, const N: usize> fmt::Debug for Plan<I, O, N> {
+impl<I, O, const N: usize> fmt::Debug for Plan<I, O, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Plan")
             .field("input", &self.input)
@@ -196,16 +203,16 @@ impl<I: Format, O, const N: usize> fmt::Debug for Plan<I, O, N> {
 /// ```
 #[doc(alias = "rocfft_placement_inplace")]
 pub struct InPlacePlan<S, const N: usize> {
-    executor: Executor,
+    route: Route<N>,
     signal: Layout<N>,
     spectrum: Layout<N>,
     format: PhantomData<fn() -> S>,
 }
 
 impl<S: Format, const N: usize> InPlacePlan<S, N> {
-    pub(crate) fn new(executor: Executor, signal: Layout<N>, spectrum: Layout<N>) -> Self {
+    pub(crate) fn new(route: Route<N>, signal: Layout<N>, spectrum: Layout<N>) -> Self {
         Self {
-            executor,
+            route,
             signal,
             spectrum,
             format: PhantomData,
@@ -224,11 +231,40 @@ impl<S: Format, const N: usize> InPlacePlan<S, N> {
             if self.spectrum.extent == 0 {
                 return Ok(());
             }
+            if self.route.is_detour {
+                return self.take_detour(data);
+            }
             // SAFETY: the spectrum's layout has been checked, and the signal lies within it.
-            unsafe { self.executor.run::<_, u8, N>(data, [None, None]) }
+            unsafe { self.route.executor.run::<_, u8, N>(data, [None, None]) }
         };
         let shape = self.signal.shape;
         attempt().map_err(|error| error.context(format_args!("the in-place FFT of {shape:?}")))
+    }
+
+    /// `data` has been checked, and is not empty.
+    fn take_detour<E: Element>(&self, mut data: Planes<TensorViewMut<'_, E, N>>) -> Result<()> {
+        let (route, data, signal) = (&self.route, &mut data, &self.signal);
+        // SAFETY: the types give the formats, and a real signal is picked with its own layout.
+        unsafe {
+            match (S::KIND, route.direction) {
+                (Kind::Real, Direction::Forward) => {
+                    route.run_on_copy(
+                        data,
+                        |it| {
+                            Ok(reals::<_, S::Real, N>(signal, unique(it))?
+                                .map(|it| it.map(Into::into)))
+                        },
+                        |it| Ok(unique(it)),
+                    )
+                }
+                (Kind::Real, Direction::Inverse) => route.run_on_copy(
+                    data,
+                    |it| Ok(shared(it)),
+                    |it| reals::<_, S::Real, N>(signal, unique(it)),
+                ),
+                _ => route.run_on_copy(data, |it| Ok(shared(it)), |it| Ok(unique(it))),
+            }
+        }
     }
 
     /// The shape of the data, which is the spectrum's.
@@ -238,17 +274,18 @@ impl<S: Format, const N: usize> InPlacePlan<S, N> {
 
     /// The stream that it runs on.
     pub fn stream(&self) -> &Stream {
-        &self.executor.stream
+        self.route.stream()
     }
 
     /// The size of its work buffer.
     pub fn work_bytes(&self) -> usize {
-        self.executor.work_bytes()
+        self.route.executor.work_bytes()
     }
 
-    /// rocFFT's plan, valid while this one lives.
+    /// rocFFT's plan, valid while this one lives. It is for other layouts than this one's if the
+    /// plan [packs its operands](crate#layouts-that-are-copied).
     pub fn as_raw(&self) -> sys::rocfft_plan {
-        self.executor.as_raw()
+        self.route.executor.as_raw()
     }
 }
 
@@ -263,8 +300,7 @@ impl<T: Real, const N: usize> InPlacePlan<T, N> {
     ) -> Result<TensorViewMut<'a, T, N>> {
         let data = data.into();
         self.spectrum.check("data", data.shape(), data.strides())?;
-        let reals = data.into_slice(Order::RowMajor)?.cast()?;
-        TensorViewMut::with_strides(reals, self.signal.shape, self.signal.strides)
+        overlay(&self.signal, data)
     }
 }
 

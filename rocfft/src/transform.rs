@@ -4,6 +4,7 @@ use hip::{Complex, Result, Stream};
 
 use crate::format::sealed::{Kind, Precision};
 use crate::geometry::{Geometry, Layout, check_axes, invalid};
+use crate::route::Route;
 use crate::vendor::{Direction, Executor, Placement, Request};
 use crate::{ComplexFormat, Format, InPlacePlan, Plan, Real};
 
@@ -60,7 +61,8 @@ impl Norm {
 /// Making a plan fails
 ///
 /// - unless the axes are one, two or three distinct ones, none of them empty;
-/// - if strides are negative or make elements overlap, or a size overflows;
+/// - if strides are negative or make elements overlap;
+/// - if an array spans 2³² elements, or 2³⁰ when a length has a prime factor above 17;
 /// - if the other axes cannot be walked with one stride, as when the middle one of three is
 ///   transformed;
 /// - if the platform lacks the transform, if memory runs out, and during graph capture.
@@ -169,9 +171,9 @@ impl<const N: usize> Transform<N> {
         &self,
         stream: &Stream,
     ) -> Result<Plan<I, O, N>> {
-        let (executor, signal, spectrum) =
+        let (route, signal, spectrum) =
             self.plan::<I, O>(stream, Direction::Forward, Placement::Apart)?;
-        Ok(Plan::new(executor, signal, spectrum))
+        Ok(Plan::new(route, signal, spectrum))
     }
 
     /// Plans an inverse transform between any two formats of one precision.
@@ -182,9 +184,9 @@ impl<const N: usize> Transform<N> {
         &self,
         stream: &Stream,
     ) -> Result<Plan<I, O, N>> {
-        let (executor, signal, spectrum) =
+        let (route, signal, spectrum) =
             self.plan::<O, I>(stream, Direction::Inverse, Placement::Apart)?;
-        Ok(Plan::new(executor, spectrum, signal))
+        Ok(Plan::new(route, spectrum, signal))
     }
 
     /// Plans a transform that replaces a signal of format `S` with its spectrum.
@@ -193,9 +195,9 @@ impl<const N: usize> Transform<N> {
     /// See [`Transform`]. Also if output strides are set, and for a real signal if any strides
     /// are set or the last transformed axis is not the array's last.
     pub fn forward_in_place<S: Format>(&self, stream: &Stream) -> Result<InPlacePlan<S, N>> {
-        let (executor, signal, spectrum) =
+        let (route, signal, spectrum) =
             self.plan::<S, S::Spectrum>(stream, Direction::Forward, Placement::InPlace)?;
-        Ok(InPlacePlan::new(executor, signal, spectrum))
+        Ok(InPlacePlan::new(route, signal, spectrum))
     }
 
     /// Plans a transform that replaces a spectrum with its signal, of format `S`.
@@ -203,28 +205,28 @@ impl<const N: usize> Transform<N> {
     /// # Errors
     /// As for [`forward_in_place`](Self::forward_in_place).
     pub fn inverse_in_place<S: Format>(&self, stream: &Stream) -> Result<InPlacePlan<S, N>> {
-        let (executor, signal, spectrum) =
+        let (route, signal, spectrum) =
             self.plan::<S, S::Spectrum>(stream, Direction::Inverse, Placement::InPlace)?;
-        Ok(InPlacePlan::new(executor, signal, spectrum))
+        Ok(InPlacePlan::new(route, signal, spectrum))
     }
 
-    /// The vendor's plan, and the layouts of the signal and the spectrum.
+    /// The way to rocFFT, and the layouts of the signal and the spectrum.
     fn plan<Signal: Format, Spectrum: Format>(
         &self,
         stream: &Stream,
         direction: Direction,
         placement: Placement,
-    ) -> Result<(Executor, Layout<N>, Layout<N>)> {
+    ) -> Result<(Route<N>, Layout<N>, Layout<N>)> {
         let is_real = Signal::KIND == Kind::Real;
-        let attempt = || {
-            let (signal, spectrum) = self.layouts(is_real, direction, placement)?;
-            let mut geometry = Geometry::new(&self.axes, &signal, &spectrum)?;
+        let request = |[signal, spectrum]: &[Layout<N>; 2], placement| {
+            let mut geometry = Geometry::new(&self.axes, is_real, signal, spectrum)?;
             if is_real && placement == Placement::InPlace {
                 // rocFFT wants this even of a batch of one.
                 geometry.signal.distance = 2 * geometry.spectrum.distance;
             }
-            let points = geometry.lengths.iter().product::<usize>() as f64;
+            let points = geometry.lengths.iter().map(|&len| len as f64).product();
             let request = Request {
+                device: stream.device(),
                 direction,
                 placement,
                 precision: Signal::Real::PRECISION,
@@ -233,7 +235,26 @@ impl<const N: usize> Transform<N> {
                 factor: self.norm.factor(direction, points)?,
                 geometry,
             };
-            Ok((Executor::new(stream, &request)?, signal, spectrum))
+            let extent = signal.extent.max(spectrum.extent);
+            request.check_extent(extent).map(|()| request)
+        };
+        let attempt = || {
+            let (signal, spectrum) = self.layouts(is_real, direction, placement)?;
+            let (mut given, mut is_detour) = ([signal, spectrum], false);
+            let direct = request(&given, placement)?;
+            let executor = Executor::new(stream, |live| {
+                let Some(step) = direct.detour(live) else {
+                    return Ok(direct);
+                };
+                given = [
+                    signal.packed(&self.axes, step)?,
+                    spectrum.packed(&self.axes, 1)?,
+                ];
+                is_detour = true;
+                request(&given, Placement::Apart)
+            })?;
+            let route = Route::new(executor, direction, given, is_detour);
+            Ok((route, signal, spectrum))
         };
         attempt().map_err(|error: hip::Error| {
             error.context(format_args!(

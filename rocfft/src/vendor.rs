@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::ffi::{CStr, c_void};
 use std::ptr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use hip::interop::{Handle, Resource, Submission, output};
-use hip::{Buffer, Element, Result, Stream, TensorViewMut, call};
+use hip::{Buffer, Device, Element, Result, Stream, TensorViewMut, call};
 
+use crate::defects::{Table, Tables};
 use crate::format::Planes;
 use crate::format::sealed::Kind;
 use crate::geometry::Geometry;
@@ -58,6 +59,7 @@ pub(crate) enum Placement {
 /// All that rocFFT needs to know for a plan.
 #[derive(Debug)]
 pub(crate) struct Request {
+    pub(crate) device: Device,
     pub(crate) direction: Direction,
     pub(crate) placement: Placement,
     pub(crate) precision: sys::rocfft_precision,
@@ -123,7 +125,7 @@ impl Request {
         }
     }
 
-    fn create(&self) -> Result<Objects> {
+    fn create(&self, live: &mut Tables) -> Result<Objects> {
         set_up()?;
         let description = self.describe()?;
         let placement = match self.placement {
@@ -150,7 +152,11 @@ impl Request {
         // SAFETY: on success the call has written its one output.
         let info = unsafe { output(|out| call!(sys::rocfft_execution_info_create(out))) }?;
         let info = Owned(Handle::new(info), &sys::rocfft_execution_info_destroy);
-        Ok(Objects { plan, info })
+        Ok(Objects {
+            plan,
+            info,
+            _tables: live.claim(self),
+        })
     }
 }
 
@@ -173,6 +179,8 @@ impl<T> Drop for Owned<T> {
 struct Objects {
     plan: Owned<sys::rocfft_plan_t>,
     info: Owned<sys::rocfft_execution_info_t>,
+    /// Dropped after the plan.
+    _tables: Arc<[Table]>,
 }
 
 /// A vendor plan with its work buffer and stream. The `RefCell` keeps it to one thread at a time.
@@ -184,8 +192,17 @@ pub(crate) struct Executor {
 }
 
 impl Executor {
-    pub(crate) fn new(stream: &Stream, request: &Request) -> Result<Self> {
-        let objects = Resource::create(&stream.device(), "planning", || request.create())?;
+    /// Plans what `request` asks for, given the tables of the other plans.
+    pub(crate) fn new(
+        stream: &Stream,
+        request: impl FnOnce(&Tables) -> Result<Request>,
+    ) -> Result<Self> {
+        // Its lock also keeps planning, which can crash on several threads, to one at a time.
+        static LIVE: Mutex<Tables> = Mutex::new(Tables::new());
+        let objects = Resource::create(&stream.device(), "planning", || {
+            let mut live = LIVE.lock().unwrap_or_else(PoisonError::into_inner);
+            request(&live)?.create(&mut live)
+        })?;
         let (plan, info) = (objects.plan.0.get(), objects.info.0.get());
         // SAFETY: the plan is alive, and on success the call has written its one output.
         let bytes =

@@ -1,6 +1,7 @@
 //! The same tests for every platform.
 
 mod case;
+mod defects;
 mod frequency;
 mod misuse;
 mod ordering;
@@ -21,6 +22,7 @@ fn probe() -> hip::Result<String> {
 fn main() {
     let tests = [
         values::tests(),
+        defects::tests(),
         frequency::tests(),
         misuse::tests(),
         ordering::tests(),
