@@ -14,6 +14,10 @@ use crate::sys::words::{self, Word};
 use crate::sys::{self, rocblas_datatype, rocblas_pointer_mode};
 use crate::table::{Form, Table};
 
+/// The most items in one call. A grid holds 65,535, and with more, several of rocBLAS's kernels
+/// skip items or write past the workspace.
+const MOST_ITEMS: usize = 65_520;
+
 pub(crate) enum Argument<'r> {
     /// One that this routine lacks, though its relatives have it.
     Absent,
@@ -44,6 +48,8 @@ pub(crate) struct Array<'r> {
     pub(crate) written: bool,
     /// The leading dimension or increment.
     pub(crate) lead: Option<i64>,
+    /// The elements at the start of each item that the call leaves out.
+    pub(crate) skipped: usize,
 }
 
 #[inline]
@@ -78,6 +84,15 @@ impl Argument<'_> {
         }
     }
 
+    /// The same array, from `elements` into each item.
+    #[inline]
+    pub(crate) fn skip(mut self, elements: usize) -> Self {
+        if let Self::Array(array) = &mut self {
+            array.skipped = elements;
+        }
+        self
+    }
+
     pub(crate) fn into_factor(self) -> Self {
         match self {
             Self::Array(array) => Self::Factor(array),
@@ -98,7 +113,8 @@ impl Array<'_> {
     /// The address of an item's lowest element.
     #[inline]
     fn start(&self, item: usize) -> *mut u8 {
-        let offset = (item as isize * self.step()).wrapping_add(self.layout.lowest());
+        let within = self.layout.lowest().wrapping_add_unsigned(self.skipped);
+        let offset = (item as isize * self.step()).wrapping_add(within);
         (self.memory.address(item)).wrapping_offset(offset.wrapping_mul(self.element_size as isize))
     }
 }
@@ -111,9 +127,11 @@ struct Plan {
     /// Whether a size needs 64 bits.
     wide: bool,
     on_device: bool,
-    /// The item that a call of a single form is for.
+    /// The first of the `count` items that a call is for.
     item: usize,
-    /// The address of the items' addresses, array after array, for a call on lists.
+    /// The number of items in all calls.
+    total: usize,
+    /// The address of all items' addresses, array after array, for a call on lists.
     addresses: *const usize,
 }
 
@@ -166,10 +184,21 @@ impl Plan {
         Ok(Self {
             form: form.max(table.least),
             count,
-            wide: table.always_wide || largest.max(count) > NARROW,
+            wide: table.always_wide || largest > NARROW,
             on_device,
             item: 0,
+            total: count,
             addresses: std::ptr::null(),
+        })
+    }
+
+    /// The plans for at most `most` items each.
+    #[inline]
+    fn parts(self, most: usize) -> impl Iterator<Item = Self> {
+        (0..self.total).step_by(most).map(move |item| Self {
+            item,
+            count: most.min(self.total - item),
+            ..self
         })
     }
 }
@@ -212,8 +241,8 @@ impl Words {
                 Argument::Array(array) => {
                     last.start = self.len;
                     if plan.form == Form::List {
-                        self.push(addresses);
-                        addresses = addresses.wrapping_add(plan.count);
+                        self.push(addresses.wrapping_add(plan.item));
+                        addresses = addresses.wrapping_add(plan.total);
                     } else {
                         self.push(array.start(plan.item));
                     }
@@ -259,32 +288,25 @@ impl Blas {
         if plan.on_device && table.fetches_factors {
             refuse_during_capture("a level 3 routine with factors on the device")?;
         }
-        if plan.count == 0 {
-            return Ok(());
-        }
-        // SAFETY: the caller's promise, and each plan covers only items that there are.
-        unsafe {
-            if plan.form < Form::List && table.most >= plan.form {
-                return self.submit(table, plan, arguments, None);
-            }
+        let (mut most, mut addresses) = (MOST_ITEMS, None);
+        if plan.form == Form::List || table.most < plan.form {
             if table.most < Form::List || is_capturing() {
                 // A graph cannot hold the upload of the addresses, so it gets a call per item.
-                let items = 0..std::mem::replace(&mut plan.count, 1);
-                plan.form = table.least;
-                return items.into_iter().try_for_each(|item| {
-                    self.submit(table, Plan { item, ..plan }, arguments, None)
-                });
-            }
-            let mut addresses = Vec::new();
-            for argument in &*arguments {
-                if let Argument::Array(array) = argument {
-                    addresses.extend((0..plan.count).map(|item| array.start(item) as usize));
+                (plan.form, most) = (table.least, 1);
+            } else if plan.total > 0 {
+                let mut list = Vec::new();
+                for argument in &*arguments {
+                    if let Argument::Array(array) = argument {
+                        list.extend((0..plan.total).map(|item| array.start(item) as usize));
+                    }
                 }
+                plan.addresses = addresses.insert(self.upload_addresses(&list)?).as_raw();
             }
-            let addresses = self.upload_addresses(&addresses)?;
-            plan.addresses = addresses.as_raw();
-            self.submit(table, plan, arguments, Some(&addresses))
         }
+        plan.parts(most).try_for_each(|part| {
+            // SAFETY: the caller's promise, and each part covers only items that there are.
+            unsafe { self.submit(table, part, arguments, addresses.as_deref()) }
+        })
     }
 
     /// # Safety

@@ -4,10 +4,14 @@ use hip::{Batch, Order, Result};
 
 use crate::call::{Argument, extra, host, option, size};
 use crate::element::sealed::Number as _;
-use crate::layout::{CONTIGUOUS, Items, Layout, orient, require, routine, swap_if};
+use crate::layout::{CONTIGUOUS, Items, Layout, PLAIN, orient, require, routine, swap_if};
 use crate::sys::rocblas_operation;
 use crate::table::offered;
 use crate::{Blas, Matrices, MatricesMut, Multiply, Number, Scalar};
+
+/// The most columns of `c` in one call. GEMM's kernels take at least 8 in each row of their grid,
+/// and some GPUs drop the rows after the 65,535th.
+const MOST_COLUMNS: usize = 8 * 65_520;
 
 /// A product `c = a b` as a column-major routine computes it.
 pub(crate) struct Product {
@@ -105,15 +109,26 @@ impl Blas {
         c: &mut MatricesMut<'_, C>,
     ) -> Result<()> {
         let ([op_a, op_b], [m, n, k]) = (product.operations, product.sizes);
-        let [a, b, c] = product.arguments(a, b, c);
-        #[rustfmt::skip]
-        let arguments = &mut [
-            option(op_a), option(op_b), size(m), size(n), size(k),
-            alpha.argument(), a, b, beta.argument(), c, Argument::Output, Argument::Count,
-            extra(T::Factor::DATATYPE), extra(0), extra(0), extra(0),
-        ];
-        // SAFETY: the sizes and leading dimensions are the operands' own.
-        unsafe { self.run(&T::GEMM, arguments) }
+        let ldb = product.leads[usize::from(!product.flip)];
+        let (across_b, across_c) = (if op_b == PLAIN { ldb } else { 1 }, product.leads[2]);
+        // An empty product is one call too, which checks the factors.
+        let end = if m == 0 || c.layout.count == 0 {
+            1
+        } else {
+            n.max(1)
+        };
+        (0..end).step_by(MOST_COLUMNS).try_for_each(|first| {
+            let [a, b, c] = product.arguments(a, b, c);
+            let (b, c) = (b.skip(first * across_b), c.skip(first * across_c));
+            #[rustfmt::skip]
+            let arguments = &mut [
+                option(op_a), option(op_b), size(m), size(MOST_COLUMNS.min(n - first)), size(k),
+                alpha.argument(), a, b, beta.argument(), c, Argument::Output, Argument::Count,
+                extra(T::Factor::DATATYPE), extra(0), extra(0), extra(0),
+            ];
+            // SAFETY: these are columns of the operands, with their own leading dimensions.
+            unsafe { self.run(&T::GEMM, arguments) }
+        })
     }
 
     #[cold]

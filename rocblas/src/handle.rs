@@ -41,6 +41,13 @@ impl Owned {
         unsafe { call!(sys::rocblas_set_workspace(self.0.get(), start.cast(), len)) }
     }
 
+    #[cold]
+    fn reset_pointer_mode(&self) {
+        let host = sys::rocblas_pointer_mode::rocblas_pointer_mode_host;
+        // SAFETY: the handle is alive.
+        let _ = unsafe { call!(sys::rocblas_set_pointer_mode(self.0.get(), host)) };
+    }
+
     fn bind_stream(&self, stream: sys::hipStream_t) -> Result<()> {
         // SAFETY: the handle is alive, and so is the stream for as long as it is bound.
         unsafe { call!(sys::rocblas_set_stream(self.0.get(), stream)) }
@@ -154,7 +161,8 @@ impl Blas {
             self.handle.bind_stream(work.raw_stream())?;
             _stream = Some(Restore(|| self.handle.bind_stream(self.stream.as_raw())));
         }
-        calls(&mut work, self.as_raw())
+        // rocSOLVER leaves the handle in device pointer mode when it fails halfway.
+        calls(&mut work, self.as_raw()).inspect_err(|_| self.handle.reset_pointer_mode())
     }
 
     /// The bytes of workspace that `calls` need, by rocBLAS's size query.

@@ -120,6 +120,7 @@ impl<T: Number, S: Access, const N: usize> Operand<T, S, N> {
             element_size: size_of::<T>(),
             written: S::WRITTEN,
             lead,
+            skipped: 0,
         })
     }
 

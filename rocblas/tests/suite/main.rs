@@ -6,6 +6,7 @@ mod kernels;
 mod level1;
 mod level2;
 mod level3;
+mod parts;
 mod recorded;
 mod rounding;
 mod special;
@@ -29,6 +30,7 @@ fn main() {
     let tests = [
         trial::tests(routines),
         special::tests(),
+        parts::tests(),
         recorded::tests(),
         handle::tests(),
         kernels::tests(),
