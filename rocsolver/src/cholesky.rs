@@ -69,15 +69,19 @@ impl<T: Number> Cholesky<T> {
         solver.screen(l)?;
         let (a, [count, n, _]) = (l.raw(), l.sizes());
         // SAFETY: `a` is declared and has these sizes, and there is a code for each matrix.
-        let info =
-            solver.run_for_status(count as usize, [l.bytes_mut()?], |handle, info| unsafe {
+        let info = solver.run_for_status(
+            (count, count as usize),
+            [l.bytes_mut()?],
+            |handle, (first, count), info| unsafe {
+                let a = a.skip(first);
                 match count {
                     1 => call!((T::TABLE.potrf)(handle, LOWER, n, a.at, a.leading, info)),
                     _ => call!((T::TABLE.potrf_batch)(
                         handle, LOWER, n, a.at, a.leading, a.stride, info, count
                     )),
                 }
-            })?;
+            },
+        )?;
         check_info(&info, indefinite)?;
         solver.check_overflow(l)?;
         Ok(self)
@@ -105,17 +109,23 @@ impl<T: Number> Cholesky<T> {
         let potrs = |sides: &mut Sides<'_, T>| {
             let (a, b, [count, n, k]) = (self.l.raw(), sides.raw(), sides.sizes());
             // SAFETY: both are declared, and `solve_with` has matched their sizes.
-            (self.solver).run(&[self.l.bytes()?], [sides.bytes_mut()?], |handle| unsafe {
-                match count {
-                    1 => call!((T::TABLE.potrs)(
-                        handle, LOWER, n, k, a.at, a.leading, b.at, b.leading
-                    )),
-                    _ => call!((T::TABLE.potrs_batch)(
-                        handle, LOWER, n, k, a.at, a.leading, a.stride, b.at, b.leading, b.stride,
-                        count
-                    )),
-                }
-            })
+            (self.solver).run(
+                count,
+                &[self.l.bytes()?],
+                [sides.bytes_mut()?],
+                |handle, (first, count)| unsafe {
+                    let (a, b) = (a.skip(first), b.skip(first));
+                    match count {
+                        1 => call!((T::TABLE.potrs)(
+                            handle, LOWER, n, k, a.at, a.leading, b.at, b.leading
+                        )),
+                        _ => call!((T::TABLE.potrs_batch)(
+                            handle, LOWER, n, k, a.at, a.leading, a.stride, b.at, b.leading,
+                            b.stride, count
+                        )),
+                    }
+                },
+            )
         };
         attempt("solving with the Cholesky factor", self.l.shape(), || {
             self.solver.solve_with(self.l.shape(), b, x, potrs)

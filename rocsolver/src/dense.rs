@@ -22,9 +22,10 @@ pub(crate) struct Raw<C> {
 }
 
 impl<C> Raw<C> {
-    /// The address of one matrix.
-    pub(crate) fn item(&self, index: i32) -> *mut C {
-        self.at.wrapping_add(index as usize * self.stride as usize)
+    /// The matrices from `index` on.
+    pub(crate) fn skip(&self, index: i32) -> Self {
+        let at = self.at.wrapping_add(index as usize * self.stride as usize);
+        Self { at, ..*self }
     }
 }
 

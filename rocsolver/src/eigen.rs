@@ -94,17 +94,22 @@ impl Solver {
         );
         let writes = [square.bytes_mut()?, values.bytes_mut()?, spare.bytes_mut()?];
         // SAFETY: all three are declared, and each matrix has two lists of n and a code.
-        let info = self.run_for_status(count as usize, writes, |handle, info| unsafe {
-            match count {
-                1 => call!((T::TABLE.syevd)(
-                    handle, job, lower, n, a.at, a.leading, d.at, e.at, info
-                )),
-                _ => call!((T::TABLE.syevd_batch)(
-                    handle, job, lower, n, a.at, a.leading, a.stride, d.at, d.stride, e.at,
-                    e.stride, info, count
-                )),
-            }
-        })?;
+        let info = self.run_for_status(
+            (count, count as usize),
+            writes,
+            |handle, (first, count), info| unsafe {
+                let (a, d, e) = (a.skip(first), d.skip(first), e.skip(first));
+                match count {
+                    1 => call!((T::TABLE.syevd)(
+                        handle, job, lower, n, a.at, a.leading, d.at, e.at, info
+                    )),
+                    _ => call!((T::TABLE.syevd_batch)(
+                        handle, job, lower, n, a.at, a.leading, a.stride, d.at, d.stride, e.at,
+                        e.stride, info, count
+                    )),
+                }
+            },
+        )?;
         check_info(&info, not_converged).map(|()| values)
     }
 }

@@ -35,17 +35,22 @@ impl Solver {
                 let plain = rocblas_operation::rocblas_operation_none;
                 let writes = [copy.bytes_mut()?, sides.bytes_mut()?];
                 // SAFETY: both are declared, `b` has max(m, n) rows, and each matrix has a code.
-                let info = self.run_for_status(count as usize, writes, |handle, info| unsafe {
-                    match count {
-                        1 => call!((T::TABLE.gels)(
-                            handle, plain, m, n, k, a.at, a.leading, b.at, b.leading, info
-                        )),
-                        _ => call!((T::TABLE.gels_batch)(
-                            handle, plain, m, n, k, a.at, a.leading, a.stride, b.at, b.leading,
-                            b.stride, info, count
-                        )),
-                    }
-                })?;
+                let info = self.run_for_status(
+                    (count, count as usize),
+                    writes,
+                    |handle, (first, count), info| unsafe {
+                        let (a, b) = (a.skip(first), b.skip(first));
+                        match count {
+                            1 => call!((T::TABLE.gels)(
+                                handle, plain, m, n, k, a.at, a.leading, b.at, b.leading, info
+                            )),
+                            _ => call!((T::TABLE.gels_batch)(
+                                handle, plain, m, n, k, a.at, a.leading, a.stride, b.at, b.leading,
+                                b.stride, info, count
+                            )),
+                        }
+                    },
+                )?;
                 check_info(&info, singular)
             })
         })

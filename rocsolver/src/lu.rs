@@ -70,8 +70,9 @@ impl<T: Number> Lu<T> {
         Part::All.copy(solver.stream(), input, factors.view_mut()?)?;
         solver.screen(factors)?;
         let (a, [count, n, _], [items, order, _]) = (factors.raw(), factors.sizes(), input.shape());
-        let getrf = |handle, info: *mut i32| {
-            let found = info.wrapping_add(items);
+        let getrf = |handle, (first, count), info: *mut i32| {
+            let (a, before) = (a.skip(first), first as usize);
+            let found = info.wrapping_add(items - before + before * order);
             // SAFETY: `a` is declared, and the status has room for the codes and then the pivots.
             unsafe {
                 match count {
@@ -91,7 +92,8 @@ impl<T: Number> Lu<T> {
                 }
             }
         };
-        let status = solver.run_for_status(items * (1 + order), [factors.bytes_mut()?], getrf)?;
+        let status =
+            solver.run_for_status((count, items * (1 + order)), [factors.bytes_mut()?], getrf)?;
         solver.check_overflow(factors)?;
         check_info(&status[..items], singular)?;
         self.pivots.set(solver.stream(), &status[items..])?;

@@ -55,28 +55,35 @@ impl Pivots {
         let plain = rocblas_operation::rocblas_operation_none;
         let reads = [factors.bytes()?, self.device.as_slice().cast()?];
         // SAFETY: the operands are declared and have these sizes, and the pivots are in range.
-        solver.run(&reads, [sides.bytes_mut()?], |handle| unsafe {
-            match count {
-                1 => call!((T::TABLE.getrs)(
-                    handle, plain, n, k, a.at, a.leading, pivots, b.at, b.leading
-                )),
-                _ => call!((T::TABLE.getrs_batch)(
-                    handle,
-                    plain,
-                    n,
-                    k,
-                    a.at,
-                    a.leading,
-                    a.stride,
-                    pivots,
-                    n.into(),
-                    b.at,
-                    b.leading,
-                    b.stride,
-                    count
-                )),
-            }
-        })
+        solver.run(
+            count,
+            &reads,
+            [sides.bytes_mut()?],
+            |handle, (first, count)| unsafe {
+                let (a, b) = (a.skip(first), b.skip(first));
+                let pivots = pivots.wrapping_add(first as usize * self.order);
+                match count {
+                    1 => call!((T::TABLE.getrs)(
+                        handle, plain, n, k, a.at, a.leading, pivots, b.at, b.leading
+                    )),
+                    _ => call!((T::TABLE.getrs_batch)(
+                        handle,
+                        plain,
+                        n,
+                        k,
+                        a.at,
+                        a.leading,
+                        a.stride,
+                        pivots,
+                        n.into(),
+                        b.at,
+                        b.leading,
+                        b.stride,
+                        count
+                    )),
+                }
+            },
+        )
     }
 }
 

@@ -72,7 +72,8 @@ impl<T: Number> Reflectors<T> {
             (self.vectors.raw(), self.scalars.raw(), self.vectors.sizes());
         let writes = [self.vectors.bytes_mut()?, self.scalars.bytes_mut()?];
         // SAFETY: both are declared, and there are min(m, n) scalars for each matrix.
-        solver.run(&[], writes, |handle| unsafe {
+        solver.run(count, &[], writes, |handle, (first, count)| unsafe {
+            let (a, tau) = (a.skip(first), tau.skip(first));
             match count {
                 1 => call!((T::TABLE.geqrf)(handle, m, n, a.at, a.leading, tau.at)),
                 _ => call!((T::TABLE.geqrf_batch)(
@@ -92,9 +93,9 @@ impl<T: Number> Reflectors<T> {
             sides.bytes_mut()?,
         ];
         let left = rocblas_side::rocblas_side_left;
-        solver.run(&[], writes, |handle| {
+        solver.run(count, &[], writes, |handle, (first, count)| {
             // SAFETY: all three are declared, and `solve_with` has matched their sizes.
-            (0..count).try_for_each(|i| unsafe {
+            (first..first + count).try_for_each(|i| unsafe {
                 call!((T::TABLE.ormqr)(
                     handle,
                     left,
@@ -102,10 +103,10 @@ impl<T: Number> Reflectors<T> {
                     m,
                     columns,
                     k,
-                    a.item(i),
+                    a.skip(i).at,
                     a.leading,
-                    tau.item(i),
-                    c.item(i),
+                    tau.skip(i).at,
+                    c.skip(i).at,
                     c.leading
                 ))
             })
@@ -122,17 +123,18 @@ impl<T: Number> Reflectors<T> {
         let from = self.vectors.view()?.narrow(2, ..k)?;
         Part::All.copy(stream, from, q.view_mut()?.narrow(2, ..k)?)?;
         let (a, tau, [count, m, columns]) = (q.raw(), self.scalars.raw(), q.sizes());
-        solver.run(&[], [q.bytes_mut()?, self.scalars.bytes_mut()?], |handle| {
+        let writes = [q.bytes_mut()?, self.scalars.bytes_mut()?];
+        solver.run(count, &[], writes, |handle, (first, count)| {
             // SAFETY: both are declared, and there are k scalars for each matrix.
-            (0..count).try_for_each(|i| unsafe {
+            (first..first + count).try_for_each(|i| unsafe {
                 call!((T::TABLE.orgqr)(
                     handle,
                     m,
                     columns,
                     k as i32,
-                    a.item(i),
+                    a.skip(i).at,
                     a.leading,
-                    tau.item(i)
+                    tau.skip(i).at
                 ))
             })
         })?;

@@ -4,8 +4,9 @@ use std::ffi::CStr;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use hip::interop::is_capturing;
+use hip::interop::{check, function, is_capturing};
 use hip::storage::Unique;
+use hip::sys::{hipError_t, hipGetLastError};
 use hip::{BatchView, BatchViewMut, Buffer, Element, Error, ErrorKind, Result};
 use hip::{Slice, SliceMut, Stream, call};
 use rocblas::Blas;
@@ -14,6 +15,13 @@ use crate::Number;
 use crate::dense::{Dense, Part, set_identity};
 use crate::shape::{Shape, indexable, require, require_system};
 use crate::sys::{self, rocblas_handle};
+
+/// The most matrices in one call. rocSOLVER lays a batch along an axis of the grid that holds
+/// 65,535 on some GPUs.
+const MOST_ITEMS: i32 = 65_520;
+
+/// The first matrix of a batch that a call is for, and how many.
+pub(crate) type Items = (i32, i32);
 
 /// The version of the rocSOLVER in use.
 ///
@@ -49,11 +57,27 @@ struct Shared {
 }
 
 /// Device memory that is kept from call to call.
-pub(crate) struct Scratch(Mutex<Buffer<u8>>);
+pub(crate) struct Scratch(Mutex<Kept>);
+
+struct Kept {
+    memory: Buffer<u8>,
+    /// A replay could come between the steps of a routine, so only graphs go on using it.
+    is_in_graph: bool,
+}
+
+impl Kept {
+    fn new(stream: &Stream, bytes: usize) -> Result<Self> {
+        let memory = stream.zeros(bytes)?;
+        Ok(Self {
+            memory,
+            is_in_graph: false,
+        })
+    }
+}
 
 impl Scratch {
     fn new(stream: &Stream) -> Result<Self> {
-        Ok(Self(Mutex::new(stream.zeros(4096)?)))
+        Ok(Self(Mutex::new(Kept::new(stream, 4096)?)))
     }
 
     /// Lends `len` elements, which hold what earlier calls left there.
@@ -64,15 +88,17 @@ impl Scratch {
         borrower: impl FnOnce(SliceMut<'_, T>) -> Result<R>,
     ) -> Result<R> {
         let (mut kept, bytes) = (lock(&self.0), len * size_of::<T>());
-        if kept.len() < bytes {
-            let mut larger = stream.zeros::<u8>(bytes)?;
-            if is_capturing() {
+        let capturing = is_capturing();
+        if kept.memory.len() < bytes || kept.is_in_graph && !capturing {
+            let mut fresh = Kept::new(stream, bytes)?;
+            if capturing {
                 // It has no value outside the graph, so it is not kept.
-                return borrower(larger.as_slice_mut().cast()?);
+                return borrower(fresh.memory.as_slice_mut().cast()?);
             }
-            *kept = larger;
+            *kept = fresh;
         }
-        borrower(kept.slice_mut(..bytes)?.cast()?)
+        kept.is_in_graph |= capturing;
+        borrower(kept.memory.slice_mut(..bytes)?.cast()?)
     }
 }
 
@@ -127,40 +153,54 @@ impl Solver {
         &self.0.status
     }
 
-    /// Makes `calls` twice: to size the workspace, and with their operands declared.
+    /// Makes `calls` twice on each part of a batch of `count`: to size the workspace, and with
+    /// their operands declared.
     pub(crate) fn run<'a>(
         &self,
+        count: i32,
         reads: &[Slice<'_, u8>],
         writes: impl IntoIterator<Item = SliceMut<'a, u8>>,
-        calls: impl Fn(rocblas_handle) -> Result<()>,
+        calls: impl Fn(rocblas_handle, Items) -> Result<()>,
     ) -> Result<()> {
+        let calls = |handle| {
+            let mut firsts = (0..count).step_by(MOST_ITEMS as usize);
+            firsts.try_for_each(|first| calls(handle, (first, MOST_ITEMS.min(count - first))))
+        };
         let blas = lock(&self.0.blas);
-        blas.with_raw(blas.workspace_size(&calls)?, |work, handle| {
+        blas.with_raw(blas.workspace_size(calls)?, |work, handle| {
             for operand in reads {
                 work.read(operand)?;
             }
             for operand in writes {
                 work.write(operand)?;
             }
-            calls(handle)
+            // rocSOLVER does not look whether its kernels were launched.
+            let _earlier = last_error()?;
+            calls(handle)?;
+            check_launches()
         })
     }
 
-    /// As [`Self::run`], but lends `calls` room for `len` integers, and waits for them.
+    /// As [`Self::run`], but lends `calls` room for `len` integers, from that of its first matrix
+    /// on, and waits for them.
     pub(crate) fn run_for_status<const W: usize>(
         &self,
-        len: usize,
+        (count, len): (i32, usize),
         writes: [SliceMut<'_, u8>; W],
-        calls: impl Fn(rocblas_handle, *mut i32) -> Result<()>,
+        calls: impl Fn(rocblas_handle, Items, *mut i32) -> Result<()>,
     ) -> Result<Vec<i32>> {
-        self.status().with(self.stream(), len, |mut status| {
-            let (raw, bytes) = (status.as_raw(), status.as_slice_mut().cast()?);
-            let writes: [SliceMut<'_, u8>; W] = writes;
-            self.run(&[], writes.into_iter().chain([bytes]), |handle| {
-                calls(handle, raw)
-            })?;
-            self.stream().download(&status)
-        })
+        self.status()
+            .with(self.stream(), len, |mut status: SliceMut<'_, i32>| {
+                let (raw, bytes) = (status.as_raw(), status.as_slice_mut().cast()?);
+                let writes: [SliceMut<'_, u8>; W] = writes;
+                self.run(
+                    count,
+                    &[],
+                    writes.into_iter().chain([bytes]),
+                    |handle, items| calls(handle, items, raw.wrapping_add(items.0 as usize)),
+                )?;
+                self.stream().download(&status)
+            })
     }
 
     /// Fails now if writing `output` would, so that no other output is written first.
@@ -217,6 +257,24 @@ impl Solver {
 impl fmt::Debug for Solver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "rocSOLVER on {:?}", self.stream())
+    }
+}
+
+/// Takes this thread's last HIP error.
+fn last_error() -> Result<hipError_t> {
+    // SAFETY: it takes no arguments.
+    Ok(unsafe { function(&hipGetLastError)?() })
+}
+
+/// Fails if the last error says that a kernel was not launched.
+fn check_launches() -> Result<()> {
+    let status = last_error()?;
+    let refused = status == hipError_t::hipErrorInvalidConfiguration;
+    match check(status, &hipGetLastError) {
+        Err(error) if refused || error.kind() == ErrorKind::MissingKernels => {
+            Err(error.context("rocSOLVER could not launch a kernel"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -106,19 +106,25 @@ impl Solver {
         let mode = rocblas_workmode::rocblas_outofplace;
         // SAFETY: all five are declared, the jobs follow from the factors' sizes, and each matrix
         // has two lists of min(m, n) and a code.
-        let info = self.run_for_status(count as usize, writes, |handle, info| unsafe {
-            match count {
-                1 => call!((T::TABLE.gesvd)(
-                    handle, job_u, job_v, m, n, a.at, a.leading, s.at, u.at, u.leading, v.at,
-                    v.leading, e.at, mode, info
-                )),
-                _ => call!((T::TABLE.gesvd_batch)(
-                    handle, job_u, job_v, m, n, a.at, a.leading, a.stride, s.at, s.stride, u.at,
-                    u.leading, u.stride, v.at, v.leading, v.stride, e.at, e.stride, mode, info,
-                    count
-                )),
-            }
-        })?;
+        let info = self.run_for_status(
+            (count, count as usize),
+            writes,
+            |handle, (first, count), info| unsafe {
+                let [a, u, v] = [&a, &u, &v].map(|it| it.skip(first));
+                let (s, e) = (s.skip(first), e.skip(first));
+                match count {
+                    1 => call!((T::TABLE.gesvd)(
+                        handle, job_u, job_v, m, n, a.at, a.leading, s.at, u.at, u.leading, v.at,
+                        v.leading, e.at, mode, info
+                    )),
+                    _ => call!((T::TABLE.gesvd_batch)(
+                        handle, job_u, job_v, m, n, a.at, a.leading, a.stride, s.at, s.stride,
+                        u.at, u.leading, u.stride, v.at, v.leading, v.stride, e.at, e.stride, mode,
+                        info, count
+                    )),
+                }
+            },
+        )?;
         check_info(&info, not_converged).map(|()| values)
     }
 }

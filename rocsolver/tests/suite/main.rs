@@ -6,6 +6,7 @@ mod ordering;
 mod recorded;
 mod solutions;
 mod spectra;
+mod steps;
 mod support;
 
 use hip::{Device, ErrorKind, Platform};
@@ -34,6 +35,7 @@ fn main() {
         testkit::tests![is_there_or_says_why_not],
         solutions::tests(),
         spectra::tests(),
+        steps::tests(),
         failures::tests(),
         mismatch::tests(),
         ordering::tests(),
