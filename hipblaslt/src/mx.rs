@@ -12,7 +12,7 @@ use crate::element::{Type, Typed};
 use crate::launch::{Launcher, Pointers};
 use crate::layout::Layout;
 use crate::problem::{Problem, Scales};
-use crate::{BlasLt, Float, Matmul, Plan};
+use crate::{BlasLt, Float, Matmul, Number, Plan};
 
 const BLOCK: usize = 32;
 
@@ -50,6 +50,8 @@ pub struct MxPlan<A, B, D> {
     operands: Operands,
     stream: Stream,
     route: Route<D>,
+    /// Whether a graph has its matrices. A replay could come between the steps of a run.
+    is_in_graph: bool,
     types: PhantomData<fn(A, B)>,
 }
 
@@ -58,6 +60,21 @@ enum Route<D> {
     Direct(Plan<bf16, bf16, D>, [Matrix<bf16>; 2]),
     /// No kernel turns `bf16` into `f16`, so the result passes through `f32`.
     Widened(Plan<bf16, bf16, f32>, [Matrix<bf16>; 2], Matrix<f32>),
+}
+
+impl<D> Route<D> {
+    /// Replaces its matrices with new ones.
+    fn renew(&mut self, stream: &Stream) -> Result<()> {
+        fn renew<T: Number>(stream: &Stream, matrix: &mut Matrix<T>) -> Result<()> {
+            Matrix::zeros(stream, matrix.rows(), matrix.columns()).map(|new| *matrix = new)
+        }
+        let inputs = match self {
+            Self::Native(_) => return Ok(()),
+            Self::Direct(_, inputs) => inputs,
+            Self::Widened(_, inputs, wide) => renew(stream, wide).map(|()| inputs)?,
+        };
+        inputs.iter_mut().try_for_each(|it| renew(stream, it))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -186,6 +203,7 @@ impl BlasLt {
             operands,
             stream: self.stream.clone(),
             route,
+            is_in_graph: false,
             types: PhantomData,
         })
     }
@@ -253,7 +271,11 @@ impl<A: MxElement, B: MxElement, D: Float + Wide> MxPlan<A, B, D> {
         b: &MxMatrix<B>,
         mut d: MatrixViewMut<'_, D>,
     ) -> Result<()> {
-        let stream = &self.stream;
+        let (stream, capturing) = (&self.stream, hip::interop::is_capturing());
+        if self.is_in_graph && !capturing {
+            self.route.renew(stream)?;
+        }
+        self.is_in_graph = capturing;
         let dequantize = |[wide_a, wide_b]: &mut [Matrix<bf16>; 2]| {
             a.dequantize_into(stream, wide_a)?;
             b.dequantize_into(stream, wide_b)

@@ -8,6 +8,7 @@ mod misuse;
 mod mx;
 mod plans;
 mod products;
+mod steps;
 mod transforms;
 
 #[global_allocator]
@@ -20,6 +21,7 @@ fn probe() -> hip::Result<String> {
 fn main() {
     let tests = [
         products::tests(),
+        steps::tests(),
         epilogues::tests(),
         fp8::tests(),
         mx::tests(),
