@@ -7,6 +7,7 @@ use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
 use crate::context::{Aligned, erased, scratch};
 use crate::descriptor::{BASE, SpMat, Spgeam};
 use crate::element::check_fits;
+use crate::structure::SLACK;
 use crate::sys::{
     self, rocsparse_spgeam_input as Input, rocsparse_spgeam_stage, rocsparse_spgemm_stage,
 };
@@ -25,7 +26,7 @@ struct Draft<T, I> {
 impl<T: Number, I: Index> Draft<T, I> {
     /// A matrix with no entries.
     fn new(stream: &Stream, shape: [usize; 2]) -> Result<Self> {
-        let offsets = stream.zeros(shape[0] + 1)?;
+        let offsets = stream.zeros(shape[0] + 1 + SLACK)?;
         Ok(Self {
             shape,
             offsets,

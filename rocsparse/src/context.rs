@@ -7,6 +7,7 @@ use hip::interop::{Resource, Submission};
 use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
 
 use crate::descriptor::Library;
+use crate::launch::watched;
 use crate::sys;
 
 /// Variables that make rocSPARSE end the process if they hold a number other than 0 or 1.
@@ -79,13 +80,16 @@ impl Sparse {
     /// Creates a handle whose routines and plans run on `stream`.
     ///
     /// # Errors
-    /// If rocSPARSE is not installed, a `ROCSPARSE_*` switch is malformed, or during graph capture.
+    /// [`ErrorKind::MissingKernels`] if the install has none for the GPU. Also if rocSPARSE is not
+    /// installed, a `ROCSPARSE_*` switch is malformed, or during graph capture.
     #[doc(alias = "rocsparse_create_handle")]
     pub fn new(stream: &Stream) -> Result<Self> {
         let handle = Resource::create(&stream.device(), "creating a rocSPARSE handle", || {
             check_switches()?;
             // SAFETY: on success the call has written its one output.
-            let handle = unsafe { Library::new(|out| call!(sys::rocsparse_create_handle(out))) }?;
+            let create = || unsafe { Library::new(|out| call!(sys::rocsparse_create_handle(out))) };
+            // It launches a kernel, which shows whether there are any for this GPU.
+            let handle = watched(create)?;
             bind(&handle, stream.as_raw())?;
             Ok(Mutex::new(handle))
         })?;
@@ -108,14 +112,14 @@ impl Sparse {
     /// and [`values`](crate::SparseMatrix::values), and never write its indices.
     ///
     /// # Errors
-    /// If `calls` fails, or the device has faulted.
+    /// If `calls` fails, HIP did not launch one of their kernels, or the device has faulted.
     pub fn with_raw<'a, R>(
         &'a self,
         calls: impl FnOnce(&mut Submission<'a>, sys::rocsparse_handle) -> Result<R>,
     ) -> Result<R> {
         let mut turn = self.turn()?;
         let handle = turn.handle();
-        calls(&mut turn.work, handle)
+        watched(|| calls(&mut turn.work, handle))
     }
 
     #[inline]

@@ -74,7 +74,7 @@ impl SpMat {
         let arrays = matrix.structure().arrays();
         let [m, n] = matrix.shape().map(|length| length as i64);
         let (count, size) = (arrays.inner.len() as i64, arrays.size as i64);
-        let (outer, inner) = (arrays.outer.as_raw().cast(), arrays.inner.as_raw().cast());
+        let (outer, inner) = (arrays.outer().as_raw().cast(), arrays.inner.as_raw().cast());
         let (values, index, value) = (matrix.values().as_raw().cast(), I::TYPE, T::TYPE);
         let by_rows = sys::rocsparse_direction::rocsparse_direction_row;
         // SAFETY: each call only notes its arguments, and writes its output.

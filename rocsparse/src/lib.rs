@@ -28,6 +28,7 @@ mod dense;
 mod descriptor;
 mod element;
 pub mod format;
+mod launch;
 mod matrix;
 mod plan;
 mod source;

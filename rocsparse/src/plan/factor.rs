@@ -179,32 +179,34 @@ impl<T: Number> FactorPlan<T> {
         let ((_, functions, query), structure) =
             (self.method.functions::<T>(), a.structure().clone());
         let (order, count) = (structure.shape()[0] as i32, structure.stored() as i32);
-        let mut run = self.analysis.begin(&structure)?;
-        let ((descriptor, info), handle) = (run.objects, run.turn.handle());
-        let [offsets, columns] = structure.declare(&mut run.turn.work)?;
-        let values = run.turn.work.write(a.values_mut())?.cast();
-        // SAFETY: the operands are declared and have the analysed structure, and the run has the
-        // handle and the objects to itself.
-        let (zero, negative) = unsafe {
-            call!((functions.factor)(
-                handle,
-                order,
-                count,
-                descriptor.raw(),
-                values,
-                offsets,
-                columns,
-                info.raw(),
-                POLICY,
-                run.workspace
-            ))?;
-            // IC0 goes on with the magnitude of a negative pivot, and calls that one singular.
-            let negative = match self.method {
-                Method::Ic0 => find_pivot(&sys::rocsparse_csric0_singular_pivot, handle, info)?,
-                Method::Ilu0 => None,
-            };
-            (find_pivot(query, handle, info)?, negative)
-        };
+        let method = self.method;
+        let (zero, negative) = self.analysis.run(&structure, |mut run| {
+            let ((descriptor, info), handle) = (run.objects, run.turn.handle());
+            let [offsets, columns] = structure.declare(&mut run.turn.work)?;
+            let values = run.turn.work.write(a.values_mut())?.cast();
+            // SAFETY: the operands are declared and have the analysed structure, and the run has the
+            // handle and the objects to itself.
+            unsafe {
+                call!((functions.factor)(
+                    handle,
+                    order,
+                    count,
+                    descriptor.raw(),
+                    values,
+                    offsets,
+                    columns,
+                    info.raw(),
+                    POLICY,
+                    run.workspace
+                ))?;
+                // IC0 goes on with the magnitude of a negative pivot, and calls that one singular.
+                let negative = match method {
+                    Method::Ic0 => find_pivot(&sys::rocsparse_csric0_singular_pivot, handle, info)?,
+                    Method::Ilu0 => None,
+                };
+                Ok((find_pivot(query, handle, info)?, negative))
+            }
+        })?;
         let (kind, row, fault) = match (zero, negative) {
             (_, Some(row)) if zero.is_none_or(|zero| row < zero) => (
                 ErrorKind::NotPositiveDefinite {

@@ -22,6 +22,7 @@ pub use tridiagonal::TridiagonalPlan;
 
 use crate::context::{Turn, scratch};
 use crate::format::{Format, Kind};
+use crate::launch::watched;
 use crate::sys::{self, rocsparse_operation};
 use crate::{Index, Sparse, Structure, Value};
 
@@ -107,20 +108,27 @@ impl<F: Format, I: Index, O: Send + Sync + 'static> Analysis<F, I, O> {
         })
     }
 
-    /// Starts a run on a matrix whose structure is `found`. It alone can use the objects.
+    /// Makes `calls` in a run on a matrix whose structure is `found`. It alone can use the objects.
     #[inline]
-    fn begin(&mut self, found: &Structure<F, I>) -> Result<Run<'_, O>> {
+    fn run<'a, R>(
+        &'a mut self,
+        found: &Structure<F, I>,
+        calls: impl FnOnce(Run<'a, O>) -> Result<R>,
+    ) -> Result<R> {
         self.structure.require(found)?;
         let mut turn = self.sparse.turn()?;
         turn.work.mutates(&self.objects)?;
         self.structure.declare(&mut turn.work)?;
         let bytes = self.workspace.len();
         let workspace = scratch(&mut turn.work, &mut self.workspace)?;
-        Ok(Run {
-            turn,
-            objects: &self.objects,
-            workspace,
-            bytes,
+        let objects = &self.objects;
+        watched(|| {
+            calls(Run {
+                turn,
+                objects,
+                workspace,
+                bytes,
+            })
         })
     }
 

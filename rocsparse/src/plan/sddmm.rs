@@ -143,7 +143,8 @@ impl<T: Value, I: Index> SddmmPlan<T, I> {
         c: &mut CsrMatrix<T::Compute, I>,
     ) -> Result<()> {
         let (a, b) = (a.into(), b.into());
-        let queued = self.analysis.begin(c.structure()).and_then(|run| {
+        let structure = c.structure().clone();
+        let queued = self.analysis.run(&structure, |run| {
             let (mut turn, objects) = (run.turn, run.objects);
             // SAFETY: the run has the objects to itself, and they describe the declared operands.
             unsafe {

@@ -127,7 +127,7 @@ impl<F: Format, T: Value, I: Index> SpmmPlan<F, T, I> {
         c: impl Into<MatrixViewMut<'a, T::Compute>>,
     ) -> Result<()> {
         let (b, c) = (b.into(), c.into());
-        let queued = self.analysis.begin(a.structure()).and_then(|mut run| {
+        let queued = self.analysis.run(a.structure(), |mut run| {
             let (objects, handle, work) = (run.objects, run.turn.handle(), &mut run.turn.work);
             // SAFETY: the run has the objects to itself, and they describe the declared operands.
             unsafe {

@@ -188,29 +188,30 @@ impl<F: Format, T: Value, I: Index> SpmvPlan<F, T, I> {
     ) -> Result<()> {
         check_vector("x", &x, self.shape[1])?;
         check_vector("y", &y, self.shape[0])?;
-        let mut run = self.analysis.begin(a.structure())?;
-        let Some(objects) = run.objects else {
-            return Ok(());
-        };
-        let work = &mut run.turn.work;
-        let (values, x, y) = (work.read(a.values())?, work.read(x)?, work.write(y)?);
-        // SAFETY: the operands are declared, and have the structure and lengths that were analysed.
-        unsafe {
-            let a = objects.a.point_at(values)?;
-            let (x, y) = (objects.x.point_at(x)?, objects.y.point_at(y)?);
-            call!(sys::rocsparse_v2_spmv(
-                run.turn.handle(),
-                objects.spmv.raw(),
-                erased(&Aligned(alpha)),
-                a,
-                x,
-                erased(&Aligned(beta)),
-                y,
-                COMPUTE,
-                run.bytes,
-                run.workspace,
-                null_mut()
-            ))
-        }
+        self.analysis.run(a.structure(), |mut run| {
+            let Some(objects) = run.objects else {
+                return Ok(());
+            };
+            let work = &mut run.turn.work;
+            let (values, x, y) = (work.read(a.values())?, work.read(x)?, work.write(y)?);
+            // SAFETY: the operands are declared, and have the structure and lengths that were analysed.
+            unsafe {
+                let a = objects.a.point_at(values)?;
+                let (x, y) = (objects.x.point_at(x)?, objects.y.point_at(y)?);
+                call!(sys::rocsparse_v2_spmv(
+                    run.turn.handle(),
+                    objects.spmv.raw(),
+                    erased(&Aligned(alpha)),
+                    a,
+                    x,
+                    erased(&Aligned(beta)),
+                    y,
+                    COMPUTE,
+                    run.bytes,
+                    run.workspace,
+                    null_mut()
+                ))
+            }
+        })
     }
 }

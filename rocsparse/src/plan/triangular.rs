@@ -273,22 +273,23 @@ impl<T: Number, I: Index, D: Operands> Solver<T, I, D> {
         point: impl FnOnce(&mut hip::interop::Submission<'a>, &D) -> Result<()>,
     ) -> Result<()> {
         refuse_during_capture("a triangular solve")?;
-        let mut run = self.analysis.begin(a.structure())?;
-        point(&mut run.turn.work, &run.objects.dense)?;
-        if run.objects.is_empty {
-            return Ok(());
-        }
-        // SAFETY: the run has the objects to itself, and they describe the declared operands.
-        unsafe {
-            run.objects.a.point_at(run.turn.work.read(a.values())?)?;
-            D::call(
-                run.objects,
-                run.turn.handle(),
-                &alpha,
-                D::STAGES[2],
-                (&mut run.bytes, run.workspace),
-            )
-        }
+        self.analysis.run(a.structure(), |mut run| {
+            point(&mut run.turn.work, &run.objects.dense)?;
+            if run.objects.is_empty {
+                return Ok(());
+            }
+            // SAFETY: the run has the objects to itself, and they describe the declared operands.
+            unsafe {
+                run.objects.a.point_at(run.turn.work.read(a.values())?)?;
+                D::call(
+                    run.objects,
+                    run.turn.handle(),
+                    &alpha,
+                    D::STAGES[2],
+                    (&mut run.bytes, run.workspace),
+                )
+            }
+        })
     }
 }
 

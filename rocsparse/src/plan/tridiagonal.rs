@@ -20,6 +20,8 @@ pub struct TridiagonalPlan<T: Number> {
     diagonals: [Buffer<T>; 3],
     columns: Matrix<T>,
     workspace: Buffer<u8>,
+    /// Whether a graph has those operands. A replay could come between the steps of a run.
+    is_in_graph: bool,
 }
 
 impl Sparse {
@@ -78,6 +80,7 @@ impl<T: Number> TridiagonalPlan<T> {
             diagonals,
             columns,
             workspace,
+            is_in_graph: false,
         })
     }
 
@@ -103,6 +106,11 @@ impl<T: Number> TridiagonalPlan<T> {
     }
 
     fn queue(&mut self, given: [VectorView<'_, T>; 3], mut b: MatrixViewMut<'_, T>) -> Result<()> {
+        let capturing = hip::interop::is_capturing();
+        if self.is_in_graph && !capturing {
+            *self = Self::new(&self.sparse, self.shape)?;
+        }
+        self.is_in_graph = capturing;
         let ([order, count], stream) = (self.shape, self.sparse.stream());
         let short = order.saturating_sub(1);
         let parts = [

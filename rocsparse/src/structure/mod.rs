@@ -17,6 +17,9 @@ pub(crate) use validate::check_rising;
 use crate::Index;
 use crate::format::{Bsr, Coo, Csc, Csr, Ell, Format, Kind};
 
+/// The spare elements after the offsets. SpMV's adaptive kernel reads one, and does not use it.
+pub(crate) const SLACK: usize = 1;
+
 /// The positions of a matrix's entries, validated and frozen.
 ///
 /// It has a private copy of its indices, and lends them only for reading:
@@ -38,14 +41,24 @@ pub struct Structure<F, I = i32> {
 
 /// Indices on the device, which are valid for the shape and format that they are paired with.
 pub(crate) struct Arrays<I> {
-    /// The offsets; for COO the rows; for ELL nothing.
-    pub outer: Buffer<I>,
+    /// The offsets; for COO the rows; for ELL nothing. Then [`SLACK`] more.
+    padded: Buffer<I>,
     /// The columns; for CSC the rows.
     pub inner: Buffer<I>,
     /// BSR's block size, ELL's width, and otherwise 1.
     pub size: usize,
     /// No two neighbouring offsets are further apart.
     pub longest: usize,
+}
+
+impl<I: Index> Arrays<I> {
+    pub(crate) fn outer(&self) -> Slice<'_, I> {
+        without_slack(&self.padded)
+    }
+}
+
+fn without_slack<I: Index>(padded: &Buffer<I>) -> Slice<'_, I> {
+    (padded.slice(..padded.len() - SLACK)).expect("that is a part of it")
 }
 
 /// Indices on the host, laid out as in [`Arrays`], and not yet known to be valid.
@@ -91,8 +104,10 @@ impl<F: Format, I: Index> Structure<F, I> {
     /// Validates `pattern`, which is in the format `F`, and copies it to the device.
     pub(crate) fn new(stream: &Stream, pattern: &Pattern<'_, I>) -> Result<Self> {
         let longest = pattern.validate()?;
+        let mut padded = stream.zeros(pattern.outer.len() + SLACK)?;
+        stream.upload_into(&pattern.outer, padded.slice_mut(..pattern.outer.len())?)?;
         let arrays = Arrays {
-            outer: stream.upload(&pattern.outer)?,
+            padded,
             inner: stream.upload(&pattern.inner)?,
             size: pattern.size,
             longest,
@@ -105,10 +120,10 @@ impl<F: Format, I: Index> Structure<F, I> {
     pub(crate) fn adopt(
         stream: &Stream,
         shape: [usize; 2],
-        outer: Buffer<I>,
+        padded: Buffer<I>,
         inner: Buffer<I>,
     ) -> Result<Self> {
-        let longest = Self::pattern(stream, shape, [&outer, &inner], 1)?
+        let longest = Self::pattern(stream, shape, [without_slack(&padded), inner.as_slice()], 1)?
             .validate()
             .map_err(|error| {
                 error
@@ -119,7 +134,7 @@ impl<F: Format, I: Index> Structure<F, I> {
         Ok(Self::validated(
             shape,
             Arrays {
-                outer,
+                padded,
                 inner,
                 size: 1,
                 longest,
@@ -130,7 +145,7 @@ impl<F: Format, I: Index> Structure<F, I> {
     fn pattern(
         stream: &Stream,
         shape: [usize; 2],
-        [outer, inner]: [&Buffer<I>; 2],
+        [outer, inner]: [Slice<'_, I>; 2],
         size: usize,
     ) -> Result<Pattern<'static, I>> {
         let (outer, inner) = (
@@ -181,16 +196,14 @@ impl<F: Format, I: Index> Structure<F, I> {
     #[inline]
     pub(crate) fn declare<'a>(&'a self, work: &mut Submission<'a>) -> Result<[*const I; 2]> {
         Ok([
-            work.read(&self.arrays.outer)?,
+            work.read(&self.arrays.padded)?,
             work.read(&self.arrays.inner)?,
         ])
     }
 
     pub(crate) fn download(&self, stream: &Stream) -> Result<Pattern<'static, I>> {
-        let Arrays {
-            outer, inner, size, ..
-        } = &*self.arrays;
-        Self::pattern(stream, self.shape, [outer, inner], *size)
+        let indices = [self.arrays.outer(), self.arrays.inner.as_slice()];
+        Self::pattern(stream, self.shape, indices, self.arrays.size)
     }
 
     /// The same arrays, read as the transpose in the format `G`, which mirrors `F`.
@@ -218,7 +231,7 @@ impl<F: Format, I: Index> Structure<F, I> {
 impl<I: Index> Structure<Csr, I> {
     /// Where each row starts, and where the last one ends.
     pub fn row_offsets(&self) -> Slice<'_, I> {
-        self.arrays.outer.as_slice()
+        self.arrays.outer()
     }
 
     /// The column of each entry.
@@ -261,7 +274,7 @@ impl<I: Index> Structure<Csr, I> {
 impl<I: Index> Structure<Csc, I> {
     /// Where each column starts, and where the last one ends.
     pub fn column_offsets(&self) -> Slice<'_, I> {
-        self.arrays.outer.as_slice()
+        self.arrays.outer()
     }
 
     /// The row of each entry.
@@ -277,7 +290,7 @@ impl<I: Index> Structure<Csc, I> {
 impl<I: Index> Structure<Coo, I> {
     /// The row of each entry.
     pub fn row_indices(&self) -> Slice<'_, I> {
-        self.arrays.outer.as_slice()
+        self.arrays.outer()
     }
 
     /// The column of each entry.
@@ -294,7 +307,7 @@ impl<I: Index> Structure<Bsr, I> {
 
     /// Where each row of blocks starts, and where the last one ends, counted in blocks.
     pub fn row_offsets(&self) -> Slice<'_, I> {
-        self.arrays.outer.as_slice()
+        self.arrays.outer()
     }
 
     /// The column of each block, counted in blocks.

@@ -1,6 +1,7 @@
 //! rocSPARSE against the reference, and under misuse.
 
 mod building;
+mod defects;
 mod graphs;
 mod misuse;
 mod products;
@@ -15,6 +16,7 @@ static ALLOCATOR: testkit::CountingAllocator = testkit::CountingAllocator;
 fn main() {
     let groups = [
         building::tests(),
+        defects::tests(),
         products::tests(),
         solves::tests(),
         vectors::tests(),
