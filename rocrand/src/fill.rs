@@ -7,6 +7,7 @@ use crate::element::Shaped;
 use crate::engine::Engine;
 use crate::engine::sealed::State;
 use crate::generator::invalid;
+use crate::vendor::launching;
 use crate::{Bits, Float, Generator, sys};
 
 /// The largest mean whose samples fit a `u32` by thousands of standard deviations.
@@ -162,10 +163,11 @@ impl<E: Engine> Generator<E> {
             let mut work = self.stream.submit()?;
             work.mutates(&self.vendor)?;
             let start = work.write(output)?;
+            let generate = || launching(self.stream.device(), || generate(raw, start, len));
             if !work.is_captured() {
-                return generate(raw, start, len);
+                return generate();
             }
-            let outcome = bind(work.raw_stream()).and_then(|()| generate(raw, start, len));
+            let outcome = bind(work.raw_stream()).and_then(|()| generate());
             outcome.and(bind(self.stream.as_raw()))
         };
         attempt().map_err(|error: Error| {

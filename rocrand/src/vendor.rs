@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use hip::interop::{Handle, Resource, output};
+use hip::interop::{Handle, Resource, explain_missing_kernels, function, output};
 use hip::{Device, Error, ErrorKind, Result, Stream, call};
 
 use crate::engine::Engine;
@@ -83,6 +83,26 @@ fn claim_tables<E: Engine>(device: Device) -> Result<()> {
     Ok(())
 }
 
+/// Makes `calls`, which launch kernels on `device`, and explains a launch that fails.
+pub(crate) fn launching<R>(device: Device, calls: impl FnOnce() -> Result<R>) -> Result<R> {
+    // rocRAND would take an error that other code has left behind for that of its own launch.
+    // SAFETY: it takes no arguments.
+    let _ = unsafe { function(&hip::sys::hipGetLastError)?() };
+    calls().map_err(|error| {
+        let failure = i64::from(sys::rocrand_status::ROCRAND_STATUS_LAUNCH_FAILURE.0);
+        if error.is_device_fault() || error.vendor_status().is_none_or(|it| it.code != failure) {
+            return error;
+        }
+        // rocRAND has taken HIP's reason, but it chooses grids that every GPU can run.
+        let arch = &device.properties().arch;
+        let error = error.context(format_args!("rocRAND has no kernels for {arch}"));
+        explain_missing_kernels(
+            error,
+            &format!("install a build of rocRAND that includes {arch}"),
+        )
+    })
+}
+
 /// A generator of rocRAND's.
 #[derive(Debug)]
 pub(crate) struct Owned(Handle<sys::rocrand_generator_base_type>);
@@ -105,8 +125,8 @@ impl Owned {
                 Ok(owned)
             }
         };
-        let what = format!("creating a {} generator", E::NAME);
-        let resource = Resource::create(&stream.device(), &what, create)?;
+        let (device, what) = (stream.device(), format!("creating a {} generator", E::NAME));
+        let resource = Resource::create(&device, &what, || launching(device, create))?;
         // The kernels that seed it are in the stream already, so this covers them.
         stream.submit()?.mutates(&resource)?;
         Ok(resource)

@@ -2,6 +2,7 @@
 
 mod distributions;
 mod graphs;
+mod kernels;
 mod misuse;
 mod sequences;
 
@@ -55,6 +56,7 @@ fn main() {
         distributions::tests(),
         sequences::tests(),
         graphs::tests(),
+        kernels::tests(),
         misuse::tests(),
     ];
     testkit::main(include_str!("skips.txt"), probe, tests)

@@ -129,7 +129,7 @@ fn failures_lose_nothing() -> Outcome {
         rocm_cpu::fail_call(call, 0, 108);
         assert_error(generator.set_seed(4), Vendor, &[call, "Xorwow"]);
     }
-    rocm_cpu::fail_call("rocrand_generate", 0, 107);
+    rocm_cpu::fail_call("rocrand_generate", 0, 108);
     let mut buffer = stream.zeros::<u32>(4)?;
     assert_error(
         stream.capture(|| generator.bits(&mut buffer)),
