@@ -28,7 +28,7 @@ const MAX_DIMENSIONS: usize = 20_000;
 /// Creating a generator fails if the platform lacks the engine, if memory runs out, and during
 /// graph capture. A setter can fail in the same ways. A fill fails if the platform lacks it, if
 /// the output is on another device, or if its length is no multiple of a quasi-random
-/// generator's dimensions. If rocRAND has no kernels for the GPU, creating or filling gives
+/// generator's dimensions. If rocRAND has no kernels for the GPU, creating one gives
 /// [`ErrorKind::MissingKernels`].
 #[doc(alias = "rocrand_generator")]
 pub struct Generator<E> {

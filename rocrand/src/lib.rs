@@ -29,6 +29,7 @@ mod element;
 pub mod engine;
 mod fill;
 mod generator;
+mod kernels;
 pub mod ordering;
 mod vendor;
 

@@ -28,6 +28,7 @@ mod dense;
 mod descriptor;
 mod element;
 pub mod format;
+mod kernels;
 mod launch;
 mod matrix;
 mod plan;

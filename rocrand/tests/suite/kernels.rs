@@ -9,7 +9,7 @@ use testkit::{Outcome, assert_error};
 use crate::{stream, words};
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
-    testkit::tests![isolated(missing).cpu_only()]
+    testkit::tests![the_install_decides, isolated(missing).cpu_only()]
 }
 
 fn missing() -> Outcome {
@@ -27,4 +27,17 @@ fn missing() -> Outcome {
         &[arch],
     );
     Ok(())
+}
+
+/// Without the check, an install that lacks the GPU ends the process.
+fn the_install_decides() -> Outcome {
+    let stream = stream()?;
+    match Generator::<Philox>::new(&stream, 1).and_then(|mut it| words(&mut it, 4)) {
+        Ok(_) => Ok(()),
+        refused => {
+            let arch = &stream.device().properties().arch;
+            assert_error(refused, ErrorKind::MissingKernels, &["no kernels", arch]);
+            Ok(())
+        }
+    }
 }

@@ -9,6 +9,7 @@ use crate::support::open;
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
+        the_install_decides,
         isolated(a_kernel_that_is_not_launched).cpu_only(),
         isolated(replay_amid_a_tridiagonal_solve).cpu_only(),
         cpu_only(spmv_may_read_one_offset_too_many),
@@ -77,4 +78,17 @@ fn spmv_may_read_one_offset_too_many() -> Outcome {
         unsafe { call!(hip::sys::hipMemcpy(to, from, 12, kind)) }?;
     }
     Ok(())
+}
+
+/// Without the check, an install that lacks the GPU ends the process.
+fn the_install_decides() -> Outcome {
+    let stream = hip::Device::best()?.new_stream()?;
+    match Sparse::new(&stream) {
+        Ok(_) => Ok(()),
+        refused => {
+            let arch = &stream.device().properties().arch;
+            assert_error(refused, ErrorKind::MissingKernels, &["no kernels", arch]);
+            Ok(())
+        }
+    }
 }
