@@ -365,6 +365,6 @@ impl Blas {
                 done => return done,
             }
         }
-        queue(self.workspace_size(call)?)
+        queue(self.workspace_bytes(call)?)
     }
 }

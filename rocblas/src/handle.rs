@@ -114,7 +114,7 @@ impl Blas {
     ///
     /// The handle is bound to the submission's stream, during graph capture too, is in host
     /// pointer mode, and has at least `workspace` bytes of workspace: pass 0, or what
-    /// [`Self::workspace_size`] says. Leave it that way.
+    /// [`Self::workspace_bytes`] says. Leave it that way.
     ///
     /// ```
     /// # fn main() -> hip::Result<()> {
@@ -176,7 +176,7 @@ impl Blas {
     /// # Errors
     /// If rocBLAS has no kernels for the device, or `calls` fails or uses `self`.
     #[doc(alias = "rocblas_start_device_memory_size_query")]
-    pub fn workspace_size(
+    pub fn workspace_bytes(
         &self,
         calls: impl FnOnce(sys::rocblas_handle) -> Result<()>,
     ) -> Result<usize> {

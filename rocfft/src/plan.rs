@@ -46,7 +46,7 @@ fn reals<'a, E: Element, T: Element, const N: usize>(
 ///
 /// ```compile_fail,E0277
 /// fn share(plan: &rocfft::Plan<f32, hip::Complex32, 1>) {
-///     std::thread::scope(|scope| drop(scope.spawn(|| plan.work_bytes())));
+///     std::thread::scope(|scope| drop(scope.spawn(|| plan.workspace_bytes())));
 /// }
 /// ```
 #[doc(alias = "rocfft_plan")]
@@ -164,8 +164,8 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
 
     /// The size of its work buffer.
     #[doc(alias = "rocfft_plan_get_work_buffer_size")]
-    pub fn work_bytes(&self) -> usize {
-        self.route.executor.work_bytes()
+    pub fn workspace_bytes(&self) -> usize {
+        self.route.executor.workspace_bytes()
     }
 
     /// rocFFT's plan, valid while this one lives. It is for other layouts than this one's if the
@@ -278,8 +278,8 @@ impl<S: Format, const N: usize> InPlacePlan<S, N> {
     }
 
     /// The size of its work buffer.
-    pub fn work_bytes(&self) -> usize {
-        self.route.executor.work_bytes()
+    pub fn workspace_bytes(&self) -> usize {
+        self.route.executor.workspace_bytes()
     }
 
     /// rocFFT's plan, valid while this one lives. It is for other layouts than this one's if the

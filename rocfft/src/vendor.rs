@@ -229,7 +229,7 @@ impl Executor {
         self.objects.plan.0.get()
     }
 
-    pub(crate) fn work_bytes(&self) -> usize {
+    pub(crate) fn workspace_bytes(&self) -> usize {
         self.workspace.borrow().len()
     }
 

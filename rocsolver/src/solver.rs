@@ -167,7 +167,7 @@ impl Solver {
             firsts.try_for_each(|first| calls(handle, (first, MOST_ITEMS.min(count - first))))
         };
         let blas = lock(&self.0.blas);
-        blas.with_raw(blas.workspace_size(calls)?, |work, handle| {
+        blas.with_raw(blas.workspace_bytes(calls)?, |work, handle| {
             for operand in reads {
                 work.read(operand)?;
             }

@@ -252,7 +252,7 @@ impl Sparse {
     /// # Errors
     /// If `y` has another length than `x`, or is not contiguous.
     #[doc(alias = "rocsparse_rot", alias = "roti")]
-    pub fn rotate<'a, T: Real, I: Index>(
+    pub fn rot<'a, T: Real, I: Index>(
         &self,
         c: T,
         s: T,
@@ -298,7 +298,7 @@ impl Sparse {
     /// # Errors
     /// Those of [`Self::dot`].
     #[doc(alias = "dotci")]
-    pub fn dot_conjugate<'a, T: Value, I: Index>(
+    pub fn dotc<'a, T: Value, I: Index>(
         &self,
         x: &SparseVector<T, I>,
         y: impl Into<VectorView<'a, T>>,

@@ -118,7 +118,7 @@ fn the_workspace_grows() -> Outcome {
     let (a, mut x) = (stream.upload(&[2.0f32])?, stream.upload(&[3.0f32])?);
     // SAFETY: it is a size query.
     let asked =
-        blas.workspace_size(|handle| unsafe { trmv(handle, 10 << 20, a.as_raw(), x.as_raw()) })?;
+        blas.workspace_bytes(|handle| unsafe { trmv(handle, 10 << 20, a.as_raw(), x.as_raw()) })?;
     // rocBLAS wants a copy of the vector, and cuBLAS never asks.
     assert!(
         asked >= 40 << 20 || rocblas::version()?.contains("cublas"),
@@ -178,12 +178,12 @@ fn a_raw_call_has_the_handle_to_itself() -> Outcome {
         &["raw call"],
     );
     assert_error(
-        blas.workspace_size(|_| square()),
+        blas.workspace_bytes(|_| square()),
         ErrorKind::Busy,
         &["raw call"],
     );
     let unwind = || std::panic::resume_unwind(Box::new(()));
-    assert!(catch_unwind(AssertUnwindSafe(|| blas.workspace_size(|_| unwind()))).is_err());
+    assert!(catch_unwind(AssertUnwindSafe(|| blas.workspace_bytes(|_| unwind()))).is_err());
     let capture = || stream.capture(|| blas.with_raw(0, |_, _| unwind()));
     assert!(catch_unwind(AssertUnwindSafe(capture)).is_err());
     square()?;

@@ -136,7 +136,7 @@ fn vectors() -> Outcome {
         sparse.gather(input.row(0)?, &mut x)?;
         sparse.scatter(&x, y.row_mut(1)?)?;
         sparse.axpby(1.0, &x, 2.0, y.row_mut(1)?)?;
-        sparse.rotate(1.0, 2.0, &mut x, y.row_mut(0)?)
+        sparse.rot(1.0, 2.0, &mut x, y.row_mut(0)?)
     })
 }
 

@@ -118,7 +118,7 @@ fn vectors() -> Outcome {
         vector(&stream, 5, 1)?.1,
     );
     sparse.axpby(2.0, &x, 0.5, &mut y)?;
-    sparse.rotate(0.6, 0.8, &mut x, &mut y)?;
+    sparse.rot(0.6, 0.8, &mut x, &mut y)?;
     recorded!(
         "vectors",
         &[stream.download(&y)?, vec![sparse.dot(&x, &y)?]].concat(),

@@ -34,10 +34,7 @@ fn routines<T: Value<Compute: Scalar> + Scalar, I: Index>() -> Outcome {
             (vector::<T>(&stream, x.dimension(), 1)?, case.factors());
         let product = |row: Entries<T>| sparse::spmv(1.0, &row, &y, 0.0, &[T::Compute::default()]);
         check_close(&[sparse.dot(&x, &dense)?], &product(entries.transpose()))?;
-        check_close(
-            &[sparse.dot_conjugate(&x, &dense)?],
-            &product(entries.adjoint()),
-        )?;
+        check_close(&[sparse.dotc(&x, &dense)?], &product(entries.adjoint()))?;
 
         sparse.axpby(alpha, &x, beta, &mut dense)?;
         let mut sum = stream.download(&dense)?;
@@ -76,7 +73,7 @@ fn rotation<T: Real + Scalar, I: Index>() -> Outcome {
         let (entries, mut x) = column::<T, I>(&stream, case)?;
         let (mut y, mut dense) = vector::<T>(&stream, x.dimension(), 1)?;
         let [c, s, minus] = [0.6, 0.8, -0.8].map(T::narrow);
-        sparse.rotate(c, s, &mut x, &mut dense)?;
+        sparse.rot(c, s, &mut x, &mut dense)?;
         let rotation = Entries::new([2, 2], [(0, 0, c), (0, 1, s), (1, 0, minus), (1, 1, c)]);
         let found = stream.download(&dense)?;
         for ((at, _, old), new) in entries.triplets().zip(stream.download(x.values())?) {
