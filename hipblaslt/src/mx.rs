@@ -246,7 +246,8 @@ impl<A: MxElement, B: MxElement, D: Float + Wide> MxPlan<A, B, D> {
         }
     }
 
-    /// Queues `d = a * bᵀ`. It can be captured in a graph.
+    /// Queues `d = a * bᵀ`. It can be captured in a graph, which keeps any dequantised matrices, so
+    /// the next run outside one allocates others.
     ///
     /// # Errors
     /// Unless the operands have the planned shapes and strides, and are on the stream's device.

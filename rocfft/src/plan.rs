@@ -71,7 +71,7 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
     /// Transforms `input` into `output`, and leaves `input` as it is.
     ///
     /// It works on a copy, so the input may have any strides, even overlapping ones. The first
-    /// call allocates room for that copy, which the plan keeps.
+    /// call, and the first after a capture, allocates room for that copy, which the plan keeps.
     ///
     /// # Errors
     /// If a shape or the output's strides are not the plan's, an operand is on another device, or

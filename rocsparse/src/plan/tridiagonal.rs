@@ -84,7 +84,8 @@ impl<T: Number> TridiagonalPlan<T> {
         })
     }
 
-    /// Queues the solve, which replaces `b` with the solution. A graph can capture it.
+    /// Queues the solve, which replaces `b` with the solution. A graph can capture it, and keeps
+    /// the plan's memory, so the next run outside one allocates.
     ///
     /// `lower` and `upper` are one shorter than `diagonal`, and every operand may have any strides.
     /// rocSPARSE does not report a singular matrix: the solution is then meaningless.
