@@ -86,23 +86,17 @@ fn folder(entry: &Value) -> &Path {
 /// Builds the packages' test programs and the root's examples, with every feature.
 pub(super) fn programs(packages: &[Package]) -> Result<Vec<Program<'_>>> {
     ensure!(!packages.is_empty(), "there is no crate to test");
-    let mut command = cargo::command();
-    command.args([
-        "test",
-        "--no-run",
-        "--all-features",
-        "--message-format=json-render-diagnostics",
-    ]);
-    command.args(
-        packages
-            .iter()
-            .map(|package| format!("--package={}", package.name)),
-    );
+    let build = |what: [&str; 2]| {
+        let mut command = cargo::command();
+        command.args(what);
+        command.args(["--all-features", "--message-format=json-render-diagnostics"]);
+        let names = packages.iter().map(|package| &package.name);
+        cargo::output(command.args(names.map(|name| format!("--package={name}"))))
+    };
+    // An example that has tests of its own is not built as a program by the first.
+    let messages = build(["test", "--no-run"])? + &build(["build", "--examples"])?;
     let mut programs = Vec::new();
-    for line in cargo::output(&mut command)?
-        .lines()
-        .filter(|line| line.starts_with('{'))
-    {
+    for line in messages.lines().filter(|line| line.starts_with('{')) {
         let message: Value = serde_json::from_str(line)?;
         let package = packages
             .iter()
@@ -126,5 +120,6 @@ pub(super) fn programs(packages: &[Package]) -> Result<Vec<Program<'_>>> {
         });
     }
     programs.sort_by_key(|program| (&program.package.name, program.kind, program.name.clone()));
+    programs.dedup_by(|a, b| a.path == b.path);
     Ok(programs)
 }
