@@ -1,0 +1,109 @@
+//! Products of raw pointers. Take those from `device_ptr`, and keep its guards over the call.
+#![expect(clippy::too_many_arguments, reason = "the signatures are cuBLAS's")]
+
+use std::ffi::{c_int, c_longlong, c_void};
+
+use hip::call;
+use rocblas::sys::{
+    self as raw, rocblas_datatype as Type, rocblas_gemm_algo, rocblas_operation,
+    rocblas_pointer_mode,
+};
+
+use crate::status::WithStatus;
+use super::sys::{
+    cublasComputeType_t, cublasGemmAlgo_t, cublasHandle_t, cublasOperation_t, cublasPointerMode_t,
+    cudaDataType,
+};
+pub use crate::blas_types::CublasError;
+use crate::lock;
+
+fn operation(operation: cublasOperation_t) -> rocblas_operation {
+    match operation {
+        cublasOperation_t::CUBLAS_OP_N => rocblas_operation::rocblas_operation_none,
+        cublasOperation_t::CUBLAS_OP_T => rocblas_operation::rocblas_operation_transpose,
+        cublasOperation_t::CUBLAS_OP_C => rocblas_operation::rocblas_operation_conjugate_transpose,
+    }
+}
+
+fn element(of: cudaDataType) -> Type {
+    match of {
+        cudaDataType::CUDA_R_8I => Type::rocblas_datatype_i8_r,
+        cudaDataType::CUDA_R_32I => Type::rocblas_datatype_i32_r,
+        cudaDataType::CUDA_R_16F => Type::rocblas_datatype_f16_r,
+        cudaDataType::CUDA_R_16BF => Type::rocblas_datatype_bf16_r,
+        cudaDataType::CUDA_R_32F => Type::rocblas_datatype_f32_r,
+        cudaDataType::CUDA_R_64F => Type::rocblas_datatype_f64_r,
+        cudaDataType::CUDA_C_32F => Type::rocblas_datatype_f32_c,
+        cudaDataType::CUDA_C_64F => Type::rocblas_datatype_f64_c,
+    }
+}
+
+/// The type of the sums and the scalars, for a result of type `c`.
+fn scalar(compute: cublasComputeType_t, c: cudaDataType) -> cudaDataType {
+    use cublasComputeType_t::*;
+    match compute {
+        _ if matches!(c, cudaDataType::CUDA_C_32F | cudaDataType::CUDA_C_64F) => c,
+        CUBLAS_COMPUTE_16F | CUBLAS_COMPUTE_16F_PEDANTIC => cudaDataType::CUDA_R_16F,
+        CUBLAS_COMPUTE_64F | CUBLAS_COMPUTE_64F_PEDANTIC => cudaDataType::CUDA_R_64F,
+        CUBLAS_COMPUTE_32I | CUBLAS_COMPUTE_32I_PEDANTIC => cudaDataType::CUDA_R_32I,
+        _ => cudaDataType::CUDA_R_32F,
+    }
+}
+
+/// `c = alpha a b + beta c` for each of `batch_count` sets of matrices.
+///
+/// # Safety
+/// The handle's [`CudaBlas`](super::CudaBlas) is alive. Each pointer is valid for the sizes and
+/// types given, until the work is done.
+#[rustfmt::skip]
+pub unsafe fn gemm_strided_batched_ex(
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t,
+    m: c_int, n: c_int, k: c_int, alpha: *const c_void,
+    a: *const c_void, a_type: cudaDataType, lda: c_int, stride_a: c_longlong,
+    b: *const c_void, b_type: cudaDataType, ldb: c_int, stride_b: c_longlong, beta: *const c_void,
+    c: *mut c_void, c_type: cudaDataType, ldc: c_int, stride_c: c_longlong,
+    batch_count: c_int, compute_type: cublasComputeType_t, _algo: cublasGemmAlgo_t,
+) -> Result<(), CublasError> {
+    // SAFETY: the caller's promise.
+    let state = lock(unsafe { &(*handle).0 });
+    let (sums, output) = (element(scalar(compute_type, c_type)), element(c_type));
+    let on_device = state.pointer_mode == cublasPointerMode_t::CUBLAS_POINTER_MODE_DEVICE;
+    // SAFETY: the caller's promise, and the handle goes back to the host's pointer mode.
+    let queued = state.blas.with_raw(0, |_, handle| unsafe {
+        let set_mode = |mode| match on_device {
+            true => call!(raw::rocblas_set_pointer_mode(handle, mode)),
+            false => Ok(()),
+        };
+        set_mode(rocblas_pointer_mode::rocblas_pointer_mode_device)?;
+        let queued = call!(raw::rocblas_gemm_strided_batched_ex(
+            handle, operation(transa), operation(transb), m, n, k, alpha,
+            a, element(a_type), lda, stride_a, b, element(b_type), ldb, stride_b, beta,
+            c, output, ldc, stride_c, c, output, ldc, stride_c,
+            batch_count, sums, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
+        ));
+        queued.and(set_mode(rocblas_pointer_mode::rocblas_pointer_mode_host))
+    });
+    Ok(queued.status()?)
+}
+
+/// `c = alpha a b + beta c`.
+///
+/// # Safety
+/// As for [`gemm_strided_batched_ex`].
+#[rustfmt::skip]
+pub unsafe fn gemm_ex(
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t,
+    m: c_int, n: c_int, k: c_int, alpha: *const c_void,
+    a: *const c_void, a_type: cudaDataType, lda: c_int,
+    b: *const c_void, b_type: cudaDataType, ldb: c_int, beta: *const c_void,
+    c: *mut c_void, c_type: cudaDataType, ldc: c_int,
+    compute_type: cublasComputeType_t, algo: cublasGemmAlgo_t,
+) -> Result<(), CublasError> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        gemm_strided_batched_ex(
+            handle, transa, transb, m, n, k, alpha, a, a_type, lda, 0, b, b_type, ldb, 0, beta,
+            c, c_type, ldc, 0, 1, compute_type, algo,
+        )
+    }
+}

@@ -1,0 +1,496 @@
+//! The safe layer. Its routines are `unsafe` in cudarc, and so here, but they check every size.
+
+use std::ffi::{c_int, c_longlong};
+use std::sync::{Arc, Mutex};
+
+use half::{bf16, f16};
+use hip::storage::Storage;
+use hip::{Element, Span, Strided};
+use rocblas::{Blas, Multiply, Real};
+
+use crate::status::WithStatus;
+use super::result::CublasError;
+use super::sys::{self, State, cublasContext, cublasOperation_t, cublasPointerMode_t};
+use crate::blas_types::Matrices;
+use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, input, output};
+use crate::lock;
+use crate::status::{invalid, size};
+
+type Result<T = ()> = std::result::Result<T, CublasError>;
+
+/// rocBLAS on one stream. Threads take turns with it.
+#[derive(Debug)]
+pub struct CudaBlas {
+    context: Arc<cublasContext>,
+    /// The address of `context`.
+    handle: sys::cublasHandle_t,
+    stream: Arc<CudaStream>,
+}
+
+// SAFETY: `handle` stands for a reference to `context`, which is `Send` and `Sync`.
+unsafe impl Send for CudaBlas {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for CudaBlas {}
+
+impl CudaBlas {
+    /// Creates a handle whose routines run on `stream`.
+    pub fn new(stream: Arc<CudaStream>) -> Result<Self> {
+        Ok(Self::with(Blas::new(stream.as_hip()).status()?, stream))
+    }
+
+    fn with(blas: Blas, stream: Arc<CudaStream>) -> Self {
+        let pointer_mode = cublasPointerMode_t::CUBLAS_POINTER_MODE_HOST;
+        let context = Arc::new(cublasContext(Mutex::new(State { blas, pointer_mode })));
+        Self {
+            handle: Arc::as_ptr(&context).cast_mut(),
+            context,
+            stream,
+        }
+    }
+
+    /// Takes over a handle of the `rocblas` crate.
+    pub fn from_rocblas(blas: Blas) -> hip::Result<Self> {
+        let stream = CudaStream::from_hip(blas.stream())?;
+        Ok(Self::with(blas, stream))
+    }
+
+    /// Lends the same handle in the `rocblas` crate. `work` must not use `self`.
+    pub fn with_rocblas<R>(&self, work: impl FnOnce(&Blas) -> R) -> R {
+        work(&lock(&self.context.0).blas)
+    }
+
+    /// The handle for the functions of [`result`](super::result).
+    pub fn handle(&self) -> &sys::cublasHandle_t {
+        &self.handle
+    }
+
+    /// Moves to another stream. That makes a new rocBLAS handle, so keep one for each stream.
+    ///
+    /// # Safety
+    /// It asks for nothing.
+    pub unsafe fn set_stream(&mut self, stream: Arc<CudaStream>) -> Result {
+        if stream != self.stream {
+            lock(&self.context.0).blas = Blas::new(stream.as_hip()).status()?;
+        }
+        self.stream = stream;
+        Ok(())
+    }
+
+    /// Says where the scalars of raw calls are. Those of a configuration are always on the host.
+    pub fn set_pointer_mode(&self, pointer_mode: cublasPointerMode_t) -> Result {
+        lock(&self.context.0).pointer_mode = pointer_mode;
+        Ok(())
+    }
+
+    /// Where the scalars of raw calls are.
+    pub fn get_pointer_mode(&self) -> Result<cublasPointerMode_t> {
+        Ok(lock(&self.context.0).pointer_mode)
+    }
+
+    fn multiply<T: Multiply>(
+        &self,
+        config: StridedBatchedConfig<T::Factor>,
+        a: &impl DevicePtr<T>,
+        b: &impl DevicePtr<T>,
+        c: &mut impl DevicePtrMut<T>,
+    ) -> Result {
+        let (gemm, stream) = (config.gemm, &*self.stream);
+        let (m, n, k) = (size(gemm.m, "m").status()?, size(gemm.n, "n").status()?, size(gemm.k, "k").status()?);
+        let count = size(config.batch_size, "the batch size").status()?;
+        let (a, b, mut c) = (input(a, stream).status()?, input(b, stream).status()?, output(c, stream).status()?);
+        let a = matrices([m, k], gemm.transa, gemm.lda, config.stride_a).over(
+            "a",
+            count,
+            a.get::<T>().status()?,
+        ).status()?;
+        let b = matrices([k, n], gemm.transb, gemm.ldb, config.stride_b).over(
+            "b",
+            count,
+            b.get::<T>().status()?,
+        ).status()?;
+        let mut c = matrices([m, n], PLAIN, gemm.ldc, config.stride_c).over(
+            "c",
+            count,
+            c.get_mut::<T>().status()?,
+        ).status()?;
+        Ok(self.with_rocblas(|blas| match count {
+            1 => blas.gemm::<T, T>(
+                gemm.alpha,
+                a.matrix(0)?,
+                b.matrix(0)?,
+                gemm.beta,
+                c.matrix_mut(0)?,
+            ),
+            _ => blas.gemm::<T, T>(gemm.alpha, a, b, gemm.beta, c),
+        }).status()?)
+    }
+}
+
+const PLAIN: cublasOperation_t = cublasOperation_t::CUBLAS_OP_N;
+
+fn matrices(shape: [usize; 2], operation: cublasOperation_t, lead: c_int, stride: i64) -> Matrices {
+    Matrices {
+        shape,
+        transposed: operation != PLAIN,
+        lead: lead.into(),
+        stride,
+    }
+}
+
+fn vector<T: Element, S: Storage>(
+    name: &str,
+    memory: Span<T, S>,
+    len: usize,
+    step: c_int,
+) -> hip::Result<Strided<T, S, 1>> {
+    let vector = Strided::with_strides(memory, [len], [step as isize]);
+    vector.map_err(|error| error.context(format_args!("operand {name}")))
+}
+
+/// `c = alpha op(a) op(b) + beta c`, for column-major matrices, where `c` is m×n.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
+pub struct GemmConfig<T> {
+    pub transa: cublasOperation_t,
+    pub transb: cublasOperation_t,
+    pub m: c_int,
+    pub n: c_int,
+    pub k: c_int,
+    pub alpha: T,
+    pub lda: c_int,
+    pub ldb: c_int,
+    pub beta: T,
+    pub ldc: c_int,
+}
+
+/// A product for each of `batch_size` sets of matrices, whose starts are a stride apart.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
+pub struct StridedBatchedConfig<T> {
+    pub gemm: GemmConfig<T>,
+    pub batch_size: c_int,
+    pub stride_a: c_longlong,
+    pub stride_b: c_longlong,
+    pub stride_c: c_longlong,
+}
+
+fn single<T>(gemm: GemmConfig<T>) -> StridedBatchedConfig<T> {
+    StridedBatchedConfig {
+        gemm,
+        batch_size: 1,
+        stride_a: 0,
+        stride_b: 0,
+        stride_c: 0,
+    }
+}
+
+/// Products of matrices of `f16`, `bf16`, `f32` or `f64`. The first two are summed in `f32`.
+pub trait Gemm<T> {
+    /// Queues one product.
+    ///
+    /// # Safety
+    /// It asks for nothing.
+    unsafe fn gemm<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
+        &self,
+        cfg: GemmConfig<T>,
+        a: &A,
+        b: &B,
+        c: &mut C,
+    ) -> Result {
+        // SAFETY: the caller's promise.
+        unsafe { self.gemm_strided_batched(single(cfg), a, b, c) }
+    }
+
+    /// Queues a batch of products.
+    ///
+    /// # Safety
+    /// It asks for nothing.
+    unsafe fn gemm_strided_batched<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
+        &self,
+        cfg: StridedBatchedConfig<T>,
+        a: &A,
+        b: &B,
+        c: &mut C,
+    ) -> Result;
+}
+
+impl<T: Multiply<Factor: From<T>>> Gemm<T> for CudaBlas {
+    unsafe fn gemm_strided_batched<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
+        &self,
+        cfg: StridedBatchedConfig<T>,
+        a: &A,
+        b: &B,
+        c: &mut C,
+    ) -> Result {
+        let StridedBatchedConfig {
+            gemm,
+            batch_size,
+            stride_a,
+            stride_b,
+            stride_c,
+        } = cfg;
+        let GemmConfig {
+            transa,
+            transb,
+            m,
+            n,
+            k,
+            alpha,
+            lda,
+            ldb,
+            beta,
+            ldc,
+        } = gemm;
+        let (alpha, beta) = (alpha.into(), beta.into());
+        let gemm = GemmConfig {
+            transa,
+            transb,
+            m,
+            n,
+            k,
+            alpha,
+            lda,
+            ldb,
+            beta,
+            ldc,
+        };
+        self.multiply(
+            StridedBatchedConfig {
+                gemm,
+                batch_size,
+                stride_a,
+                stride_b,
+                stride_c,
+            },
+            a,
+            b,
+            c,
+        )
+    }
+}
+
+/// `y = alpha op(a) x + beta y`, where `a` is m×n and column-major.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
+pub struct GemvConfig<T> {
+    pub trans: cublasOperation_t,
+    pub m: c_int,
+    pub n: c_int,
+    pub alpha: T,
+    pub lda: c_int,
+    pub incx: c_int,
+    pub beta: T,
+    pub incy: c_int,
+}
+
+/// Products of a matrix and a vector, of `f32` or `f64`.
+pub trait Gemv<T> {
+    /// Queues one.
+    ///
+    /// # Safety
+    /// It asks for nothing.
+    unsafe fn gemv<A: DevicePtr<T>, X: DevicePtr<T>, Y: DevicePtrMut<T>>(
+        &self,
+        cfg: GemvConfig<T>,
+        a: &A,
+        x: &X,
+        y: &mut Y,
+    ) -> Result;
+}
+
+impl<T: Real> Gemv<T> for CudaBlas {
+    unsafe fn gemv<A: DevicePtr<T>, X: DevicePtr<T>, Y: DevicePtrMut<T>>(
+        &self,
+        cfg: GemvConfig<T>,
+        a: &A,
+        x: &X,
+        y: &mut Y,
+    ) -> Result {
+        let (m, n, stream) = (size(cfg.m, "m").status()?, size(cfg.n, "n").status()?, &*self.stream);
+        let shape = if cfg.trans == PLAIN { [m, n] } else { [n, m] };
+        let (a, x, mut y) = (input(a, stream).status()?, input(x, stream).status()?, output(y, stream).status()?);
+        let a = matrices(shape, cfg.trans, cfg.lda, 0).over("a", 1, a.get::<T>().status()?).status()?;
+        let x = vector("x", x.get::<T>().status()?, shape[1], cfg.incx).status()?;
+        let y = vector("y", y.get_mut::<T>().status()?, shape[0], cfg.incy).status()?;
+        Ok(self.with_rocblas(|blas| blas.gemv::<T, T>(cfg.alpha, a.matrix(0)?, x, cfg.beta, y)).status()?)
+    }
+}
+
+/// `n` elements that are `incx` apart.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
+pub struct AsumConfig {
+    pub n: c_int,
+    pub incx: c_int,
+}
+
+/// Sums of magnitudes, of `f32` or `f64`.
+pub trait Asum<T> {
+    /// Waits for one. It is 0 unless both numbers of `cfg` are positive.
+    ///
+    /// # Safety
+    /// It asks for nothing.
+    unsafe fn asum<X: DevicePtr<T>>(&self, cfg: AsumConfig, x: &X, result: &mut T) -> Result;
+}
+
+impl<T: Real> Asum<T> for CudaBlas {
+    unsafe fn asum<X: DevicePtr<T>>(&self, cfg: AsumConfig, x: &X, result: &mut T) -> Result {
+        let len = if cfg.incx > 0 {
+            cfg.n.max(0) as usize
+        } else {
+            0
+        };
+        let x = input(x, &self.stream).status()?;
+        let x = vector("x", x.get::<T>().status()?, len, cfg.incx.max(1)).status()?;
+        *result = self.with_rocblas(|blas| blas.asum::<T>(x)).status()?;
+        Ok(())
+    }
+}
+
+/// An element of a grouped product: `f16` or `bf16`.
+pub trait GroupedGemmDtype: DeviceRepr {
+    /// The type of the scalars and sums.
+    type ComputeType: DeviceRepr + Copy;
+
+    /// Its name in C.
+    fn data_type() -> sys::cudaDataType_t;
+
+    /// The name of [`Self::ComputeType`] in C.
+    fn compute_type() -> sys::cublasComputeType_t;
+}
+
+macro_rules! grouped {
+    ($($type:ty: $name:ident),*) => {$(
+        impl GroupedGemmDtype for $type {
+            type ComputeType = f32;
+
+            fn data_type() -> sys::cudaDataType_t {
+                sys::cudaDataType_t::$name
+            }
+
+            fn compute_type() -> sys::cublasComputeType_t {
+                sys::cublasComputeType_t::CUBLAS_COMPUTE_32F
+            }
+        }
+    )*};
+}
+
+grouped!(f16: CUDA_R_16F, bf16: CUDA_R_16BF);
+
+/// The fields of a [`GemmConfig`] for each group, and in `problem_sizes` its number of products.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
+pub struct GroupedGemmConfig<T: GroupedGemmDtype> {
+    pub transas: Vec<cublasOperation_t>,
+    pub transbs: Vec<cublasOperation_t>,
+    pub ms: Vec<usize>,
+    pub ns: Vec<usize>,
+    pub ks: Vec<usize>,
+    pub alphas: Vec<T::ComputeType>,
+    pub betas: Vec<T::ComputeType>,
+    pub ldas: Vec<usize>,
+    pub ldbs: Vec<usize>,
+    pub ldcs: Vec<usize>,
+    pub problem_sizes: Vec<usize>,
+}
+
+impl<T: GroupedGemmDtype> GroupedGemmConfig<T> {
+    /// The number of groups.
+    pub fn group_count(&self) -> usize {
+        self.problem_sizes.len()
+    }
+
+    /// The number of products.
+    pub fn problem_count(&self) -> usize {
+        self.problem_sizes
+            .iter()
+            .fold(0, |sum, &count| sum.saturating_add(count))
+    }
+
+    /// # Panics
+    /// Unless every field has an element for each group.
+    pub fn validate(&self) {
+        self.check().expect("the groups do not agree");
+    }
+
+    fn check(&self) -> hip::Result<()> {
+        let sizes = [
+            &self.ms, &self.ns, &self.ks, &self.ldas, &self.ldbs, &self.ldcs,
+        ]
+        .map(Vec::len);
+        let others = [
+            self.transas.len(),
+            self.transbs.len(),
+            self.alphas.len(),
+            self.betas.len(),
+        ];
+        let groups = self.group_count();
+        let odd = sizes.into_iter().chain(others).find(|&len| len != groups);
+        odd.map_or(Ok(()), |len| {
+            Err(invalid(format_args!(
+                "a field has {len} elements for {groups} groups"
+            )))
+        })
+    }
+
+    fn group(&self, index: usize) -> hip::Result<GemmConfig<T::ComputeType>> {
+        let int = |sizes: &[usize]| {
+            c_int::try_from(sizes[index])
+                .map_err(|_| invalid(format_args!("the size {} is too large", sizes[index])))
+        };
+        Ok(GemmConfig {
+            transa: self.transas[index],
+            transb: self.transbs[index],
+            m: int(&self.ms)?,
+            n: int(&self.ns)?,
+            k: int(&self.ks)?,
+            alpha: self.alphas[index],
+            lda: int(&self.ldas)?,
+            ldb: int(&self.ldbs)?,
+            beta: self.betas[index],
+            ldc: int(&self.ldcs)?,
+        })
+    }
+}
+
+/// Products of several shapes.
+pub trait GroupedGemm<T: GroupedGemmDtype> {
+    /// Queues them one after another, up to the first that fails.
+    ///
+    /// # Safety
+    /// It asks for nothing.
+    unsafe fn grouped_gemm<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
+        &self,
+        config: GroupedGemmConfig<T>,
+        a_slices: &[&A],
+        b_slices: &[&B],
+        c_slices: &mut [&mut C],
+    ) -> Result;
+}
+
+impl<T: GroupedGemmDtype + Multiply<Factor = T::ComputeType>> GroupedGemm<T> for CudaBlas {
+    unsafe fn grouped_gemm<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
+        &self,
+        config: GroupedGemmConfig<T>,
+        a_slices: &[&A],
+        b_slices: &[&B],
+        c_slices: &mut [&mut C],
+    ) -> Result {
+        config.check().status()?;
+        let (lens, count) = (
+            [a_slices.len(), b_slices.len(), c_slices.len()],
+            config.problem_count(),
+        );
+        if lens != [count; 3] {
+            return Err(invalid(format_args!("{count} products have {lens:?} operands"))).status();
+        }
+        let mut operands = a_slices.iter().zip(b_slices).zip(c_slices);
+        for (index, &count) in config.problem_sizes.iter().enumerate() {
+            let group = single(config.group(index).status()?);
+            for ((a, b), c) in operands.by_ref().take(count) {
+                self.multiply(group, *a, *b, *c)?;
+            }
+        }
+        Ok(())
+    }
+}

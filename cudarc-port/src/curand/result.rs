@@ -1,0 +1,77 @@
+//! cuRAND's error type, and the elements of each distribution.
+
+use hip::SliceMut;
+use rocrand::Generator;
+use rocrand::engine::Philox;
+
+use super::sys::{curandGenerator_t, curandStatus};
+use crate::status::{Class, error_type, status_result};
+
+error_type!(CurandError(curandStatus), |error| match Class::of(error) {
+    Class::Absent => curandStatus::CURAND_STATUS_INITIALIZATION_FAILED,
+    Class::Invalid => curandStatus::CURAND_STATUS_OUT_OF_RANGE,
+    Class::Memory => curandStatus::CURAND_STATUS_ALLOCATION_FAILED,
+    Class::Unsupported => curandStatus::CURAND_STATUS_TYPE_ERROR,
+    Class::Other => curandStatus::CURAND_STATUS_LAUNCH_FAILURE,
+});
+status_result!(curandStatus => CurandError);
+
+type Source = Generator<Philox>;
+
+/// There are uniform values of `T`: `f32`, `f64` or `u32`.
+pub trait UniformFill<T> {
+    #[doc(hidden)]
+    fn uniform(source: &mut Source, bytes: SliceMut<'_, u8>) -> hip::Result<()>;
+}
+
+impl UniformFill<u32> for curandGenerator_t {
+    fn uniform(source: &mut Source, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
+        source.bits(bytes.cast::<u32>()?)
+    }
+}
+
+/// There are normal values of `T`: `f32` or `f64`.
+pub trait NormalFill<T> {
+    #[doc(hidden)]
+    fn normal(
+        source: &mut Source,
+        mean: T,
+        deviation: T,
+        bytes: SliceMut<'_, u8>,
+    ) -> hip::Result<()>;
+}
+
+/// There are log-normal values of `T`: `f32` or `f64`.
+pub trait LogNormalFill<T> {
+    #[doc(hidden)]
+    fn log_normal(
+        source: &mut Source,
+        mean: T,
+        deviation: T,
+        bytes: SliceMut<'_, u8>,
+    ) -> hip::Result<()>;
+}
+
+macro_rules! floats {
+    ($($type:ty),*) => {$(
+        impl UniformFill<$type> for curandGenerator_t {
+            fn uniform(source: &mut Source, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
+                source.uniform(bytes.cast::<$type>()?)
+            }
+        }
+
+        impl NormalFill<$type> for curandGenerator_t {
+            fn normal(source: &mut Source, mean: $type, deviation: $type, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
+                source.normal(mean, deviation, bytes.cast::<$type>()?)
+            }
+        }
+
+        impl LogNormalFill<$type> for curandGenerator_t {
+            fn log_normal(source: &mut Source, mean: $type, deviation: $type, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
+                source.log_normal(mean, deviation, bytes.cast::<$type>()?)
+            }
+        }
+    )*};
+}
+
+floats!(f32, f64);

@@ -1,0 +1,8 @@
+//! Contexts, streams, memory, kernels and graphs, on the `hip` crate.
+
+mod attribute;
+pub mod result;
+pub mod safe;
+pub mod sys;
+
+pub use safe::*;

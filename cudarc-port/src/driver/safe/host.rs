@@ -1,0 +1,257 @@
+//! Host memory that copies can use.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use hip::interop::output;
+use hip::{PinnedBuffer, call};
+
+use crate::status::WithStatus;
+use super::pointer::Region;
+use super::slice::byte_len;
+use super::{CudaContext, CudaStream, DeviceRepr, SyncOnDrop, ValidAsZeroBits};
+use crate::driver::result::Result;
+use crate::driver::sys;
+use crate::status::invalid;
+
+/// Elements on the host that a copy can read or write.
+pub trait HostSlice<T> {
+    /// The number of elements.
+    fn len(&self) -> usize;
+
+    /// Whether it has no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Makes `stream` wait for earlier writes, and gives the elements.
+    ///
+    /// # Safety
+    /// They are used only by work on `stream`, which is queued before the guard is dropped.
+    unsafe fn stream_synced_slice<'a>(
+        &'a self,
+        stream: &'a CudaStream,
+    ) -> (&'a [T], SyncOnDrop<'a>);
+
+    /// Makes `stream` wait for earlier reads and writes, and gives the elements.
+    ///
+    /// # Safety
+    /// As for [`Self::stream_synced_slice`], and `self` is not a shared view.
+    unsafe fn stream_synced_mut_slice<'a>(
+        &'a mut self,
+        stream: &'a CudaStream,
+    ) -> (&'a mut [T], SyncOnDrop<'a>);
+
+    /// Memory that a copy need not wait for, and whether a `&mut self` may write it.
+    #[doc(hidden)]
+    fn locked(&self) -> Option<(Region<'_>, bool)> {
+        None
+    }
+}
+
+macro_rules! pageable {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<T, $($generics)*> HostSlice<T> for $type {
+            fn len(&self) -> usize {
+                <[T]>::len(self)
+            }
+
+            unsafe fn stream_synced_slice<'a>(&'a self, _: &'a CudaStream) -> (&'a [T], SyncOnDrop<'a>) {
+                (self, SyncOnDrop::Sync(None))
+            }
+
+            unsafe fn stream_synced_mut_slice<'a>(&'a mut self, _: &'a CudaStream) -> (&'a mut [T], SyncOnDrop<'a>) {
+                (self, SyncOnDrop::Sync(None))
+            }
+        }
+    )*};
+}
+
+pageable!([] [T], [] Vec<T>, [const N: usize] [T; N]);
+
+/// `start` as a pointer to `len` elements. One to no bytes need not be aligned.
+fn elements<T>(start: *mut u8, len: usize) -> *mut [T] {
+    let empty = len == 0 || size_of::<T>() == 0;
+    std::ptr::slice_from_raw_parts_mut(
+        if empty {
+            std::ptr::dangling_mut()
+        } else {
+            start.cast()
+        },
+        len,
+    )
+}
+
+/// # Safety
+/// `start` points to `len` values of `T` that nothing writes during `'a`.
+pub(super) unsafe fn plain<'a, T>(start: *const u8, len: usize) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    unsafe { &*elements(start.cast_mut(), len) }
+}
+
+/// # Safety
+/// `start` points to `len` values of `T` that nothing else uses during `'a`.
+pub(super) unsafe fn plain_mut<'a, T>(start: *mut u8, len: usize) -> &'a mut [T] {
+    // SAFETY: the caller's promise.
+    unsafe { &mut *elements(start, len) }
+}
+
+/// Elements in page-locked host memory, which a copy uses without blocking the caller.
+#[derive(Debug)]
+pub struct PinnedHostSlice<T> {
+    pub(super) bytes: PinnedBuffer<u8>,
+    len: usize,
+    stream: Arc<CudaStream>,
+    marker: PhantomData<fn() -> T>,
+}
+
+impl CudaContext {
+    /// Allocates write-combined memory, which is slow for the host to read.
+    ///
+    /// # Safety
+    /// As for [`Self::alloc_pinned_with_flags`].
+    pub unsafe fn alloc_pinned<T: DeviceRepr>(
+        self: &Arc<Self>,
+        len: usize,
+    ) -> Result<PinnedHostSlice<T>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.alloc_pinned_with_flags(len, sys::CU_MEMHOSTALLOC_WRITECOMBINED) }
+    }
+
+    /// Allocates `len` elements whose bytes are zero, with `CU_MEMHOSTALLOC_` flags.
+    ///
+    /// # Panics
+    /// If the size overflows, as in cudarc.
+    ///
+    /// # Safety
+    /// Unless zero bytes are a `T`, no element is read before it has been written.
+    pub unsafe fn alloc_pinned_with_flags<T: DeviceRepr>(
+        self: &Arc<Self>,
+        len: usize,
+        flags: u32,
+    ) -> Result<PinnedHostSlice<T>> {
+        assert!(
+            len.checked_mul(size_of::<T>()).is_some(),
+            "Pinned host allocation size overflow"
+        );
+        if flags > 7 {
+            return Err(invalid(format_args!(
+                "{flags:#x} is no set of CU_MEMHOSTALLOC_ flags"
+            ))).status();
+        }
+        let (device, bytes) = (self.as_hip(), byte_len::<T>(len).status()?);
+        let bytes = if flags & sys::CU_MEMHOSTALLOC_WRITECOMBINED == 0 || bytes == 0 {
+            PinnedBuffer::zeros(&device, bytes).status()?
+        } else {
+            use hip::sys::{
+                hipHostMalloc, hipHostMallocMapped, hipHostMallocPortable,
+                hipHostMallocWriteCombined,
+            };
+            let flags = hipHostMallocPortable | hipHostMallocMapped | hipHostMallocWriteCombined;
+            device.make_current().status()?;
+            // SAFETY: on success the output is a new, mapped and portable allocation of `bytes`.
+            unsafe {
+                let start = output(|out| call!(hipHostMalloc(out, bytes, flags))).status()?.cast::<u8>();
+                start.write_bytes(0, bytes);
+                PinnedBuffer::from_raw(&device, start, bytes)
+            }
+        };
+        Ok(PinnedHostSlice::new(bytes, len, self))
+    }
+}
+
+impl<T> PinnedHostSlice<T> {
+    /// `bytes` holds `len` elements.
+    pub(super) fn new(bytes: PinnedBuffer<u8>, len: usize, context: &Arc<CudaContext>) -> Self {
+        Self {
+            bytes,
+            len,
+            stream: context.default_stream(),
+            marker: PhantomData,
+        }
+    }
+
+    fn region(&self) -> Region<'_> {
+        Region {
+            bytes: self.bytes.as_slice(),
+            stream: &self.stream,
+            attached: false,
+        }
+    }
+
+    /// Its context.
+    pub fn context(&self) -> &Arc<CudaContext> {
+        self.stream.context()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Its size in bytes.
+    pub fn num_bytes(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
+impl<T: ValidAsZeroBits> PinnedHostSlice<T> {
+    /// Waits for the work that writes it, and lets the host read it.
+    pub fn as_slice(&self) -> Result<&[T]> {
+        // SAFETY: it holds values of `T`, and this borrow rules out new writes.
+        Ok(unsafe { plain(self.bytes.read().status()?.as_ptr(), self.len) })
+    }
+
+    /// Waits for the work that uses it, and lets the host change it.
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        // SAFETY: it holds values of `T`, and this borrow rules out new work.
+        Ok(unsafe { plain_mut(self.bytes.write().status()?.as_mut_ptr(), self.len) })
+    }
+
+    /// The address of [`Self::as_slice`].
+    pub fn as_ptr(&self) -> Result<*const T> {
+        self.as_slice().map(<[T]>::as_ptr)
+    }
+
+    /// The address of [`Self::as_mut_slice`].
+    pub fn as_mut_ptr(&mut self) -> Result<*mut T> {
+        self.as_mut_slice().map(<[T]>::as_mut_ptr)
+    }
+}
+
+impl<T> HostSlice<T> for PinnedHostSlice<T> {
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    unsafe fn stream_synced_slice<'a>(
+        &'a self,
+        stream: &'a CudaStream,
+    ) -> (&'a [T], SyncOnDrop<'a>) {
+        // SAFETY: the caller uses it only in work on `stream`.
+        (
+            unsafe { plain(self.bytes.as_raw(), self.len) },
+            self.region().lend(stream, false).1,
+        )
+    }
+
+    unsafe fn stream_synced_mut_slice<'a>(
+        &'a mut self,
+        stream: &'a CudaStream,
+    ) -> (&'a mut [T], SyncOnDrop<'a>) {
+        // SAFETY: as above.
+        (
+            unsafe { plain_mut(self.bytes.as_raw(), self.len) },
+            self.region().lend(stream, true).1,
+        )
+    }
+
+    fn locked(&self) -> Option<(Region<'_>, bool)> {
+        Some((self.region(), true))
+    }
+}

@@ -1,0 +1,33 @@
+//! The driver's safe layer.
+
+mod context;
+mod convert;
+mod event;
+mod graph;
+mod host;
+mod launch;
+mod module;
+mod pointer;
+mod repr;
+mod slice;
+mod stream;
+mod transfer;
+mod unified;
+mod view;
+
+pub use super::result::DriverError;
+pub use context::CudaContext;
+pub use event::CudaEvent;
+pub use graph::CudaGraph;
+pub use host::{HostSlice, PinnedHostSlice};
+pub use launch::{LaunchArgs, LaunchConfig, PushKernelArg};
+pub use module::{CudaFunction, CudaModule};
+pub use pointer::{DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
+#[allow(unused_imports, reason = "only some libraries need it")]
+pub(crate) use pointer::{Operand, input, output};
+pub use repr::{DeviceRepr, ValidAsZeroBits};
+pub(super) use slice::reclaim;
+pub use slice::{Allocation, CudaSlice, Global};
+pub use stream::CudaStream;
+pub use unified::{Unified, UnifiedSlice, UnifiedView, UnifiedViewMut};
+pub use view::{CudaView, CudaViewMut, View, ViewMut};

@@ -1,0 +1,285 @@
+//! Getting at the memory of a slice, whoever made it.
+
+use std::sync::Arc;
+
+use hip::interop::{Submission, alias, assume_unique};
+use hip::{Buffer, Element, Error, ErrorKind, Slice, SliceMut, call};
+
+use crate::status::Status;
+use super::{CudaEvent, CudaStream};
+use crate::driver::result::{self, DriverError, Result};
+use crate::driver::sys::{CUdeviceptr, CUresult};
+use crate::status::invalid;
+
+/// Borrowed memory that the `hip` crate tracks. No other crate can name it.
+#[derive(Clone, Copy, Debug)]
+pub struct Region<'a> {
+    pub(super) bytes: Slice<'a, u8>,
+    pub(super) stream: &'a Arc<CudaStream>,
+    /// Whether no other stream may use it.
+    pub(super) attached: bool,
+}
+
+impl<'a> Region<'a> {
+    /// Where it starts. An allocation of no bytes is null, which kernels test for.
+    pub(super) fn address(&self) -> CUdeviceptr {
+        let start = self.bytes.as_raw();
+        if self.bytes.is_empty() && start.addr() <= 256 {
+            0
+        } else {
+            result::address(start)
+        }
+    }
+
+    pub(super) fn admit(&self, stream: &CudaStream) -> Result {
+        if !self.attached || **self.stream == *stream {
+            return Ok(());
+        }
+        let cause = invalid("this unified memory is attached to another stream");
+        Err(DriverError::new(CUresult::CUDA_ERROR_NOT_PERMITTED, cause))
+    }
+
+    /// As [`Self::admit`], but the context keeps the error too, which is where cudarc puts it.
+    pub(super) fn admit_or_record(&self, stream: &CudaStream) -> Result {
+        let admitted = self.admit(stream);
+        stream.context().record_err(admitted);
+        admitted
+    }
+
+    /// Declares it to `work`. One that `writes` came from a mutable borrow.
+    pub(super) fn declare(&self, work: &mut Submission<'a>, writes: bool) -> hip::Result<()> {
+        match writes {
+            // SAFETY: the mutable borrow lasts for as long as this region.
+            true => work.write(unsafe { assume_unique(self.bytes) }).map(drop),
+            false => work.read(self.bytes).map(drop),
+        }
+    }
+
+    /// Readies it for raw work on `stream`.
+    pub(super) fn lend(
+        self,
+        stream: &'a CudaStream,
+        writes: bool,
+    ) -> (CUdeviceptr, SyncOnDrop<'a>) {
+        let loan = Loan {
+            region: self,
+            stream,
+            writes,
+        };
+        stream.context().record_err(self.admit(stream));
+        loan.stamp();
+        (self.address(), SyncOnDrop::Loan(loan))
+    }
+}
+
+/// Memory that is lent for raw work. It is declared before that work, so that the stream waits,
+/// and again after it, so that others do.
+#[derive(Debug)]
+pub struct Loan<'a> {
+    region: Region<'a>,
+    stream: &'a CudaStream,
+    writes: bool,
+}
+
+impl Loan<'_> {
+    fn stamp(&self) {
+        let work = self.stream.as_hip().submit();
+        let declared = work.and_then(|mut work| self.region.declare(&mut work, self.writes));
+        self.stream
+            .context()
+            .record_err(declared.map_err(DriverError::of));
+    }
+}
+
+/// Ends a use of a raw pointer. Keep it until the work has been queued.
+#[derive(Debug)]
+#[must_use]
+pub enum SyncOnDrop<'a> {
+    /// Records the event on the stream.
+    Record(Option<(&'a CudaEvent, &'a CudaStream)>),
+    /// Waits for the stream.
+    Sync(Option<&'a CudaStream>),
+    #[doc(hidden)]
+    Loan(Loan<'a>),
+}
+
+impl<'a> SyncOnDrop<'a> {
+    /// One that records `event`, if there is one.
+    pub fn record_event(event: &'a Option<CudaEvent>, stream: &'a CudaStream) -> Self {
+        Self::Record(event.as_ref().zip(Some(stream)))
+    }
+
+    /// One that waits for `stream`.
+    pub fn sync_stream(stream: &'a CudaStream) -> Self {
+        Self::Sync(Some(stream))
+    }
+}
+
+impl Drop for SyncOnDrop<'_> {
+    fn drop(&mut self) {
+        match self {
+            Self::Record(Some((event, stream))) => {
+                stream.context().record_err(event.record(stream))
+            }
+            Self::Sync(Some(stream)) => stream.context().record_err(stream.synchronize()),
+            Self::Loan(loan) => loan.stamp(),
+            Self::Record(None) | Self::Sync(None) => {}
+        }
+    }
+}
+
+/// Elements that a device can use.
+pub trait DeviceSlice<T> {
+    /// The number of elements.
+    fn len(&self) -> usize;
+
+    /// The stream that it was made on.
+    fn stream(&self) -> &Arc<CudaStream>;
+
+    /// Its size in bytes.
+    fn num_bytes(&self) -> usize {
+        self.len().saturating_mul(size_of::<T>())
+    }
+
+    /// Whether it has no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+/// Elements that work can read.
+pub trait DevicePtr<T>: DeviceSlice<T> {
+    /// Makes `stream` wait for earlier writes, and gives the address.
+    fn device_ptr<'a>(&'a self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>);
+
+    #[doc(hidden)]
+    fn tracked(&self) -> Option<Region<'_>> {
+        None
+    }
+}
+
+/// Elements that work can write.
+pub trait DevicePtrMut<T>: DeviceSlice<T> {
+    /// Makes `stream` wait for earlier reads and writes, and gives the address.
+    fn device_ptr_mut<'a>(&'a mut self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>);
+
+    #[doc(hidden)]
+    fn tracked_mut(&mut self) -> Option<Region<'_>> {
+        None
+    }
+}
+
+/// The memory of a [`DevicePtr`] or [`DevicePtrMut`], for the length of one call.
+pub(crate) struct Operand<'a> {
+    pub(crate) bytes: Buffer<u8>,
+    /// What keeps memory that is not tracked alive and ordered.
+    pub(crate) foreign: Option<SyncOnDrop<'a>>,
+}
+
+pub(crate) fn input<'a, T>(
+    slice: &'a impl DevicePtr<T>,
+    stream: &'a CudaStream,
+) -> hip::Result<Operand<'a>> {
+    match slice.tracked() {
+        Some(region) => Operand::tracked(region, stream),
+        None => Operand::foreign::<T>(slice.len(), slice.device_ptr(stream), stream, false),
+    }
+}
+
+pub(crate) fn output<'a, T>(
+    slice: &'a mut impl DevicePtrMut<T>,
+    stream: &'a CudaStream,
+) -> hip::Result<Operand<'a>> {
+    if let Some(region) = slice.tracked_mut() {
+        return Operand::tracked(region, stream);
+    }
+    Operand::foreign::<T>(slice.len(), slice.device_ptr_mut(stream), stream, true)
+}
+
+impl<'a> Operand<'a> {
+    fn tracked(region: Region<'_>, stream: &CudaStream) -> hip::Result<Self> {
+        region.admit_or_record(stream)?;
+        // SAFETY: the operand keeps the borrow that the region came from.
+        Ok(Self {
+            bytes: unsafe { alias(region.bytes) },
+            foreign: None,
+        })
+    }
+
+    fn foreign<T>(
+        len: usize,
+        (address, guard): (CUdeviceptr, SyncOnDrop<'a>),
+        stream: &CudaStream,
+        writes: bool,
+    ) -> hip::Result<Self> {
+        let (start, bytes) = (
+            result::pointer::<u8>(address),
+            len.saturating_mul(size_of::<T>()),
+        );
+        let outside = |what: &str| {
+            let message = format_args!("a DevicePtr claims {bytes} bytes at {start:p}, {what}");
+            Error::new(ErrorKind::OutOfBounds, message)
+        };
+        let within = |base: usize, size: usize| {
+            let offset = start.addr().checked_sub(base)?;
+            Some(offset..offset.checked_add(bytes).filter(|&end| end <= size)?)
+        };
+        if bytes == 0 {
+            return Ok(Self {
+                bytes: stream.as_hip().zeros(0)?,
+                foreign: None,
+            });
+        }
+        if let SyncOnDrop::Loan(Loan {
+            region,
+            writes: mutable,
+            ..
+        }) = &guard
+        {
+            let range = within(region.bytes.as_raw().addr(), region.bytes.len());
+            let range = range.ok_or_else(|| outside("outside the slice that it forwards to"))?;
+            if writes && !mutable {
+                return Err(invalid(
+                    "a DevicePtrMut forwards to device_ptr, which only reads",
+                ));
+            }
+            return Self::tracked(
+                Region {
+                    bytes: region.bytes.slice(range)?,
+                    ..*region
+                },
+                stream,
+            );
+        }
+        if start.is_null() || within(0, isize::MAX as usize).is_none() {
+            return Err(outside("which no allocation holds"));
+        }
+        let device = stream.context().as_hip();
+        device.make_current()?;
+        let (mut base, mut size) = (std::ptr::null_mut(), 0);
+        let query = &hip::sys::hipMemGetAddressRange;
+        // SAFETY: both outputs are alive, and the address is only looked up.
+        let known = unsafe { call!((query)(&raw mut base, &raw mut size, start.cast())) };
+        if known.is_ok() && within(base.addr(), size).is_none() {
+            return Err(outside("past the end of their allocation"));
+        }
+        // SAFETY: the implementation is trusted for this, as the crate's page says.
+        let bytes = unsafe { Buffer::borrow_raw(&device, start, bytes) };
+        Ok(Self {
+            bytes,
+            foreign: Some(guard),
+        })
+    }
+
+    /// Its elements.
+    #[allow(dead_code, reason = "only the libraries need it")]
+    pub(crate) fn get<T: Element>(&self) -> hip::Result<Slice<'_, T>> {
+        self.bytes.as_slice().cast()
+    }
+
+    /// Its elements, if [`output`] made it.
+    #[allow(dead_code, reason = "only the libraries need it")]
+    pub(crate) fn get_mut<T: Element>(&mut self) -> hip::Result<SliceMut<'_, T>> {
+        self.bytes.as_slice_mut().cast()
+    }
+}

@@ -1,0 +1,199 @@
+//! Operations, which wait for the end of the thread's outermost group.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use half::{bf16, f16};
+use hip::{Buffer, Error, ErrorKind, Slice, SliceMut};
+use rccl::{Collectives, Communicator, Number, Reduction};
+
+use crate::status::WithStatus;
+use super::ReduceOp;
+use super::result::{NcclError, NcclStatus};
+use super::sys::ncclDataType_t;
+use crate::driver::Operand;
+use crate::status::{invalid, unsupported};
+
+pub(super) type Result = std::result::Result<NcclStatus, NcclError>;
+
+/// What an operation does, and its peer or root. One with no input works in place.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Routine {
+    Send(usize),
+    Receive(usize),
+    Broadcast(usize),
+    BroadcastInPlace(usize),
+    AllGather,
+    AllReduce(ReduceOp),
+    Reduce(ReduceOp, usize),
+    ReduceScatter(ReduceOp),
+}
+
+/// An operation that owns its memory, since the borrows end before a group does.
+pub(super) struct Operation {
+    pub(super) rank: Arc<Communicator>,
+    pub(super) routine: Routine,
+    pub(super) element: ncclDataType_t,
+    pub(super) input: Option<Buffer<u8>>,
+    pub(super) output: Option<Buffer<u8>>,
+}
+
+thread_local! {
+    /// How many groups are open, and their operations.
+    static OPEN: RefCell<(usize, Vec<Operation>)> = const { RefCell::new((0, Vec::new())) };
+}
+
+/// Holds back the thread's operations until the matching [`group_end`].
+pub fn group_start() -> Result {
+    OPEN.with_borrow_mut(|(depth, _)| *depth += 1);
+    Ok(NcclStatus::Success)
+}
+
+/// Ends a group. The outermost queues all the operations as one, or none of them.
+pub fn group_end() -> Result {
+    let mut operations = OPEN.with_borrow_mut(|(depth, operations)| {
+        *depth = depth
+            .checked_sub(1)
+            .ok_or_else(|| unsupported("this thread has no group open"))?;
+        Ok::<_, Error>(if *depth == 0 {
+            std::mem::take(operations)
+        } else {
+            Vec::new()
+        })
+    }).status()?;
+    queue(&mut operations)
+}
+
+fn queue(operations: &mut [Operation]) -> Result {
+    rccl::group(|group| {
+        operations
+            .iter_mut()
+            .try_for_each(|operation| operation.add_to(group))
+    }).status()?;
+    Ok(NcclStatus::Success)
+}
+
+impl Operation {
+    /// Takes the operands, and queues it or adds it to the open group.
+    pub(super) fn submit(
+        mut self,
+        input: Option<Operand<'_>>,
+        output: Option<Operand<'_>>,
+    ) -> Result {
+        let (input, reading) = input.map(|it| (it.bytes, it.foreign)).unzip();
+        let (output, writing) = output.map(|it| (it.bytes, it.foreign)).unzip();
+        (self.input, self.output) = (input, output);
+        if OPEN.with_borrow(|(depth, _)| *depth == 0) {
+            return queue(&mut [self]);
+        }
+        let foreign = [&reading, &writing]
+            .iter()
+            .any(|guard| matches!(guard, Some(Some(_))));
+        if foreign
+            || [&self.input, &self.output]
+                .into_iter()
+                .flatten()
+                .any(Buffer::is_on_host)
+        {
+            let error = unsupported("a group takes only the device memory of slices");
+            return Err(error.with_hint("copy the operand to a CudaSlice")).status();
+        }
+        // A group that is dropped checks its operations, and queues nothing.
+        self.add_to(&mut rccl::Group::new()).status()?;
+        OPEN.with_borrow_mut(|(_, operations)| operations.push(self));
+        Ok(NcclStatus::Success)
+    }
+
+    fn add_to<'a>(&'a mut self, group: &mut rccl::Group<'a>) -> hip::Result<()> {
+        match self.element {
+            ncclDataType_t::ncclInt8 => self.add_as::<i8>(group),
+            ncclDataType_t::ncclUint8 => self.add_as::<u8>(group),
+            ncclDataType_t::ncclInt32 => self.add_as::<i32>(group),
+            ncclDataType_t::ncclUint32 => self.add_as::<u32>(group),
+            ncclDataType_t::ncclInt64 => self.add_as::<i64>(group),
+            ncclDataType_t::ncclUint64 => self.add_as::<u64>(group),
+            ncclDataType_t::ncclFloat16 => self.add_as::<f16>(group),
+            ncclDataType_t::ncclBfloat16 => self.add_as::<bf16>(group),
+            ncclDataType_t::ncclFloat32 => self.add_as::<f32>(group),
+            ncclDataType_t::ncclFloat64 => self.add_as::<f64>(group),
+        }
+    }
+
+    /// As in NCCL, one operand sets the count, and the other may be longer than it needs.
+    fn add_as<'a, T: Number>(&'a mut self, group: &mut rccl::Group<'a>) -> hip::Result<()> {
+        let (routine, ranks, rank) = (self.routine, self.rank.size(), group.on(&self.rank));
+        let input = self
+            .input
+            .as_ref()
+            .map(|bytes| bytes.as_slice().cast::<T>())
+            .transpose()?;
+        let output = self
+            .output
+            .as_mut()
+            .map(|bytes| bytes.as_slice_mut().cast::<T>())
+            .transpose()?;
+        let short = |what: &str, len: usize, needed: usize| {
+            let message = format_args!(
+                "{routine:?} on {ranks} ranks needs {needed} elements of {what}, not {len}"
+            );
+            Error::new(ErrorKind::ShapeMismatch, message)
+        };
+        let read = |slice: Slice<'a, T>, len| {
+            slice
+                .slice(..len)
+                .map_err(|_| short("input", slice.len(), len))
+        };
+        let write = |slice: SliceMut<'a, T>, needed| {
+            let len = slice.len();
+            slice
+                .into_slice(..needed)
+                .map_err(|_| short("output", len, needed))
+        };
+        let is_root = |root| root == self.rank.rank();
+        match (routine, input, output) {
+            (Routine::Send(peer), Some(input), _) => rank.send(input, peer),
+            (Routine::Receive(peer), _, Some(output)) => rank.receive(output, peer),
+            (Routine::Broadcast(root), input, Some(output)) => {
+                let input = input
+                    .filter(|_| is_root(root))
+                    .map(|input| read(input, output.len()));
+                rank.broadcast(input.transpose()?, output, root)
+            }
+            (Routine::BroadcastInPlace(root), _, Some(data)) => rank.broadcast_in_place(data, root),
+            (Routine::AllGather, Some(input), Some(output)) => {
+                rank.all_gather(input, write(output, input.len().saturating_mul(ranks))?)
+            }
+            (Routine::AllReduce(op), Some(input), Some(output)) => {
+                rank.all_reduce(input, write(output, input.len())?, reduction(op))
+            }
+            (Routine::AllReduce(op), None, Some(data)) => {
+                rank.all_reduce_in_place(data, reduction(op))
+            }
+            (Routine::Reduce(op, root), Some(input), output) => {
+                let output = output
+                    .filter(|_| is_root(root))
+                    .map(|output| write(output, input.len()));
+                rank.reduce(input, output.transpose()?, reduction(op), root)
+            }
+            (Routine::Reduce(op, root), None, Some(data)) => {
+                rank.reduce_in_place(data, reduction(op), root)
+            }
+            (Routine::ReduceScatter(op), Some(input), Some(output)) => rank.reduce_scatter(
+                read(input, output.len().saturating_mul(ranks))?,
+                output,
+                reduction(op),
+            ),
+            _ => Err(invalid(format_args!("{routine:?} lacks an operand"))),
+        }
+    }
+}
+
+fn reduction<'a, T: Number>(op: ReduceOp) -> Reduction<'a, T> {
+    match op {
+        ReduceOp::Sum => Reduction::Sum,
+        ReduceOp::Prod => Reduction::Product,
+        ReduceOp::Max => Reduction::Max,
+        ReduceOp::Min => Reduction::Min,
+        ReduceOp::Avg => Reduction::Average,
+    }
+}

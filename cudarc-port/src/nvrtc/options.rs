@@ -1,0 +1,144 @@
+//! NVRTC's options, and what they are for Clang.
+
+use crate::status::unsupported;
+
+/// What an option becomes on AMD.
+#[derive(Clone, Copy)]
+enum Effect {
+    /// This option, with the value after it.
+    Prefix(&'static str),
+    /// The first options if its value is `true` or absent, and the second if that is `false`.
+    Switch(&'static [&'static str], &'static [&'static str]),
+    Standard,
+    PreInclude,
+    DefaultDevice,
+    /// Nothing, on NVIDIA too: the target is the device's.
+    Target,
+    /// Nothing: it tunes NVIDIA's code, or only permits something.
+    Tuning,
+}
+
+const FLUSH: &str = "-fgpu-flush-denormals-to-zero";
+const ROUGH: &str = "-fno-hip-fp32-correctly-rounded-divide-sqrt";
+
+/// The long name, the short one, whether a value follows, and the effect.
+#[rustfmt::skip]
+const KNOWN: &[(&str, &str, bool, Effect)] = &[
+    ("define-macro", "D", true, Effect::Prefix("-D")),
+    ("undefine-macro", "U", true, Effect::Prefix("-U")),
+    ("include-path", "I", true, Effect::Prefix("-I")),
+    ("pre-include", "include", true, Effect::PreInclude),
+    ("std", "std", true, Effect::Standard),
+    ("gpu-architecture", "arch", true, Effect::Target),
+    ("device-as-default-execution-space", "default-device", false, Effect::DefaultDevice),
+    ("ftz", "ftz", true, Effect::Switch(&[FLUSH], &[])),
+    ("fmad", "fmad", true, Effect::Switch(&[], &["-ffp-contract=off"])),
+    ("use_fast_math", "use_fast_math", false, Effect::Switch(&[FLUSH, ROUGH, "-fgpu-approx-transcendentals"], &[])),
+    ("disable-warnings", "w", false, Effect::Switch(&["-w"], &[])),
+    ("generate-line-info", "lineinfo", false, Effect::Switch(&["-gline-tables-only"], &[])),
+    ("device-debug", "G", false, Effect::Switch(&["-g"], &[])),
+    // Clang relaxes division and square roots together, so one alone stays exact.
+    ("prec-div", "prec-div", true, Effect::Tuning),
+    ("prec-sqrt", "prec-sqrt", true, Effect::Tuning),
+    ("maxrregcount", "maxrregcount", true, Effect::Tuning),
+    ("dopt", "dopt", true, Effect::Tuning),
+    ("ptxas-options", "Xptxas", true, Effect::Tuning),
+    ("diag-suppress", "diag-suppress", true, Effect::Tuning),
+    ("diag-warn", "diag-warn", true, Effect::Tuning),
+    ("split-compile", "split-compile", true, Effect::Tuning),
+    ("restrict", "restrict", false, Effect::Tuning),
+    ("minimal", "minimal", false, Effect::Tuning),
+    ("extra-device-vectorization", "extra-device-vectorization", false, Effect::Tuning),
+    ("device-int128", "device-int128", false, Effect::Tuning),
+    ("no-source-include", "no-source-include", false, Effect::Tuning),
+];
+
+/// The options of one compilation.
+#[derive(Debug, Default)]
+pub(super) struct Translated {
+    /// For hiprtc on AMD.
+    pub(super) clang: Vec<String>,
+    /// Lines that go before the source on AMD.
+    pub(super) preamble: String,
+    /// For hiprtc on NVIDIA, which passes them on.
+    pub(super) nvrtc: Vec<String>,
+    /// An AMD target that was asked for.
+    pub(super) target: Option<String>,
+}
+
+/// An option's name, and any value that is joined to it.
+fn split(option: &str) -> Option<(&str, Option<&str>)> {
+    let short = option.strip_prefix('-')?;
+    if short.starts_with(['D', 'U', 'I']) {
+        let (name, value) = short.split_at(1);
+        let value = value.strip_prefix('=').unwrap_or(value).trim_start();
+        return Some((name, Some(value).filter(|value| !value.is_empty())));
+    }
+    let text = short.strip_prefix('-').unwrap_or(short);
+    Some(
+        text.split_once(['=', ' '])
+            .map_or((text, None), |(name, value)| (name, Some(value))),
+    )
+}
+
+pub(super) fn translate(options: &[String]) -> hip::Result<Translated> {
+    let mut out = Translated::default();
+    let mut words = options.iter();
+    while let Some(option) = words.next() {
+        let refuse = |why: &str| unsupported(format_args!("the option {option:?} {why}"));
+        let (name, joined) = split(option).unwrap_or_default();
+        let known = KNOWN
+            .iter()
+            .find(|known| known.0 == name || known.1 == name);
+        let &(long, _, takes_value, effect) =
+            known.ok_or_else(|| refuse("is not one that the port knows"))?;
+        let value = match (takes_value, joined) {
+            (true, None) => Some(
+                words
+                    .next()
+                    .ok_or_else(|| refuse("needs a value"))?
+                    .as_str(),
+            ),
+            (false, Some(_)) => return Err(refuse("takes no value")),
+            _ => joined,
+        };
+        let text = value.unwrap_or("true");
+        if text.contains(['\n', '\r']) {
+            return Err(refuse("has a line break"));
+        }
+        match effect {
+            Effect::Prefix(prefix) => out.clang.push(format!("{prefix}{text}")),
+            Effect::Switch(on, off) => {
+                let is_on = text
+                    .parse()
+                    .map_err(|_| refuse("is neither true nor false"))?;
+                out.clang
+                    .extend(if is_on { on } else { off }.iter().map(|&it| it.to_owned()));
+            }
+            Effect::Standard => match text {
+                // hiprtc's own header needs C++17.
+                "c++03" | "c++11" | "c++14" | "c++17" => {}
+                "c++20" => out.clang.push("-std=c++20".into()),
+                _ => return Err(refuse("names no C++ standard")),
+            },
+            Effect::PreInclude if text.contains('"') => {
+                return Err(refuse("has a quote in its file's name"));
+            }
+            Effect::PreInclude => out.preamble += &format!("#include \"{text}\"\n"),
+            Effect::DefaultDevice => out
+                .preamble
+                .insert_str(0, "#include \"cudarc/default_device.h\"\n"),
+            Effect::Target => out.target = crate::is_amd(text).then(|| text.to_owned()),
+            Effect::Tuning => {}
+        }
+        if !matches!(effect, Effect::Target | Effect::DefaultDevice) {
+            out.nvrtc
+                .push(value.map_or(format!("--{long}"), |value| format!("--{long}={value}")));
+        }
+    }
+    let has = |option: &str| out.nvrtc.iter().any(|it| it == option);
+    if has("--prec-div=false") && has("--prec-sqrt=false") {
+        out.clang.push(ROUGH.into());
+    }
+    Ok(out)
+}

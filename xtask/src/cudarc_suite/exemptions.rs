@@ -1,0 +1,52 @@
+//! The cases that do not apply, and why.
+
+/// When a case does not apply.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum When {
+    /// It cannot be built against the port, and is left out of the program.
+    Unbuildable,
+    Always,
+    /// When the run has this fact: its platform, `runner`, or one that the probe printed.
+    Fact(&'static str),
+}
+
+use When::{Always, Fact, Unbuildable};
+
+const PRIVATE: &str = "it needs cudarc's private fields or methods";
+const PTX: &str = "it loads PTX";
+const TIMED: &str = "it times a GPU's hardware";
+const TWO: &str = "it needs two GPUs";
+const SLOW: &str = "its kernel loops 10^9 times, which no emulator finishes";
+
+/// The start of the cases' names, when they do not apply, and why.
+#[rustfmt::skip]
+const EXEMPTIONS: &[(&str, When, &str)] = &[
+    ("example_08_cupti", Unbuildable, "its module is not offered"),
+    ("example_cufile_copy", Unbuildable, "its module is not offered"),
+    ("driver_launch::tests::test_launch_with_views", Unbuildable, PRIVATE),
+    ("nvrtc::tests::test_compile_options_build_", Unbuildable, PRIVATE),
+    ("driver_core::tests::test_post_alloc_arc_counts", Always, "it counts the references in cudarc's private fields"),
+    ("example_03_launch_kernel", Always, PTX),
+    ("example_04_streams", Always, PTX),
+    ("example_10_function_attributes", Always, PTX),
+
+    ("example_13_copy_multi_gpu", Fact("one-gpu"), TWO),
+    ("driver_launch::tests::test_peer_memcpy_", Fact("one-gpu"), TWO),
+    ("cublaslt::", Fact("no-hipblaslt-kernels"), "this hipBLASLt has no kernels for the GPU"),
+
+    ("driver_core::tests::test_default_pinned_host_reads_", Fact("simulated"), TIMED),
+    ("driver_core::tests::test_pinned_copy_is_faster", Fact("simulated"), TIMED),
+    ("driver_launch::tests::test_par_launch", Fact("simulated"), TIMED),
+    ("driver_launch::tests::test_multi_stream_concurrent_reads", Fact("simulated"), TIMED),
+    ("driver_launch::tests::test_multi_stream_writes_block", Fact("runner"), SLOW),
+    ("driver_launch::tests::test_peer_memcpy_", Fact("runner"), SLOW),
+];
+
+/// Why the case `name` does not apply, if one of the conditions that `hold` says so.
+pub(super) fn reason(name: &str, holds: impl Fn(When) -> bool) -> Option<&'static str> {
+    let mut rows = EXEMPTIONS.iter();
+    Some(
+        rows.find(|(start, when, _)| name.starts_with(start) && holds(*when))?
+            .2,
+    )
+}
