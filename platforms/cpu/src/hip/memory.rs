@@ -18,7 +18,7 @@ pub(super) fn exports() -> Vec<Export> {
     exports!(hip_sys:
         hipMemGetInfo, hipMalloc, hipExtMallocWithFlags, hipHostMalloc, hipMallocManaged, hipFree,
         hipHostFree, hipHostRegister, hipHostUnregister, hipHostGetDevicePointer,
-        hipMemPrefetchAsync, hipMemAdvise,
+        hipMemPrefetchAsync, hipMemAdvise, hipMemGetAddressRange,
     )
 }
 
@@ -33,6 +33,21 @@ unsafe extern "C" fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> hipEr
             }
         }
         Ok(())
+    })
+}
+
+unsafe extern "C" fn hipMemGetAddressRange(
+    start: *mut *mut c_void,
+    bytes: *mut usize,
+    address: *mut c_void,
+) -> hipError_t {
+    call("hipMemGetAddressRange", || {
+        let block = memory::find(address).ok_or(hipError_t::hipErrorNotFound)?;
+        // SAFETY: the caller passes a place for each result.
+        unsafe {
+            put(start, address.with_addr(block.start))?;
+            Ok(put(bytes, block.bytes)?)
+        }
     })
 }
 

@@ -121,6 +121,7 @@ functions! {
     fn cuEventElapsedTime(milliseconds: *mut f32, start: hipEvent_t, end: hipEvent_t);
     fn cuEventDestroy_v2(event: hipEvent_t);
 
+    fn cuMemGetAddressRange_v2(start: *mut *mut c_void, bytes: *mut usize, address: *mut c_void);
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     fn cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize);
     fn cuMemFree_v2(address: CUdeviceptr);
