@@ -109,7 +109,21 @@ pub(super) fn advance(shared: &Shared) -> ncclResult_t {
     }
 }
 
+/// As RCCL does, it makes the rank's device current meanwhile, so a null stream is that device's.
 fn launch(
+    shared: &Shared,
+    stream: Stream,
+    accesses: Vec<Access>,
+    exchanges: Vec<Exchange>,
+) -> Result {
+    let before = crate::engine::current_device();
+    crate::engine::set_current_device(lock(shared).device);
+    let launched = launch_on_current_device(shared, stream, accesses, exchanges);
+    crate::engine::set_current_device(before);
+    launched
+}
+
+fn launch_on_current_device(
     shared: &Shared,
     stream: Stream,
     accesses: Vec<Access>,
