@@ -16,7 +16,7 @@ using ulong = unsigned long;
 
 // CUDA has these only with a mask, and keeps their names for older GPUs.
 #define HIP_NVIDIA_WHOLE_WAVE(name)                                            \
-  template <class... A> __device__ auto hip_nvidia_##name(A... arguments) {    \
+  template <class... A_> __device__ auto hip_nvidia_##name(A_... arguments) {  \
     return __##name##_sync(~0u, arguments...);                                 \
   }
 HIP_NVIDIA_WHOLE_WAVE(shfl)
@@ -47,15 +47,15 @@ __device__ inline unsigned __lane_id() {
 
 // How compile.rs learns which of a kernel's parameters are pointers.
 namespace hip_nvidia {
-template <class... A> constexpr unsigned long long bits = 0;
-template <class First, class... A>
-constexpr unsigned long long bits<First, A...> = bits<A...> << 1;
-template <class First, class... A>
-constexpr unsigned long long bits<First *, A...> = bits<A...> << 1 | 1;
+template <class... A_> constexpr unsigned long long bits = 0;
+template <class First_, class... A_>
+constexpr unsigned long long bits<First_, A_...> = bits<A_...> << 1;
+template <class First_, class... A_>
+constexpr unsigned long long bits<First_ *, A_...> = bits<A_...> << 1 | 1;
 
-template <class Kernel> constexpr unsigned long long pointers = 0;
-template <class... A>
-constexpr unsigned long long pointers<void (*)(A...)> = bits<A...>;
+template <class Kernel_> constexpr unsigned long long pointers = 0;
+template <class... A_>
+constexpr unsigned long long pointers<void (*)(A_...)> = bits<A_...>;
 
 template <unsigned long long> __global__ void show() {}
 } // namespace hip_nvidia
