@@ -9,13 +9,13 @@ use rocblas::sys::{
     rocblas_pointer_mode,
 };
 
-use crate::status::WithStatus;
 use super::sys::{
     cublasComputeType_t, cublasGemmAlgo_t, cublasHandle_t, cublasOperation_t, cublasPointerMode_t,
     cudaDataType,
 };
 pub use crate::blas_types::CublasError;
 use crate::lock;
+use crate::status::WithStatus;
 
 fn operation(operation: cublasOperation_t) -> rocblas_operation {
     match operation {
@@ -83,7 +83,7 @@ pub unsafe fn gemm_strided_batched_ex(
         ));
         queued.and(set_mode(rocblas_pointer_mode::rocblas_pointer_mode_host))
     });
-    Ok(queued.status()?)
+    queued.status()
 }
 
 /// `c = alpha a b + beta c`.

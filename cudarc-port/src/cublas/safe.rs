@@ -8,12 +8,12 @@ use hip::storage::Storage;
 use hip::{Element, Span, Strided};
 use rocblas::{Blas, Multiply, Real};
 
-use crate::status::WithStatus;
 use super::result::CublasError;
 use super::sys::{self, State, cublasContext, cublasOperation_t, cublasPointerMode_t};
 use crate::blas_types::Matrices;
 use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, input, output};
 use crate::lock;
+use crate::status::WithStatus;
 use crate::status::{invalid, size};
 
 type Result<T = ()> = std::result::Result<T, CublasError>;
@@ -95,25 +95,27 @@ impl CudaBlas {
         c: &mut impl DevicePtrMut<T>,
     ) -> Result {
         let (gemm, stream) = (config.gemm, &*self.stream);
-        let (m, n, k) = (size(gemm.m, "m").status()?, size(gemm.n, "n").status()?, size(gemm.k, "k").status()?);
+        let (m, n, k) = (
+            size(gemm.m, "m").status()?,
+            size(gemm.n, "n").status()?,
+            size(gemm.k, "k").status()?,
+        );
         let count = size(config.batch_size, "the batch size").status()?;
-        let (a, b, mut c) = (input(a, stream).status()?, input(b, stream).status()?, output(c, stream).status()?);
-        let a = matrices([m, k], gemm.transa, gemm.lda, config.stride_a).over(
-            "a",
-            count,
-            a.get::<T>().status()?,
-        ).status()?;
-        let b = matrices([k, n], gemm.transb, gemm.ldb, config.stride_b).over(
-            "b",
-            count,
-            b.get::<T>().status()?,
-        ).status()?;
-        let mut c = matrices([m, n], PLAIN, gemm.ldc, config.stride_c).over(
-            "c",
-            count,
-            c.get_mut::<T>().status()?,
-        ).status()?;
-        Ok(self.with_rocblas(|blas| match count {
+        let (a, b, mut c) = (
+            input(a, stream).status()?,
+            input(b, stream).status()?,
+            output(c, stream).status()?,
+        );
+        let a = matrices([m, k], gemm.transa, gemm.lda, config.stride_a)
+            .over("a", count, a.get::<T>().status()?)
+            .status()?;
+        let b = matrices([k, n], gemm.transb, gemm.ldb, config.stride_b)
+            .over("b", count, b.get::<T>().status()?)
+            .status()?;
+        let mut c = matrices([m, n], PLAIN, gemm.ldc, config.stride_c)
+            .over("c", count, c.get_mut::<T>().status()?)
+            .status()?;
+        self.with_rocblas(|blas| match count {
             1 => blas.gemm::<T, T>(
                 gemm.alpha,
                 a.matrix(0)?,
@@ -122,7 +124,8 @@ impl CudaBlas {
                 c.matrix_mut(0)?,
             ),
             _ => blas.gemm::<T, T>(gemm.alpha, a, b, gemm.beta, c),
-        }).status()?)
+        })
+        .status()
     }
 }
 
@@ -306,13 +309,24 @@ impl<T: Real> Gemv<T> for CudaBlas {
         x: &X,
         y: &mut Y,
     ) -> Result {
-        let (m, n, stream) = (size(cfg.m, "m").status()?, size(cfg.n, "n").status()?, &*self.stream);
+        let (m, n, stream) = (
+            size(cfg.m, "m").status()?,
+            size(cfg.n, "n").status()?,
+            &*self.stream,
+        );
         let shape = if cfg.trans == PLAIN { [m, n] } else { [n, m] };
-        let (a, x, mut y) = (input(a, stream).status()?, input(x, stream).status()?, output(y, stream).status()?);
-        let a = matrices(shape, cfg.trans, cfg.lda, 0).over("a", 1, a.get::<T>().status()?).status()?;
+        let (a, x, mut y) = (
+            input(a, stream).status()?,
+            input(x, stream).status()?,
+            output(y, stream).status()?,
+        );
+        let a = matrices(shape, cfg.trans, cfg.lda, 0)
+            .over("a", 1, a.get::<T>().status()?)
+            .status()?;
         let x = vector("x", x.get::<T>().status()?, shape[1], cfg.incx).status()?;
         let y = vector("y", y.get_mut::<T>().status()?, shape[0], cfg.incy).status()?;
-        Ok(self.with_rocblas(|blas| blas.gemv::<T, T>(cfg.alpha, a.matrix(0)?, x, cfg.beta, y)).status()?)
+        self.with_rocblas(|blas| blas.gemv::<T, T>(cfg.alpha, a.matrix(0)?, x, cfg.beta, y))
+            .status()
     }
 }
 
@@ -482,7 +496,10 @@ impl<T: GroupedGemmDtype + Multiply<Factor = T::ComputeType>> GroupedGemm<T> for
             config.problem_count(),
         );
         if lens != [count; 3] {
-            return Err(invalid(format_args!("{count} products have {lens:?} operands"))).status();
+            return Err(invalid(format_args!(
+                "{count} products have {lens:?} operands"
+            )))
+            .status();
         }
         let mut operands = a_slices.iter().zip(b_slices).zip(c_slices);
         for (index, &count) in config.problem_sizes.iter().enumerate() {

@@ -9,12 +9,12 @@ use half::{bf16, f16};
 use hip::{Slice, TensorView, TensorViewMut};
 use hipblaslt::{BlasLt, Float, Plan};
 
-use crate::status::WithStatus;
 use super::result::CublasError;
 use super::sys;
 use crate::blas_types::Matrices;
 use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, input, output};
 use crate::lock;
+use crate::status::WithStatus;
 use crate::status::{size, unsupported};
 
 /// How many plans a handle keeps.
@@ -252,5 +252,5 @@ fn logged(config: &MatmulConfig, queued: hip::Result<()>) -> Result<(), CublasEr
         if queued.is_ok() { 2 } else { 1 },
         format_args!("{config:?}: {queued:?}"),
     );
-    Ok(queued.status()?)
+    queued.status()
 }

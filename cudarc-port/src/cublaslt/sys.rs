@@ -6,12 +6,12 @@ use std::fs::File;
 use std::io::Write;
 use std::sync::Mutex;
 
-use crate::status::Status;
 use super::result::CublasError;
 pub use crate::blas_types::{
     cublasComputeType_t, cublasStatus_t, cudaDataType_t, cudaDataType_t as cudaDataType,
 };
 use crate::lock;
+use crate::status::Status;
 use crate::status::invalid;
 
 /// The level, and the file in place of standard output.

@@ -9,11 +9,11 @@ use hip::{
 };
 use rocfft::{Format, Norm, Plan, Transform};
 
-use crate::status::WithStatus;
 use super::result::CufftError;
 use super::sys::{cufftType, double2, float2};
 use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, Operand, input, output};
 use crate::lock;
+use crate::status::WithStatus;
 use crate::status::{invalid, size};
 
 type Result<T = ()> = std::result::Result<T, CufftError>;
@@ -201,19 +201,30 @@ impl CudaFft {
         } else {
             plans.last()
         };
-        let plan: &Plan<I, O, 4> = plan.and_then(|plan| plan.downcast_ref()).ok_or_else(|| {
-            invalid(format_args!(
-                "the plan is for another type, {:?}",
-                self.kind
-            ))
-        }).status()?;
-        let from = Strided::with_strides(from.get::<I>().status()?, self.from.shape, self.from.strides);
+        let plan: &Plan<I, O, 4> = plan
+            .and_then(|plan| plan.downcast_ref())
+            .ok_or_else(|| {
+                invalid(format_args!(
+                    "the plan is for another type, {:?}",
+                    self.kind
+                ))
+            })
+            .status()?;
+        let from = Strided::with_strides(
+            from.get::<I>().status()?,
+            self.from.shape,
+            self.from.strides,
+        );
         let to = Strided::with_strides(to.get_mut::<O>().status()?, self.to.shape, self.to.strides);
-        let from = from.map_err(|error| error.context("the transform's input")).status()?;
-        Ok(plan.run(
+        let from = from
+            .map_err(|error| error.context("the transform's input"))
+            .status()?;
+        plan.run(
             from,
-            to.map_err(|error| error.context("the transform's output")).status()?,
-        ).status()?)
+            to.map_err(|error| error.context("the transform's output"))
+                .status()?,
+        )
+        .status()
     }
 }
 

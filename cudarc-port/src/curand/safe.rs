@@ -6,11 +6,11 @@ use hip::SliceMut;
 use rocrand::Generator;
 use rocrand::engine::Philox;
 
-use crate::status::WithStatus;
 use super::result::{CurandError, LogNormalFill, NormalFill, UniformFill};
 use super::sys::curandGenerator_t;
 use crate::driver::{CudaStream, DevicePtrMut, output};
 use crate::lock;
+use crate::status::WithStatus;
 use crate::status::unsupported;
 
 type Result<T = ()> = std::result::Result<T, CurandError>;
@@ -60,12 +60,12 @@ impl CudaRng {
 
     /// Starts over with another seed.
     pub fn set_seed(&mut self, seed: u64) -> Result {
-        Ok(lock(&self.inner).set_seed(seed).status()?)
+        lock(&self.inner).set_seed(seed).status()
     }
 
     /// Starts over, `offset` numbers into the sequence.
     pub fn set_offset(&mut self, offset: u64) -> Result {
-        Ok(lock(&self.inner).set_offset(offset).status()?)
+        lock(&self.inner).set_offset(offset).status()
     }
 
     fn fill<T>(
@@ -74,7 +74,7 @@ impl CudaRng {
         draw: impl FnOnce(&mut Generator<Philox>, SliceMut<'_, u8>) -> hip::Result<()>,
     ) -> Result {
         let mut target = output(slice, &self.stream).status()?;
-        Ok(draw(&mut lock(&self.inner), target.get_mut().status()?).status()?)
+        draw(&mut lock(&self.inner), target.get_mut().status()?).status()
     }
 
     /// Fills `dst` with values above 0 and up to 1, or with random bits if they are integers.

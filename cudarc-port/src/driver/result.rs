@@ -14,7 +14,7 @@ use hip::sys::{self as hip_sys, hipMemcpyKind};
 use hip::{Device, ErrorKind, call};
 
 use super::sys::{self, CUdeviceptr, CUresult, CUstream};
-use crate::status::{WithStatus, Class, error_type, size, status_result};
+use crate::status::{Class, WithStatus, error_type, size, status_result};
 
 error_type!(DriverError(CUresult), classify);
 status_result!(CUresult => DriverError);
@@ -77,7 +77,7 @@ fn current_device() -> hip::Result<Device> {
 
 /// Loads HIP, and fails if there is no device.
 pub fn init() -> Result {
-    Ok(Device::all().map(drop).status()?)
+    Device::all().map(drop).status()
 }
 
 /// The free and total bytes of the current device.
@@ -88,7 +88,7 @@ pub fn mem_get_info() -> Result<(usize, usize)> {
 
 /// Asking about devices.
 pub mod device {
-    use super::{WithStatus, Device, Result, device_at, sys};
+    use super::{Device, Result, WithStatus, device_at, sys};
 
     /// The device with this ordinal.
     pub fn get(ordinal: i32) -> Result<sys::CUdevice> {
@@ -110,7 +110,7 @@ pub mod device {
         device: sys::CUdevice,
         which: sys::CUdevice_attribute,
     ) -> Result<i32> {
-        Ok(which.of(device_at(device).status()?).status()?)
+        which.of(device_at(device).status()?).status()
     }
 
     /// Its product name.
@@ -120,14 +120,18 @@ pub mod device {
 
     /// Its unique identifier.
     pub fn get_uuid(device: sys::CUdevice) -> Result<sys::CUuuid> {
-        let bytes = device_at(device).status()?.properties().uuid.map(|byte| byte as _);
+        let bytes = device_at(device)
+            .status()?
+            .properties()
+            .uuid
+            .map(|byte| byte as _);
         Ok(sys::CUuuid { bytes })
     }
 }
 
 /// Contexts. All those of one device are the same.
 pub mod ctx {
-    use super::{WithStatus, Device, Result, c_uint, current_device, device_at, sys};
+    use super::{Device, Result, WithStatus, c_uint, current_device, device_at, sys};
 
     pub(crate) fn token(device: Device) -> sys::CUcontext {
         std::ptr::without_provenance_mut(device.ordinal() + 1)
@@ -153,7 +157,9 @@ pub mod ctx {
     /// `hipSetDevice`. A null context changes nothing.
     pub unsafe fn set_current(context: sys::CUcontext) -> Result {
         let ordinal = context.addr().checked_sub(1);
-        Ok(ordinal.map_or(Ok(()), |ordinal| Device::new(ordinal)?.make_current()).status()?)
+        ordinal
+            .map_or(Ok(()), |ordinal| Device::new(ordinal)?.make_current())
+            .status()
     }
 
     /// The context of the current device.
@@ -163,13 +169,13 @@ pub mod ctx {
 
     /// Waits for the current device.
     pub fn synchronize() -> Result {
-        Ok(current_device().status()?.synchronize().status()?)
+        current_device().status()?.synchronize().status()
     }
 }
 
 /// Streams.
 pub mod stream {
-    use super::{WithStatus, CUstream, Result, c_void, call, hip_sys, output, sys};
+    use super::{CUstream, Result, WithStatus, c_void, call, hip_sys, output, sys};
 
     /// Whether a stream takes turns with the null stream.
     #[derive(Clone, Copy, Debug)]
@@ -194,7 +200,7 @@ pub mod stream {
     pub fn create_with_priority(kind: StreamKind, priority: i32) -> Result<CUstream> {
         let create = &hip_sys::hipStreamCreateWithPriority;
         // SAFETY: on success the call has written its one output.
-        Ok(unsafe { output(|out| call!((create)(out, kind as u32, priority))) }.status()?)
+        unsafe { output(|out| call!((create)(out, kind as u32, priority))) }.status()
     }
 
     /// The numbers of the lowest and the highest priority.
@@ -206,20 +212,21 @@ pub mod stream {
                 &raw mut low,
                 &raw mut high
             ))
-        }.status()?;
+        }
+        .status()?;
         Ok((low, high))
     }
 
     /// `hipStreamSynchronize`.
     pub unsafe fn synchronize(stream: CUstream) -> Result {
         // SAFETY: the caller's promise.
-        Ok(unsafe { call!(hip_sys::hipStreamSynchronize(stream)) }.status()?)
+        unsafe { call!(hip_sys::hipStreamSynchronize(stream)) }.status()
     }
 
     /// `hipStreamDestroy`.
     pub unsafe fn destroy(stream: CUstream) -> Result {
         // SAFETY: the caller's promise.
-        Ok(unsafe { call!(hip_sys::hipStreamDestroy(stream)) }.status()?)
+        unsafe { call!(hip_sys::hipStreamDestroy(stream)) }.status()
     }
 
     /// `hipLaunchHostFunc`.
@@ -236,9 +243,9 @@ pub mod stream {
 /// `hipMalloc`.
 pub unsafe fn malloc_sync(bytes: usize) -> Result<CUdeviceptr> {
     // SAFETY: on success the call has written its one output.
-    Ok(address(unsafe {
-        output(|out| call!(hip_sys::hipMalloc(out, bytes)))
-    }.status()?))
+    Ok(address(
+        unsafe { output(|out| call!(hip_sys::hipMalloc(out, bytes))) }.status()?,
+    ))
 }
 
 /// `hipMalloc` too, whose memory is ready for any stream.
@@ -250,10 +257,10 @@ pub unsafe fn malloc_async(_stream: CUstream, bytes: usize) -> Result<CUdevicept
 /// `hipFree`. It also frees what [`CudaSlice::leak`](super::CudaSlice::leak) gave.
 pub unsafe fn free_sync(start: CUdeviceptr) -> Result {
     if let Some(leaked) = super::safe::reclaim(start) {
-        return Ok(leaked.device().synchronize().status()?);
+        return leaked.device().synchronize().status();
     }
     // SAFETY: the caller's promise.
-    Ok(unsafe { call!(hip_sys::hipFree(pointer(start))) }.status()?)
+    unsafe { call!(hip_sys::hipFree(pointer(start))) }.status()
 }
 
 /// As [`free_sync`], which waits for every stream.
@@ -270,14 +277,15 @@ pub unsafe fn memset_d8_async(
     stream: CUstream,
 ) -> Result {
     // SAFETY: the caller's promise.
-    Ok(unsafe {
+    unsafe {
         call!(hip_sys::hipMemsetAsync(
             pointer(to),
             value.into(),
             bytes,
             stream
         ))
-    }.status()?)
+    }
+    .status()
 }
 
 /// `hipMemcpyAsync`, between any two kinds of memory.
@@ -306,14 +314,14 @@ pub(crate) unsafe fn copy(
 /// `hipMemcpyAsync`, to a device.
 pub unsafe fn memcpy_htod_async<T>(to: CUdeviceptr, from: &[T], stream: CUstream) -> Result {
     // SAFETY: the caller's promise.
-    Ok(unsafe { copy(pointer(to), from.as_ptr().cast(), size_of_val(from), stream) }.status()?)
+    unsafe { copy(pointer(to), from.as_ptr().cast(), size_of_val(from), stream) }.status()
 }
 
 /// `hipMemcpyAsync`, to the host.
 pub unsafe fn memcpy_dtoh_async<T>(to: &mut [T], from: CUdeviceptr, stream: CUstream) -> Result {
     let bytes = size_of_val(to);
     // SAFETY: the caller's promise.
-    Ok(unsafe { copy(to.as_mut_ptr().cast(), pointer(from), bytes, stream) }.status()?)
+    unsafe { copy(to.as_mut_ptr().cast(), pointer(from), bytes, stream) }.status()
 }
 
 /// `hipMemcpyAsync`, between devices' memory.
@@ -324,7 +332,7 @@ pub unsafe fn memcpy_dtod_async(
     stream: CUstream,
 ) -> Result {
     // SAFETY: the caller's promise.
-    Ok(unsafe { copy(pointer(to), pointer(from), bytes, stream) }.status()?)
+    unsafe { copy(pointer(to), pointer(from), bytes, stream) }.status()
 }
 
 /// Queues `work` on the null stream, and waits for it.
@@ -370,7 +378,7 @@ pub unsafe fn launch_kernel(
     let (launch, list) = (&hip_sys::hipModuleLaunchKernel, arguments.as_mut_ptr());
     let extra = std::ptr::null_mut();
     // SAFETY: the caller's promise.
-    Ok(unsafe {
+    unsafe {
         call!((launch)(
             function,
             x,
@@ -384,5 +392,6 @@ pub unsafe fn launch_kernel(
             list,
             extra
         ))
-    }.status()?)
+    }
+    .status()
 }

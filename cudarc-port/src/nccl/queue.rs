@@ -7,11 +7,11 @@ use half::{bf16, f16};
 use hip::{Buffer, Error, ErrorKind, Slice, SliceMut};
 use rccl::{Collectives, Communicator, Number, Reduction};
 
-use crate::status::WithStatus;
 use super::ReduceOp;
 use super::result::{NcclError, NcclStatus};
 use super::sys::ncclDataType_t;
 use crate::driver::Operand;
+use crate::status::WithStatus;
 use crate::status::{invalid, unsupported};
 
 pub(super) type Result = std::result::Result<NcclStatus, NcclError>;
@@ -51,16 +51,18 @@ pub fn group_start() -> Result {
 
 /// Ends a group. The outermost queues all the operations as one, or none of them.
 pub fn group_end() -> Result {
-    let mut operations = OPEN.with_borrow_mut(|(depth, operations)| {
-        *depth = depth
-            .checked_sub(1)
-            .ok_or_else(|| unsupported("this thread has no group open"))?;
-        Ok::<_, Error>(if *depth == 0 {
-            std::mem::take(operations)
-        } else {
-            Vec::new()
+    let mut operations = OPEN
+        .with_borrow_mut(|(depth, operations)| {
+            *depth = depth
+                .checked_sub(1)
+                .ok_or_else(|| unsupported("this thread has no group open"))?;
+            Ok::<_, Error>(if *depth == 0 {
+                std::mem::take(operations)
+            } else {
+                Vec::new()
+            })
         })
-    }).status()?;
+        .status()?;
     queue(&mut operations)
 }
 
@@ -69,7 +71,8 @@ fn queue(operations: &mut [Operation]) -> Result {
         operations
             .iter_mut()
             .try_for_each(|operation| operation.add_to(group))
-    }).status()?;
+    })
+    .status()?;
     Ok(NcclStatus::Success)
 }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use rccl::{Communicator, UniqueId};
 
-use crate::status::WithStatus;
 use super::queue::{Operation, Result, Routine};
 use super::result::NcclError;
 pub use super::result::{group_end, group_start};
@@ -13,6 +12,7 @@ use super::sys::ncclDataType_t;
 use crate::driver::{
     CudaContext, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, Operand, input, output,
 };
+use crate::status::WithStatus;
 use crate::status::size;
 
 /// The name under which ranks meet.
@@ -95,7 +95,10 @@ impl Comm {
             .iter()
             .map(|stream| stream.as_hip().clone())
             .collect();
-        let ranks = Communicator::all(&queues).status()?.into_iter().map(Arc::new);
+        let ranks = Communicator::all(&queues)
+            .status()?
+            .into_iter()
+            .map(Arc::new);
         Ok(ranks
             .zip(streams)
             .map(|(inner, stream)| Self { inner, stream })
@@ -195,7 +198,11 @@ impl Comm {
         from: &impl DevicePtr<T>,
         to: &mut impl DevicePtrMut<T>,
     ) -> Result {
-        self.run::<T>(routine, self.read(Some(from)).status()?, self.write(Some(to)).status()?)
+        self.run::<T>(
+            routine,
+            self.read(Some(from)).status()?,
+            self.write(Some(to)).status()?,
+        )
     }
 
     fn in_place<T: NcclType>(&self, routine: Routine, data: &mut impl DevicePtrMut<T>) -> Result {
@@ -241,7 +248,10 @@ impl Comm {
         recvbuff: &mut R,
         root: i32,
     ) -> Result {
-        self.in_place(Routine::BroadcastInPlace(size(root, "the root").status()?), recvbuff)
+        self.in_place(
+            Routine::BroadcastInPlace(size(root, "the root").status()?),
+            recvbuff,
+        )
     }
 
     /// Copies each rank's `sendbuff` to its part of every rank's `recvbuff`.
@@ -281,7 +291,11 @@ impl Comm {
         root: i32,
     ) -> Result {
         let routine = Routine::Reduce(*reduce_op, size(root, "the root").status()?);
-        self.run::<T>(routine, self.read(Some(sendbuff)).status()?, self.write(recvbuff).status()?)
+        self.run::<T>(
+            routine,
+            self.read(Some(sendbuff)).status()?,
+            self.write(recvbuff).status()?,
+        )
     }
 
     /// Combines the ranks' data, and replaces the root's with the result.

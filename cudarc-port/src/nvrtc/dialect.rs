@@ -88,9 +88,9 @@ pub(super) fn compile(
         .flat_map(|(names, text)| names.iter().map(move |name| (*name, *text)));
     let (major, minor) = AMD_CAPABILITY;
     let source = format!(
-        "#define __CUDA_ARCH__ {major}{minor}0\n#include \"cudarc/prelude.h\"\n{}#line 1\n{source}\n\
+        "#define __CUDA_ARCH__ {major}{minor}0\n#include \"cudarc/prelude.h\"\n{}{}#line 1\n{source}\n\
          #ifdef CUDARC_END\nCUDARC_END\n#endif\n",
-        options.preamble
+        options.macros, options.preamble
     );
     headers
         .fold(compiler, |compiler, (name, text)| {

@@ -5,8 +5,10 @@ use crate::status::unsupported;
 /// What an option becomes on AMD.
 #[derive(Clone, Copy)]
 enum Effect {
-    /// This option, with the value after it.
-    Prefix(&'static str),
+    /// A line after hiprtc's header, which a macro such as `T` would break.
+    Define,
+    Undefine,
+    Folder,
     /// The first options if its value is `true` or absent, and the second if that is `false`.
     Switch(&'static [&'static str], &'static [&'static str]),
     Standard,
@@ -24,9 +26,9 @@ const ROUGH: &str = "-fno-hip-fp32-correctly-rounded-divide-sqrt";
 /// The long name, the short one, whether a value follows, and the effect.
 #[rustfmt::skip]
 const KNOWN: &[(&str, &str, bool, Effect)] = &[
-    ("define-macro", "D", true, Effect::Prefix("-D")),
-    ("undefine-macro", "U", true, Effect::Prefix("-U")),
-    ("include-path", "I", true, Effect::Prefix("-I")),
+    ("define-macro", "D", true, Effect::Define),
+    ("undefine-macro", "U", true, Effect::Undefine),
+    ("include-path", "I", true, Effect::Folder),
     ("pre-include", "include", true, Effect::PreInclude),
     ("std", "std", true, Effect::Standard),
     ("gpu-architecture", "arch", true, Effect::Target),
@@ -58,7 +60,9 @@ const KNOWN: &[(&str, &str, bool, Effect)] = &[
 pub(super) struct Translated {
     /// For hiprtc on AMD.
     pub(super) clang: Vec<String>,
-    /// Lines that go before the source on AMD.
+    /// Lines that go first on AMD.
+    pub(super) macros: String,
+    /// Lines that go between those and the source.
     pub(super) preamble: String,
     /// For hiprtc on NVIDIA, which passes them on.
     pub(super) nvrtc: Vec<String>,
@@ -107,7 +111,15 @@ pub(super) fn translate(options: &[String]) -> hip::Result<Translated> {
             return Err(refuse("has a line break"));
         }
         match effect {
-            Effect::Prefix(prefix) => out.clang.push(format!("{prefix}{text}")),
+            Effect::Define => {
+                let (name, body) = text.split_once('=').unwrap_or((text, "1"));
+                // `assert` comes before the lines.
+                out.clang
+                    .extend((name == "NDEBUG").then(|| format!("-DNDEBUG={body}")));
+                out.macros += &format!("#define {name} {body}\n\n");
+            }
+            Effect::Undefine => out.macros += &format!("#undef {text}\n\n"),
+            Effect::Folder => out.clang.push(format!("-I{text}")),
             Effect::Switch(on, off) => {
                 let is_on = text
                     .parse()

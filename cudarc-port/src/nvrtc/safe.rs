@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use hip::kernel::CodeObject;
 use hip::{Device, Error, ErrorKind};
 
-use crate::status::Status;
 use super::result::NvrtcError;
 use super::{dialect, options};
+use crate::status::Status;
 use crate::status::{invalid, unsupported};
 
 /// What [`Ptx::to_src`] starts with. The number is the version of the lines that follow.

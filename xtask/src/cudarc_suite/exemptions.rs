@@ -34,6 +34,7 @@ const EXEMPTIONS: &[(&str, When, &str)] = &[
     ("driver_launch::tests::test_peer_memcpy_", Fact("one-gpu"), TWO),
     ("cublaslt::", Fact("no-hipblaslt-kernels"), "this hipBLASLt has no kernels for the GPU"),
 
+    ("driver_launch::tests::test_large_launches", Fact("cpu"), "it expects a GPU's sinf(1), which is one bit above the correctly rounded one"),
     ("driver_core::tests::test_default_pinned_host_reads_", Fact("simulated"), TIMED),
     ("driver_core::tests::test_pinned_copy_is_faster", Fact("simulated"), TIMED),
     ("driver_launch::tests::test_par_launch", Fact("simulated"), TIMED),

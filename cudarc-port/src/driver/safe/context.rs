@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, Weak};
 
 use hip::{Device, Limit, MemoryPool, Stream};
 
-use crate::status::WithStatus;
-use crate::status::Status;
 use crate::driver::result::{self, DriverError, Result};
 use crate::driver::sys::{self, CUdevice_attribute, CUfunc_cache, CUlimit, CUresult};
 use crate::lock;
+use crate::status::Status;
+use crate::status::WithStatus;
 use crate::status::unsupported;
 
 /// What all the contexts of one device share.
@@ -153,7 +153,7 @@ impl CudaContext {
 
     /// One of the device's attributes. Every GPU has warps of 32 lanes.
     pub fn attribute(&self, which: CUdevice_attribute) -> Result<i32> {
-        Ok(which.of(self.device).status()?)
+        which.of(self.device).status()
     }
 
     /// The major and minor version. It is 8.9 on every AMD GPU.
@@ -182,13 +182,13 @@ impl CudaContext {
     /// Makes the device the thread's current one. Only raw calls need that.
     pub fn bind_to_thread(&self) -> Result {
         self.check_err()?;
-        Ok(self.device.make_current().status()?)
+        self.device.make_current().status()
     }
 
     /// Waits for all work on the device.
     pub fn synchronize(&self) -> Result {
         self.check_err()?;
-        Ok(self.device.synchronize().status()?)
+        self.device.synchronize().status()
     }
 
     /// A hint about how the host waits, which is ignored.
@@ -203,7 +203,9 @@ impl CudaContext {
 
     /// The stack or heap size. The other limits are of things that HIP lacks, and are 0.
     pub fn get_limit(&self, limit: CUlimit) -> Result<usize> {
-        Ok(hip_limit(limit).map_or(Ok(0), |limit| self.device.limit(limit)).status()?)
+        hip_limit(limit)
+            .map_or(Ok(0), |limit| self.device.limit(limit))
+            .status()
     }
 
     /// Sets the stack or heap size. Any other limit is an error.
@@ -212,9 +214,9 @@ impl CudaContext {
             let cause = unsupported(format_args!("HIP has no {limit:?}"));
             DriverError::new(CUresult::CUDA_ERROR_UNSUPPORTED_LIMIT, cause)
         };
-        Ok(self
-            .device
-            .set_limit(hip_limit(limit).ok_or_else(lacking)?, value).status()?)
+        self.device
+            .set_limit(hip_limit(limit).ok_or_else(lacking)?, value)
+            .status()
     }
 
     /// What [`Self::set_cache_config`] was last given.

@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use hip::{ErrorKind, Event};
 
-use crate::status::Status;
-use crate::status::WithStatus;
 use super::{CudaContext, CudaStream};
 use crate::driver::result::{DriverError, Result};
 use crate::driver::sys::{self, CUresult};
 use crate::lock;
+use crate::status::Status;
+use crate::status::WithStatus;
 use crate::status::invalid;
 
 /// A point in a stream's work, which each [`record`](Self::record) moves.

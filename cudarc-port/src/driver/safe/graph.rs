@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use hip::{Capture, Error, ErrorKind, Graph};
 
-use crate::status::WithStatus;
 use super::CudaStream;
 use crate::driver::result::{DriverError, Result};
 use crate::driver::sys::{self, CUgraphInstantiate_flags, CUresult, CUstreamCaptureStatus};
+use crate::status::WithStatus;
 use crate::status::invalid;
 
 thread_local! {
@@ -70,7 +70,7 @@ impl CudaGraph {
 
     /// Queues the work on the stream that ended the capture.
     pub fn launch(&self) -> Result {
-        Ok(self.inner.replay(self.stream.checked()?).status()?)
+        self.inner.replay(self.stream.checked()?).status()
     }
 
     /// A hint, which is ignored: the first launch uploads it.

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use hip::interop::output;
 use hip::{PinnedBuffer, call};
 
-use crate::status::WithStatus;
 use super::pointer::Region;
 use super::slice::byte_len;
 use super::{CudaContext, CudaStream, DeviceRepr, SyncOnDrop, ValidAsZeroBits};
 use crate::driver::result::Result;
 use crate::driver::sys;
+use crate::status::WithStatus;
 use crate::status::invalid;
 
 /// Elements on the host that a copy can read or write.
@@ -137,7 +137,8 @@ impl CudaContext {
         if flags > 7 {
             return Err(invalid(format_args!(
                 "{flags:#x} is no set of CU_MEMHOSTALLOC_ flags"
-            ))).status();
+            )))
+            .status();
         }
         let (device, bytes) = (self.as_hip(), byte_len::<T>(len).status()?);
         let bytes = if flags & sys::CU_MEMHOSTALLOC_WRITECOMBINED == 0 || bytes == 0 {
@@ -151,7 +152,9 @@ impl CudaContext {
             device.make_current().status()?;
             // SAFETY: on success the output is a new, mapped and portable allocation of `bytes`.
             unsafe {
-                let start = output(|out| call!(hipHostMalloc(out, bytes, flags))).status()?.cast::<u8>();
+                let start = output(|out| call!(hipHostMalloc(out, bytes, flags)))
+                    .status()?
+                    .cast::<u8>();
                 start.write_bytes(0, bytes);
                 PinnedBuffer::from_raw(&device, start, bytes)
             }

@@ -5,11 +5,11 @@ use std::marker::PhantomData;
 
 use smallvec::SmallVec;
 
-use crate::status::WithStatus;
 use super::pointer::Region;
 use super::{Allocation, CudaEvent, CudaFunction, CudaStream, DeviceRepr, View, ViewMut};
 use crate::driver::result::Result;
 use crate::driver::sys::{CUdeviceptr, CUevent_flags};
+use crate::status::WithStatus;
 use crate::status::invalid;
 
 /// The shape of a launch.

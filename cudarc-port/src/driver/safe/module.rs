@@ -8,12 +8,12 @@ use hip::interop::{alias, output};
 use hip::kernel::{Module, RawFunction};
 use hip::{Buffer, ErrorKind, call};
 
-use crate::status::Status;
-use crate::status::WithStatus;
 use super::{CudaContext, CudaStream, CudaViewMut};
 use crate::driver::result::{DriverError, Result};
 use crate::driver::sys::{self, CUfunction_attribute as Attribute, CUoccupancy_flags, CUresult};
 use crate::lock;
+use crate::status::Status;
+use crate::status::WithStatus;
 use crate::status::{invalid, size};
 
 /// Kernels and their variables, on one device.
@@ -41,9 +41,9 @@ impl CudaContext {
             })?;
         // SAFETY: its format and target are checked, and the crate's page says that the rest is
         // trusted.
-        Ok(CudaModule::from_hip(unsafe {
-            Module::load(&self.as_hip(), &code)
-        }.status()?))
+        Ok(CudaModule::from_hip(
+            unsafe { Module::load(&self.as_hip(), &code) }.status()?,
+        ))
     }
 }
 
@@ -141,7 +141,7 @@ impl CudaFunction {
             self.0.as_raw(),
         );
         // SAFETY: the function is alive, and on success the call has written its one output.
-        Ok(unsafe { output(|out| call!(hip::sys::hipFuncGetAttribute(out, which, raw))) }.status()?)
+        unsafe { output(|out| call!(hip::sys::hipFuncGetAttribute(out, which, raw))) }.status()
     }
 
     attributes! {
@@ -186,7 +186,7 @@ impl CudaFunction {
         dynamic_smem_size: usize,
         _flags: Option<CUoccupancy_flags>,
     ) -> Result<u32> {
-        Ok(self.0.active_blocks(block_size, dynamic_smem_size).status()?)
+        self.0.active_blocks(block_size, dynamic_smem_size).status()
     }
 
     /// The most dynamic shared memory with which `num_blocks` run at once on one compute unit.

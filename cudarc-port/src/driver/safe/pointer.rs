@@ -5,10 +5,10 @@ use std::sync::Arc;
 use hip::interop::{Submission, alias, assume_unique};
 use hip::{Buffer, Element, Error, ErrorKind, Slice, SliceMut, call};
 
-use crate::status::Status;
 use super::{CudaEvent, CudaStream};
 use crate::driver::result::{self, DriverError, Result};
 use crate::driver::sys::{CUdeviceptr, CUresult};
+use crate::status::Status;
 use crate::status::invalid;
 
 /// Borrowed memory that the `hip` crate tracks. No other crate can name it.
@@ -199,8 +199,8 @@ pub(crate) fn output<'a, T>(
 impl<'a> Operand<'a> {
     fn tracked(region: Region<'_>, stream: &CudaStream) -> hip::Result<Self> {
         region.admit_or_record(stream)?;
-        // SAFETY: the operand keeps the borrow that the region came from.
         Ok(Self {
+            // SAFETY: the operand keeps the borrow that the region came from.
             bytes: unsafe { alias(region.bytes) },
             foreign: None,
         })

@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex};
 
 use hip::{Buffer, Error, ErrorKind};
 
-use crate::status::WithStatus;
 use super::pointer::Region;
 use super::{CudaContext, CudaStream, DeviceRepr, ValidAsZeroBits, View};
 use crate::driver::result::{self, DriverError, Result};
 use crate::driver::sys::CUdeviceptr;
 use crate::lock;
+use crate::status::WithStatus;
 use crate::status::unsupported;
 
 /// Elements in a device's memory. A drop frees them after the work that uses them.

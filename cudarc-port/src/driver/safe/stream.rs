@@ -6,10 +6,10 @@ use std::sync::{Arc, Weak};
 
 use hip::{Priority, Stream};
 
-use crate::status::WithStatus;
 use super::{CudaContext, CudaEvent};
 use crate::driver::result::Result;
 use crate::driver::sys;
+use crate::status::WithStatus;
 
 /// A queue of work. Work on one slice is ordered across streams.
 #[derive(Debug)]
@@ -91,7 +91,10 @@ impl CudaContext {
             0 => Priority::Normal,
             1.. => Priority::Low,
         };
-        Ok(self.stream(self.as_hip().new_stream_with_priority(priority).status()?, true))
+        Ok(self.stream(
+            self.as_hip().new_stream_with_priority(priority).status()?,
+            true,
+        ))
     }
 }
 
@@ -135,12 +138,14 @@ impl CudaStream {
 
     /// Makes later work wait for `other`'s work so far.
     pub fn join(&self, other: &Self) -> Result {
-        Ok(self.checked()?.wait(&other.inner.record().status()?).status()?)
+        self.checked()?
+            .wait(&other.inner.record().status()?)
+            .status()
     }
 
     /// Blocks until its work so far is done.
     pub fn synchronize(&self) -> Result {
-        Ok(self.checked()?.synchronize().status()?)
+        self.checked()?.synchronize().status()
     }
 
     /// Marks the point that it has reached.
@@ -152,6 +157,9 @@ impl CudaStream {
     /// Makes later work wait for `event`, if that has been recorded.
     pub fn wait(&self, event: &CudaEvent) -> Result {
         let stream = self.checked()?;
-        Ok(event.to_hip().map_or(Ok(()), |event| stream.wait(&event)).status()?)
+        event
+            .to_hip()
+            .map_or(Ok(()), |event| stream.wait(&event))
+            .status()
     }
 }

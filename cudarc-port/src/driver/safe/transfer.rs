@@ -5,12 +5,12 @@ use std::sync::Arc;
 use hip::interop::{Submission, assume_unique, refuse_during_capture};
 use hip::{Error, ErrorKind, Slice, SliceMut};
 
-use crate::status::WithStatus;
 use super::{
     CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, HostSlice, Operand,
     ValidAsZeroBits, input, output,
 };
 use crate::driver::result::{self, Result};
+use crate::status::WithStatus;
 use crate::status::invalid;
 
 /// Fails unless the `room` of a target holds the `bytes` of a source.
@@ -35,7 +35,9 @@ fn count<T>(source: &Operand<'_>, slice: &impl DevicePtr<T>) -> usize {
 impl CudaStream {
     fn copy<T>(&self, from: Slice<'_, u8>, to: SliceMut<'_, u8>) -> Result {
         check_room::<T>(from.len(), to.len()).status()?;
-        Ok(self.as_hip().copy(from, to.into_slice(..from.len()).status()?).status()?)
+        self.as_hip()
+            .copy(from, to.into_slice(..from.len()).status()?)
+            .status()
     }
 
     /// Copies `bytes` between the addresses that `ends` gives as `(to, from)`, and waits.
@@ -48,9 +50,11 @@ impl CudaStream {
         bytes: usize,
         ends: impl FnOnce(&mut Submission<'a>) -> hip::Result<(*mut u8, *const u8)>,
     ) -> Result {
-        refuse_during_capture("a copy to or from plain host memory").map_err(|error| {
-            error.with_hint("do it outside the capture, or copy through a PinnedHostSlice")
-        }).status()?;
+        refuse_during_capture("a copy to or from plain host memory")
+            .map_err(|error| {
+                error.with_hint("do it outside the capture, or copy through a PinnedHostSlice")
+            })
+            .status()?;
         let queued = self.as_hip().submit().and_then(|mut work| {
             let (to, from) = ends(&mut work)?;
             // SAFETY: the caller's promise, which holds until the wait below is over.
@@ -61,7 +65,7 @@ impl CudaStream {
             .as_hip()
             .synchronize()
             .inspect_err(|_| drop(self.as_hip().synchronize()));
-        Ok(queued.and(done).status()?)
+        queued.and(done).status()
     }
 
     /// Queues work that sets every byte to zero.
@@ -69,7 +73,9 @@ impl CudaStream {
         self: &Arc<Self>,
         dst: &mut Dst,
     ) -> Result {
-        Ok(self.checked()?.fill(&mut output(dst, self).status()?.bytes, 0).status()?)
+        self.checked()?
+            .fill(&mut output(dst, self).status()?.bytes, 0)
+            .status()
     }
 
     /// Copies to a device. It waits for the stream, unless `src` is pinned or unified.
@@ -104,8 +110,8 @@ impl CudaStream {
         if let Some((target, writable)) = dst.locked() {
             target.admit_or_record(self)?;
             if !writable {
-                return Err(invalid("a UnifiedView cannot be written")
-                    .with_hint("use slice_mut")).status();
+                return Err(invalid("a UnifiedView cannot be written").with_hint("use slice_mut"))
+                    .status();
             }
             // SAFETY: `dst` may be written, and is borrowed mutably.
             return self.copy::<T>(source.bytes.as_slice(), unsafe {
@@ -166,7 +172,8 @@ impl CudaStream {
         let mut values = Vec::<T>::new();
         values
             .try_reserve_exact(len)
-            .map_err(|error| Error::new(ErrorKind::OutOfMemory, error)).status()?;
+            .map_err(|error| Error::new(ErrorKind::OutOfMemory, error))
+            .status()?;
         // SAFETY: there is room for every element, and on success each has been written.
         unsafe {
             self.download(source.bytes.as_slice(), values.as_mut_ptr())?;

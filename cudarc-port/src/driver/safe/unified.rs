@@ -5,7 +5,6 @@ use std::sync::Arc;
 use hip::interop::alias;
 use hip::{Location, ManagedBuffer};
 
-use crate::status::WithStatus;
 use super::host::{plain, plain_mut};
 use super::pointer::Region;
 use super::slice::byte_len;
@@ -15,6 +14,7 @@ use super::{
 };
 use crate::driver::result::Result;
 use crate::driver::sys::CUmemAttach_flags;
+use crate::status::WithStatus;
 
 /// Elements that the host and every device can use.
 pub type UnifiedSlice<T> = Allocation<T, Unified>;
@@ -41,7 +41,8 @@ impl CudaContext {
         len: usize,
         attach_global: bool,
     ) -> Result<UnifiedSlice<T>> {
-        let managed = ManagedBuffer::zeros(&self.as_hip(), byte_len::<T>(len).status()?).status()?;
+        let managed =
+            ManagedBuffer::zeros(&self.as_hip(), byte_len::<T>(len).status()?).status()?;
         let mut slice = UnifiedSlice::unified(managed, len, &self.default_stream());
         if !attach_global {
             slice.kind.mode = CUmemAttach_flags::CU_MEM_ATTACH_HOST;
@@ -80,12 +81,15 @@ impl<T> UnifiedSlice<T> {
             CUmemAttach_flags::CU_MEM_ATTACH_HOST => Location::Host,
             _ => Location::Device(self.context().as_hip()),
         };
-        Ok(self.kind.managed.prefetch(self.stream.checked()?, .., to).status()?)
+        self.kind
+            .managed
+            .prefetch(self.stream.checked()?, .., to)
+            .status()
     }
 
     /// Waits for the work that writes it.
     pub fn check_host_access(&self) -> Result {
-        Ok(self.kind.managed.read().map(drop).status()?)
+        self.kind.managed.read().map(drop).status()
     }
 
     /// Fails if it is attached to another stream alone.

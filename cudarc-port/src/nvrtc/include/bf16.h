@@ -12,7 +12,7 @@ __device__ inline float round_to_odd(double x) {
     return near;
   return bits<float>(fabs(double(near)) > fabs(x) ? code - 1 : code + 1);
 }
-template <class T> __device__ inline float narrow(T x) {
+template <class Type_> __device__ inline float narrow(Type_ x) {
   return sizeof x > 2 ? round_to_odd(double(x)) : float(x);
 }
 __device__ inline float narrow(float x) { return x; }
@@ -26,16 +26,21 @@ template <bool> struct Require;
 template <> struct Require<true> {
   using type = void;
 };
-template <class T> using Scalar = typename Require<!__is_class(T)>::type;
+template <class Type_>
+using Scalar = typename Require<!__is_class(Type_)>::type;
 } // namespace cudarc
 
 struct __nv_bfloat16_raw {
   unsigned short x;
 };
 
-#define CUDARC_ARITHMETIC(T, op, ...)                                          \
-  friend __device__ T operator op(T a, T b) { return __VA_ARGS__; }            \
-  friend __device__ T &operator op##=(T &a, T b) { return a = a op b; }
+#define CUDARC_ARITHMETIC(Type_, op, ...)                                      \
+  friend __device__ Type_ operator op(Type_ a, Type_ b) {                      \
+    return __VA_ARGS__;                                                        \
+  }                                                                            \
+  friend __device__ Type_ &operator op## = (Type_ & a, Type_ b) {              \
+    return a = a op b;                                                         \
+  }
 #define CUDARC_SCALAR(op)                                                      \
   CUDARC_ARITHMETIC(__nv_bfloat16, op, float(a) op float(b))
 #define CUDARC_PAIRWISE(op)                                                    \
@@ -51,8 +56,9 @@ struct __nv_bfloat16 {
 
   __nv_bfloat16() = default;
   __device__ constexpr __nv_bfloat16(__nv_bfloat16_raw raw) : __x(raw.x) {}
-  template <class T, class = cudarc::Scalar<T>>
-  __device__ __nv_bfloat16(T x) : __x(cudarc::bfloat_code(cudarc::narrow(x))) {}
+  template <class Type_, class = cudarc::Scalar<Type_>>
+  __device__ __nv_bfloat16(Type_ x)
+      : __x(cudarc::bfloat_code(cudarc::narrow(x))) {}
   __device__ explicit __nv_bfloat16(__half x)
       : __nv_bfloat16(__half2float(x)) {}
   __device__ operator __nv_bfloat16_raw() const { return {__x}; }
@@ -96,7 +102,7 @@ using nv_bfloat162 = __nv_bfloat162;
                 {name(a.x, b.x), name(a.y, b.y)})
 #define CUDARC_TEST(name, value)                                               \
   CUDARC_DEFINE(bool, name, (nv_bfloat16 a, nv_bfloat16 b), value)
-#define CUDARC_FROM(name, T) CUDARC_DEFINE(nv_bfloat16, name, (T x), x)
+#define CUDARC_FROM(name, Type_) CUDARC_DEFINE(nv_bfloat16, name, (Type_ x), x)
 
 CUDARC_EACH(CUDARC_LIBM, sin, cos, sqrt, rsqrt)
 CUDARC_EACH(CUDARC_LIBM, exp, exp2, exp10, rint)

@@ -38,35 +38,36 @@ __nv_cvt_fp8_to_halfraw(__nv_fp8_storage_t code,
   return cudarc::bits<__half_raw>(__float2half(__half2float(small) * 256));
 }
 
-#define CUDARC_TO_FP8(name, T, value)                                          \
-  CUDARC_DEFINE(                                                               \
-      __nv_fp8_storage_t, __nv_cvt_##name##_to_fp8,                            \
-      (T x, __nv_saturation_t saturation, __nv_fp8_interpretation_t format),   \
-      __nv_cvt_float_to_fp8(value, saturation, format))
+#define CUDARC_TO_FP8(name, Type_, value)                                      \
+  CUDARC_DEFINE(__nv_fp8_storage_t, __nv_cvt_##name##_to_fp8,                  \
+                (Type_ x, __nv_saturation_t saturation,                        \
+                 __nv_fp8_interpretation_t format),                            \
+                __nv_cvt_float_to_fp8(value, saturation, format))
 CUDARC_TO_FP8(double, double, cudarc::narrow(x))
 CUDARC_TO_FP8(halfraw, __half_raw, __half2float(x))
 CUDARC_TO_FP8(bfloat16raw, __nv_bfloat16_raw, __bfloat162float(x))
 
 namespace cudarc {
-template <__nv_fp8_interpretation_t Format> struct Fp8 {
+template <__nv_fp8_interpretation_t Format_> struct Fp8 {
   __nv_fp8_storage_t __x;
 
   Fp8() = default;
-  template <class T, class = Scalar<T>>
-  __device__ explicit Fp8(T x)
-      : __x(__nv_cvt_float_to_fp8(narrow(x), __NV_SATFINITE, Format)) {}
+  template <class Type_, class = Scalar<Type_>>
+  __device__ explicit Fp8(Type_ x)
+      : __x(__nv_cvt_float_to_fp8(narrow(x), __NV_SATFINITE, Format_)) {}
   __device__ explicit Fp8(__half x) : Fp8(__half2float(x)) {}
   __device__ explicit Fp8(__nv_bfloat16 x) : Fp8(float(x)) {}
 
   __device__ __half widen() const {
-    return __nv_cvt_fp8_to_halfraw(__x, Format);
+    return __nv_cvt_fp8_to_halfraw(__x, Format_);
   }
   __device__ explicit operator __half() const { return widen(); }
   __device__ explicit operator __nv_bfloat16() const {
     return __half2float(widen());
   }
-  template <class T, class = Scalar<T>> __device__ explicit operator T() const {
-    return T(__half2float(widen()));
+  template <class Type_, class = Scalar<Type_>>
+  __device__ explicit operator Type_() const {
+    return Type_(__half2float(widen()));
   }
 };
 } // namespace cudarc

@@ -25,22 +25,24 @@
 #endif
 
 namespace cudarc {
-template <class To, class From> __device__ inline To bits(From from) {
-  To to{};
+template <class To_, class From_> __device__ inline To_ bits(From_ from) {
+  To_ to{};
   __builtin_memcpy(static_cast<void *>(&to), &from,
                    sizeof to < sizeof from ? sizeof to : sizeof from);
   return to;
 }
 
 // Adds to a value of 16 or 32 bits atomically, and gives the old one.
-template <class T> __device__ T atomic_add(T *address, T value) {
+template <class Type_>
+__device__ Type_ atomic_add(Type_ *address, Type_ value) {
   unsigned offset = reinterpret_cast<size_t>(address) & 3, shift = 8 * offset;
-  unsigned mask = ~0u >> (32 - 8 * sizeof(T)) << shift;
+  unsigned mask = ~0u >> (32 - 8 * sizeof(Type_)) << shift;
   auto word =
       reinterpret_cast<unsigned *>(reinterpret_cast<char *>(address) - offset);
   for (unsigned seen = *word;;) {
-    T old = bits<T>(seen >> shift);
-    unsigned next = (seen & ~mask) | bits<unsigned>(T(old + value)) << shift;
+    Type_ old = cudarc::bits<Type_>(seen >> shift);
+    unsigned next = (seen & ~mask) | cudarc::bits<unsigned>(Type_(old + value))
+                                         << shift;
     unsigned found = atomicCAS(word, seen, next);
     if (found == seen)
       return old;
@@ -48,9 +50,10 @@ template <class T> __device__ T atomic_add(T *address, T value) {
   }
 }
 
-template <class Byte, class T> __device__ inline T dot4(T a, T b, T sum) {
+template <class Byte_, class Type_>
+__device__ inline Type_ dot4(Type_ a, Type_ b, Type_ sum) {
   for (int shift = 0; shift < 32; shift += 8)
-    sum += T(Byte(a >> shift)) * T(Byte(b >> shift));
+    sum += Type_(Byte_(a >> shift)) * Type_(Byte_(b >> shift));
   return sum;
 }
 } // namespace cudarc
@@ -75,8 +78,8 @@ CUDARC_FN unsigned __vsubss4(unsigned a, unsigned b) {
 #include "cudarc/warp.h"
 
 // Without this, PTX would get as far as AMD's assembler.
-#define CUDARC_TEXT(...) #__VA_ARGS__
-#define CUDARC_ERROR(text) _Pragma(CUDARC_TEXT(GCC error text))
-#define asm CUDARC_ERROR("inline PTX cannot run on AMD: write it in C++, or put it under #ifndef __HIP_PLATFORM_AMD__") asm
+// clang-format off
+#define asm _Pragma("GCC error \"inline PTX cannot run on AMD: write it in C++, or put it under #ifndef __HIP_PLATFORM_AMD__\"") asm
+// clang-format on
 #define __asm__ asm
 #define __asm asm

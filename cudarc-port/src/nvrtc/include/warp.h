@@ -10,20 +10,20 @@ __device__ inline unsigned own(unsigned long long lanes) {
 }
 
 // The `value` of a lane of the wave. `read` moves one word of it.
-template <class Read, class T>
-__device__ inline T from_lane(Read read, T value, int lane) {
-  struct Words {
-    int word[(sizeof(T) + 3) / 4];
-  } words = bits<Words>(value);
+template <class Read_, class Type_>
+__device__ inline Type_ from_lane(Read_ read, Type_ value, int lane) {
+  struct Words_ {
+    int word[(sizeof(Type_) + 3) / 4];
+  } words = cudarc::bits<Words_>(value);
   for (int &word : words.word)
     word = read(word, lane);
-  return bits<T>(words);
+  return cudarc::bits<Type_>(words);
 }
 
 #define CUDARC_SHUFFLE(name, source)                                           \
-  template <class Read, class T>                                               \
-  __device__ inline T name(Read read, unsigned, T value, int by,               \
-                           int width = 32) {                                   \
+  template <class Read_, class Type_>                                          \
+  __device__ inline Type_ name(Read_ read, unsigned, Type_ value, int by,      \
+                               int width = 32) {                               \
     int self = __lane_id(), first = self & -width, end = first + width;        \
     (void)end;                                                                 \
     return from_lane(read, value, source);                                     \
@@ -34,9 +34,10 @@ CUDARC_SHUFFLE(down, self + (by & 31) >= end ? self : self + (by & 31))
 CUDARC_SHUFFLE(butterfly, (self ^ (by & 31)) >= end ? self : self ^ (by & 31))
 
 // Combines the values of the lanes in `lanes`, which is not empty.
-template <class Read, class T, class Combine>
-__device__ inline T reduce(Read read, unsigned lanes, T value, Combine f) {
-  T result = index(read, lanes, value, __builtin_ctz(lanes));
+template <class Read_, class Type_, class Combine_>
+__device__ inline Type_ reduce(Read_ read, unsigned lanes, Type_ value,
+                               Combine_ f) {
+  Type_ result = index(read, lanes, value, __builtin_ctz(lanes));
   while (lanes &= lanes - 1)
     result = f(result, index(read, lanes, value, __builtin_ctz(lanes)));
   return result;
