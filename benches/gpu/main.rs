@@ -7,6 +7,7 @@ mod hipblaslt;
 mod kernels;
 mod map;
 mod measure;
+mod port;
 mod rocfft;
 mod rocrand;
 mod rocsparse;
@@ -31,6 +32,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("calls", calls::run),
     ("kernels", kernels::run),
     ("map", map::run),
+    ("port", port::run),
     ("hipblaslt", hipblaslt::run),
     ("rocfft", rocfft::run),
     ("rocrand", rocrand::run),
