@@ -1,6 +1,6 @@
 //! Tries the CUDA C++ of the `candle-kernels` crate, as `cargo xtask cudarc-suite` does.
 //!
-//! `candle_kernels compile FOLDER` compiles each file for gfx942, and
+//! `candle_kernels compile FOLDER [NAME]...` compiles each file, or those named, for gfx942, and
 //! `candle_kernels softmax FOLDER` checks the softmax kernels on the first device.
 
 use std::error::Error;
@@ -41,7 +41,7 @@ fn count_kernels(folder: &Path, name: &str) -> Result<[usize; 3]> {
     }))
 }
 
-fn compile_all(folder: &Path) -> Result {
+fn compile_all(folder: &Path, wanted: &[String]) -> Result {
     let (mut names, mut missing) = (Vec::new(), REQUIRED.to_vec());
     for entry in std::fs::read_dir(folder)? {
         names.extend(
@@ -52,7 +52,13 @@ fn compile_all(folder: &Path) -> Result {
                 .map(str::to_owned),
         );
     }
-    names.sort();
+    let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|part| name.contains(part));
+    missing.retain(|name| is_wanted(name));
+    names.retain(|name| is_wanted(name));
+    if names.is_empty() {
+        return Err(format!("no file has one of {wanted:?} in its name").into());
+    }
+    names.sort_by_key(|name| (!REQUIRED.contains(&&**name), name.clone()));
     for name in names {
         let start = Instant::now();
         match count_kernels(folder, &name) {
@@ -147,8 +153,10 @@ fn softmax(folder: &Path) -> Result {
 
 fn main() -> Result {
     match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
-        [task, folder] if task == "compile" => compile_all(&std::path::absolute(folder)?),
-        [task, folder] if task == "softmax" => softmax(&std::path::absolute(folder)?),
+        [task, folder, wanted @ ..] if task == "compile" => {
+            compile_all(&std::path::absolute(folder)?, wanted)
+        }
+        [task, folder, ..] if task == "softmax" => softmax(&std::path::absolute(folder)?),
         _ => Err("usage: candle_kernels compile|softmax FOLDER".into()),
     }
 }

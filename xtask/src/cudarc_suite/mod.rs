@@ -30,7 +30,7 @@ struct Options {
     export: Option<PathBuf>,
     /// What such an export made.
     prebuilt: Option<PathBuf>,
-    /// Parts of the names of the cases to run, or none for all.
+    /// Parts of the names of the cases to run and the files to compile, or none for all.
     filter: Vec<String>,
 }
 
@@ -113,9 +113,13 @@ impl<'a> Launcher<'a> {
         command
     }
 
-    fn candle(&self, task: &str) -> Result<bool> {
+    fn candle(&self, task: &str, filter: &[String]) -> Result<bool> {
         println!("\n== candle-kernels: {task}, on {}", self.platform);
-        let status = self.command(CANDLE).args([task, KERNELS]).status();
+        let status = self
+            .command(CANDLE)
+            .args([task, KERNELS])
+            .args(filter)
+            .status();
         Ok(status
             .with_context(|| format!("cannot run {CANDLE}"))?
             .success())
@@ -143,8 +147,8 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         let passed = match part {
             "cudarc" => cases::run(&launcher()?, &options.filter)?,
             // Real hiprtc needs no GPU.
-            "compile" => Launcher::new(&folder, "amd", &[])?.candle(part)?,
-            _ => launcher()?.candle(part)?,
+            "compile" => Launcher::new(&folder, "amd", &[])?.candle(part, &options.filter)?,
+            _ => launcher()?.candle(part, &options.filter)?,
         };
         failed.extend((!passed).then_some(part));
     }

@@ -173,6 +173,7 @@ pub trait DevicePtrMut<T>: DeviceSlice<T> {
 pub(crate) struct Operand<'a> {
     pub(crate) bytes: Buffer<u8>,
     /// What keeps memory that is not tracked alive and ordered.
+    #[allow(dead_code, reason = "it acts when it is dropped")]
     pub(crate) foreign: Option<SyncOnDrop<'a>>,
 }
 
