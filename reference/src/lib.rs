@@ -24,6 +24,7 @@ pub mod fft;
 pub mod lapack;
 mod layout;
 pub mod matmul;
+pub mod nn;
 pub mod random;
 pub mod rounding;
 pub mod sample;

@@ -6,6 +6,7 @@ mod fft;
 mod gemm;
 mod inputs;
 mod lapack;
+mod nn;
 mod random;
 mod scalar;
 mod sparse;
