@@ -18,7 +18,7 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
-//! | `rocblas`, `hipblaslt`, `rocsolver`, `rocfft`, `rocrand`, `rocsparse`, `rccl`, `amdsmi` | that library |
+//! | `rocblas`, `hipblaslt`, `rocsolver`, `rocfft`, `rocrand`, `rocsparse`, `rccl`, `miopen`, `amdsmi` | that library |
 //! | `half` | `f16` and `bf16` in `hip` and `rocblas`; the other libraries always have them |
 //! | `full` | all of those |
 //! | `ndarray`, `sprs` | conversions with those crates |
@@ -33,6 +33,8 @@ pub use hip::{Error, ErrorKind, Result, platform};
 #[cfg(feature = "hipblaslt")]
 pub use hipblaslt;
 pub use lowp;
+#[cfg(feature = "miopen")]
+pub use miopen;
 #[cfg(feature = "rccl")]
 pub use rccl;
 #[cfg(feature = "rocblas")]

@@ -8,6 +8,7 @@ mod hipblaslt;
 mod kernels;
 mod lowp;
 mod memory;
+mod miopen;
 mod rccl;
 mod rocblas;
 mod rocfft;
@@ -36,6 +37,7 @@ const STOPS: &[(&str, Stop)] = &[
     ("rocrand", rocrand::run),
     ("rocsparse", rocsparse::run),
     ("rccl", rccl::run),
+    ("miopen", miopen::run),
     ("amdsmi", amdsmi::run),
 ];
 

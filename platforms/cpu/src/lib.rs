@@ -26,6 +26,8 @@ mod hip;
 #[cfg(feature = "hipblaslt")]
 mod hipblaslt;
 mod hiprtc;
+#[cfg(feature = "miopen")]
+mod miopen;
 #[cfg(feature = "rccl")]
 mod rccl;
 #[cfg(feature = "rocblas")]
@@ -69,6 +71,8 @@ fn exports(library: Library) -> Result<Vec<Export>> {
         #[cfg(feature = "hipblaslt")]
         Library::Hipblaslt => hipblaslt::exports(),
         Library::Hiprtc => hiprtc::exports(),
+        #[cfg(feature = "miopen")]
+        Library::Miopen => miopen::exports(),
         #[cfg(feature = "rccl")]
         Library::Rccl => rccl::exports(),
         #[cfg(feature = "rocblas")]

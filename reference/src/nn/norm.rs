@@ -45,6 +45,9 @@ pub struct NormGradients<D: Dimension> {
     pub bias: Expected<Ix1>,
 }
 
+/// Means and variances.
+type Moments<W> = (Vec<Rough<W>>, Vec<Rough<W>>);
+
 /// A division of the elements: position `at` is in class `at / run % count`.
 #[derive(Clone, Copy)]
 struct Classes {
@@ -73,7 +76,7 @@ impl Classes {
     }
 
     /// The mean and the variance of each class.
-    fn moments<W: Scalar>(self, x: &[Rough<W>]) -> (Vec<Rough<W>>, Vec<Rough<W>>) {
+    fn moments<W: Scalar>(self, x: &[Rough<W>]) -> Moments<W> {
         let size = Rough::given((x.len() / self.count) as f64);
         let sums = self.sums(x.iter().copied());
         let squares = self.sums(x.iter().map(|&x| x * x));
@@ -193,7 +196,7 @@ impl Norm {
         self,
         x: &ArrayView<'_, T, D>,
         (scale, bias): (impl AsArray<'a, P, Ix1>, impl AsArray<'a, P, Ix1>),
-        (mean, variance): (Vec<Rough<T::Accumulator>>, Vec<Rough<T::Accumulator>>),
+        (mean, variance): Moments<T::Accumulator>,
         epsilon: f64,
     ) -> Normalized<D> {
         let (sets, channels) = self.classes(x.shape());

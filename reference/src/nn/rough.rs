@@ -123,7 +123,6 @@ impl<W: Scalar> Div for Rough<W> {
     type Output = Self;
 
     /// As a product with a reciprocal, which is how a GPU may do it.
-    #[expect(clippy::suspicious_arithmetic_impl, reason = "see above")]
     fn div(self, other: Self) -> Self {
         if other.error >= other.value.abs() {
             return Self::new(self.value / other.value, f64::INFINITY);

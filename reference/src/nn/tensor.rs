@@ -138,7 +138,8 @@ pub enum Combination {
 }
 
 impl Combination {
-    /// `combine(alpha * a, beta * b) + gamma * c`, where `b` broadcasts. A `gamma` of 0 ignores `c`.
+    /// `combine(alpha * a, beta * b) + gamma * c`, where `b` broadcasts. A `gamma` of 0 ignores
+    /// `c`.
     ///
     /// # Panics
     /// If the shapes do not agree.

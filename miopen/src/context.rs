@@ -1,0 +1,122 @@
+//! The MIOpen handle.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use hip::interop::{Resource, Submission, refuse_during_capture};
+use hip::{Result, Stream, call};
+
+use crate::call::{Call, Slot};
+use crate::object::Owned;
+use crate::sys;
+
+/// MIOpen's major, minor and patch version.
+///
+/// # Errors
+/// If MIOpen cannot be loaded, or the platform has none.
+#[doc(alias = "miopenGetVersion")]
+pub fn version() -> Result<(usize, usize, usize)> {
+    let (mut major, mut minor, mut patch) = (0, 0, 0);
+    // SAFETY: all three are writable.
+    unsafe { call!(sys::miopenGetVersion(&mut major, &mut minor, &mut patch)) }?;
+    Ok((major, minor, patch))
+}
+
+/// Runs layers on one stream. Clones and plans share its compiled kernels and its scratch memory.
+///
+/// The first call of a routine for a shape may compile a kernel and grow the scratch memory.
+///
+/// # Errors
+///
+/// Every routine fails if its shapes do not agree, if a tensor is empty or too large for MIOpen's
+/// integers, if an operand is out of the device's reach, and during graph capture. Those are found
+/// before anything is written.
+#[derive(Clone, Debug)]
+#[doc(alias = "miopenHandle_t")]
+pub struct Dnn {
+    /// It is not thread-safe, so it is used only under the stream's lock.
+    handle: Resource<Owned<sys::miopenHandle>>,
+    scratch: Arc<Mutex<Scratch>>,
+    stream: Stream,
+}
+
+/// Enough for the routine with the most operands and temporaries.
+type Scratch = [Slot; 16];
+
+impl Dnn {
+    /// Starts MIOpen on `stream`.
+    ///
+    /// # Errors
+    /// If MIOpen cannot be loaded, if the platform has none, or during graph capture.
+    #[doc(alias = "miopenCreateWithStream")]
+    pub fn new(stream: &Stream) -> Result<Self> {
+        let raw = stream.as_raw();
+        let handle = Resource::create(&stream.device(), "starting MIOpen", || {
+            // SAFETY: they are a pair, and the stream outlives every use of the handle.
+            unsafe {
+                let create = |out| call!(sys::miopenCreateWithStream(out, raw));
+                Owned::with(create, &sys::miopenDestroy)
+            }
+        })?;
+        Ok(Self {
+            handle,
+            scratch: Arc::default(),
+            stream: stream.clone(),
+        })
+    }
+
+    /// The stream that it runs on.
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    /// The MIOpen handle, valid while a clone lives. Use it only while holding a
+    /// [submission](Stream::submit) of the stream, and leave its settings as they are.
+    pub fn as_raw(&self) -> sys::miopenHandle_t {
+        self.handle.get()
+    }
+
+    /// The bytes of device memory that it holds for workspaces and copies of operands.
+    pub fn scratch_bytes(&self) -> usize {
+        self.scratch().iter().map(Slot::bytes).sum()
+    }
+
+    /// Frees that memory. Later calls allocate what they need again.
+    pub fn trim(&self) {
+        *self.scratch() = Scratch::default();
+    }
+
+    fn scratch(&self) -> MutexGuard<'_, Scratch> {
+        self.scratch.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs the routine `name`. Errors name it with the `shape` of its input.
+    pub(crate) fn call(
+        &self,
+        name: &str,
+        shape: impl fmt::Debug,
+        body: impl FnOnce(&mut Call<'_>) -> Result<()>,
+    ) -> Result<()> {
+        refuse_during_capture(name)?;
+        body(&mut Call::new(self, &mut *self.scratch()))
+            .map_err(|error| error.context(format_args!("{name} of {shape:?}")))
+    }
+
+    /// Takes the stream's lock, and with it the handle.
+    pub(crate) fn submit(&self) -> Result<Submission<'_>> {
+        let mut work = self.stream.submit()?;
+        work.uses(&self.handle)?;
+        Ok(work)
+    }
+
+    /// Makes a plan, for which MIOpen may allocate, compile and run kernels.
+    pub(crate) fn plan<P: Send + Sync + 'static>(
+        &self,
+        make: impl FnOnce(sys::miopenHandle_t) -> Result<P>,
+    ) -> Result<Resource<P>> {
+        Resource::create(&self.stream.device(), "planning", || {
+            let _work = self.submit()?;
+            make(self.as_raw())
+        })
+    }
+}

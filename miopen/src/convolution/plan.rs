@@ -1,0 +1,151 @@
+//! A convolution that is ready to run.
+
+use hip::interop::Resource;
+use hip::{Result, Slice, SliceMut, TensorView, TensorViewMut, call};
+
+use super::search::{BACKWARD_DATA, BACKWARD_WEIGHTS, Direction, FORWARD, Searcher, Solver};
+use super::{Algorithm, Convolution, Described};
+use crate::call::Call;
+use crate::layout::Form;
+use crate::{Dnn, Number, shape};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Pass {
+    Forward,
+    InputGradient,
+    FilterGradient,
+}
+
+/// One pass of a [`Convolution`], with its kernel chosen and compiled. It runs on the stream of
+/// the [`Dnn`] that it was made with.
+///
+/// ```compile_fail,E0502
+/// fn in_place(plan: &miopen::Plan<f32, 4>, x: &mut hip::Tensor<f32, 4>, w: &hip::Tensor<f32, 4>) {
+///     plan.run(&*x, w, &mut *x);
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Plan<T, const N: usize> {
+    dnn: Dnn,
+    chosen: Resource<(Described, Solver)>,
+    direction: &'static Direction,
+    /// Whether MIOpen takes the inputs the other way round.
+    swapped: bool,
+    form: Form<T, N>,
+    /// The names and shapes of the two inputs and the output.
+    operands: [(&'static str, [usize; N]); 3],
+}
+
+impl<T: Number, const N: usize> Plan<T, N> {
+    pub(super) fn new(convolution: &Convolution<N>, dnn: &Dnn, pass: Pass) -> Result<Self> {
+        let (x, w, y) = (
+            convolution.input,
+            convolution.filter,
+            convolution.output_shape()?,
+        );
+        let operands = match pass {
+            Pass::Forward => [("x", x), ("filter", w), ("y", y)],
+            Pass::InputGradient => [("dy", y), ("filter", w), ("dx", x)],
+            Pass::FilterGradient => [("dy", y), ("x", x), ("dfilter", w)],
+        };
+        let (direction, swapped) = match (pass, convolution.transposed.is_some()) {
+            (Pass::Forward, false) | (Pass::InputGradient, true) => (&FORWARD, true),
+            (Pass::InputGradient, false) | (Pass::Forward, true) => (&BACKWARD_DATA, false),
+            (Pass::FilterGradient, transposed) => (&BACKWARD_WEIGHTS, transposed),
+        };
+        let chosen = dnn.plan(|handle| {
+            let problem = convolution.describe::<T>(y)?;
+            let searcher = Searcher {
+                handle,
+                direction,
+                problem: &problem,
+            };
+            let solver = searcher.choose(convolution.search, &dnn.stream().device())?;
+            Ok((problem, solver))
+        })?;
+        Ok(Self {
+            dnn: dnn.clone(),
+            chosen,
+            direction,
+            swapped,
+            form: Form::of(convolution.layout),
+            operands,
+        })
+    }
+
+    /// Queues the pass, which overwrites `output`.
+    ///
+    /// | made by | `first` | `second` | `output` |
+    /// | --- | --- | --- | --- |
+    /// | [`Convolution::forward`] | `x` | `filter` | `y` |
+    /// | [`Convolution::input_gradient`] | `dy` | `filter` | `dx` |
+    /// | [`Convolution::filter_gradient`] | `dy` | `x` | `dfilter` |
+    ///
+    /// # Errors
+    /// As for [any routine](Dnn#errors).
+    #[doc(alias = "miopenConvolutionForwardImmediate")]
+    pub fn run<'a>(
+        &self,
+        first: impl Into<TensorView<'a, T, N>>,
+        second: impl Into<TensorView<'a, T, N>>,
+        output: impl Into<TensorViewMut<'a, T, N>>,
+    ) -> Result<()> {
+        let (first, second, output) = (first.into(), second.into(), output.into());
+        self.dnn.call("convolution", first.shape(), |call| {
+            let shapes = [first.shape(), second.shape(), output.shape()];
+            for ((name, wanted), found) in self.operands.into_iter().zip(shapes) {
+                shape::expect(wanted, &[(name, found)])?;
+            }
+            let inputs = [
+                call.input(first, self.form)?,
+                call.input(second, self.form)?,
+            ];
+            let mut output = call.output(output, self.form)?;
+            // SAFETY: the shapes have been checked, and the operands are in the plan's form.
+            unsafe { self.queue(call, inputs, output.bytes()?) }?;
+            output.finish()
+        })
+    }
+
+    /// # Safety
+    /// The operands have the planned shapes and form, and `call` is on the plan's `Dnn`.
+    pub(super) unsafe fn queue(
+        &self,
+        call: &mut Call<'_>,
+        mut inputs: [Slice<'_, u8>; 2],
+        output: SliceMut<'_, u8>,
+    ) -> Result<()> {
+        if self.swapped {
+            inputs.reverse();
+        }
+        let (problem, solver) = &*self.chosen;
+        let ([a, b, c], conv) = ((self.direction.tensors)(problem), problem.convolution.get());
+        let (run, bytes, id) = (self.direction.run, solver.workspace, solver.id);
+        let writes = [output, call.workspace(bytes)?];
+        // SAFETY: the caller's promise. The workspace has the size that MIOpen gave for the solver.
+        call.run(
+            inputs,
+            writes,
+            |handle, [first, second], [output, workspace]| unsafe {
+                call!((run)(
+                    handle, a, first, b, second, conv, c, output, workspace, bytes, id
+                ))
+            },
+        )
+    }
+
+    /// How its kernel works.
+    pub fn algorithm(&self) -> Algorithm {
+        self.chosen.1.algorithm
+    }
+
+    /// The bytes of the [`Dnn`]'s scratch memory that its kernel needs.
+    pub fn workspace_bytes(&self) -> usize {
+        self.chosen.1.workspace
+    }
+
+    /// MIOpen's number for its solver, as the `Immediate` functions take it.
+    pub fn solution_id(&self) -> u64 {
+        self.chosen.1.id
+    }
+}

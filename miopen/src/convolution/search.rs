@@ -1,0 +1,272 @@
+//! Choosing a convolution's kernel.
+//!
+//! Both searches end in the number of a solver, which then runs in MIOpen's immediate mode. The
+//! classic calls name only an algorithm, whose solver and workspace a later search can change.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use hip::interop::{explain_missing_kernels, output};
+use hip::{Device, Error, ErrorKind, Result, call};
+use rocm_core::Function;
+
+use super::Described;
+use crate::object::Owned;
+use crate::sys::{
+    self, miopenConvAlgorithm_t, miopenConvSolution_t, miopenConvolutionDescriptor_t as Conv,
+    miopenHandle_t as Handle, miopenProblemDirection_t, miopenStatus_t as Status,
+    miopenTensorArgumentId_t as Argument, miopenTensorDescriptor_t as Tensor,
+};
+
+/// How a convolution's kernel is chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Search {
+    /// Takes the best in MIOpen's databases, or else its best guess. No kernel runs.
+    #[default]
+    #[doc(alias = "miopenConvolutionForwardGetSolution")]
+    Immediate,
+    /// Compiles and times the candidates on tensors of MIOpen's own, unless its databases have
+    /// the answer, and adds to the user's database. It blocks, perhaps for minutes.
+    #[doc(
+        alias = "miopenFindSolutions",
+        alias = "miopenFindConvolutionForwardAlgorithm"
+    )]
+    Find,
+}
+
+/// How a plan's kernel works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "miopenConvAlgorithm_t")]
+pub enum Algorithm {
+    /// By the definition.
+    Direct,
+    /// As matrix products in rocBLAS.
+    Gemm,
+    /// As matrix products whose matrices are never stored.
+    ImplicitGemm,
+    /// By Winograd's transform.
+    Winograd,
+    /// By Fourier transforms.
+    Fft,
+    /// One that this crate has no name for.
+    Other,
+}
+
+impl Algorithm {
+    fn from_raw(raw: miopenConvAlgorithm_t) -> Self {
+        match raw {
+            miopenConvAlgorithm_t::miopenConvolutionAlgoDirect => Self::Direct,
+            miopenConvAlgorithm_t::miopenConvolutionAlgoGEMM => Self::Gemm,
+            miopenConvAlgorithm_t::miopenConvolutionAlgoImplicitGEMM => Self::ImplicitGemm,
+            miopenConvAlgorithm_t::miopenConvolutionAlgoWinograd => Self::Winograd,
+            miopenConvAlgorithm_t::miopenConvolutionAlgoFFT => Self::Fft,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// The most solvers that are considered.
+const CANDIDATES: usize = 32;
+
+type List = unsafe extern "C" fn(
+    Handle,
+    Tensor,
+    Tensor,
+    Conv,
+    Tensor,
+    usize,
+    *mut usize,
+    *mut miopenConvSolution_t,
+) -> Status;
+type Measure =
+    unsafe extern "C" fn(Handle, Tensor, Tensor, Conv, Tensor, u64, *mut usize) -> Status;
+type Compile = unsafe extern "C" fn(Handle, Tensor, Tensor, Conv, Tensor, u64) -> Status;
+type Run = unsafe extern "C" fn(
+    Handle,
+    Tensor,
+    *const c_void,
+    Tensor,
+    *const c_void,
+    Conv,
+    Tensor,
+    *mut c_void,
+    *mut c_void,
+    usize,
+    u64,
+) -> Status;
+
+/// One of MIOpen's three directions, whose functions all take two inputs and an output.
+#[derive(Debug)]
+pub(super) struct Direction {
+    raw: miopenProblemDirection_t,
+    pub(super) tensors: fn(&Described) -> [Tensor; 3],
+    list: &'static Function<List>,
+    measure: &'static Function<Measure>,
+    compile: &'static Function<Compile>,
+    pub(super) run: &'static Function<Run>,
+}
+
+pub(super) static FORWARD: Direction = Direction {
+    raw: miopenProblemDirection_t::miopenProblemDirectionForward,
+    tensors: |all| [all.w.get(), all.x.get(), all.y.get()],
+    list: &sys::miopenConvolutionForwardGetSolution,
+    measure: &sys::miopenConvolutionForwardGetSolutionWorkspaceSize,
+    compile: &sys::miopenConvolutionForwardCompileSolution,
+    run: &sys::miopenConvolutionForwardImmediate,
+};
+
+pub(super) static BACKWARD_DATA: Direction = Direction {
+    raw: miopenProblemDirection_t::miopenProblemDirectionBackward,
+    tensors: |all| [all.y.get(), all.w.get(), all.x.get()],
+    list: &sys::miopenConvolutionBackwardDataGetSolution,
+    measure: &sys::miopenConvolutionBackwardDataGetSolutionWorkspaceSize,
+    compile: &sys::miopenConvolutionBackwardDataCompileSolution,
+    run: &sys::miopenConvolutionBackwardDataImmediate,
+};
+
+pub(super) static BACKWARD_WEIGHTS: Direction = Direction {
+    raw: miopenProblemDirection_t::miopenProblemDirectionBackwardWeights,
+    tensors: |all| [all.y.get(), all.x.get(), all.w.get()],
+    list: &sys::miopenConvolutionBackwardWeightsGetSolution,
+    measure: &sys::miopenConvolutionBackwardWeightsGetSolutionWorkspaceSize,
+    compile: &sys::miopenConvolutionBackwardWeightsCompileSolution,
+    run: &sys::miopenConvolutionBackwardWeightsImmediate,
+};
+
+/// A compiled kernel for one problem.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Solver {
+    pub(super) id: u64,
+    pub(super) algorithm: Algorithm,
+    pub(super) workspace: usize,
+}
+
+/// A search, which has the handle to itself.
+pub(super) struct Searcher<'a> {
+    pub(super) handle: Handle,
+    pub(super) direction: &'a Direction,
+    pub(super) problem: &'a Described,
+}
+
+impl Searcher<'_> {
+    /// The best solver that compiles: a build of MIOpen may list some whose sources it lacks.
+    pub(super) fn choose(&self, search: Search, device: &Device) -> Result<Solver> {
+        // MIOpen's GEMM solvers call rocBLAS, which ends the process if it has no kernels.
+        let no_gemm = rocblas::check_kernels(device).err();
+        let no_gemm = no_gemm.filter(|error| error.kind() == ErrorKind::MissingKernels);
+        let (has_gemm, mut first_failure) = (no_gemm.is_none(), None);
+        let candidates = match (search, no_gemm) {
+            (Search::Immediate, _) => self.list()?,
+            (Search::Find, None) => self.find().map_err(advise_immediate)?,
+            (Search::Find, Some(error)) => return Err(advise_immediate(error)),
+        };
+        for (id, algorithm) in candidates {
+            match (has_gemm || algorithm != Algorithm::Gemm).then(|| self.compile(id)) {
+                Some(Ok(workspace)) => {
+                    return Ok(Solver {
+                        id,
+                        algorithm,
+                        workspace,
+                    });
+                }
+                Some(Err(error)) if error.is_device_fault() => return Err(error),
+                Some(Err(error)) => first_failure = first_failure.or(Some(error)),
+                None => {}
+            }
+        }
+        let none = || Error::new(ErrorKind::MissingKernels, "MIOpen offers no usable solver");
+        let advice = "try another layout or element type; MIOPEN_LOG_LEVEL=6 shows what was tried";
+        Err(explain_missing_kernels(
+            first_failure.unwrap_or_else(none),
+            advice,
+        ))
+    }
+
+    fn list(&self) -> Result<Vec<(u64, Algorithm)>> {
+        let ([a, b, c], conv) = self.descriptors();
+        let mut found = [miopenConvSolution_t::default(); CANDIDATES];
+        let (handle, list, room) = (self.handle, self.direction.list, found.as_mut_ptr());
+        // SAFETY: the descriptors are alive, and there is room for that many.
+        let count =
+            unsafe { output(|n| call!((list)(handle, a, b, conv, c, CANDIDATES, n, room))) }?;
+        let found = found.iter().take(count);
+        Ok(Vec::from_iter(found.map(|it| {
+            (it.solution_id, Algorithm::from_raw(it.algorithm))
+        })))
+    }
+
+    fn find(&self) -> Result<Vec<(u64, Algorithm)>> {
+        let Described {
+            convolution,
+            x,
+            w,
+            y,
+        } = self.problem;
+        let mut found = [ptr::null_mut(); CANDIDATES];
+        // SAFETY: the descriptors are alive, and there is room for that many solutions, which are
+        // ours to destroy. With no options, MIOpen allocates the tensors that it overwrites.
+        unsafe {
+            let (conv, direction) = (convolution.get(), self.direction.raw);
+            let create = |out| call!(sys::miopenCreateConvProblem(out, conv, direction));
+            let problem = Owned::with(create, &sys::miopenDestroyProblem)?;
+            for (name, tensor) in [
+                (Argument::miopenTensorConvolutionX, x),
+                (Argument::miopenTensorConvolutionW, w),
+                (Argument::miopenTensorConvolutionY, y),
+            ] {
+                call!(sys::miopenSetProblemTensorDescriptor(
+                    problem.get(),
+                    name,
+                    tensor.get()
+                ))?;
+            }
+            let (handle, options, room) = (self.handle, ptr::null_mut(), found.as_mut_ptr());
+            let count = output(|count| {
+                call!(sys::miopenFindSolutions(
+                    handle,
+                    problem.get(),
+                    options,
+                    room,
+                    count,
+                    CANDIDATES
+                ))
+            })?;
+            let own = |&raw| Owned::adopt(raw, &sys::miopenDestroySolution);
+            let identify = |solution: Owned<_>| {
+                let id = output(|out| call!(sys::miopenGetSolutionSolverId(solution.get(), out)))?;
+                let algorithm = output(|out| call!(sys::miopenGetSolverIdConvAlgorithm(id, out)))?;
+                Ok((id, Algorithm::from_raw(algorithm)))
+            };
+            let solutions = Vec::from_iter(found.iter().take(count).map(own));
+            solutions.into_iter().map(identify).collect()
+        }
+    }
+
+    /// Compiles a solver, and gives the size of its workspace.
+    fn compile(&self, id: u64) -> Result<usize> {
+        let (([a, b, c], conv), handle) = (self.descriptors(), self.handle);
+        // SAFETY: the descriptors are alive, and MIOpen offered this solver for them.
+        unsafe {
+            call!((self.direction.compile)(handle, a, b, conv, c, id))?;
+            output(|out| call!((self.direction.measure)(handle, a, b, conv, c, id, out)))
+        }
+    }
+
+    fn descriptors(&self) -> ([Tensor; 3], Conv) {
+        (
+            (self.direction.tensors)(self.problem),
+            self.problem.convolution.get(),
+        )
+    }
+}
+
+fn advise_immediate(error: Error) -> Error {
+    if error.is_device_fault() {
+        return error;
+    }
+    error.with_hint(
+        "Find needs every candidate to work; Search::Immediate passes over those that do not",
+    )
+}

@@ -1,0 +1,59 @@
+//! Safe neural-network layers and their gradients on AMD's MIOpen.
+//!
+//! A [`Dnn`] runs layers on one stream. A [`Convolution`] runs only as a [`Plan`], which is slow to
+//! make and quick to run.
+//!
+//! ```
+//! use hip::Tensor;
+//! use miopen::{Activation, Convolution, Dnn, Layout};
+//!
+//! # fn main() -> hip::Result<()> {
+//! # hip::platform::allow_cpu_fallback();
+//! let stream = hip::Device::best()?.new_stream()?;
+//! let dnn = Dnn::new(&stream)?;
+//! let image = Tensor::from_slice(&stream, [1, 1, 1, 4], &[1.0f32, 3.0, 2.0, 5.0])?;
+//! let filter = Tensor::from_slice(&stream, [1, 1, 1, 2], &[-1.0, 1.0])?;
+//!
+//! let edges = Convolution::new(image.shape(), filter.shape());
+//! let mut steps = Layout::ChannelsFirst.zeros(&stream, edges.output_shape()?)?;
+//! let mut rises = Layout::ChannelsFirst.zeros(&stream, steps.shape())?;
+//! edges.forward(&dnn)?.run(&image, &filter, &mut steps)?;
+//! dnn.activate(Activation::Relu, &steps, &mut rises)?;
+//!
+//! assert_eq!(stream.download(&rises)?, [2.0, 0.0, 3.0]);
+//! # Ok(()) }
+//! ```
+//!
+//! Operands are [`hip::Tensor`]s and views. An image's axes are always batch, channel, then space;
+//! its strides are its [`Layout`]. An operand that MIOpen cannot take as it is goes through a copy.
+//! A gradient takes `dy`, the gradient of the loss by the layer's output.
+//!
+//! Everything here is refused during graph capture, which MIOpen does not support.
+
+mod activation;
+mod call;
+mod combine;
+mod context;
+mod convolution;
+mod dropout;
+mod layout;
+mod norm;
+mod number;
+mod object;
+mod pooling;
+mod reduce;
+mod shape;
+mod softmax;
+
+pub use activation::Activation;
+pub use combine::Combination;
+pub use context::{Dnn, version};
+pub use convolution::{Algorithm, Convolution, FusedPlan, Plan, Search};
+pub use dropout::DropoutMask;
+pub use layout::Layout;
+pub use miopen_sys as sys;
+pub use norm::{Running, Statistics};
+pub use number::Number;
+pub use pooling::{Pooling, PoolingIndices, PoolingMode};
+pub use reduce::Reduction;
+pub use softmax::Softmax;

@@ -1,0 +1,397 @@
+//! Convolutions, with two solvers. Immediate mode prefers the one with a workspace, and Find the
+//! other.
+
+use std::ffi::{c_int, c_void};
+
+use miopen_sys::{
+    miopenConvAlgorithm_t, miopenConvSolution_t, miopenConvolutionAttrib_t,
+    miopenConvolutionDescriptor_t as Conv, miopenConvolutionDescriptor_t, miopenConvolutionMode_t,
+    miopenFindOptions_t, miopenHandle_t, miopenProblem_t, miopenProblemDirection_t as Direction,
+    miopenSolution_t, miopenTensorArgumentId_t as Argument, miopenTensorDescriptor_t as Desc,
+};
+use rocm_core::{Export, exports};
+use rocm_reference::nn::Convolution;
+
+use super::tensor::{Operand, Tensor, launch, values};
+use super::{ABSENT, BAD, Result, Status, numbers, rely_on, require, stream_of};
+use crate::engine::handle::{self, Object};
+use crate::engine::{self, capture};
+use crate::entry::{entry, put, put_with};
+
+const GEMM: u64 = 91;
+const DIRECT: u64 = 85;
+
+const FORWARD: u32 = Direction::miopenProblemDirectionForward.0;
+const DATA: u32 = Direction::miopenProblemDirectionBackward.0;
+const WEIGHTS: u32 = Direction::miopenProblemDirectionBackwardWeights.0;
+
+pub(super) fn exports() -> Vec<Export> {
+    let own = exports!(miopen_sys:
+        miopenInitConvolutionNdDescriptor, miopenSetConvolutionGroupCount,
+        miopenSetConvolutionAttribute, miopenCreateConvProblem, miopenSetProblemTensorDescriptor,
+        miopenDestroyProblem, miopenFindSolutions, miopenGetSolutionSolverId, miopenDestroySolution,
+        miopenGetSolverIdConvAlgorithm,
+        miopenConvolutionForwardGetSolution = list::<FORWARD>,
+        miopenConvolutionBackwardDataGetSolution = list::<DATA>,
+        miopenConvolutionBackwardWeightsGetSolution = list::<WEIGHTS>,
+        miopenConvolutionForwardGetSolutionWorkspaceSize = measure::<FORWARD>,
+        miopenConvolutionBackwardDataGetSolutionWorkspaceSize = measure::<DATA>,
+        miopenConvolutionBackwardWeightsGetSolutionWorkspaceSize = measure::<WEIGHTS>,
+        miopenConvolutionForwardCompileSolution = compile::<FORWARD>,
+        miopenConvolutionBackwardDataCompileSolution = compile::<DATA>,
+        miopenConvolutionBackwardWeightsCompileSolution = compile::<WEIGHTS>,
+        miopenConvolutionForwardImmediate = run::<FORWARD>,
+        miopenConvolutionBackwardDataImmediate = run::<DATA>,
+        miopenConvolutionBackwardWeightsImmediate = run::<WEIGHTS>,
+    );
+    [own, objects()].concat()
+}
+
+/// The name of the function that ends in `$suffix`, for a direction.
+macro_rules! name {
+    ($direction:ident, $suffix:literal) => {
+        match $direction {
+            FORWARD => concat!("miopenConvolutionForward", $suffix),
+            DATA => concat!("miopenConvolutionBackwardData", $suffix),
+            _ => concat!("miopenConvolutionBackwardWeights", $suffix),
+        }
+    };
+}
+
+objects! {
+    Settings:
+        miopenCreateConvolutionDescriptor, miopenDestroyConvolutionDescriptor,
+        miopenConvolutionDescriptor_t;
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Settings {
+    padding: Vec<usize>,
+    stride: Vec<usize>,
+    dilation: Vec<usize>,
+    groups: usize,
+}
+
+impl Settings {
+    /// The convolution of `x` with `w`, and its output.
+    pub(super) fn apply(&self, x: &Tensor, w: &Tensor) -> Result<(Convolution, Tensor)> {
+        let axes = self.stride.len();
+        require([x.shape.len(), w.shape.len()] == [axes + 2; 2] && axes > 0)?;
+        require((x.element, x.channels_last) == (w.element, w.channels_last))?;
+        let agree =
+            x.shape[1] == w.shape[1] * self.groups && w.shape[0].is_multiple_of(self.groups);
+        rely_on(agree, "the filter's channels must agree with the input's")?;
+        let fits = |axis: usize| {
+            self.dilation[axis] * (w.shape[axis + 2] - 1)
+                < x.shape[axis + 2] + 2 * self.padding[axis]
+        };
+        rely_on((0..axes).all(fits), "the filter must fit the padded input")?;
+        let convolution = Convolution::new(axes)
+            .padding(&self.padding)
+            .stride(&self.stride)
+            .dilation(&self.dilation)
+            .groups(self.groups);
+        let shape = convolution.output_shape(&x.shape, &w.shape);
+        Ok((convolution, Tensor { shape, ..x.clone() }))
+    }
+
+    fn problem(&self, [x, w, y]: [Tensor; 3]) -> Result<Problem> {
+        let (convolution, output) = self.apply(&x, &w)?;
+        rely_on(
+            y == output,
+            "the output must follow from the input and the filter",
+        )?;
+        Ok(Problem {
+            convolution,
+            x,
+            w,
+            y,
+        })
+    }
+}
+
+struct Problem {
+    convolution: Convolution,
+    x: Tensor,
+    w: Tensor,
+    y: Tensor,
+}
+
+impl Problem {
+    fn new(
+        direction: u32,
+        handle: miopenHandle_t,
+        conv: Conv,
+        [a, b, c]: [Desc; 3],
+    ) -> Result<Self> {
+        stream_of(handle)?;
+        let [x, w, y] = match direction {
+            FORWARD => [b, a, c],
+            DATA => [c, b, a],
+            _ => [b, c, a],
+        }
+        .map(Tensor::get);
+        handle::get::<Settings>(conv)?.problem([x?, w?, y?])
+    }
+
+    fn solution(&self, id: u64) -> Result<miopenConvSolution_t> {
+        Ok(miopenConvSolution_t {
+            time: 1.0,
+            workspace_size: usize::from(id == GEMM) * self.y.len() * self.y.element.size(),
+            solution_id: id,
+            algorithm: algorithm(id)?,
+        })
+    }
+}
+
+fn algorithm(id: u64) -> Result<miopenConvAlgorithm_t> {
+    match id {
+        GEMM => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoGEMM),
+        DIRECT => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoDirect),
+        _ => Err(BAD),
+    }
+}
+
+unsafe extern "C" fn miopenInitConvolutionNdDescriptor(
+    raw: Conv,
+    axes: c_int,
+    padding: *const c_int,
+    stride: *const c_int,
+    dilation: *const c_int,
+    mode: miopenConvolutionMode_t,
+) -> Status {
+    entry("miopenInitConvolutionNdDescriptor", || {
+        if mode != miopenConvolutionMode_t::miopenConvolution {
+            return Err(ABSENT);
+        }
+        require(axes == 2 || axes == 3)?;
+        // SAFETY: the caller passes lists of that length.
+        let new = unsafe {
+            Settings {
+                padding: numbers(padding, axes, 0)?,
+                stride: numbers(stride, axes, 1)?,
+                dilation: numbers(dilation, axes, 1)?,
+                groups: 1,
+            }
+        };
+        Ok(handle::configure(raw, |old| *old = new)?)
+    })
+}
+
+extern "C" fn miopenSetConvolutionGroupCount(raw: Conv, groups: c_int) -> Status {
+    entry("miopenSetConvolutionGroupCount", || {
+        rely_on(groups > 0, "there must be a group")?;
+        Ok(handle::configure(raw, |it: &mut Settings| {
+            it.groups = groups as usize
+        })?)
+    })
+}
+
+extern "C" fn miopenSetConvolutionAttribute(
+    raw: Conv,
+    attribute: miopenConvolutionAttrib_t,
+    value: c_int,
+) -> Status {
+    entry("miopenSetConvolutionAttribute", || {
+        handle::get::<Settings>(raw)?;
+        match attribute {
+            miopenConvolutionAttrib_t::MIOPEN_CONVOLUTION_ATTRIB_DETERMINISTIC => {
+                require(value == 0 || value == 1)
+            }
+            _ => Err(ABSENT),
+        }
+    })
+}
+
+unsafe extern "C" fn list<const DIRECTION: u32>(
+    handle: miopenHandle_t,
+    a: Desc,
+    b: Desc,
+    conv: Conv,
+    c: Desc,
+    room: usize,
+    count: *mut usize,
+    solutions: *mut miopenConvSolution_t,
+) -> Status {
+    entry(name!(DIRECTION, "GetSolution"), || {
+        let problem = Problem::new(DIRECTION, handle, conv, [a, b, c])?;
+        require(room > 0)?;
+        // SAFETY: the caller passes an out-parameter, and that much room.
+        unsafe {
+            for (index, id) in [GEMM, DIRECT].into_iter().enumerate().take(room) {
+                put(solutions.wrapping_add(index), problem.solution(id)?)?;
+            }
+            Ok(put(count, room.min(2))?)
+        }
+    })
+}
+
+unsafe extern "C" fn measure<const DIRECTION: u32>(
+    handle: miopenHandle_t,
+    a: Desc,
+    b: Desc,
+    conv: Conv,
+    c: Desc,
+    id: u64,
+    out: *mut usize,
+) -> Status {
+    entry(name!(DIRECTION, "GetSolutionWorkspaceSize"), || {
+        let solution = Problem::new(DIRECTION, handle, conv, [a, b, c])?.solution(id)?;
+        // SAFETY: the caller passes an out-parameter.
+        Ok(unsafe { put(out, solution.workspace_size) }?)
+    })
+}
+
+extern "C" fn compile<const DIRECTION: u32>(
+    handle: miopenHandle_t,
+    a: Desc,
+    b: Desc,
+    conv: Conv,
+    c: Desc,
+    id: u64,
+) -> Status {
+    entry(name!(DIRECTION, "CompileSolution"), || {
+        Problem::new(DIRECTION, handle, conv, [a, b, c])?
+            .solution(id)
+            .map(drop)
+    })
+}
+
+extern "C" fn run<const DIRECTION: u32>(
+    handle: miopenHandle_t,
+    a_desc: Desc,
+    a: *const c_void,
+    b_desc: Desc,
+    b: *const c_void,
+    conv: Conv,
+    c_desc: Desc,
+    c: *mut c_void,
+    workspace: *mut c_void,
+    bytes: usize,
+    id: u64,
+) -> Status {
+    entry(name!(DIRECTION, "Immediate"), || {
+        let it = Problem::new(DIRECTION, handle, conv, [a_desc, b_desc, c_desc])?;
+        let workspace = Operand::workspace(workspace, bytes, it.solution(id)?.workspace_size)?;
+        let reads = [Tensor::get(a_desc)?.at(a), Tensor::get(b_desc)?.at(b)];
+        launch(
+            handle,
+            reads,
+            [Tensor::get(c_desc)?.at(c), workspace],
+            move |[a, b]| {
+                let result = match DIRECTION {
+                    FORWARD => it.convolution.forward(&b, &a),
+                    DATA => it.convolution.input_gradient(&a, &b, &it.x.shape[..]),
+                    _ => it.convolution.filter_gradient(&a, &b, &it.w.shape[..]),
+                };
+                [values(&result), Vec::new()]
+            },
+        )
+    })
+}
+
+/// A problem for Find, with its input, filter and output so far.
+#[derive(Clone)]
+struct Search(Settings, [Tensor; 3]);
+
+impl Object for Search {
+    const KIND: &'static str = "miopenProblem_t";
+}
+
+#[derive(Clone)]
+struct Solution(u64);
+
+impl Object for Solution {
+    const KIND: &'static str = "miopenSolution_t";
+}
+
+unsafe extern "C" fn miopenCreateConvProblem(
+    out: *mut miopenProblem_t,
+    conv: Conv,
+    direction: Direction,
+) -> Status {
+    entry("miopenCreateConvProblem", || {
+        require([FORWARD, DATA, WEIGHTS].contains(&direction.0))?;
+        let search = Search(handle::get(conv)?, Default::default());
+        // SAFETY: the caller passes an out-parameter.
+        Ok(unsafe { put_with(out, || handle::create(search)) }?)
+    })
+}
+
+extern "C" fn miopenSetProblemTensorDescriptor(
+    raw: miopenProblem_t,
+    name: Argument,
+    tensor: Desc,
+) -> Status {
+    entry("miopenSetProblemTensorDescriptor", || {
+        let index = match name {
+            Argument::miopenTensorConvolutionX => 0,
+            Argument::miopenTensorConvolutionW => 1,
+            Argument::miopenTensorConvolutionY => 2,
+            _ => return Err(BAD),
+        };
+        let tensor = Tensor::get(tensor)?;
+        Ok(handle::configure(raw, |it: &mut Search| {
+            it.1[index] = tensor
+        })?)
+    })
+}
+
+extern "C" fn miopenDestroyProblem(raw: miopenProblem_t) -> Status {
+    entry("miopenDestroyProblem", || {
+        Ok(handle::destroy::<Search>(raw)?)
+    })
+}
+
+unsafe extern "C" fn miopenFindSolutions(
+    handle: miopenHandle_t,
+    raw: miopenProblem_t,
+    options: miopenFindOptions_t,
+    solutions: *mut miopenSolution_t,
+    count: *mut usize,
+    room: usize,
+) -> Status {
+    entry("miopenFindSolutions", || {
+        if !options.is_null() {
+            return Err(ABSENT);
+        }
+        let Search(settings, tensors) = handle::get(raw)?;
+        settings.problem(tensors)?;
+        // The real one allocates, and waits for its kernels.
+        capture::forbid_unless_relaxed()?;
+        engine::synchronize(stream_of(handle)?)?;
+        // SAFETY: the caller passes an out-parameter, and that much room.
+        unsafe {
+            put(count, room.min(2))?;
+            for (index, id) in [DIRECT, GEMM].into_iter().enumerate().take(room) {
+                put_with(solutions.wrapping_add(index), || {
+                    handle::create(Solution(id))
+                })?;
+            }
+        }
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn miopenGetSolutionSolverId(raw: miopenSolution_t, out: *mut u64) -> Status {
+    entry("miopenGetSolutionSolverId", || {
+        // SAFETY: the caller passes an out-parameter.
+        Ok(unsafe { put(out, handle::get::<Solution>(raw)?.0) }?)
+    })
+}
+
+unsafe extern "C" fn miopenGetSolverIdConvAlgorithm(
+    id: u64,
+    out: *mut miopenConvAlgorithm_t,
+) -> Status {
+    entry("miopenGetSolverIdConvAlgorithm", || {
+        // SAFETY: the caller passes an out-parameter.
+        Ok(unsafe { put(out, algorithm(id)?) }?)
+    })
+}
+
+extern "C" fn miopenDestroySolution(raw: miopenSolution_t) -> Status {
+    entry("miopenDestroySolution", || {
+        Ok(handle::destroy::<Solution>(raw)?)
+    })
+}

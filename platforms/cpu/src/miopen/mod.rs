@@ -1,0 +1,174 @@
+//! MIOpen on the host, computed by the reference in double precision.
+//!
+//! It reports what real MIOpen does not check and cannot survive, such as a short workspace, or
+//! `bf16` in a routine that would take it for `f32`.
+
+#![allow(non_snake_case)]
+
+/// Defines and lists the constructors and destructors of objects that start as their default.
+macro_rules! objects {
+    ($($object:ty: $create:ident, $destroy:ident, $raw:ty;)*) => {
+        $(
+            impl $crate::engine::handle::Object for $object {
+                const KIND: &'static str = stringify!($raw);
+            }
+
+            unsafe extern "C" fn $create(out: *mut $raw) -> Status {
+                let create = || $crate::engine::handle::create(<$object>::default());
+                // SAFETY: the caller passes an out-parameter.
+                entry(stringify!($create), || Ok(unsafe { $crate::entry::put_with(out, create) }?))
+            }
+
+            extern "C" fn $destroy(raw: $raw) -> Status {
+                entry(stringify!($destroy), || Ok($crate::engine::handle::destroy::<$object>(raw)?))
+            }
+        )*
+
+        fn objects() -> Vec<Export> {
+            exports!(miopen_sys: $($create, $destroy),*)
+        }
+    };
+}
+
+mod convolution;
+mod dropout;
+mod elementwise;
+mod fusion;
+mod norm;
+mod pooling;
+mod reduce;
+mod tensor;
+
+use std::ffi::{c_int, c_void};
+
+use miopen_sys::{miopenAcceleratorQueue_t, miopenHandle_t, miopenStatus_t as Status};
+use rocm_core::{Export, exports};
+
+use crate::engine::Stream;
+use crate::engine::handle::{self, Object};
+use crate::entry::{Code, Failure, entry, put, put_with};
+use crate::report::{ReportKind, report};
+
+type Result<T = ()> = std::result::Result<T, Status>;
+
+const BAD: Status = Status::miopenStatusBadParm;
+const ABSENT: Status = Status::miopenStatusNotImplemented;
+
+pub(crate) fn exports() -> Vec<Export> {
+    [
+        exports!(miopen_sys: miopenGetVersion, miopenCreateWithStream, miopenDestroy),
+        convolution::exports(),
+        dropout::exports(),
+        elementwise::exports(),
+        fusion::exports(),
+        norm::exports(),
+        pooling::exports(),
+        reduce::exports(),
+        tensor::exports(),
+    ]
+    .concat()
+}
+
+impl Code for Status {
+    const SUCCESS: Self = Self::miopenStatusSuccess;
+
+    fn from_code(code: i64) -> Self {
+        Self(code as _)
+    }
+}
+
+impl From<Failure> for Status {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::InvalidHandle | Failure::InvalidPointer => BAD,
+            Failure::OutOfMemory => Self::miopenStatusAllocFailed,
+            _ => Self::miopenStatusUnknownError,
+        }
+    }
+}
+
+/// Fails as real MIOpen does when an argument is wrong.
+fn require(holds: bool) -> Result {
+    holds.then_some(()).ok_or(BAD)
+}
+
+/// Fails with a report where real MIOpen would go on.
+fn rely_on(holds: bool, rule: &str) -> Result {
+    if !holds {
+        report(ReportKind::Misuse, rule);
+    }
+    require(holds)
+}
+
+/// # Safety
+/// `factor` is null or points to an `f32`.
+unsafe fn factor(factor: *const c_void) -> Result<f64> {
+    // SAFETY: the caller's promise.
+    let factor = unsafe { factor.cast::<f32>().as_ref() };
+    factor.copied().map(f64::from).ok_or(BAD)
+}
+
+/// Checks that the factors are 1 and 0.
+///
+/// # Safety
+/// As for [`factor`].
+unsafe fn unscaled(alpha: *const c_void, beta: *const c_void) -> Result {
+    // SAFETY: the caller's promise.
+    let factors = unsafe { (factor(alpha)?, factor(beta)?) };
+    (factors == (1.0, 0.0)).then_some(()).ok_or(ABSENT)
+}
+
+/// Reads `len` numbers, each of which must be at least `least`.
+///
+/// # Safety
+/// `list` is null or has `len` elements.
+unsafe fn numbers(list: *const c_int, len: c_int, least: usize) -> Result<Vec<usize>> {
+    require(!list.is_null() && len > 0)?;
+    // SAFETY: the caller's promise.
+    let list = unsafe { std::slice::from_raw_parts(list, len as usize) };
+    let number = |&number| usize::try_from(number).ok().filter(|&n| n >= least);
+    list.iter().map(|it| number(it).ok_or(BAD)).collect()
+}
+
+#[derive(Clone)]
+struct Context(Stream);
+
+impl Object for Context {
+    const KIND: &'static str = "miopenHandle_t";
+    const PER_DEVICE: bool = true;
+}
+
+fn stream_of(handle: miopenHandle_t) -> Result<Stream> {
+    Ok(handle::get::<Context>(handle)?.0)
+}
+
+unsafe extern "C" fn miopenGetVersion(
+    major: *mut usize,
+    minor: *mut usize,
+    patch: *mut usize,
+) -> Status {
+    entry("miopenGetVersion", || {
+        for (out, number) in [(major, 3), (minor, 5), (patch, 1)] {
+            if !out.is_null() {
+                // SAFETY: the caller passes an out-parameter.
+                unsafe { put(out, number) }?;
+            }
+        }
+        Ok(())
+    })
+}
+
+unsafe extern "C" fn miopenCreateWithStream(
+    out: *mut miopenHandle_t,
+    stream: miopenAcceleratorQueue_t,
+) -> Status {
+    let create = || handle::create(Context(stream.into()));
+    entry("miopenCreateWithStream", || {
+        // SAFETY: the caller passes an out-parameter.
+        Ok(unsafe { put_with(out, create) }?)
+    })
+}
+
+extern "C" fn miopenDestroy(raw: miopenHandle_t) -> Status {
+    entry("miopenDestroy", || Ok(handle::destroy::<Context>(raw)?))
+}
