@@ -1,0 +1,122 @@
+//! Where a library is, what it holds, and its version.
+
+use std::collections::BTreeSet;
+
+use rocm::hip::{self, Device, Platform};
+use rocm::{amdsmi, hipblaslt, rccl, rocblas, rocfft, rocrand, rocsolver, rocsparse};
+use rocm_core::Status;
+use serde::{Deserialize, Serialize};
+
+use super::{Result, stream};
+use crate::bundles::{self, Bundle};
+use crate::library::{Library, Source};
+use crate::report::{Cause, Failure};
+
+/// An installed library.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Contents {
+    pub(crate) path: String,
+    pub(crate) soname: String,
+    /// The architectures in its folder of kernel files, if that can be told.
+    pub(crate) files: Option<Vec<String>>,
+    pub(crate) bundles: Option<Vec<Bundle>>,
+}
+
+impl Contents {
+    pub(crate) fn bundled_targets(&self) -> Vec<String> {
+        let targets = BTreeSet::from_iter(self.bundles.iter().flatten().flatten());
+        targets.into_iter().cloned().collect()
+    }
+}
+
+/// Loads `library` and looks inside it. A stand-in platform has no files.
+pub(super) fn contents(library: Library) -> Result<Option<Contents>> {
+    if rocm::platform::current()?.platform() != Platform::Amd {
+        return Ok(None);
+    }
+    let location = library.core().locate().map_err(|error| {
+        // The same kind of error covers a file that is there and does not load.
+        let is_there = error.message().contains("cannot open");
+        let failure = Failure::from(error);
+        let cause = if is_there {
+            Cause::Error
+        } else {
+            failure.cause
+        };
+        Failure { cause, ..failure }
+    })?;
+    let path = location.path();
+    let has_bundles = library.sources().contains(&Source::Bundles);
+    Ok(Some(Contents {
+        path: path
+            .canonicalize()
+            .as_deref()
+            .unwrap_or(path)
+            .display()
+            .to_string(),
+        soname: location.soname().to_owned(),
+        files: match library {
+            Library::Rocblas => rocblas::KernelFiles::find()?.map(|it| it.architectures().to_vec()),
+            Library::Hipblaslt => hipblaslt::installed_architectures()?,
+            _ => None,
+        },
+        bundles: has_bundles.then(|| bundles::in_library(path)).flatten(),
+    }))
+}
+
+/// Fails if the library's folder of kernel files is known to have none for `gpu`.
+pub(super) fn check_files(library: Library, gpu: usize) -> Result<()> {
+    let device = Device::new(gpu)?;
+    Ok(match library {
+        Library::Hipblaslt => hipblaslt::check_kernels(&device),
+        _ => rocblas::check_kernels(&device),
+    }?)
+}
+
+/// The version that a library gives. Two give it only to a handle, which needs a GPU.
+pub(super) fn version(library: Library, gpu: Option<usize>) -> rocm::Result<Option<String>> {
+    let dotted = |(major, minor, patch): (u32, u32, u32)| format!("{major}.{minor}.{patch}");
+    Ok(Some(match (library, gpu) {
+        (Library::Hip, _) => dotted(hip::runtime_version()?),
+        (Library::Rocblas, _) => rocblas::version()?,
+        (Library::Rocfft, _) => rocfft::version()?,
+        (Library::Rocrand, _) => dotted(rocrand::version()?),
+        (Library::Rocsolver, _) => rocsolver::version()?,
+        (Library::Rccl, _) => dotted(rccl::version()?),
+        (Library::Amdsmi, _) => dotted(amdsmi::version()?),
+        (Library::Hiprtc, _) => {
+            let (function, [mut major, mut minor]) = (&hiprtc_sys::hiprtcVersion, [0; 2]);
+            // SAFETY: it stores two numbers.
+            unsafe { function.get()?(&raw mut major, &raw mut minor) }.check(function)?;
+            format!("{major}.{minor}")
+        }
+        (Library::Miopen, _) => {
+            let (function, [mut major, mut minor, mut patch]) =
+                (&miopen_sys::miopenGetVersion, [0; 3]);
+            // SAFETY: it stores three numbers.
+            unsafe { function.get()?(&raw mut major, &raw mut minor, &raw mut patch) }
+                .check(function)?;
+            format!("{major}.{minor}.{patch}")
+        }
+        (Library::Hipblaslt, Some(gpu)) => {
+            dotted(hipblaslt::BlasLt::new(&stream(gpu)?)?.version()?)
+        }
+        (Library::Rocsparse, Some(gpu)) => {
+            let (sparse, mut number) = (rocsparse::Sparse::new(&stream(gpu)?)?, 0);
+            // SAFETY: the handle is alive, and the call stores one number.
+            sparse.with_raw(|_, handle| unsafe {
+                hip::call!(rocsparse::sys::rocsparse_get_version(
+                    handle,
+                    &raw mut number
+                ))
+            })?;
+            format!(
+                "{}.{}.{}",
+                number / 100_000,
+                number / 100 % 1000,
+                number % 100
+            )
+        }
+        (Library::Hipblaslt | Library::Rocsparse | Library::Roctx, _) => return Ok(None),
+    }))
+}
