@@ -38,7 +38,12 @@ struct Failures(Vec<Failure>);
 impl Failures {
     fn keep<T: Default>(&mut self, reading: rocm::Result<T>) -> T {
         reading
-            .map_err(|error| self.0.push(error.into()))
+            .map_err(|error| {
+                // A stand-in platform has only some of the readings.
+                if error.kind() != rocm::ErrorKind::Unsupported {
+                    self.0.push(error.into());
+                }
+            })
             .unwrap_or_default()
     }
 }
