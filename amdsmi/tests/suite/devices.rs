@@ -16,9 +16,10 @@ fn every_device_maps_there_and_back() -> Outcome {
     for device in Device::all()? {
         let gpu = Gpu::of_device(&device)?;
         assert_eq!(gpu.device()?, Some(device));
-        assert_eq!(
-            gpu.identity()?.arch.as_ref(),
-            Some(&device.properties().arch)
+        assert!(
+            gpu.identity()?
+                .arch
+                .is_none_or(|arch| arch == device.properties().arch)
         );
     }
     Ok(())

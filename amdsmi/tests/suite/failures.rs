@@ -1,11 +1,15 @@
 //! Bad arguments, failing calls and unknown versions.
 
+use std::path::Path;
+
+use amdsmi::platform::Platform;
 use amdsmi::{Clock, ErrorKind, EventKind, Gpu, Listener, Memory, Sensor};
-use testkit::{Outcome, Test, assert_error, tests};
+use testkit::{Outcome, Test, assert_error, skip, tests};
 
 pub(crate) fn tests() -> Vec<Test> {
     tests![
         wrong_arguments_are_named,
+        isolated(no_driver_is_explained),
         cpu_only(no_gpu_is_explained).env("ROCM_RS_CPU_DEVICES", ""),
         cpu_only(a_failure_is_not_an_absent_reading),
         cpu_only(a_failed_start_is_tried_again),
@@ -28,6 +32,16 @@ fn wrong_arguments_are_named() -> Outcome {
         &["handle"],
     );
     assert_error(gpu.route_to(&gpu), ErrorKind::InvalidArgument, &["itself"]);
+    Ok(())
+}
+
+fn no_driver_is_explained() -> Outcome {
+    let is_real = amdsmi::platform::current()?.platform() == Platform::Amd;
+    if !is_real || Path::new("/sys/module/amdgpu").exists() || testkit::under_runner() {
+        return skip("this is a stand-in, or there is a driver");
+    }
+    assert!(matches!(amdsmi::version()?.0, 26 | 27));
+    assert_error(Gpu::all(), ErrorKind::NoDevice, &["modprobe"]);
     Ok(())
 }
 

@@ -31,6 +31,8 @@
 // Exports and imports keep their C names.
 #![allow(non_snake_case, non_camel_case_types)]
 
+#[cfg(feature = "amdsmi")]
+mod amdsmi;
 mod cuda;
 mod hip;
 #[cfg(feature = "hipblaslt")]
@@ -62,6 +64,8 @@ fn exports(library: Library) -> Result<Vec<Export>> {
         Library::Hip => Ok([hip::exports(), hiprtc::hip_exports()].concat()),
         Library::Hiprtc => hiprtc::exports(),
         Library::Roctx => Ok(roctx::exports()),
+        #[cfg(feature = "amdsmi")]
+        Library::Amdsmi => amdsmi::exports(),
         #[cfg(feature = "hipblaslt")]
         Library::Hipblaslt => hipblaslt::exports(),
         #[cfg(feature = "rccl")]
