@@ -132,7 +132,7 @@ fn gemm<T>(blas: &Blas, stream: &Stream, side: usize) -> Result<Duration>
 where
     T: Multiply<Factor = f32> + From<i8> + Into<f64>,
 {
-    // Scattered small integers: constant data would draw less power, and so run faster.
+    // Scattered small integers, so that the result can be checked exactly.
     let value = |at: usize| ((at as u32).wrapping_mul(0x9E37_79B9) >> 16) as i8 % 3;
     let values = Vec::from_iter((0..side * side).map(|at| T::from(value(at))));
     let a = Matrix::from_slice(stream, [side, side], &values)?;

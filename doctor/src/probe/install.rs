@@ -29,9 +29,13 @@ impl Contents {
     }
 }
 
+fn is_amd() -> rocm::Result<bool> {
+    Ok(rocm::platform::current()?.platform() == Platform::Amd)
+}
+
 /// Loads `library` and looks inside it. A stand-in platform has no files.
 pub(super) fn contents(library: Library) -> Result<Option<Contents>> {
-    if rocm::platform::current()?.platform() != Platform::Amd {
+    if !is_amd()? {
         return Ok(None);
     }
     let location = library.core().locate().map_err(|error| {
@@ -84,6 +88,8 @@ pub(super) fn version(library: Library, gpu: Option<usize>) -> rocm::Result<Opti
         (Library::Rocsolver, _) => rocsolver::version()?,
         (Library::Rccl, _) => dotted(rccl::version()?),
         (Library::Amdsmi, _) => dotted(amdsmi::version()?),
+        // A stand-in gives a fingerprint of its compiler.
+        (Library::Hiprtc, _) if !is_amd()? => return Ok(None),
         (Library::Hiprtc, _) => {
             let (function, [mut major, mut minor]) = (&hiprtc_sys::hiprtcVersion, [0; 2]);
             // SAFETY: it stores two numbers.

@@ -148,7 +148,7 @@ fn a_failing_test_is_an_error() -> Outcome {
 /// is `script`.
 fn with_compiler(script: &str, arguments: &[&str]) -> Result<crate::run::Report, testkit::Failure> {
     let folder = tempfile::tempdir()?;
-    let script = format!("[ \"$1\" = --version ] && exit\n{script}");
+
     fs::write(folder.path().join("compiler"), script)?;
     let doctor = Doctor::posing_as("gfx1201")
         .env("CXX", format!("sh {}/compiler", folder.path().display()))
