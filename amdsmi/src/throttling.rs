@@ -112,7 +112,8 @@ impl Gpu {
         };
         #[rustfmt::skip]
         let whole = [
-            (Cause::ProcessorHot, raw.active_prochot_thrm, raw.per_prochot_thrm, raw.acc_prochot_thrm),
+            (Cause::ProcessorHot, raw.active_prochot_thrm,
+                raw.per_prochot_thrm, raw.acc_prochot_thrm),
             (Cause::Power, raw.active_ppt_pwr, raw.per_ppt_pwr, raw.acc_ppt_pwr),
             (Cause::Temperature, raw.active_socket_thrm, raw.per_socket_thrm, raw.acc_socket_thrm),
             (Cause::RegulatorTemperature, raw.active_vr_thrm, raw.per_vr_thrm, raw.acc_vr_thrm),

@@ -198,7 +198,8 @@ impl Doctor {
         {
             problems.push(Problem::warning(
                 "/dev/kfd does not exist: there is no AMD GPU, or its driver is not loaded".into(),
-                "run `sudo modprobe amdgpu`; a container needs `--device /dev/kfd --device /dev/dri`",
+                "run `sudo modprobe amdgpu`; a container needs \
+                 `--device /dev/kfd --device /dev/dri`",
             ));
         }
         self.report.problems.extend(problems);

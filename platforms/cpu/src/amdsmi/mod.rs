@@ -8,7 +8,7 @@
 //! | others | a Radeon's: a fan, an edge temperature, throttling |
 //! | integrated | identity and memory; the rest is all ones or unsupported |
 //!
-//! The GPUs are listed in the reverse of HIP's order, so that a program that mixes the two up fails.
+//! The GPUs are listed in the reverse of HIP's order, so that mixing the two up fails.
 
 #![allow(non_snake_case)]
 
