@@ -1,9 +1,10 @@
 //! Where a library is, what it holds, and its version.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use rocm::hip::{self, Device, Platform};
-use rocm::{amdsmi, hipblaslt, rccl, rocblas, rocfft, rocrand, rocsolver, rocsparse};
+use rocm::{amdsmi, hipblaslt, miopen, rccl, rocblas, rocfft, rocrand, rocsolver, rocsparse};
 use rocm_core::Status;
 use serde::{Deserialize, Serialize};
 
@@ -77,9 +78,12 @@ pub(super) fn check_files(library: Library, gpu: usize) -> Result<()> {
     }?)
 }
 
+fn dotted<T: Display>((major, minor, patch): (T, T, T)) -> String {
+    format!("{major}.{minor}.{patch}")
+}
+
 /// The version that a library gives. Two give it only to a handle, which needs a GPU.
 pub(super) fn version(library: Library, gpu: Option<usize>) -> rocm::Result<Option<String>> {
-    let dotted = |(major, minor, patch): (u32, u32, u32)| format!("{major}.{minor}.{patch}");
     Ok(Some(match (library, gpu) {
         (Library::Hip, _) => dotted(hip::runtime_version()?),
         (Library::Rocblas, _) => rocblas::version()?,
@@ -96,14 +100,7 @@ pub(super) fn version(library: Library, gpu: Option<usize>) -> rocm::Result<Opti
             unsafe { function.get()?(&raw mut major, &raw mut minor) }.check(function)?;
             format!("{major}.{minor}")
         }
-        (Library::Miopen, _) => {
-            let (function, [mut major, mut minor, mut patch]) =
-                (&miopen_sys::miopenGetVersion, [0; 3]);
-            // SAFETY: it stores three numbers.
-            unsafe { function.get()?(&raw mut major, &raw mut minor, &raw mut patch) }
-                .check(function)?;
-            format!("{major}.{minor}.{patch}")
-        }
+        (Library::Miopen, _) => dotted(miopen::version()?),
         (Library::Hipblaslt, Some(gpu)) => {
             dotted(hipblaslt::BlasLt::new(&stream(gpu)?)?.version()?)
         }

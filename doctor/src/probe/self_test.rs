@@ -1,6 +1,7 @@
 //! One small operation per library, whose result is known.
 
-use rocm::hip::{self, Matrix, Stream, f16};
+use rocm::hip::{self, Matrix, Stream, Tensor, f16};
+use rocm::miopen::{Convolution, Dnn};
 use rocm::rccl::{Collectives, Communicator, Reduction};
 use rocm::rocrand::{Generator, engine::Philox};
 use rocm::rocsparse::{CsrMatrix, Operation, Sparse};
@@ -22,7 +23,7 @@ pub(super) fn run(library: Library, stream: &Stream) -> Result<&'static str> {
         Library::Rocsparse => spmv(stream).and(Ok("multiplied a sparse matrix by a vector")),
         Library::Rocsolver => solve(stream).and(Ok("solved a linear system")),
         Library::Rccl => all_reduce(stream).and(Ok("reduced over one rank")),
-        Library::Miopen => Err(Failure::new(Cause::Unsupported, "it has no test")),
+        Library::Miopen => convolve(stream).and(Ok("convolved an image")),
         Library::Amdsmi => identity(stream).and(Ok("found the GPU and its memory")),
         Library::Roctx => Ok(hip::trace::scope(
             "rocm-doctor",
@@ -126,6 +127,18 @@ fn all_reduce(stream: &Stream) -> Result<()> {
         rank.synchronize()?;
     }
     check(&stream.download(&sums)?, &[1.0, 2.0], 0.0)
+}
+
+fn convolve(stream: &Stream) -> Result<()> {
+    let image = Tensor::from_slice(stream, [1, 1, 2, 3], &[1.0f32, 2.0, 3.0, 4.0, 5.0, 7.0])?;
+    let filter = Tensor::from_slice(stream, [1, 1, 2, 2], &[1.0, 0.0, 2.0, -1.0])?;
+    let mut output = Tensor::from_slice(stream, [1, 1, 1, 2], &[0.0; 2])?;
+    let convolution = Convolution::new(image.shape(), filter.shape());
+    convolution
+        .forward(&Dnn::new(stream)?)?
+        .run(&image, &filter, &mut output)?;
+    // Winograd's algorithm, which MIOpen may choose, is not exact.
+    check(&stream.download(&output)?, &[4.0, 5.0], 1e-4)
 }
 
 fn identity(stream: &Stream) -> Result<()> {

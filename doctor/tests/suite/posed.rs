@@ -56,7 +56,7 @@ fn each_gpu_is_described() -> Outcome {
 
 fn a_healthy_machine_passes_every_test() -> Outcome {
     let report = Doctor::posing_as("gfx1201").json(&["--self-test"]);
-    assert_eq!(report.not_passed(), ["miopen skipped"]);
+    assert_eq!(report.not_passed(), [""; 0]);
     assert_eq!(
         report.list("self_tests").len(),
         rocm_core::Library::ALL.len()
@@ -122,12 +122,7 @@ fn missing_kernels_are_found_and_skipped() -> Outcome {
     let report = doctor().json(&["--device", "1", "--self-test"]);
     assert_eq!(
         report.not_passed(),
-        [
-            "rocblas skipped",
-            "hipblaslt skipped",
-            "rocsolver skipped",
-            "miopen skipped"
-        ]
+        ["rocblas skipped", "hipblaslt skipped", "rocsolver skipped"]
     );
     assert!(report.is_usable());
     Ok(())
@@ -136,7 +131,7 @@ fn missing_kernels_are_found_and_skipped() -> Outcome {
 fn a_failing_test_is_an_error() -> Outcome {
     let doctor = Doctor::posing_as("gfx1201").env("ROCM_RS_CPU_FAIL", "rocfft_execute:0:1");
     let report = doctor.json(&["--self-test"]);
-    assert_eq!(report.not_passed(), ["rocfft failed", "miopen skipped"]);
+    assert_eq!(report.not_passed(), ["rocfft failed"]);
     report.assert_problem(
         "error",
         &["testing rocFFT on GPU 0", "rocfft_execute", "reinstall"],
@@ -158,10 +153,7 @@ fn with_compiler(script: &str, arguments: &[&str]) -> Result<crate::run::Report,
 
 fn a_crashing_test_costs_no_other() -> Outcome {
     let report = with_compiler("kill -KILL $PPID", &["--self-test"])?;
-    assert_eq!(
-        report.not_passed(),
-        ["hiprtc crashed", "rocsolver crashed", "miopen skipped"]
-    );
+    assert_eq!(report.not_passed(), ["hiprtc crashed", "rocsolver crashed"]);
     report.assert_problem("error", &["testing hiprtc", "SIGKILL"]);
     Ok(())
 }
@@ -171,7 +163,7 @@ fn a_hanging_test_is_stopped() -> Outcome {
     let report = with_compiler(script, &["--self-test", "--timeout", "4"])?;
     assert_eq!(
         report.not_passed(),
-        ["hiprtc timed_out", "rocsolver timed_out", "miopen skipped"]
+        ["hiprtc timed_out", "rocsolver timed_out"]
     );
     report.assert_problem("error", &["testing hiprtc", "within 4s", "--timeout"]);
     Ok(())
