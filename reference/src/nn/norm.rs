@@ -1,15 +1,17 @@
 //! Batch, layer and group norm.
 
+use half::bf16;
 use ndarray::{ArrayView, AsArray, Dimension, Ix1};
 
-use super::rough::{Rough, flat, stored};
+use super::rough::{self, Rough, flat};
 use super::window::area;
 use crate::{Expected, Scalar};
 
 /// Which elements share a mean and a variance, and which a scale and a bias.
 ///
 /// `P` is the type of the parameters and statistics. The bounds allow the variance to be taken as
-/// `mean(x²) - mean(x)²`. Every method panics if the shapes do not agree.
+/// `mean(x²) - mean(x)²`, and `bf16` results to be rounded towards zero, as MIOpen's are. Every
+/// method panics if the shapes do not agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Norm {
@@ -90,6 +92,20 @@ impl Classes {
 
 fn exact<T: Scalar, W: Scalar, D: Dimension>(array: &ArrayView<'_, T, D>) -> Vec<Rough<W>> {
     flat(array).into_iter().map(Rough::exact).collect()
+}
+
+/// As [`rough::stored`], where `bf16` may be cut short, which errs by up to two roundings.
+fn stored<T: Scalar, W: Scalar, D: Dimension>(
+    shape: D,
+    results: impl IntoIterator<Item = Rough<W>>,
+) -> Expected<D> {
+    let cut = |result: Rough<W>| result.rounded::<T>(stores::<T>() - 1);
+    rough::stored::<T, W, D>(shape, results.into_iter().map(cut))
+}
+
+/// The number of roundings that storing a `T` is worth.
+fn stores<T: Scalar>() -> usize {
+    1 + usize::from(T::UNIT_ROUNDOFF == bf16::UNIT_ROUNDOFF)
 }
 
 fn vector<P: Scalar, W: Scalar>(values: Vec<Rough<W>>) -> Expected<Ix1> {
@@ -184,7 +200,7 @@ impl Norm {
             (scaled(at) - (totals[set] + normal(at) * moment) / size) * inverse[set]
         });
         // Partial sums of the parameters' gradients may be stored.
-        let partial = |term: Rough<T::Accumulator>| term.rounded::<P>(1);
+        let partial = |term: Rough<T::Accumulator>| term.rounded::<P>(stores::<P>());
         NormGradients {
             x: stored::<T, _, D>(shape, dx),
             scale: vector::<P, _>(channels.sums(all().map(|at| partial(dy[at] * normal(at))))),
@@ -202,12 +218,13 @@ impl Norm {
         let (sets, channels) = self.classes(x.shape());
         let (scale, bias) = (channels.values(scale), channels.values(bias));
         let invert = |variance: Rough<_>| {
-            (variance + Rough::given(epsilon)).call(2, |x| x.max(0.0).sqrt().recip())
+            (variance + Rough::given(epsilon))
+                .call(2, |x| x.clamp(0.0, f64::INFINITY).sqrt().recip())
         };
         let inverse = Vec::from_iter(variance.into_iter().map(invert));
         let y = exact(x).into_iter().enumerate().map(|(at, x)| {
             let normal = (x - mean[sets.of(at)]) * inverse[sets.of(at)];
-            normal.rounded::<T>(1) * scale[channels.of(at)] + bias[channels.of(at)]
+            normal.rounded::<T>(stores::<T>()) * scale[channels.of(at)] + bias[channels.of(at)]
         });
         Normalized {
             y: stored::<T, _, D>(x.raw_dim(), y),

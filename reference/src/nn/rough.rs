@@ -78,11 +78,11 @@ impl<W: Scalar> Rough<W> {
     }
 
     pub(super) fn ln(self) -> Self {
-        self.call(3, |x| x.max(0.0).ln())
+        self.call(3, |x| x.clamp(0.0, f64::INFINITY).ln())
     }
 
     pub(super) fn sqrt(self) -> Self {
-        self.call(3, |x| x.max(0.0).sqrt())
+        self.call(3, |x| x.clamp(0.0, f64::INFINITY).sqrt())
     }
 }
 

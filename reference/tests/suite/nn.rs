@@ -208,6 +208,7 @@ fn reductions() {
         (Reduction::Norm2, [5.0, 2.0]),
     ] {
         assert_close(&array![[y[0]], [y[1]]], &reduction.forward(&x, [2, 1]));
+        assert_close(&[f32::NAN], &reduction.forward(&[0.0, f32::NAN, 1.0], 1));
         let (mut x, dy) = (random(&[2, 3, 2], 14), random(&[1, 3, 1], 15));
         x[[0, 1, 1]] = 0.0;
         let dx = reduction.backward(&x, &dy);
