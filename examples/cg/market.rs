@@ -299,4 +299,26 @@ mod tests {
             assert!(error.starts_with(message), "{error}");
         }
     }
+
+    #[test]
+    fn fuzz_files() {
+        let wide = format!("\u{feff}{PLAIN}");
+        let seeds = [
+            PLAIN.into(),
+            Vec::from_iter(wide.encode_utf16().flat_map(u16::to_be_bytes)),
+            b"%%MatrixMarket matrix coordinate pattern general\n%\n2 2 2\n1 1\n2 2".into(),
+            b"%%MatrixMarket matrix array real symmetric\r2 2\r1D2\r.2-001\r3".into(),
+            b"%%MatrixMarket matrix array integer skew-symmetric\n3 3\n1\n2\n3".into(),
+        ];
+        fuzz::run(&seeds, fuzz::SMALL, |bytes| {
+            let Ok(matrix) = parse(bytes) else {
+                return false;
+            };
+            for &(row, column, value) in &matrix.entries {
+                assert!(row < matrix.shape[0] && column < matrix.shape[1] && value.is_finite());
+            }
+            drop(crate::system::System::new(matrix));
+            true
+        });
+    }
 }

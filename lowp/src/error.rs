@@ -23,7 +23,7 @@ pub enum Error {
         /// The number of rows.
         rows: usize,
         /// The number of columns.
-        cols: usize,
+        columns: usize,
     },
     /// The bits after the last element of a row are not zero.
     #[non_exhaustive]
@@ -57,8 +57,8 @@ impl fmt::Display for Error {
             } => {
                 write!(f, "expected {expected} {what}, but the slice has {actual}")
             }
-            Self::TooLarge { rows, cols } => {
-                write!(f, "a {rows} x {cols} matrix is too large to address")
+            Self::TooLarge { rows, columns } => {
+                write!(f, "a {rows} x {columns} matrix is too large to address")
             }
             Self::Padding { row } => write!(
                 f,
@@ -91,10 +91,10 @@ pub(crate) fn check_len(what: &'static str, expected: usize, actual: usize) -> R
     }
 }
 
-/// Checks that `len` values make a `rows × cols` matrix.
-pub(crate) fn check_shape(rows: usize, cols: usize, len: usize) -> Result<(), Error> {
+/// Checks that `len` values make a `rows × columns` matrix.
+pub(crate) fn check_shape(rows: usize, columns: usize, len: usize) -> Result<(), Error> {
     let expected = rows
-        .checked_mul(cols)
-        .ok_or(Error::TooLarge { rows, cols })?;
+        .checked_mul(columns)
+        .ok_or(Error::TooLarge { rows, columns })?;
     check_len("values", expected, len)
 }

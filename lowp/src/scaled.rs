@@ -75,29 +75,35 @@ pub fn dequantize_per_tensor<E: Element, W: Wide>(
 }
 
 /// Treats each row of a row-major matrix as [`quantize_per_tensor`] would, and writes the rows'
-/// scales. There are `scales.len()` rows of `cols` values.
+/// scales. There are `scales.len()` rows of `columns` values.
 ///
 /// # Errors
 /// If `values` or `out` does not hold that many.
 pub fn quantize_per_row<W: Wide, E: Element>(
     values: &[W],
-    cols: usize,
+    columns: usize,
     out: &mut [E],
     scales: &mut [f32],
 ) -> Result<(), Error> {
-    check_shape(scales.len(), cols, values.len())?;
+    check_shape(scales.len(), columns, values.len())?;
     check_len("outputs", values.len(), out.len())?;
-    if cols == 0 {
+    if columns == 0 {
         scales.fill(scale_for::<E>(0.0));
         return Ok(());
     }
-    let rows = JOB_LEN.div_ceil(cols);
-    let jobs = values.chunks(rows * cols).zip(out.chunks_mut(rows * cols));
+    let rows = JOB_LEN.div_ceil(columns);
+    let jobs = values
+        .chunks(rows * columns)
+        .zip(out.chunks_mut(rows * columns));
     run(
         jobs.zip(scales.chunks_mut(rows)),
         #[inline(always)]
         |path, ((values, out), scales)| {
-            for ((row, out), scale) in values.chunks(cols).zip(out.chunks_mut(cols)).zip(scales) {
+            for ((row, out), scale) in values
+                .chunks(columns)
+                .zip(out.chunks_mut(columns))
+                .zip(scales)
+            {
                 *scale = scale_for::<E>(f32::from_bits(amax_bits(row)));
                 encode_kernel(path, row, out, Scaled::new(*scale));
             }
@@ -107,30 +113,33 @@ pub fn quantize_per_row<W: Wide, E: Element>(
 }
 
 /// Treats each row of a row-major matrix as [`dequantize_per_tensor`] would. There are
-/// `scales.len()` rows of `cols` elements.
+/// `scales.len()` rows of `columns` elements.
 ///
 /// # Errors
 /// If `elements` or `out` does not hold that many.
 pub fn dequantize_per_row<E: Element, W: Wide>(
     elements: &[E],
-    cols: usize,
+    columns: usize,
     scales: &[f32],
     out: &mut [W],
 ) -> Result<(), Error> {
-    check_shape(scales.len(), cols, elements.len())?;
+    check_shape(scales.len(), columns, elements.len())?;
     check_len("outputs", elements.len(), out.len())?;
-    if cols == 0 {
+    if columns == 0 {
         return Ok(());
     }
-    let rows = JOB_LEN.div_ceil(cols);
+    let rows = JOB_LEN.div_ceil(columns);
     let jobs = elements
-        .chunks(rows * cols)
-        .zip(out.chunks_mut(rows * cols));
+        .chunks(rows * columns)
+        .zip(out.chunks_mut(rows * columns));
     run(
         jobs.zip(scales.chunks(rows)),
         #[inline(always)]
         |_, ((elements, out), scales)| {
-            for ((row, out), &scale) in elements.chunks(cols).zip(out.chunks_mut(cols)).zip(scales)
+            for ((row, out), &scale) in elements
+                .chunks(columns)
+                .zip(out.chunks_mut(columns))
+                .zip(scales)
             {
                 fill(row, out, dequantizer(scale));
             }

@@ -14,19 +14,19 @@ struct Stored<'a> {
     version: u32,
     format: Cow<'a, str>,
     rows: usize,
-    cols: usize,
+    columns: usize,
     elements: Cow<'a, [u8]>,
     scales: Cow<'a, [u8]>,
 }
 
 impl<'a> Stored<'a> {
-    fn new<E: Element>(rows: usize, cols: usize, elements: &'a [u8], scales: &'a [u8]) -> Self {
+    fn new<E: Element>(rows: usize, columns: usize, elements: &'a [u8], scales: &'a [u8]) -> Self {
         let format = E::FORMAT.name().into();
         Self {
             version: VERSION,
             format,
             rows,
-            cols,
+            columns,
             elements: elements.into(),
             scales: scales.into(),
         }
@@ -58,7 +58,7 @@ impl<E: MxElement> Serialize for MxMatrix<E> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         Stored::new::<E>(
             self.rows(),
-            self.cols(),
+            self.columns(),
             self.element_bytes(),
             self.scale_bytes(),
         )
@@ -69,8 +69,13 @@ impl<E: MxElement> Serialize for MxMatrix<E> {
 impl<'de, E: MxElement> Deserialize<'de> for MxMatrix<E> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let stored = Stored::read::<E, D>(deserializer)?;
-        Self::from_bytes(stored.rows, stored.cols, &stored.elements, &stored.scales)
-            .map_err(D::Error::custom)
+        Self::from_bytes(
+            stored.rows,
+            stored.columns,
+            &stored.elements,
+            &stored.scales,
+        )
+        .map_err(D::Error::custom)
     }
 }
 
@@ -85,7 +90,7 @@ impl<'de, E: MxElement> Deserialize<'de> for MxVector<E> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let stored = Stored::read::<E, D>(deserializer)?;
         expect::<D, _>("number of rows", 1, stored.rows)?;
-        Self::from_bytes(stored.cols, &stored.elements, &stored.scales).map_err(D::Error::custom)
+        Self::from_bytes(stored.columns, &stored.elements, &stored.scales).map_err(D::Error::custom)
     }
 }
 
@@ -100,6 +105,6 @@ impl<'de, E: Element> Deserialize<'de> for PackedVec<E> {
         let stored = Stored::read::<E, D>(deserializer)?;
         expect::<D, _>("number of rows", 1, stored.rows)?;
         expect::<D, _>("number of scales", 0, stored.scales.len())?;
-        Self::from_bytes(stored.cols, &stored.elements).map_err(D::Error::custom)
+        Self::from_bytes(stored.columns, &stored.elements).map_err(D::Error::custom)
     }
 }

@@ -137,4 +137,25 @@ mod tests {
             assert!(!Windows.matches(name, "hiprtc"), "{name}");
         }
     }
+
+    #[test]
+    fn fuzz_names() {
+        let seeds = [
+            "libamdhip64.so.7.1.25424-41d",
+            "libé.so",
+            "amd_comgr_3.dll",
+            "hiprtcé0701.DLL",
+        ];
+        fuzz::run(&seeds, fuzz::SMALL, |bytes| {
+            let name = String::from_utf8_lossy(bytes);
+            assert!(super::version_key(&name).len() <= name.len());
+            let known = [Unix, Windows].map(|naming| {
+                let parsed = naming.parse(&name);
+                parsed
+                    .inspect(|(stem, _)| assert!(naming.matches(&name, stem)))
+                    .is_some()
+            });
+            known.contains(&true)
+        });
+    }
 }

@@ -134,7 +134,7 @@ impl<E: MxElement> MxMatrix<E> {
     /// If memory runs out, or during graph capture.
     pub fn upload(stream: &Stream, matrix: &lowp::MxMatrix<E>) -> Result<Self> {
         Ok(Self {
-            shape: [matrix.rows(), matrix.cols()],
+            shape: [matrix.rows(), matrix.columns()],
             elements: stream.upload(matrix.element_bytes())?,
             scales: stream.upload(matrix.scale_bytes())?,
             element: PhantomData,

@@ -23,9 +23,9 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(len: usize, cols: usize) -> Self {
-        let unbroken = cols.is_multiple_of(MX_BLOCK_LEN) || len <= cols;
-        let run_len = if unbroken { JOB_LEN } else { cols };
+    fn new(len: usize, columns: usize) -> Self {
+        let unbroken = columns.is_multiple_of(MX_BLOCK_LEN) || len <= columns;
+        let run_len = if unbroken { JOB_LEN } else { columns };
         let run_blocks = run_len.div_ceil(MX_BLOCK_LEN);
         let runs = JOB_LEN.div_ceil(run_len);
         Self {
@@ -39,12 +39,12 @@ impl Plan {
 
 pub(super) fn quantize<W: Wide, E: MxElement>(
     values: &[W],
-    cols: usize,
+    columns: usize,
     rule: ScaleRule,
     bytes: &mut [u8],
     scales: &mut [u8],
 ) {
-    let plan = Plan::new(values.len(), cols);
+    let plan = Plan::new(values.len(), columns);
     let jobs = values
         .chunks(plan.job_len)
         .zip(bytes.chunks_mut(plan.job_blocks * block_bytes::<E>()))
@@ -147,10 +147,10 @@ fn encode_block<W: Wide, E: MxElement>(
 pub(super) fn dequantize<E: MxElement, W: Wide>(
     bytes: &[u8],
     scales: &[u8],
-    cols: usize,
+    columns: usize,
     out: &mut [W],
 ) {
-    let plan = Plan::new(out.len(), cols);
+    let plan = Plan::new(out.len(), columns);
     let jobs = out
         .chunks_mut(plan.job_len)
         .zip(bytes.chunks(plan.job_blocks * block_bytes::<E>()))

@@ -11,7 +11,7 @@ use crate::{E8M0, Error, MxElement, Wide, pack};
 
 /// A row-major matrix whose rows are cut into [`MxBlock`]s. Two are equal if their codes are.
 ///
-/// Blocks run along a row, so `cols` is the `k` of a product: A is `m × k` and B is `n × k`. Each
+/// Blocks run along a row, so `columns` is the `k` of a product: A is `m × k` and B is `n × k`. Each
 /// row is padded with zeros to a whole number of blocks. [`element_bytes`](Self::element_bytes)
 /// and [`scale_bytes`](Self::scale_bytes) are what hipBLASLt's block scaling reads.
 ///
@@ -26,7 +26,7 @@ use crate::{E8M0, Error, MxElement, Wide, pack};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct MxMatrix<E> {
     rows: usize,
-    cols: usize,
+    columns: usize,
     elements: Vec<u8>,
     scales: Vec<u8>,
     element: PhantomData<E>,
@@ -36,26 +36,26 @@ impl<E: MxElement> MxMatrix<E> {
     /// Quantises row-major values by the OCP scale rule.
     ///
     /// # Errors
-    /// If there are not `rows × cols` values.
-    pub fn quantize<W: Wide>(values: &[W], rows: usize, cols: usize) -> Result<Self, Error> {
-        Self::quantize_with(values, rows, cols, ScaleRule::Ocp)
+    /// If there are not `rows × columns` values.
+    pub fn quantize<W: Wide>(values: &[W], rows: usize, columns: usize) -> Result<Self, Error> {
+        Self::quantize_with(values, rows, columns, ScaleRule::Ocp)
     }
 
     /// Quantises row-major values, each block as [`MxBlock::quantize_with`] does.
     ///
     /// # Errors
-    /// If there are not `rows × cols` values.
+    /// If there are not `rows × columns` values.
     pub fn quantize_with<W: Wide>(
         values: &[W],
         rows: usize,
-        cols: usize,
+        columns: usize,
         rule: ScaleRule,
     ) -> Result<Self, Error> {
-        check_shape(rows, cols, values.len())?;
-        let (bytes, blocks) = Self::byte_lens(rows, cols)?;
+        check_shape(rows, columns, values.len())?;
+        let (bytes, blocks) = Self::byte_lens(rows, columns)?;
         let mut matrix = Self {
             rows,
-            cols,
+            columns,
             elements: vec![0; bytes],
             scales: vec![0; blocks],
             element: PhantomData,
@@ -67,12 +67,12 @@ impl<E: MxElement> MxMatrix<E> {
     /// Replaces the contents with new values of the same shape, reusing the storage.
     ///
     /// # Errors
-    /// If there are not `rows × cols` values.
+    /// If there are not `rows × columns` values.
     pub fn requantize<W: Wide>(&mut self, values: &[W], rule: ScaleRule) -> Result<(), Error> {
-        check_shape(self.rows, self.cols, values.len())?;
+        check_shape(self.rows, self.columns, values.len())?;
         kernel::quantize::<W, E>(
             values,
-            self.cols,
+            self.columns,
             rule,
             &mut self.elements,
             &mut self.scales,
@@ -87,22 +87,22 @@ impl<E: MxElement> MxMatrix<E> {
     /// If a length is not that of [`byte_lens`](Self::byte_lens), or a row's padding is not zero.
     pub fn from_bytes(
         rows: usize,
-        cols: usize,
+        columns: usize,
         elements: &[u8],
         scales: &[u8],
     ) -> Result<Self, Error> {
-        let (bytes, blocks) = Self::byte_lens(rows, cols)?;
+        let (bytes, blocks) = Self::byte_lens(rows, columns)?;
         check_len("element bytes", bytes, elements.len())?;
         check_len("scale bytes", blocks, scales.len())?;
         if bytes > 0 {
             let mut rows = elements.chunks(bytes / rows);
-            if let Some(row) = rows.position(|row| !pack::is_padded::<E>(row, cols)) {
+            if let Some(row) = rows.position(|row| !pack::is_padded::<E>(row, columns)) {
                 return Err(Error::Padding { row });
             }
         }
         Ok(Self {
             rows,
-            cols,
+            columns,
             elements: elements.to_vec(),
             scales: scales.to_vec(),
             element: PhantomData,
@@ -113,11 +113,12 @@ impl<E: MxElement> MxMatrix<E> {
     ///
     /// # Errors
     /// If the padded matrix has more than `usize::MAX` elements.
-    pub fn byte_lens(rows: usize, cols: usize) -> Result<(usize, usize), Error> {
-        cols.checked_next_multiple_of(MX_BLOCK_LEN)
+    pub fn byte_lens(rows: usize, columns: usize) -> Result<(usize, usize), Error> {
+        columns
+            .checked_next_multiple_of(MX_BLOCK_LEN)
             .and_then(|padded| padded.checked_mul(rows))
             .map(|len| (E::FORMAT.packed_len(len), len / MX_BLOCK_LEN))
-            .ok_or(Error::TooLarge { rows, cols })
+            .ok_or(Error::TooLarge { rows, columns })
     }
 
     /// The number of rows.
@@ -126,13 +127,13 @@ impl<E: MxElement> MxMatrix<E> {
     }
 
     /// The number of columns, without padding.
-    pub fn cols(&self) -> usize {
-        self.cols
+    pub fn columns(&self) -> usize {
+        self.columns
     }
 
-    /// The number of blocks in a row: `cols / 32`, rounded up.
+    /// The number of blocks in a row: `columns / 32`, rounded up.
     pub fn blocks_per_row(&self) -> usize {
-        self.cols.div_ceil(MX_BLOCK_LEN)
+        self.columns.div_ceil(MX_BLOCK_LEN)
     }
 
     /// The elements, [packed](crate::pack()), row after row and padding included: 32 bytes to a
@@ -158,7 +159,7 @@ impl<E: MxElement> MxMatrix<E> {
 
     /// The dequantised value at a position, if that is in range.
     pub fn get(&self, row: usize, col: usize) -> Option<f32> {
-        (row < self.rows && col < self.cols).then(|| {
+        (row < self.rows && col < self.columns).then(|| {
             let index = row * self.blocks_per_row() * MX_BLOCK_LEN + col;
             let scale = E8M0::from_bits(self.scales[index / MX_BLOCK_LEN]);
             pack::get::<E>(&self.elements, index).to_f32() * scale.to_f32()
@@ -167,18 +168,18 @@ impl<E: MxElement> MxMatrix<E> {
 
     /// The values, row-major and without padding.
     pub fn dequantize(&self) -> Vec<f32> {
-        let mut out = vec![0.0; self.rows * self.cols];
-        kernel::dequantize::<E, f32>(&self.elements, &self.scales, self.cols, &mut out);
+        let mut out = vec![0.0; self.rows * self.columns];
+        kernel::dequantize::<E, f32>(&self.elements, &self.scales, self.columns, &mut out);
         out
     }
 
     /// Writes each element times its scale, rounded to `f32` and then to `W`.
     ///
     /// # Errors
-    /// If `out` does not hold `rows × cols` values.
+    /// If `out` does not hold `rows × columns` values.
     pub fn dequantize_into<W: Wide>(&self, out: &mut [W]) -> Result<(), Error> {
-        check_len("outputs", self.rows * self.cols, out.len())?;
-        kernel::dequantize::<E, W>(&self.elements, &self.scales, self.cols, out);
+        check_len("outputs", self.rows * self.columns, out.len())?;
+        kernel::dequantize::<E, W>(&self.elements, &self.scales, self.columns, out);
         Ok(())
     }
 }

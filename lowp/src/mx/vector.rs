@@ -46,7 +46,7 @@ impl<E: MxElement> MxVector<E> {
 
     /// The number of values, without padding.
     pub fn len(&self) -> usize {
-        self.0.cols()
+        self.0.columns()
     }
 
     /// Whether there are no values.

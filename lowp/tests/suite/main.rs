@@ -20,6 +20,7 @@ macro_rules! for_each {
 }
 
 mod features;
+mod fuzzing;
 mod hip;
 mod mx;
 mod packing;

@@ -78,8 +78,8 @@ fn a_block_with_nan_or_infinity_is_all_nan() {
 
 #[test]
 fn a_matrix_is_its_padded_blocks_in_order() {
-    fn check<E: MxElement>(rows: usize, cols: usize, rule: ScaleRule) {
-        let mut inputs = values(rows * cols);
+    fn check<E: MxElement>(rows: usize, columns: usize, rule: ScaleRule) {
+        let mut inputs = values(rows * columns);
         inputs
             .iter_mut()
             .zip(random())
@@ -87,7 +87,7 @@ fn a_matrix_is_its_padded_blocks_in_order() {
             .skip(500)
             .for_each(|(x, bits)| *x = f32::from_bits(bits));
         let (mut blocks, mut restored) = (Vec::new(), Vec::new());
-        for values in inputs.chunks(cols.max(1)).flat_map(|row| row.chunks(32)) {
+        for values in inputs.chunks(columns.max(1)).flat_map(|row| row.chunks(32)) {
             let padded = std::array::from_fn(|i| values.get(i).copied().unwrap_or(0.0));
             let block = MxBlock::<E>::quantize_with(&padded, rule);
             restored.extend(block.dequantize().map(bits).iter().take(values.len()));
@@ -98,14 +98,14 @@ fn a_matrix_is_its_padded_blocks_in_order() {
             .iter()
             .flat_map(|block| bit_stream(block.elements()))
             .collect();
-        let expected = MxMatrix::<E>::from_bytes(rows, cols, &bytes, &scales).unwrap();
+        let expected = MxMatrix::<E>::from_bytes(rows, columns, &bytes, &scales).unwrap();
         on_every_path(|path| {
             let mut matrix =
-                MxMatrix::<E>::quantize(&vec![-1f32; inputs.len()], rows, cols).unwrap();
+                MxMatrix::<E>::quantize(&vec![-1f32; inputs.len()], rows, columns).unwrap();
             matrix.requantize(&inputs, rule).unwrap();
             assert!(
                 matrix.element_bytes() == bytes && matrix.scale_bytes() == scales,
-                "{path} {rows} x {cols}"
+                "{path} {rows} x {columns}"
             );
             assert!(
                 matrix
@@ -117,14 +117,17 @@ fn a_matrix_is_its_padded_blocks_in_order() {
             );
         });
         for (i, &value) in restored.iter().enumerate().step_by(7) {
-            assert_eq!(expected.get(i / cols, i % cols).map(bits), Some(value));
+            assert_eq!(
+                expected.get(i / columns, i % columns).map(bits),
+                Some(value)
+            );
         }
-        assert!(expected.get(rows, 0).is_none() && expected.get(0, cols).is_none());
+        assert!(expected.get(rows, 0).is_none() && expected.get(0, columns).is_none());
         assert!(
-            expected.block(rows, 0).is_none() && expected.block(0, cols.div_ceil(32)).is_none()
+            expected.block(rows, 0).is_none() && expected.block(0, columns.div_ceil(32)).is_none()
         );
     }
-    for (rows, cols) in [
+    for (rows, columns) in [
         (0, 0),
         (0, 5),
         (5, 0),
@@ -137,7 +140,7 @@ fn a_matrix_is_its_padded_blocks_in_order() {
         (9, 256),
     ] {
         for rule in RULES {
-            for_each!(mx, check(rows, cols, rule));
+            for_each!(mx, check(rows, columns, rule));
         }
     }
     check::<F6E2M3>(1, 200_001, ScaleRule::Ocp);
@@ -180,9 +183,9 @@ fn bad_parts_are_refused() {
         message(Matrix::from_bytes(2, 3, &[0; 48], &[0])),
         "expected 2 scale bytes, but the slice has 1"
     );
-    for (rows, cols) in [(usize::MAX, 1), (1, usize::MAX)] {
+    for (rows, columns) in [(usize::MAX, 1), (1, usize::MAX)] {
         assert!(matches!(
-            Matrix::from_bytes(rows, cols, &[], &[]),
+            Matrix::from_bytes(rows, columns, &[], &[]),
             Err(Error::TooLarge { .. })
         ));
     }

@@ -58,10 +58,10 @@ fn transcoding_matches_the_scalar_conversion() {
 
 #[test]
 fn scaled_quantisation_follows_the_documented_order() {
-    fn check<E: Element>(rows: usize, cols: usize) {
-        let inputs = values(rows * cols);
+    fn check<E: Element>(rows: usize, columns: usize) {
+        let inputs = values(rows * columns);
         let (mut scales, mut elements, mut restored) = (Vec::new(), Vec::new(), Vec::new());
-        for row in inputs.chunks(cols) {
+        for row in inputs.chunks(columns) {
             let scale = row.iter().fold(0f32, |max, x| max.max(x.abs())) / E::FORMAT.max();
             let quantized = row.iter().map(|x| E::from_f32(x * (1.0 / scale)));
             restored.extend(quantized.clone().map(|element| element.to_f32() * scale));
@@ -75,8 +75,8 @@ fn scaled_quantisation_follows_the_documented_order() {
                 out_scales[0] = lowp::quantize_per_tensor(&inputs, &mut out).unwrap();
                 lowp::dequantize_per_tensor(&out, out_scales[0], &mut back).unwrap();
             } else {
-                lowp::quantize_per_row(&inputs, cols, &mut out, &mut out_scales).unwrap();
-                lowp::dequantize_per_row(&out, cols, &out_scales, &mut back).unwrap();
+                lowp::quantize_per_row(&inputs, columns, &mut out, &mut out_scales).unwrap();
+                lowp::dequantize_per_row(&out, columns, &out_scales, &mut back).unwrap();
             }
             assert!(
                 out_scales == scales && codes(&out) == codes(&elements) && back == restored,

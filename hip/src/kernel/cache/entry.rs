@@ -50,7 +50,7 @@ pub(super) fn decode(key: &Key, file: &[u8]) -> Option<Compiled> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Compiled, Key, decode, encode};
+    use super::{Compiled, HEADER, Key, decode, encode, hash};
 
     #[test]
     fn only_an_intact_entry_with_the_same_key_is_read() {
@@ -69,5 +69,28 @@ mod tests {
             damaged[index] ^= 0x10;
             assert_eq!(decode(&key, &damaged), None);
         }
+    }
+
+    /// The checksum is made right, so that every mutation reaches the fields.
+    #[test]
+    fn fuzz_entries() {
+        let (key, names) = (
+            Key(b"key".to_vec()),
+            vec![("f<int>".into(), "_Z1f".into()); 2],
+        );
+        let file = encode(
+            &key,
+            &Compiled {
+                bytes: vec![7; 9],
+                log: "é".into(),
+                names,
+            },
+        );
+        fuzz::run(&[&file[HEADER.len() + 8..]], fuzz::SMALL, |body| {
+            let file = [HEADER, &hash(body).to_le_bytes(), body].concat();
+            let read = decode(&key, &file);
+            read.inspect(|read| assert_eq!(encode(&key, read), file))
+                .is_some()
+        });
     }
 }

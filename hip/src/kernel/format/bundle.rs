@@ -12,12 +12,14 @@ const ZSTD: usize = 1;
 /// Where the entries with AMD machine code lie.
 pub(super) fn entries(bundle: &[u8]) -> Option<Vec<Range<usize>>> {
     let mut header = Reader::at(bundle, MAGIC.len())?;
-    let mut entries = Vec::new();
+    // Entries that share their bytes would cost time and memory beyond the bundle's size.
+    let (mut entries, mut unclaimed) = (Vec::new(), Reader(bundle));
     for _ in 0..header.little(8)? {
         let (offset, size) = (header.little(8)?, header.little(8)?);
         let id = str::from_utf8(header.counted()?).ok()?;
         if id.contains("-amdgcn-amd-amdhsa-") {
             Reader::at(bundle, offset)?.take(size)?;
+            unclaimed.take(size)?;
             entries.push(offset..offset + size);
         }
     }

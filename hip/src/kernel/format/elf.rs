@@ -24,12 +24,14 @@ pub(super) fn metadata(file: &[u8]) -> Option<&[u8]> {
     for segment in table(0x20, 0x36, PROGRAM_HEADER_SIZE)? {
         part(field(segment, 0x08, 8)?, field(segment, 0x20, 8)?)?;
     }
-    let mut found = None;
+    // Notes that share their bytes would take time beyond the file's size.
+    let (mut found, mut unclaimed) = (None, Reader(file));
     for section in table(0x28, 0x3a, SECTION_HEADER_SIZE)? {
         let kind = field(section, 4, 4)?;
         if kind != SHT_NOBITS {
             let contents = part(field(section, 0x18, 8)?, field(section, 0x20, 8)?)?;
             if kind == SHT_NOTE {
+                unclaimed.take(contents.len())?;
                 found = found.or_else(|| find_note(Reader(contents)));
             }
         }

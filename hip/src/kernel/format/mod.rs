@@ -5,6 +5,8 @@ mod elf;
 mod message_pack;
 mod metadata;
 mod reader;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
