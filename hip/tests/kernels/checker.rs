@@ -9,6 +9,7 @@ use crate::support::{load, load_add, run};
 
 pub(crate) fn tests() -> Vec<Test> {
     tests![
+        cpu_only(a_forgotten_module_is_a_leak),
         cpu_only(freed_argument),
         cpu_only(freed_pointer_in_a_struct),
         cpu_only(write_past_a_buffer),
@@ -23,6 +24,19 @@ pub(crate) fn tests() -> Vec<Test> {
 fn assert_reported(kind: ReportKind) {
     let kinds: Vec<_> = take_reports().iter().map(|r| r.kind()).collect();
     assert_eq!(kinds, [kind]);
+}
+
+fn a_forgotten_module_is_a_leak() -> Outcome {
+    let (stream, add) = load_add()?;
+    stream.map((), &mut stream.zeros::<u8>(1)?, |()| 1.into())?;
+    drop(stream);
+    std::mem::forget(add);
+    let leaks = rocm_cpu::leaks();
+    assert!(
+        matches!(&leaks[..], [only] if only.to_string().contains("module")),
+        "{leaks:?}"
+    );
+    Ok(())
 }
 
 fn freed_argument() -> Outcome {

@@ -19,11 +19,17 @@ pub(crate) trait Object: Send + 'static {
     const KIND: &'static str;
     /// Whether it can be used only while the device that it was created on is current.
     const PER_DEVICE: bool = false;
+
+    /// Whether it is meant to live until exit, and so is no leak.
+    fn is_permanent(&self) -> bool {
+        false
+    }
 }
 
 pub(super) struct Entry {
     pub kind: &'static str,
     pub history: History,
+    pub permanent: bool,
     device: usize,
     value: Arc<dyn Any + Send + Sync>,
 }
@@ -53,6 +59,7 @@ pub(crate) fn create<T: Object, P>(value: T) -> Result<*mut P, Failure> {
     let entry = Entry {
         kind: T::KIND,
         history: History::default(),
+        permanent: value.is_permanent(),
         device: current_device(),
         value: Arc::new(Mutex::new(value)),
     };

@@ -137,16 +137,17 @@ pub(crate) fn check_fault() -> Result<(), Failure> {
     Ok(())
 }
 
-/// One report for each allocation, stream, event and handle that is alive now.
+/// One report for each allocation, stream, event, module and handle that is alive now.
 ///
-/// Modules are left out, because `hip` keeps the kernels that it generates loaded until exit.
+/// `hip` keeps the kernels that it generates loaded until exit, so a module like those is left
+/// out: its one kernel is named `run`, and takes one value.
 pub fn leaks() -> Vec<Report> {
     let machine = machine();
     let memory = machine.memory.live().map(ToString::to_string);
     let streams = machine.streams.keys().map(|id| format!("stream {id:#x}"));
     let events = machine.events.keys().map(|id| format!("event {id:#x}"));
     let objects = machine.objects.iter();
-    let objects = objects.filter(|(_, object)| object.kind != "module");
+    let objects = objects.filter(|(_, object)| !object.permanent);
     let objects = objects.map(|(id, object)| format!("{} {id:#x}", object.kind));
     let all = memory.chain(streams).chain(events).chain(objects);
     all.map(|what| Report::new(ReportKind::Leak, what))

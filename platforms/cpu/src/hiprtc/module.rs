@@ -35,6 +35,13 @@ struct Module {
 impl Object for Module {
     const KIND: &'static str = "module";
     const PER_DEVICE: bool = true;
+
+    fn is_permanent(&self) -> bool {
+        let [kernel] = &self.library.contents.kernels[..] else {
+            return false;
+        };
+        kernel.symbol == "run" && matches!(kernel.parameters[..], [only] if !only.is_pointer)
+    }
 }
 
 impl Drop for Module {
