@@ -9,7 +9,7 @@ unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> c_int;
 }
 
-/// Whether the process has begun to exit. From then on destructors must not call a vendor.
+/// Whether the process has begun to exit. From then on nothing may call a vendor.
 #[inline]
 pub fn is_exiting() -> bool {
     EXITING.load(Ordering::Acquire)
@@ -23,4 +23,10 @@ pub fn watch_exit() {
         EXITING.store(true, Ordering::Release);
     }
     atexit(note_exit);
+}
+
+/// As [`watch_exit`], and runs `handler` between that moment and those earlier handlers.
+pub fn watch_exit_with(handler: extern "C" fn()) {
+    atexit(handler);
+    watch_exit();
 }

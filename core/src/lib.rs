@@ -30,7 +30,7 @@ mod tests;
 
 pub use amd::Location;
 pub use error::{Error, ErrorKind, Result, VendorStatus};
-pub use exit::{is_exiting, watch_exit};
+pub use exit::{is_exiting, watch_exit, watch_exit_with};
 pub use function::{Export, Function, Symbol, resolved_symbols};
 pub use library::Library;
 pub use platform::Platform;

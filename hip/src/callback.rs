@@ -1,7 +1,6 @@
 //! Host functions in a stream's order.
 
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hip_sys as sys;
 
@@ -45,10 +44,5 @@ impl Stream {
 unsafe extern "C" fn run<F: FnOnce()>(data: *mut c_void) {
     // SAFETY: the caller's promise.
     let callback = unsafe { Box::from_raw(data.cast::<F>()) };
-    thread::as_callback(|| {
-        if let Err(payload) = catch_unwind(AssertUnwindSafe(callback)) {
-            // The payload's destructor may panic too.
-            catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
-        }
-    });
+    thread::as_callback(callback);
 }

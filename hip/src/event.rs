@@ -10,7 +10,8 @@ use crate::order::{Mark, Timeline};
 use crate::runtime::output;
 use crate::{Device, Error, ErrorKind, Result, call, graph};
 
-/// A point in a stream's work, from [`Stream::record`](crate::Stream::record).
+/// A point in a stream's work, from [`Stream::record`](crate::Stream::record). It may outlive the
+/// stream.
 ///
 /// ```
 /// # fn main() -> hip::Result<()> {

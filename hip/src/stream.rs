@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use hip_sys as sys;
 
-use crate::order::{Lane, Stamp, Submission, Timeline, reaper};
+use crate::order::{Lane, Origin, Stamp, Submission, Timeline, reaper};
 use crate::runtime::{self, output};
 use crate::{Device, Event, Result, call, graph, thread};
 
@@ -91,7 +91,12 @@ pub(crate) fn create_raw(device: &Device) -> Result<sys::hipStream_t> {
 
 impl Stream {
     pub(crate) fn wrap(device: Device, raw: sys::hipStream_t, owned: bool) -> Self {
-        let timeline = Timeline::new(device, raw, false);
+        let origin = if owned {
+            Origin::Owned
+        } else {
+            Origin::Borrowed
+        };
+        let timeline = Timeline::new(device, raw, origin);
         Self(Arc::new(Inner {
             timeline,
             lane: Mutex::default(),
@@ -104,7 +109,7 @@ impl Stream {
         &self.0.scratch
     }
 
-    /// Takes over a HIP stream, and destroys it after the last clone and its work are gone.
+    /// Takes over a HIP stream, and destroys it after the last clone, event and work are gone.
     ///
     /// # Safety
     /// `raw` is a stream of `device` that nobody else destroys or captures.
@@ -116,8 +121,8 @@ impl Stream {
     ///
     /// # Safety
     /// `raw` is a stream of `device`, and not the per-thread one. It is neither destroyed nor
-    /// captured until the last clone, those inside library handles included, has been dropped
-    /// outside a host callback.
+    /// captured until its events and its last clone, those inside library handles and pools
+    /// included, have been dropped outside a host callback.
     pub unsafe fn borrow_raw(device: &Device, raw: sys::hipStream_t) -> Self {
         Self::wrap(*device, raw, false)
     }
@@ -163,7 +168,8 @@ impl Stream {
     /// Starts a piece of work that C code will queue; see [`interop`](crate::interop).
     ///
     /// # Errors
-    /// If the device has faulted, or in a host callback.
+    /// If the device has faulted, in a host callback, or if a capture has a submission open on
+    /// this stream already.
     #[inline]
     pub fn submit(&self) -> Result<Submission<'_>> {
         Submission::begin(&self.0.timeline, &self.0.lane)
@@ -246,22 +252,16 @@ impl Stream {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        let (timeline, owned) = (Arc::clone(&self.timeline), self.owned);
+        let timeline = Arc::clone(&self.timeline);
         let last = Stamp {
             timeline: Arc::clone(&timeline),
             ticket: timeline.published(),
         };
-        if !owned && thread::may_call() && !runtime::is_lost() {
+        if !self.owned && thread::may_call() && !runtime::is_lost() {
             // The owner may destroy the stream from now on, so later waits need an event.
             let _ = timeline.mark(last.ticket);
         }
-        let destructor = move || {
-            timeline.close();
-            if owned {
-                // SAFETY: the stream is ours, and a closed timeline does not touch it.
-                let _ = unsafe { call!(sys::hipStreamDestroy(timeline.raw())) };
-            }
-        };
+        let destructor = move || timeline.close();
         reaper::retire(self.timeline.device, vec![last], Box::new(destructor));
     }
 }

@@ -1,6 +1,7 @@
 //! Whether the calling thread may call a vendor library.
 
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rocm_core::{Error, ErrorKind, Result};
 
@@ -30,7 +31,7 @@ thread_local! {
 /// Fails where a vendor call is forbidden.
 #[inline]
 pub(crate) fn enter() -> Result<()> {
-    if STATE.get() == State::Ready {
+    if STATE.get() == State::Ready && !rocm_core::is_exiting() {
         Ok(())
     } else {
         enter_slowly()
@@ -40,6 +41,7 @@ pub(crate) fn enter() -> Result<()> {
 #[cold]
 fn enter_slowly() -> Result<()> {
     match STATE.get() {
+        _ if rocm_core::is_exiting() => Err(Error::new(ErrorKind::Busy, "the process is exiting")),
         State::Ready => Ok(()),
         State::Fresh => {
             crate::runtime::register_platforms();
@@ -67,9 +69,17 @@ pub(crate) fn may_call() -> bool {
     matches!(STATE.get(), State::Fresh | State::Ready)
 }
 
-/// Runs a host callback, during which vendor calls are refused. `callback` must not unwind.
+/// Runs a host callback, during which vendor calls are refused.
 pub(crate) fn as_callback(callback: impl FnOnce()) {
     let before = STATE.replace(State::InCallback);
-    callback();
+    contain_panic(callback);
     STATE.set(before);
+}
+
+/// Runs a user's code whose panic has nobody to go to. The panic hook has reported it.
+pub(crate) fn contain_panic(work: impl FnOnce()) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(work)) {
+        // The payload's destructor may panic too.
+        catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
+    }
 }

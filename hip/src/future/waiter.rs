@@ -62,16 +62,16 @@ fn serve() {
     let mut garbage = Vec::new();
     loop {
         let mut waiters = lock(&WAITERS);
-        let own = waiters.iter_mut().find(|waiter| waiter.thread == thread);
-        let Some((event, then)) = own.and_then(|waiter| waiter.jobs.pop_front()) else {
-            waiters.retain(|waiter| waiter.thread != thread);
+        let Some(own) = waiters.iter().position(|waiter| waiter.thread == thread) else {
             return;
         };
-        drop(waiters);
-        let happened = match rocm_core::is_exiting() {
-            true => Err(Error::new(ErrorKind::Busy, "the process is exiting")),
-            false => event.synchronize(),
+        let Some((event, then)) = waiters[own].jobs.pop_front() else {
+            // Its event may be the last owner of a stream, which is not destroyed under the lock.
+            let finished = waiters.remove(own);
+            return drop((waiters, finished));
         };
+        drop(waiters);
+        let happened = event.synchronize();
         // A waker that panics must not strand the futures behind it.
         garbage.push(catch_unwind(AssertUnwindSafe(|| then(happened))));
     }

@@ -58,6 +58,7 @@ pub(super) struct Recorded {
     pub(super) graph: Resource<RawGraph>,
     pub(super) operands: Vec<(Arc<Tracker>, Access)>,
     pub(super) may_block: bool,
+    pub(super) plain_chain: bool,
 }
 
 impl Capture {
@@ -69,7 +70,7 @@ impl Capture {
         thread::enter()?;
         refuse_during_capture("starting another capture")?;
         reaper::make_room()?;
-        let capturing = reaper::Capturing::begin();
+        let capturing = reaper::Capturing::begin()?;
         let recording = Recording::begin(stream.timeline())?;
         let started = recording.mark_start();
         let capture = Self {
@@ -108,6 +109,7 @@ impl Open {
                 graph,
                 operands: recording.operands(),
                 may_block: recording.may_block.get(),
+                plain_chain: recording.is_plain_chain(),
             })
         });
         drop(self);

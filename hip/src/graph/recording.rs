@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use hip_sys as sys;
 
-use crate::order::{Access, Lane, Mark, RawEvent, Timeline, Tracker, Uses, reaper};
+use crate::order::{Access, Lane, Mark, Origin, RawEvent, Timeline, Tracker, Uses};
 use crate::runtime::output;
 use crate::{Device, Error, ErrorKind, Result, call, stream};
 
@@ -58,6 +58,8 @@ struct Twin {
     real: Arc<Timeline>,
     private: Arc<Timeline>,
     lane: Lane,
+    /// Whether a submission is open on it, which stands in for the lock of a real stream.
+    busy: bool,
 }
 
 pub(crate) struct Recording {
@@ -69,10 +71,11 @@ pub(crate) struct Recording {
     operands: RefCell<BTreeMap<usize, (Arc<Tracker>, Uses)>>,
     start: OnceCell<Mark>,
     pub(super) may_block: Cell<bool>,
+    has_pitched_copy: Cell<bool>,
 }
 
 impl Recording {
-    /// Starts to capture the calling thread's work. The caller holds [`reaper::Capturing`].
+    /// Starts to capture the calling thread's work. The caller holds a `Capturing`.
     pub(super) fn begin(origin: &Arc<Timeline>) -> Result<Rc<Self>> {
         static CAPTURES: AtomicU64 = AtomicU64::new(0);
         let recording = Rc::new(Self {
@@ -82,6 +85,7 @@ impl Recording {
             operands: RefCell::default(),
             start: OnceCell::new(),
             may_block: Cell::new(false),
+            has_pitched_copy: Cell::new(false),
         });
         let private = recording.add_twin(origin)?;
         // Relaxed, because this crate refuses or defers the unsafe calls itself, and the other
@@ -101,12 +105,17 @@ impl Recording {
     }
 
     fn add_twin(&self, real: &Arc<Timeline>) -> Result<Arc<Timeline>> {
-        let private = Timeline::new(self.device, stream::create_raw(&self.device)?, true);
+        let private = Timeline::new(
+            self.device,
+            stream::create_raw(&self.device)?,
+            Origin::Capture,
+        );
         let (real, lane) = (Arc::clone(real), Lane::default());
         self.twins.borrow_mut().push(Twin {
             real,
             private: Arc::clone(&private),
             lane,
+            busy: false,
         });
         Ok(private)
     }
@@ -138,7 +147,7 @@ impl Recording {
         let private = self.add_twin(real)?;
         // A twin that did not join the capture would run its work at once.
         self.wait(&private, &origin, start).inspect_err(|_| {
-            self.twins.borrow_mut().pop().into_iter().for_each(retire);
+            self.twins.borrow_mut().pop();
         })?;
         Ok(private)
     }
@@ -150,16 +159,26 @@ impl Recording {
             .any(|twin| Arc::ptr_eq(&twin.private, private))
     }
 
-    fn with_lane(
-        &self,
-        private: &Arc<Timeline>,
-        work: impl FnOnce(&mut Lane) -> Result<()>,
-    ) -> Result<()> {
+    /// The twin of `real`, for one submission, which ends with [`Self::close`].
+    pub(crate) fn open(&self, real: &Arc<Timeline>) -> Result<Arc<Timeline>> {
+        let private = self.twin(real)?;
+        if self.with_twin(&private, |twin| std::mem::replace(&mut twin.busy, true)) {
+            let message = "a submission is open on this stream";
+            return Err(Error::new(ErrorKind::Busy, message).with_hint("drop it first"));
+        }
+        Ok(private)
+    }
+
+    pub(crate) fn close(&self, private: &Arc<Timeline>) {
+        self.with_twin(private, |twin| twin.busy = false);
+    }
+
+    fn with_twin<R>(&self, private: &Arc<Timeline>, work: impl FnOnce(&mut Twin) -> R) -> R {
         let mut twins = self.twins.borrow_mut();
         let twin = twins
             .iter_mut()
             .find(|twin| Arc::ptr_eq(&twin.private, private));
-        work(&mut twin.expect("a capture's submissions are on its twins").lane)
+        work(twin.expect("a capture's submissions are on its twins"))
     }
 
     pub(crate) fn wait(
@@ -168,7 +187,7 @@ impl Recording {
         other: &Arc<Timeline>,
         mark: &Mark,
     ) -> Result<()> {
-        self.with_lane(private, |lane| lane.wait(private, other, mark))
+        self.with_twin(private, |twin| twin.lane.wait(private, other, mark))
     }
 
     pub(crate) fn declare(
@@ -182,13 +201,24 @@ impl Recording {
         let mut operands = self.operands.borrow_mut();
         let entry = operands.entry(Arc::as_ptr(tracker).addr());
         let (_, uses) = entry.or_insert_with(|| (Arc::clone(tracker), Uses::default()));
-        self.with_lane(private, |lane| {
-            uses.order(lane, private, ticket, access).map(drop)
+        self.with_twin(private, |twin| {
+            uses.order(&mut twin.lane, private, ticket, access)
+                .map(drop)
         })
     }
 
     pub(crate) fn note_may_block(&self) {
         self.may_block.set(true);
+    }
+
+    pub(crate) fn note_pitched_copy(&self) {
+        self.has_pitched_copy.set(true);
+    }
+
+    /// Whether `hipGraphExecUpdate` can be trusted with it. That compares only how many edges
+    /// each node has, and keeps the old ones; and it takes a pitched copy for a linear one.
+    pub(super) fn is_plain_chain(&self) -> bool {
+        self.twins.borrow().len() == 1 && !self.may_block.get() && !self.has_pitched_copy.get()
     }
 
     /// Ends the capture, on failure too. The caller owns the graph.
@@ -221,21 +251,8 @@ impl Recording {
     }
 }
 
-fn retire(twin: Twin) {
-    let private = twin.private;
-    reaper::retire(
-        private.device,
-        Vec::new(),
-        Box::new(move || {
-            private.close();
-            // SAFETY: the stream is ours, and a closed timeline does not touch it.
-            let _ = unsafe { call!(sys::hipStreamDestroy(private.raw())) };
-        }),
-    );
-}
-
-impl Drop for Recording {
+impl Drop for Twin {
     fn drop(&mut self) {
-        self.twins.take().into_iter().for_each(retire);
+        self.private.close();
     }
 }

@@ -39,6 +39,8 @@ pub struct Graph {
     /// Its operands end with `exec`, so that replays follow each other.
     recorded: Recorded,
     replayed: AtomicBool,
+    /// Whether a failed update may have changed some of `exec`'s nodes.
+    torn: bool,
     /// HIP's graph objects are not thread-safe.
     turn: Mutex<()>,
 }
@@ -76,6 +78,7 @@ impl Graph {
             exec,
             recorded,
             replayed: AtomicBool::new(false),
+            torn: false,
             turn: Mutex::default(),
         }
     }
@@ -93,6 +96,10 @@ impl Graph {
     #[doc(alias = "hipGraphLaunch")]
     pub fn replay(&self, stream: &Stream) -> Result<()> {
         thread::enter()?;
+        if self.torn {
+            let message = "the graph's last update failed halfway";
+            return Err(Error::new(ErrorKind::Capture, message).with_hint("update it again"));
+        }
         self.exec.tracker.check_reachable(stream.device())?;
         let _turn = lock(&self.turn);
         let Recorded {
@@ -125,12 +132,12 @@ impl Graph {
 
     /// Replaces the recorded work with what `work` queues, after waiting for earlier replays.
     ///
-    /// This is cheaper than a new capture if only buffers and arguments differ. Work of any
-    /// other shape is accepted too, at the full cost.
+    /// This is cheaper than a new capture if only buffers and arguments differ, and the work is on
+    /// one stream, with no strided copy or collective. Any other is accepted too, at the full cost.
     ///
     /// # Errors
     /// As for [`Stream::capture`], or if the stream is of another device. If `work` fails, the
-    /// graph is unchanged.
+    /// graph is unchanged. After a later failure, replays may be refused until an update succeeds.
     #[doc(alias = "hipGraphExecUpdate")]
     pub fn update(&mut self, stream: &Stream, work: impl FnOnce() -> Result<()>) -> Result<()> {
         self.exec.tracker.check_reachable(stream.device())?;
@@ -138,28 +145,22 @@ impl Graph {
         work()?;
         let recorded = capture.into_recorded()?;
         self.exec.wait()?;
-        let (mut node, mut outcome) = (std::ptr::null_mut(), sys::hipGraphExecUpdateResult(0));
-        let graph = recorded.graph.0.get();
-        // SAFETY: both graphs are alive and ours alone, and no replay is in flight.
-        let updated = unsafe {
-            call!(sys::hipGraphExecUpdate(
-                self.as_raw(),
-                graph,
-                &raw mut node,
-                &raw mut outcome
-            ))
+        let in_place = !self.torn && self.recorded.plain_chain && recorded.plain_chain;
+        *self = match in_place && self.update_in_place(&recorded) {
+            true => Self::assemble(self.exec.clone(), recorded),
+            false => Self::instantiate(recorded)?,
         };
-        if updated.is_ok() {
-            *self = Self::assemble(self.exec.clone(), recorded);
-            return Ok(());
-        }
-        // HIP may have updated some nodes before it gave up, so until the executable is
-        // replaced it has to own the new operands too.
-        self.recorded
-            .operands
-            .extend(recorded.operands.iter().cloned());
-        *self = Self::instantiate(recorded)?;
         Ok(())
+    }
+
+    /// Says whether HIP has given the idle executable all the arguments of `recorded`.
+    fn update_in_place(&mut self, recorded: &Recorded) -> bool {
+        self.torn = true;
+        let (exec, graph) = (self.as_raw(), recorded.graph.0.get());
+        let (mut node, mut outcome) = (std::ptr::null_mut(), sys::hipGraphExecUpdateResult(0));
+        let (node, outcome) = (&raw mut node, &raw mut outcome);
+        // SAFETY: both graphs are alive and ours alone, and no replay is in flight.
+        unsafe { call!(sys::hipGraphExecUpdate(exec, graph, node, outcome)) }.is_ok()
     }
 
     /// The number of kernels, copies and other nodes in it.

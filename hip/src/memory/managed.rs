@@ -15,7 +15,8 @@ use crate::{Device, Element, Error, ErrorKind, Result, Span, Stream, call, graph
 pub type ManagedBuffer<T> = Span<T, Owned<Managed>>;
 
 /// Where managed memory can be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Location {
     /// In the host's memory.
     Host,
@@ -33,7 +34,7 @@ impl Location {
 }
 
 /// How managed memory will be used. It changes speed, never results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Advice {
     /// Whether it is seldom written, so that every reader may keep a copy.

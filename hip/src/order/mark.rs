@@ -9,11 +9,28 @@ use super::{Timeline, reaper};
 use crate::runtime::{self, Handle, output};
 use crate::{Device, Result, call, thread};
 
+/// An owned HIP stream. Its events keep it, because HIP looks at an event's stream whenever the
+/// event is queried or awaited, without checking that it still exists.
+pub(super) struct RawStream {
+    pub(super) raw: Handle<sys::ihipStream_t>,
+    pub(super) device: Device,
+}
+
+impl Drop for RawStream {
+    fn drop(&mut self) {
+        let raw = self.raw;
+        // SAFETY: the stream is ours, and its timeline is closed, so nothing else touches it.
+        let destroy = move || drop(unsafe { call!(sys::hipStreamDestroy(raw.get())) });
+        reaper::retire_alone(self.device, Box::new(destroy));
+    }
+}
+
 /// An owned HIP event.
 pub(crate) struct RawEvent {
     raw: Handle<sys::ihipEvent_t>,
     device: Device,
     flags: u32,
+    stream: Option<Arc<RawStream>>,
 }
 
 impl RawEvent {
@@ -24,7 +41,12 @@ impl RawEvent {
         // SAFETY: on success the call has written its one output.
         let create = || unsafe { output(|out| call!(sys::hipEventCreateWithFlags(out, flags))) };
         let raw = Handle::new(device.visit(create)?);
-        Ok(Self { raw, device, flags })
+        Ok(Self {
+            raw,
+            device,
+            flags,
+            stream: None,
+        })
     }
 
     pub(crate) fn raw(&self) -> sys::hipEvent_t {
@@ -56,7 +78,7 @@ impl Drop for RawEvent {
         if thread::may_call() {
             destroy();
         } else {
-            reaper::retire(self.device, Vec::new(), Box::new(destroy));
+            reaper::retire_alone(self.device, Box::new(destroy));
         }
     }
 }
@@ -70,36 +92,54 @@ pub(crate) struct Mark {
     pub(super) barrier: bool,
 }
 
-/// A stream's recent marks, oldest first.
+/// A stream's recent marks, and the stream unless it is someone else's.
 #[derive(Default)]
-pub(super) struct Marks(VecDeque<Mark>);
+pub(super) struct Marks {
+    /// Oldest first.
+    recent: VecDeque<Mark>,
+    stream: Option<Arc<RawStream>>,
+}
 
 impl Marks {
     /// How many are kept. Forgetting one makes a wait longer than it has to be, never shorter.
     const KEPT: usize = 16;
 
+    pub(super) fn new(stream: Option<RawStream>) -> Self {
+        Self {
+            recent: VecDeque::new(),
+            stream: stream.map(Arc::new),
+        }
+    }
+
+    /// An event to record on the stream.
+    pub(super) fn new_event(&self, device: Device, flags: u32) -> Result<Arc<RawEvent>> {
+        let mut event = RawEvent::new(device, flags)?;
+        event.stream.clone_from(&self.stream);
+        Ok(Arc::new(event))
+    }
+
     /// The earliest mark that stands for `ticket`.
     pub(super) fn covering(&mut self, ticket: u64) -> Option<&mut Mark> {
-        let index = self.0.partition_point(|mark| mark.ticket < ticket);
-        self.0.get_mut(index)
+        let index = self.recent.partition_point(|mark| mark.ticket < ticket);
+        self.recent.get_mut(index)
     }
 
     pub(super) fn push(&mut self, mark: Mark) {
-        self.0.push_back(mark);
+        self.recent.push_back(mark);
     }
 
     /// Forgets old marks, and returns an untimed event of theirs that can be recorded again.
     pub(super) fn trim(&mut self, timeline: &Timeline) -> Result<Option<Arc<RawEvent>>> {
         let mut spare = None;
-        while self.0.len() >= Self::KEPT {
-            let oldest = &self.0[0];
+        while self.recent.len() >= Self::KEPT {
+            let oldest = &self.recent[0];
             if oldest.barrier && oldest.ticket > timeline.completed() {
                 if !oldest.event.is_done()? {
                     break;
                 }
                 timeline.complete(oldest.ticket);
             }
-            spare = self.0.pop_front().map(|mark| mark.event);
+            spare = self.recent.pop_front().map(|mark| mark.event);
         }
         Ok(spare.filter(|event| event.flags == RawEvent::UNTIMED && Arc::strong_count(event) == 1))
     }

@@ -30,7 +30,7 @@ pub(crate) use mark::{Mark, RawEvent};
 pub use reaper::DeferFrees;
 pub use resource::Resource;
 pub use submission::Submission;
-pub(crate) use timeline::{Lane, Stamp, Timeline};
+pub(crate) use timeline::{Lane, Origin, Stamp, Timeline};
 pub(crate) use tracker::Tracker;
 pub(crate) use tracker::{HostAccess, Place, Release};
 pub(crate) use uses::{Access, Mode, Uses};

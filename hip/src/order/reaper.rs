@@ -5,6 +5,7 @@
 //! does between two ranks' halves of a collective. At such times a destructor joins a queue,
 //! which the next drop, allocation or synchronisation empties.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -55,12 +56,38 @@ static GUARD_DROPPED: Condvar = Condvar::new();
 /// The queue's length, readable without the lock.
 static QUEUED: AtomicUsize = AtomicUsize::new(0);
 
+thread_local! {
+    /// This thread's share of [`State::guards`], for the roles whose guards stay on one thread.
+    static OWN: [Cell<isize>; 5] = const { [const { Cell::new(0) }; 5] };
+}
+
+impl Role {
+    fn count_here(self, change: isize) {
+        OWN.with(|own| own[self as usize].update(|count| count.wrapping_add(change)));
+    }
+
+    fn is_held_here(self) -> bool {
+        OWN.with(|own| own[self as usize].get() > 0)
+    }
+
+    /// Guards a call that would wait for its own thread's guard.
+    fn refuse_if_held_here(self, what: &str) -> Result<()> {
+        if !self.is_held_here() {
+            return Ok(());
+        }
+        let message =
+            format_args!("{what} is not possible while this thread makes or frees a resource");
+        Err(Error::new(ErrorKind::Busy, message).with_hint("do it before or after"))
+    }
+}
+
 #[derive(Debug)]
 struct Guard(Role);
 
 impl Guard {
     fn new(state: &mut State, role: Role) -> Self {
         state.guards[role as usize] += 1;
+        role.count_here(1);
         Self(role)
     }
 }
@@ -68,6 +95,7 @@ impl Guard {
 impl Drop for Guard {
     fn drop(&mut self) {
         lock(&STATE).guards[self.0 as usize] -= 1;
+        self.0.count_here(-1);
         GUARD_DROPPED.notify_all();
     }
 }
@@ -85,11 +113,13 @@ fn wait_for_none(state: MutexGuard<'_, State>, role: Role) -> MutexGuard<'_, Sta
 pub struct DeferFrees(#[expect(dead_code, reason = "held for its destructor")] Guard);
 
 impl DeferFrees {
-    /// Waits for the frees in progress, and defers later ones.
+    /// Defers later frees, and waits for those in progress unless it is called inside one.
     pub fn begin() -> Self {
         let mut state = lock(&STATE);
         let guard = Guard::new(&mut state, Role::DeferringFrees);
-        drop(wait_for_none(state, Role::Freeing));
+        if !Role::Freeing.is_held_here() {
+            drop(wait_for_none(state, Role::Freeing));
+        }
         Self(guard)
     }
 }
@@ -101,13 +131,15 @@ pub(crate) struct Capturing {
 }
 
 impl Capturing {
-    pub(crate) fn begin() -> Self {
+    pub(crate) fn begin() -> Result<Self> {
+        Role::Freeing.refuse_if_held_here("a capture")?;
+        Role::ExcludingCaptures.refuse_if_held_here("a capture")?;
         let frees = DeferFrees::begin();
         let mut state = wait_for_none(lock(&STATE), Role::ExcludingCaptures);
-        Self {
+        Ok(Self {
             _frees: frees,
             _guard: Guard::new(&mut state, Role::Capturing),
-        }
+        })
     }
 }
 
@@ -139,20 +171,16 @@ impl Background {
     }
 }
 
-/// Makes an exit stop new frees, and wait a moment for those and the waits in progress on other
+/// Makes an exit stop new calls, and wait a moment for the frees and waits in progress on other
 /// threads, before HIP is torn down under them. Call it once HIP is initialised.
 pub(crate) fn watch_exit() {
-    unsafe extern "C" {
-        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
-    }
     extern "C" fn settle() {
         let busy = |state: &mut State| {
             state.guards[Role::Freeing as usize] + state.guards[Role::Background as usize] > 0
         };
         drop(GUARD_DROPPED.wait_timeout_while(lock(&STATE), Duration::from_secs(2), busy));
     }
-    atexit(settle);
-    rocm_core::watch_exit();
+    rocm_core::watch_exit_with(settle);
 }
 
 /// Whether a capture or another [`DeferFrees`] is open.
@@ -161,12 +189,14 @@ pub(crate) fn frees_are_deferred() -> bool {
 }
 
 /// Defers frees until the work of `stamp`, which may wait for the host, is done.
-pub(super) fn defer_until(stamp: Stamp) {
+pub(super) fn defer_until(stamp: Stamp) -> Result<()> {
+    Role::Freeing.refuse_if_held_here("a callback or collective")?;
     let _frees = DeferFrees::begin();
     let blocking = &mut lock(&STATE).blocking;
     blocking
         .retain(|known| !known.is_known_done() && !Arc::ptr_eq(&known.timeline, &stamp.timeline));
     blocking.push(stamp);
+    Ok(())
 }
 
 /// Permission to make calls that wait for the whole device, if they would return.
@@ -236,6 +266,16 @@ pub(crate) fn retire(device: Device, work: Vec<Stamp>, destructor: Destructor) {
     {
         collect();
     }
+}
+
+/// As [`retire`], for an object with no work, where locks may be held: it frees nothing else.
+pub(super) fn retire_alone(device: Device, destructor: Destructor) {
+    Retired {
+        device,
+        work: Vec::new(),
+        destructor,
+    }
+    .free_or_queue();
 }
 
 /// Runs the queued destructors, if that is safe now.

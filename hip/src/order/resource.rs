@@ -4,13 +4,16 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::{Place, Release, Tracker, reaper};
-use crate::{Device, Result, call};
+use crate::{Device, Result, call, thread};
 
 /// A vendor object, such as a handle, plan or module, that queued work and graphs can use.
 ///
 /// `T`'s destructor frees the object. It runs after the last clone, graph and piece of work is
 /// gone, with the device current and idle, outside captures and host callbacks. After a device
 /// fault and during exit it never runs, because some vendor destructors abort then.
+///
+/// It may run inside any later call of any thread, so it should do nothing but free the object.
+/// It cannot start a capture, callback or collective, and a panic goes no further than the hook.
 #[derive(Debug)]
 pub struct Resource<T> {
     // Dropped before `tracker`, whose destructor holds the last reference.
@@ -42,7 +45,7 @@ impl<T: Send + Sync + 'static> Resource<T> {
             // SAFETY: it takes no arguments.
             let idle = unsafe { call!(hip_sys::hipDeviceSynchronize()) };
             if !idle.is_err_and(|error| error.is_device_fault()) {
-                drop(std::mem::ManuallyDrop::into_inner(last));
+                thread::contain_panic(|| drop(std::mem::ManuallyDrop::into_inner(last)));
             }
         };
         let release = Release::Later(Box::new(destructor));

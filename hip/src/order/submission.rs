@@ -44,7 +44,7 @@ impl<'a> Submission<'a> {
                 lane: lock(lane),
             },
             Some(recording) => Target::Captured {
-                timeline: recording.twin(timeline)?,
+                timeline: recording.open(timeline)?,
                 recording,
             },
         };
@@ -173,12 +173,12 @@ impl<'a> Submission<'a> {
     /// deferred until it is done.
     ///
     /// # Errors
-    /// If the device has faulted.
+    /// If the device has faulted, or in a [`Resource`]'s destructor.
     pub fn may_block(&mut self) -> Result<()> {
         match &self.target {
             Target::Live { timeline, .. } => {
                 timeline.barrier()?;
-                reaper::defer_until(self.stamp());
+                reaper::defer_until(self.stamp())?;
             }
             Target::Captured { recording, .. } => recording.note_may_block(),
         }
@@ -229,6 +229,13 @@ impl Drop for Submission<'_> {
     #[inline]
     fn drop(&mut self) {
         self.timeline().publish(self.ticket);
+        if let Target::Captured {
+            timeline,
+            recording,
+        } = &self.target
+        {
+            recording.close(timeline);
+        }
     }
 }
 

@@ -6,9 +6,18 @@ use std::time::Duration;
 
 use hip_sys as sys;
 
-use super::mark::{Mark, Marks, RawEvent};
+use super::mark::{Mark, Marks, RawEvent, RawStream};
 use crate::runtime::{Handle, lock};
 use crate::{Device, Result, call};
+
+/// Whose a timeline's HIP stream is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Origin {
+    Owned,
+    Borrowed,
+    /// A capture's own.
+    Capture,
+}
 
 /// The progress of one stream. It outlives the stream in the trackers that name it.
 pub(crate) struct Timeline {
@@ -26,16 +35,18 @@ pub(crate) struct Timeline {
 }
 
 impl Timeline {
-    /// `raw` must stay alive until [`Self::close`].
-    pub(crate) fn new(device: Device, raw: sys::hipStream_t, captured: bool) -> Arc<Self> {
+    /// Unless it is borrowed, `raw` is destroyed after [`Self::close`] and its last event.
+    pub(crate) fn new(device: Device, raw: sys::hipStream_t, origin: Origin) -> Arc<Self> {
+        let raw = Handle::new(raw);
+        let owned = (origin != Origin::Borrowed).then(|| RawStream { raw, device });
         Arc::new(Self {
             device,
-            raw: Handle::new(raw),
-            captured,
+            raw,
+            captured: origin == Origin::Capture,
             published: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             replaying: AtomicBool::new(false),
-            marks: Mutex::default(),
+            marks: Mutex::new(Marks::new(owned)),
         })
     }
 
@@ -81,7 +92,9 @@ impl Timeline {
     pub(crate) fn close(&self) {
         let mut marks = lock(&self.marks);
         self.complete(u64::MAX);
-        *marks = Marks::default();
+        // A free may need this lock.
+        let last = std::mem::take(&mut *marks);
+        drop((marks, last));
     }
 
     /// Records an event that stands for everything published so far.
@@ -97,7 +110,7 @@ impl Timeline {
         };
         let event = match spare {
             Some(event) if flags == RawEvent::UNTIMED => event,
-            _ => Arc::new(RawEvent::new(self.device, flags)?),
+            _ => marks.new_event(self.device, flags)?,
         };
         // Read first: a ticket published after this may be queued behind the event.
         let ticket = self.published();

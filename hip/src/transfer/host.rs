@@ -168,6 +168,8 @@ impl Stream {
         &self,
         queue: impl FnOnce(&mut Submission<'_>) -> Result<()>,
     ) -> Result<()> {
+        // An element's `Clone` or `Zeroable` may have begun a capture since the first check.
+        graph::refuse_during_capture("a copy of plain host memory")?;
         let queued = queue(&mut self.submit()?);
         // After a fault nothing runs any more. After any other failure the copy still might.
         let done = self.drain().inspect_err(|_| drop(self.drain()));

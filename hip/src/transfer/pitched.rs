@@ -99,6 +99,11 @@ pub(super) unsafe fn copy<T, const N: usize>(
         .iter_mut()
         .filter(|axis| peers.is_none() && is_pitch(axis.from) && is_pitch(axis.to));
     let rows = take(pitched.max_by_key(|axis| axis.len));
+    if rows.len > 1
+        && let Some(recording) = crate::graph::recording()
+    {
+        recording.note_pitched_copy();
+    }
     let block = Block {
         width,
         rows,

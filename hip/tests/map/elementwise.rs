@@ -162,6 +162,11 @@ fn graphs_own_their_operands() -> Outcome {
         graph.replay(&stream)?;
         assert_eq!(stream.download(&total)?, [replays * 40_000]);
     }
+    // The graph's partial sums are its own, and still have no value if it is never replayed.
+    let other = stream.device().new_stream()?;
+    let ones = other.full(20_000, 1)?;
+    other.capture(|| other.reduce_into(Sum, &ones, &mut total, |x| x))?;
+    assert_eq!(other.sum(&ones)?, 20_000);
     Ok(())
 }
 

@@ -14,6 +14,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         a_dropped_source_still_arrives,
         a_dropped_stream_still_finishes,
+        cpu_only(an_event_keeps_its_stream),
         cpu_only(a_resource_outlives_its_work),
         cpu_only(two_devices_free_after_the_others_work),
         isolated(a_drop_behind_blocking_work_does_not_hang),
@@ -22,6 +23,9 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         cpu_only(a_forgotten_submission_leaks_instead_of_freeing),
         isolated(thread_locals_may_hold_buffers),
         isolated(exit_with_work_in_flight_is_clean),
+        a_stream_that_an_event_keeps_still_finishes,
+        cpu_only(two_devices_free_after_repeated_work),
+        cpu_only(exit_waits_for_a_free_in_progress),
     ]
 }
 
@@ -42,6 +46,16 @@ fn a_dropped_source_still_arrives() -> Outcome {
 fn a_dropped_stream_still_finishes() -> Outcome {
     let buffer = stream()?.full(4, 5u8)?;
     assert_eq!(stream()?.download(&buffer)?, [5; 4]);
+    Ok(())
+}
+
+/// HIP reads an event's stream in a query or wait, even if that was destroyed.
+fn an_event_keeps_its_stream() -> Outcome {
+    let event = stream()?.record()?;
+    event.synchronize()?;
+    assert_eq!(rocm_cpu::calls("hipStreamDestroy"), 0);
+    drop(event);
+    assert_eq!(rocm_cpu::leaks(), []);
     Ok(())
 }
 
@@ -148,21 +162,66 @@ fn exit_with_work_in_flight_is_clean() -> Outcome {
         std::sync::Mutex::new(None);
     extern "C" fn drop_late() {
         let before = rocm_cpu::total_calls();
-        drop(LATE.lock().unwrap().take());
+        let (stream, event, mut buffer) = LATE.lock().unwrap().take().unwrap();
+        // This thread's own HIP state may be gone, but that of another one is not.
+        let other = std::thread::spawn(move || {
+            assert_error(stream.fill(&mut buffer, 2), ErrorKind::Busy, &["exiting"]);
+            drop(event);
+        });
+        other.join().unwrap();
         assert_eq!(
             rocm_cpu::total_calls(),
             before,
-            "nothing is freed during exit"
+            "nothing is called during exit"
         );
     }
-    unsafe extern "C" {
-        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
-    }
     // Registered before HIP is loaded, so it runs after HIP's own handlers.
-    atexit(drop_late);
+    rocm_core::watch_exit_with(drop_late);
     let stream = stream()?;
     let buffer = stream.full(1 << 16, 1u8)?;
     std::mem::forget(stream.download_async(&buffer));
     *LATE.lock().unwrap() = Some((stream.clone(), stream.record()?, buffer));
+    testkit::pass_and_exit()
+}
+
+fn a_stream_that_an_event_keeps_still_finishes() -> Outcome {
+    let [a, b] = streams()?;
+    let _event = a.record()?;
+    let buffer = a.full(4, 5u8)?;
+    drop(a);
+    assert_eq!(b.download(&buffer)?, [5; 4]);
+    Ok(())
+}
+
+/// The last copy is stamped without a lock, after an event that covers the others.
+fn two_devices_free_after_repeated_work() -> Outcome {
+    let [near, far] = crate::support::two_devices()?.map(|device| device.new_stream().unwrap());
+    let (source, mut target) = (near.full(4, 1u32)?, far.zeros(4)?);
+    (0..3).try_for_each(|_| far.copy(&source, &mut target))?;
+    far.synchronize()?;
+    far.copy(&source, &mut target)?;
+    drop(source);
+    assert_eq!(far.download(&target)?, [1; 4]);
+    Ok(())
+}
+
+fn exit_waits_for_a_free_in_progress() -> Outcome {
+    static FREED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn tear_down() {
+        assert!(FREED.load(Ordering::SeqCst));
+    }
+    rocm_core::watch_exit_with(tear_down);
+
+    let (buffer, (sender, started)) = (stream()?.zeros::<u8>(1)?, std::sync::mpsc::channel());
+    rocm_cpu::on_call("hipFree", move || {
+        sender.send(()).unwrap();
+        while !rocm_core::is_exiting() {
+            std::thread::yield_now();
+        }
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        FREED.store(true, Ordering::SeqCst);
+    });
+    std::thread::spawn(move || drop(buffer));
+    started.recv()?;
     testkit::pass_and_exit()
 }

@@ -14,6 +14,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         drops_inside_are_deferred,
         a_panic_inside_is_contained,
         cpu_only(a_refused_callback_is_dropped),
+        cpu_only(an_event_dropped_inside_is_destroyed_later),
     ]
 }
 
@@ -90,5 +91,14 @@ fn a_refused_callback_is_dropped() -> Outcome {
         .enqueue_callback(move || sender.send(()).unwrap())
         .unwrap_err();
     assert_eq!(received.try_recv(), Err(mpsc::TryRecvError::Disconnected));
+    Ok(())
+}
+
+fn an_event_dropped_inside_is_destroyed_later() -> Outcome {
+    let (event, stream) = (stream()?.record()?, stream()?);
+    stream.enqueue_callback(move || drop(event))?;
+    stream.synchronize()?;
+    drop(stream);
+    assert_eq!(rocm_cpu::leaks(), []);
     Ok(())
 }

@@ -12,6 +12,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         cpu_only(a_status_from_a_later_release_is_an_error),
         cpu_only(a_gfx_override_is_named).env("HSA_OVERRIDE_GFX_VERSION", "10.3.0"),
         cpu_only(any_call_may_fail),
+        cpu_only(a_fault_behind_another_status_is_a_fault),
     ]
 }
 
@@ -113,4 +114,14 @@ fn any_call_may_fail() -> Outcome {
     }
     // What a failed free was meant to free has leaked.
     testkit::pass_and_exit()
+}
+
+fn a_fault_behind_another_status_is_a_fault() -> Outcome {
+    let _device = hip::Device::best()?;
+    rocm_cpu::inject_fault();
+    // SAFETY: it takes no arguments.
+    let _unchecked = unsafe { sys::hipDeviceSynchronize.get()?() };
+    let checked = hip::interop::check(sys::hipError_t::hipErrorInvalidValue, &sys::hipMalloc);
+    assert_error(checked, ErrorKind::DeviceFault, &["hipErrorInvalidValue"]);
+    Ok(())
 }

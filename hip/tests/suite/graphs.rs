@@ -23,11 +23,13 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         other_threads_work_and_drop_meanwhile,
         cpu_only(frees_wait_for_the_end),
         a_failed_or_panicking_capture_ends,
-        updates_take_new_buffers_and_new_shapes,
         dot_files_are_written,
         cpu_only(work_waits_for_a_replay_being_queued),
         cpu_only(a_replay_waits_for_work_being_queued),
         two_devices_cannot_share_a_graph,
+        cpu_only(replays_follow_each_other_with_no_operand_in_common),
+        cpu_only(frees_wait_for_a_replay_that_may_block),
+        isolated(other_threads_make_handles_after_the_end),
     ]
 }
 
@@ -244,28 +246,6 @@ fn a_failed_or_panicking_capture_ends() -> Outcome {
     Ok(())
 }
 
-fn updates_take_new_buffers_and_new_shapes() -> Outcome {
-    let stream = stream()?;
-    let (first, second) = (stream.full(4, 1u32)?, stream.full(4, 2u32)?);
-    let mut target = stream.zeros(4)?;
-    let mut graph = stream.capture(|| stream.copy(&first, &mut target))?;
-    graph.replay(&stream)?;
-    graph.update(&stream, || stream.copy(&second, &mut target))?;
-    drop((first, second));
-    assert_eq!(stream.download(&target)?, [1; 4]);
-    graph.update(&stream, || stream.synchronize()).unwrap_err();
-    graph.replay(&stream)?;
-    assert_eq!(stream.download(&target)?, [2; 4]);
-
-    graph.update(&stream, || {
-        stream.fill(target.slice_mut(..1)?, 3)?;
-        stream.fill(target.slice_mut(3..)?, 4)
-    })?;
-    graph.replay(&stream)?;
-    assert_eq!(stream.download(&target)?, [3, 2, 2, 4]);
-    Ok(())
-}
-
 fn dot_files_are_written() -> Outcome {
     let stream = stream()?;
     let (mut x, mut y) = (stream.zeros::<u32>(4)?, stream.zeros(4)?);
@@ -330,4 +310,42 @@ fn two_devices_cannot_share_a_graph() -> Outcome {
     let graph = near.capture(|| near.fill(&mut here, 1))?;
     assert_error(graph.replay(&far), ErrorKind::WrongDevice, &[]);
     Ok(())
+}
+
+fn replays_follow_each_other_with_no_operand_in_common() -> Outcome {
+    let [a, b] = streams()?;
+    let graph = a.capture(|| Ok(()))?;
+    graph.replay(&a)?;
+    graph.replay(&b)?;
+    assert_eq!(rocm_cpu::calls("hipStreamWaitEvent"), 1);
+    Ok(())
+}
+
+fn frees_wait_for_a_replay_that_may_block() -> Outcome {
+    let stream = stream()?;
+    let (mut x, doomed) = (stream.zeros::<u8>(1)?, stream.zeros::<u8>(1)?);
+    let graph = stream.capture(|| {
+        stream.submit()?.may_block()?;
+        stream.fill(&mut x, 1)
+    })?;
+    graph.replay(&stream)?;
+    drop(doomed);
+    assert_eq!(rocm_cpu::calls("hipFree"), 0);
+    stream.synchronize()?;
+    assert_eq!(rocm_cpu::calls("hipFree"), 1);
+    Ok(())
+}
+
+fn other_threads_make_handles_after_the_end() -> Outcome {
+    let stream = stream()?;
+    let (capture, device) = (Capture::begin(&stream)?, stream.device());
+    let (sender, made) = std::sync::mpsc::channel();
+    let maker =
+        thread::spawn(move || Resource::create(&device, "a handle", || Ok(sender.send(()))));
+    assert!(
+        made.recv_timeout(std::time::Duration::from_millis(100))
+            .is_err()
+    );
+    drop(capture);
+    Ok(maker.join().unwrap().map(drop)?)
 }

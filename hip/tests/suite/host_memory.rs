@@ -16,6 +16,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         uncached_memory_works,
         managed_memory_works,
         managed_memory_takes_prefetch_and_advice,
+        cpu_only(a_failed_transfer_is_done_with_its_slice_too),
+        isolated(spoiled_results_reach_no_host),
     ]
 }
 
@@ -121,6 +123,7 @@ fn managed_memory_takes_prefetch_and_advice() -> Outcome {
     let stream = stream()?;
     let there = Location::Device(stream.device());
     let mut buffer = ManagedBuffer::<u32>::zeros(&stream.device(), LEN)?;
+    assert_eq!(*buffer.read()?, [0; LEN]);
     for on in [true, false] {
         buffer.advise(.., Advice::ReadMostly(on))?;
         buffer.advise(.., Advice::PreferredLocation(on.then_some(there)))?;
@@ -136,4 +139,29 @@ fn managed_memory_takes_prefetch_and_advice() -> Outcome {
         &[],
     );
     Ok(())
+}
+
+fn a_failed_transfer_is_done_with_its_slice_too() -> Outcome {
+    let stream = stream()?;
+    let batch = hip::Batch::<u8>::zeros(&stream, 3, 3, 3)?;
+    let corner = batch.view().narrow(1, ..2)?.narrow(2, ..2)?;
+    let mut pinned = PinnedBuffer::zeros(&stream.device(), corner.len())?;
+    for (call, nth) in [("hipMemcpy2DAsync", 1), ("hipStreamSynchronize", 0)] {
+        rocm_cpu::fail_call(call, nth, hip::sys::hipError_t::hipErrorInvalidValue.0);
+        stream
+            .download_into(corner, &mut pinned.write()?)
+            .unwrap_err();
+        assert_eq!(rocm_cpu::pending_work(), 0, "after {call} failed");
+    }
+    Ok(())
+}
+
+fn spoiled_results_reach_no_host() -> Outcome {
+    let stream = stream()?;
+    let pinned = PinnedBuffer::<u8>::zeros(&stream.device(), 1)?;
+    hip::interop::spoil_results(hip::Error::new(ErrorKind::Timeout, "cut short"));
+    assert_error(pinned.read(), ErrorKind::Timeout, &["cut short"]);
+    assert_error(stream.download(&pinned), ErrorKind::Timeout, &["cut short"]);
+    assert!(hip::interop::take_spoilage().is_some());
+    Ok(pinned.read().map(drop)?)
 }

@@ -12,8 +12,10 @@ mod ordering;
 mod overhead;
 mod pools;
 mod raw;
+mod reentry;
 mod support;
 mod transfers;
+mod updates;
 mod views;
 
 #[global_allocator]
@@ -34,7 +36,9 @@ fn main() {
         overhead::tests(),
         pools::tests(),
         raw::tests(),
+        reentry::tests(),
         transfers::tests(),
+        updates::tests(),
         views::tests(),
     ];
     testkit::main(include_str!("skips.txt"), probe, groups)

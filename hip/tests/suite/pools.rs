@@ -14,6 +14,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         cpu_only(a_steady_loop_makes_no_allocation_call),
         pool_buffers_work_with_graphs,
         two_devices_cannot_share_a_pool,
+        cpu_only(other_streams_follow_a_blocks_allocation_and_last_owner),
     ]
 }
 
@@ -111,5 +112,19 @@ fn two_devices_cannot_share_a_pool() -> Outcome {
     let [first, second] = two_devices()?;
     let refused = MemoryPool::new(&first)?.zeros::<u8>(&second.new_stream()?, 1);
     assert_error(refused, ErrorKind::WrongDevice, &[]);
+    Ok(())
+}
+
+fn other_streams_follow_a_blocks_allocation_and_last_owner() -> Outcome {
+    let [a, b] = streams()?;
+    let pool = MemoryPool::new(&a.device())?;
+    drop(pool.full(&a, 4, 1u8)?);
+    for waits in [1, 2] {
+        // SAFETY: nothing reads it.
+        let mut block = unsafe { pool.uninit(&a, 4) }?;
+        b.fill(&mut block, 2u8)?;
+        assert_eq!(rocm_cpu::calls("hipStreamWaitEvent"), waits);
+        std::mem::forget(block);
+    }
     Ok(())
 }
