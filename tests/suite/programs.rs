@@ -7,17 +7,20 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use ndarray::{Array2, s};
 use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
 use rocm::hip::{Device, Graph, Matrix, MemoryPool, Order, Stream};
 use rocm::rocblas::Blas;
 use rocm::{ErrorKind, Result};
 use rocm_cpu::ReportKind;
-use testkit::Outcome;
+use testkit::{CountingAllocator, Outcome};
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         isolated(random_programs_give_the_sequential_result),
         isolated(so_do_programs_with_pitched_copies),
         cpu_only(without_ordering_the_device_reports_races),
+        cpu_only(eight_threads_keep_memory_flat),
     ]
 }
 
@@ -52,14 +55,16 @@ struct Step {
     value: f32,
 }
 
-fn programs(pitched: bool) -> impl Strategy<Value = Vec<Vec<Step>>> {
+fn steps(pitched: bool, may_forget: bool) -> impl Strategy<Value = Step> {
     let action = prop_oneof![
         3 => (0..SIDE - 1).prop_map(Action::FillRows),
         5 => (0..SIDE - 1).prop_map(Action::CopyRows),
         1 => Just(if pitched { Action::CopyTransposed } else { Action::Kernel }),
         4 => any::<bool>().prop_map(|accumulate| Action::Gemm { accumulate }),
         3 => Just(Action::Kernel),
-        3 => any::<(bool, bool)>().prop_map(|(pooled, forget)| Action::Replace { pooled, forget }),
+        3 => any::<(bool, bool)>().prop_map(move |(pooled, forget)| {
+            Action::Replace { pooled, forget: forget && may_forget }
+        }),
         1 => Just(Action::Check),
         1 => Just(Action::CheckLater),
         2 => Just(Action::Capture),
@@ -68,7 +73,7 @@ fn programs(pitched: bool) -> impl Strategy<Value = Vec<Vec<Step>>> {
         1 => Just(Action::WaitForNeighbour),
         1 => Just(Action::Callback),
     ];
-    let step = (action, 0..LANES, 0..SLOTS, 1..SLOTS, 1..100u8).prop_map(
+    (action, 0..LANES, 0..SLOTS, 1..SLOTS, 1..100u8).prop_map(
         |(action, lane, from, apart, value)| Step {
             action,
             lane,
@@ -76,8 +81,11 @@ fn programs(pitched: bool) -> impl Strategy<Value = Vec<Vec<Step>>> {
             to: (from + apart) % SLOTS,
             value: value.into(),
         },
-    );
-    prop::collection::vec(prop::collection::vec(step, 0..30), 1..4)
+    )
+}
+
+fn programs(pitched: bool) -> impl Strategy<Value = Vec<Vec<Step>>> {
+    prop::collection::vec(prop::collection::vec(steps(pitched, true), 0..30), 1..4)
 }
 
 /// What a matrix should hold. A graph shares it, and so keeps it when the matrix is dropped.
@@ -308,8 +316,7 @@ fn so_do_programs_with_pitched_copies() -> Outcome {
 }
 
 fn without_ordering_the_device_reports_races() -> Outcome {
-    use proptest::strategy::ValueTree;
-    let mut runner = proptest::test_runner::TestRunner::deterministic();
+    let mut runner = TestRunner::deterministic();
     // Unordered programs give wrong results, and their assertions say so.
     std::panic::set_hook(Box::new(|_| ()));
     let mut raced = 0;
@@ -327,5 +334,34 @@ fn without_ordering_the_device_reports_races() -> Outcome {
     }
     drop(std::panic::take_hook());
     assert!(raced >= 15, "only {raced} of 20 programs raced");
+    Ok(())
+}
+
+/// One world runs `ROCM_RS_TEST_STEPS` steps, or else 20,000.
+fn eight_threads_keep_memory_flat() -> Outcome {
+    const THREADS: usize = 8;
+    const ROUNDS: usize = 10;
+    /// Bytes on the heap, and live vendor objects, however many steps have run. Most objects are
+    /// the recent events of streams, which a pool's spare blocks keep.
+    const BOUNDS: (usize, usize) = (1 << 20, 800);
+
+    let total = std::env::var("ROCM_RS_TEST_STEPS").map_or(Ok(20_000), |text| text.parse())?;
+    let each = usize::div_ceil(total, ROUNDS * THREADS);
+    let (world, mut runner) = (World::new()?, TestRunner::deterministic());
+    // The CPU device poisons each new handle's workspace, which is slow.
+    let is_quick = |step: &Step| !matches!(step.action, Action::ReplaceStream) || step.value < 3.0;
+    let strategy = steps(true, false);
+    let mut steps = std::iter::repeat_with(|| strategy.new_tree(&mut runner).unwrap().current())
+        .filter(is_quick);
+    for round in 1..=ROUNDS {
+        world.run_all(&[(); THREADS].map(|()| steps.by_ref().take(each).collect()))?;
+        Device::all()?.iter().try_for_each(Device::synchronize)?;
+        let (bytes, objects) = (CountingAllocator::live_bytes(), rocm_cpu::leaks().len());
+        println!(
+            "{bytes} bytes and {objects} objects after {} steps",
+            round * THREADS * each
+        );
+        assert!(bytes < BOUNDS.0 && objects < BOUNDS.1);
+    }
     Ok(())
 }
