@@ -90,11 +90,10 @@ impl LaunchConfig {
     #[inline]
     pub(super) fn check(&self, device: &Properties, kernel: &Attributes) -> Result<()> {
         let Self { grid, block, .. } = self;
-        let refuse = |message| Err(Error::new(ErrorKind::InvalidArgument, message));
         let (threads, most) = (self.block_size(), kernel.max_threads_per_block);
         let within = |size: &[u32; 3], limit: &[u32; 3]| (0..3).all(|i| size[i] <= limit[i]);
         if threads == 0 || threads > most || !within(block, &device.max_block_size) {
-            return refuse(format!(
+            return refuse(format_args!(
                 "a block of {block:?} is outside the limits: 1 to {most} threads for this \
                  kernel, and {:?} by axis",
                 device.max_block_size
@@ -110,12 +109,12 @@ impl LaunchConfig {
         }
         if !within(grid, &device.max_grid_size) {
             let most = device.max_grid_size;
-            return refuse(format!(
+            return refuse(format_args!(
                 "a grid of {grid:?} is past the device's limit of {most:?}"
             ));
         }
         if self.shared_bytes > kernel.max_dynamic_shared_memory {
-            return refuse(format!(
+            return refuse(format_args!(
                 "{} bytes of dynamic shared memory are past the limit of {}, beside the kernel's \
                  own {}",
                 self.shared_bytes, kernel.max_dynamic_shared_memory, kernel.static_shared_memory
@@ -123,4 +122,11 @@ impl LaunchConfig {
         }
         Ok(())
     }
+}
+
+/// Out of line, to keep a launch's code short.
+#[cold]
+#[inline(never)]
+fn refuse(message: std::fmt::Arguments<'_>) -> Result<()> {
+    Err(Error::new(ErrorKind::InvalidArgument, message))
 }
