@@ -13,13 +13,15 @@ use crate::order::{Access, Lane, Mode, Place, Release, Resource, Stamp, Uses, re
 use crate::runtime::{self, Handle, lock, output};
 use crate::{Buffer, Device, Element, Error, ErrorKind, Result, Stream, call, graph, thread};
 
-/// How many dropped buffers a pool keeps at hand, and how large each may be.
-const SPARE_BLOCKS: usize = 16;
-const SPARE_BYTES: usize = 16 << 20;
+/// How many dropped buffers a pool keeps at hand, their bytes in all, and the most for one.
+const SPARE_BLOCKS: usize = 64;
+const SPARE_BYTES: usize = 256 << 20;
+const LARGEST_SPARE: usize = 64 << 20;
+const LARGEST_ROUNDED: usize = 16 << 20;
 
 /// Rounds a small size up by less than a quarter, so that similar requests share their blocks.
 fn size_class(bytes: usize) -> usize {
-    if bytes > SPARE_BYTES {
+    if bytes > LARGEST_ROUNDED {
         return bytes;
     }
     bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(256))
@@ -53,8 +55,26 @@ struct Pool {
     raw: Resource<RawPool>,
     /// Frees what several streams were using, so that none of them waits for another.
     janitor: Stream,
-    /// Dropped buffers that a request of the same class can take with no call to HIP.
-    spare: Mutex<VecDeque<Block>>,
+    spare: Mutex<Spares>,
+}
+
+/// Dropped buffers that a request of the same class can take with no call to HIP, oldest first.
+#[derive(Default)]
+struct Spares {
+    blocks: VecDeque<Block>,
+    bytes: usize,
+}
+
+impl Spares {
+    fn remove(&mut self, index: usize) -> Option<Block> {
+        let block = self.blocks.remove(index)?;
+        self.bytes -= block.bytes;
+        Some(block)
+    }
+
+    fn is_overfull(&self) -> bool {
+        self.blocks.len() > SPARE_BLOCKS || self.bytes > SPARE_BYTES
+    }
 }
 
 struct RawPool(Handle<sys::ihipMemPoolHandle_t>);
@@ -267,7 +287,7 @@ impl MemoryPool {
                 })
             }
         };
-        let spare: usize = lock(&self.0.spare).iter().map(|block| block.bytes).sum();
+        let spare = lock(&self.0.spare).bytes;
         Ok(PoolUsage {
             used: (get(sys::hipMemPoolAttr::hipMemPoolAttrUsedMemCurrent)? as usize)
                 .saturating_sub(spare),
@@ -280,13 +300,13 @@ impl Pool {
     fn take_spare(&self, stream: &Stream, bytes: usize) -> Option<Block> {
         let mut spare = lock(&self.spare);
         let fits = |block: &Block| block.bytes == bytes && block.stream == *stream;
-        let index = spare.iter().rposition(fits)?;
+        let index = spare.blocks.iter().rposition(fits)?;
         spare.remove(index)
     }
 
     /// Says whether there were any.
     fn free_spares(&self) -> bool {
-        let spare = std::mem::take(&mut *lock(&self.spare));
+        let spare = std::mem::take(&mut *lock(&self.spare)).blocks;
         let any = !spare.is_empty();
         spare.into_iter().for_each(|block| self.free(block));
         any
@@ -334,18 +354,19 @@ impl Lease {
     pub(crate) fn end(self, uses: Uses) {
         let Self { pool, mut block } = self;
         block.uses = uses;
-        if block.bytes > SPARE_BYTES || !block.uses.is_confined_to(block.stream.timeline()) {
+        if block.bytes > LARGEST_SPARE || !block.uses.is_confined_to(block.stream.timeline()) {
             return pool.free(block);
         }
         let mut spare = lock(&pool.spare);
-        spare.push_back(block);
-        let oldest = if spare.len() > SPARE_BLOCKS {
-            spare.pop_front()
-        } else {
-            None
-        };
-        drop(spare);
-        oldest.into_iter().for_each(|block| pool.free(block));
+        spare.bytes += block.bytes;
+        spare.blocks.push_back(block);
+        while spare.is_overfull()
+            && let Some(oldest) = spare.remove(0)
+        {
+            drop(spare);
+            pool.free(oldest);
+            spare = lock(&pool.spare);
+        }
     }
 }
 

@@ -12,6 +12,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         usage_follows_buffers_and_trimming,
         isolated(neither_allocation_nor_drop_waits),
         cpu_only(a_steady_loop_makes_no_allocation_call),
+        cpu_only(few_blocks_and_bytes_stay_at_hand),
         pool_buffers_work_with_graphs,
         two_devices_cannot_share_a_pool,
         cpu_only(other_streams_follow_a_blocks_allocation_and_last_owner),
@@ -21,13 +22,18 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
 fn reuse_never_overtakes_a_reader() -> Outcome {
     let [a, b] = streams()?;
     let pool = MemoryPool::new(&a.device())?;
-    let mut results = a.zeros::<u32>(24)?;
-    // Enough sizes that some blocks go back to HIP, and readers on both streams.
+    let mut results = a.zeros::<u32>(120)?;
+    let mut held = Vec::new();
+    // Enough at once that some blocks go back to HIP, and readers on both streams.
     for (index, result) in results.chunks_mut(1)?.enumerate() {
         let scratch = pool.full(&a, (4 + index % 4) << (6 + index / 4 % 5), index as u32)?;
         [&a, &a, &a, &a, &a, &b][index % 6].copy(scratch.slice(..1)?, result)?;
+        held.push(scratch);
+        if index >= 90 {
+            held.clear();
+        }
     }
-    assert_eq!(b.download(&results)?, Vec::from_iter(0..24));
+    assert_eq!(b.download(&results)?, Vec::from_iter(0..120));
     Ok(())
 }
 
@@ -71,6 +77,8 @@ fn neither_allocation_nor_drop_waits() -> Outcome {
     for len in 1..20 {
         drop(pool.zeros::<u8>(&stream, 1 << len)?);
     }
+    let many: Result<Vec<_>, _> = (0..70).map(|_| pool.zeros::<u8>(&stream, 1)).collect();
+    drop(many?);
     gate.open();
     Ok(stream.synchronize()?)
 }
@@ -89,6 +97,23 @@ fn a_steady_loop_makes_no_allocation_call() -> Outcome {
         [2, 0]
     );
     assert_eq!(crate::support::event_calls(), 0);
+    Ok(())
+}
+
+fn few_blocks_and_bytes_stay_at_hand() -> Outcome {
+    let stream = stream()?;
+    let pool = MemoryPool::new(&stream.device())?;
+    let frees_after = |count, bytes| -> hip::Result<_> {
+        // SAFETY: nothing reads them.
+        let buffers = (0..count).map(|_| unsafe { pool.uninit::<u8>(&stream, bytes) });
+        drop(buffers.collect::<hip::Result<Vec<_>>>()?);
+        Ok(rocm_cpu::calls("hipFreeAsync"))
+    };
+    assert_eq!(frees_after(65, 1)?, 1);
+    assert_eq!(frees_after(1, (64 << 20) + 1)?, 2);
+    assert_eq!(frees_after(4, 64 << 20)?, 66);
+    stream.synchronize()?;
+    assert_eq!(pool.usage()?.used, 0);
     Ok(())
 }
 
