@@ -11,10 +11,14 @@ use crate::launch::Launcher;
 use crate::problem::Problem;
 use crate::{Algorithm, BlasLt, Matmul, Number, sys};
 
-/// Autotuning times each algorithm in this many turns, each about this long.
+/// Autotuning times each algorithm in this many turns.
 const TURNS: usize = 5;
-const TURN: Duration = Duration::from_millis(5);
-const MOST_RUNS_IN_A_TURN: u128 = 50;
+const MOST_RUNS_IN_A_TURN: u128 = 128;
+const SHORT_TURN: Duration = Duration::from_millis(5);
+/// The best few run again for long enough that the GPU's power limit sets its clock, as it does in
+/// sustained use. The fastest in a burst is not always the fastest then.
+const FINALISTS: usize = 3;
+const LONG_TURN: Duration = Duration::from_millis(100);
 
 /// An algorithm and its workspace, for products of `A` and `B` into `D` that have one set of
 /// shapes, strides and options. See [`BlasLt::plan`].
@@ -126,6 +130,9 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
     /// Times up to `count` algorithms on `matmul`, sorts them by their median time, and runs
     /// `matmul` with the fastest. It blocks. Give it real data: zeros run faster.
     ///
+    /// The first three are timed and sorted again under sustained load, which takes up to about
+    /// two seconds more, so their times may exceed those of the rest.
+    ///
     /// # Errors
     /// Those of [`Self::run`]; during graph capture; or if `matmul`
     /// [`accumulate`](Matmul::accumulate)s, since it is run many times.
@@ -142,27 +149,40 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
         }
         self.queue(&mut matmul)?;
         let mut algorithms = self.search(count)?.to_vec();
+        self.rank(&mut matmul, &mut algorithms, SHORT_TURN)?;
+        let finalists = algorithms.len().min(FINALISTS);
+        if finalists > 1 {
+            self.rank(&mut matmul, &mut algorithms[..finalists], LONG_TURN)?;
+        }
+        self.adopt(algorithms)?;
+        self.queue(&mut matmul)
+    }
+
+    /// Sorts `algorithms` by their median time in turns that each last about `turn`.
+    fn rank<const N: usize>(
+        &mut self,
+        matmul: &mut Matmul<'_, A, B, D, N>,
+        algorithms: &mut [Algorithm],
+        turn: Duration,
+    ) -> Result<()> {
         // They take turns, so that a drifting clock slows all alike.
         let mut times = vec![Vec::new(); algorithms.len()];
         for _ in 0..=TURNS {
             for (algorithm, times) in algorithms.iter().zip(&mut times) {
                 self.adopt(vec![*algorithm])?;
-                let fitting = |last: &Duration| TURN.as_nanos() / last.as_nanos().max(1);
-                let runs = times
-                    .last()
-                    .map_or(1, fitting)
-                    .clamp(1, MOST_RUNS_IN_A_TURN);
-                times.push(self.time(&mut matmul, runs as u32)?);
+                let fitting = |last: Duration| turn.as_nanos() / last.as_nanos().max(1);
+                let last = times.last().copied().or(algorithm.time);
+                let runs = last.map_or(1, fitting).clamp(1, MOST_RUNS_IN_A_TURN);
+                times.push(self.time(matmul, runs as u32)?);
             }
         }
         for (algorithm, times) in algorithms.iter_mut().zip(&mut times) {
-            // The first turn loads the kernel.
+            // The first turn loads the kernel, or warms the GPU.
             times[1..].sort();
             algorithm.time = Some(times[1 + TURNS / 2]);
         }
         algorithms.sort_by_key(Algorithm::time);
-        self.adopt(algorithms)?;
-        self.queue(&mut matmul)
+        Ok(())
     }
 
     fn time<const N: usize>(
