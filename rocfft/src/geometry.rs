@@ -97,12 +97,16 @@ impl<const N: usize> Layout<N> {
         Err(Error::new(ErrorKind::ShapeMismatch, message))
     }
 
+    /// Whether an array of this shape with `strides` has its elements in the same places.
+    pub(crate) fn has_strides(&self, strides: [isize; N]) -> bool {
+        (0..N).all(|axis| self.shape[axis] == 1 || strides[axis] == self.strides[axis])
+    }
+
     /// Checks that an array has exactly this layout's elements.
     pub(crate) fn check(&self, what: &str, shape: [usize; N], strides: [isize; N]) -> Result<()> {
         self.check_shape(what, shape)?;
         let planned = self.strides;
-        if self.extent == 0 || (0..N).all(|axis| shape[axis] == 1 || strides[axis] == planned[axis])
-        {
+        if self.extent == 0 || self.has_strides(strides) {
             return Ok(());
         }
         let message =

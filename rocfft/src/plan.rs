@@ -70,8 +70,9 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
 
     /// Transforms `input` into `output`, and leaves `input` as it is.
     ///
-    /// It works on a copy, so the input may have any strides, even overlapping ones. The first
-    /// call, and the first after a capture, allocates room for that copy, which the plan keeps.
+    /// The input may have any strides, even overlapping ones. It is copied first, unless it has
+    /// the planned strides and the library promises to keep it. rocFFT makes no such promise.
+    /// The first copy, and the first after a capture, allocates room, which the plan keeps.
     ///
     /// # Errors
     /// If a shape or the output's strides are not the plan's, an operand is on another device, or
@@ -88,9 +89,28 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
                 self.input.check_shape("input", plane.shape())?;
             }
             check(&self.output, "output", &output)?;
+            if !self.needs_copy(&input) {
+                // SAFETY: the types give the formats, the layouts have been checked, and the plan
+                // keeps its input.
+                return unsafe { self.route.executor.run_reading(input, output) };
+            }
             self.run_on_copy(input, output)
         };
         attempt().map_err(|error| self.explain(error))
+    }
+
+    /// Whether `input`, which has the planned shape, cannot be transformed where it lies.
+    fn needs_copy(&self, input: &Planes<TensorView<'_, I::Element, N>>) -> bool {
+        // A library may want real data aligned like complex data, as a copy is.
+        let alignment = size_of::<Complex<I::Real>>();
+        let fits = |plane: &TensorView<'_, I::Element, N>| {
+            self.input.has_strides(plane.strides())
+                && plane.as_raw().addr().is_multiple_of(alignment)
+        };
+        !self.route.executor.keeps_input
+            || self.route.is_detour
+            || self.input.extent == 0
+            || !input.iter().flatten().all(fits)
     }
 
     /// Transforms `input` into `output` without a copy, and leaves unspecified values in `input`.

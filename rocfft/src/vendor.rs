@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hip::interop::{Handle, Resource, Submission, output};
-use hip::{Buffer, Device, Element, Result, Stream, TensorViewMut, call};
+use hip::{Buffer, Device, Element, Result, Stream, TensorView, TensorViewMut, call};
 
 use crate::defects::{Table, Tables};
 use crate::format::Planes;
@@ -189,6 +189,8 @@ pub(crate) struct Executor {
     objects: Resource<Objects>,
     workspace: RefCell<Buffer<u8>>,
     pub(crate) stream: Stream,
+    /// Whether the library promises not to write to the input.
+    pub(crate) keeps_input: bool,
 }
 
 impl Executor {
@@ -218,7 +220,10 @@ impl Executor {
                 ))
             }?;
         }
+        let promise = sys::rocm_rs_fft_plan_keeps_input.get();
         Ok(Self {
+            // SAFETY: the plan is alive.
+            keeps_input: promise.is_ok_and(|keeps_input| unsafe { keeps_input(plan) }),
             objects,
             workspace: RefCell::new(workspace),
             stream: stream.clone(),
@@ -242,11 +247,41 @@ impl Executor {
         input: Planes<TensorViewMut<'_, I, N>>,
         output: Planes<TensorViewMut<'_, O, N>>,
     ) -> Result<()> {
-        let mut workspace = self.workspace.borrow_mut();
         let mut work = self.stream.submit()?;
+        let input = declare(input, |plane| work.write(plane))?;
+        // SAFETY: the caller's promise.
+        unsafe { self.finish(work, input, output) }
+    }
+
+    /// Queues the transform of an input that is only read.
+    ///
+    /// # Safety
+    /// As for [`Self::run`], and the plan [`keeps_input`](Self::keeps_input).
+    pub(crate) unsafe fn run_reading<I: Element, O: Element, const N: usize>(
+        &self,
+        input: Planes<TensorView<'_, I, N>>,
+        output: Planes<TensorViewMut<'_, O, N>>,
+    ) -> Result<()> {
+        let mut work = self.stream.submit()?;
+        let input = declare(input, |plane| Ok(work.read(plane)?.cast_mut()))?;
+        // SAFETY: the caller's promise.
+        unsafe { self.finish(work, input, output) }
+    }
+
+    /// # Safety
+    /// As for [`Self::run`], and `input` is declared to `work` for what the plan does to it.
+    unsafe fn finish<O: Element, const N: usize>(
+        &self,
+        work: Submission<'_>,
+        mut input: [*mut c_void; 2],
+        output: Planes<TensorViewMut<'_, O, N>>,
+    ) -> Result<()> {
+        let mut workspace = self.workspace.borrow_mut();
+        // Moved, so that it ends before the workspace's borrow does.
+        let mut work = work;
         work.uses(&self.objects)?;
         work.write(&mut *workspace)?;
-        let (mut input, mut output) = (declare(&mut work, input)?, declare(&mut work, output)?);
+        let mut output = declare(output, |plane| work.write(plane))?;
         let (plan, info) = (self.as_raw(), self.objects.info.0.get());
         // SAFETY: the caller's promise. All that the work touches has been declared, and no other
         // thread has the plan.
@@ -265,13 +300,13 @@ impl Executor {
     }
 }
 
-fn declare<'a, T: Element, const N: usize>(
-    work: &mut Submission<'a>,
-    planes: Planes<TensorViewMut<'a, T, N>>,
+fn declare<V, T>(
+    planes: Planes<V>,
+    mut address: impl FnMut(V) -> Result<*mut T>,
 ) -> Result<[*mut c_void; 2]> {
     let mut pointers = [ptr::null_mut(); 2];
     for (pointer, plane) in pointers.iter_mut().zip(planes.into_iter().flatten()) {
-        *pointer = work.write(plane)?.cast();
+        *pointer = address(plane)?.cast();
     }
     Ok(pointers)
 }

@@ -1,6 +1,6 @@
 //! Raw bindings to rocFFT, loaded at run time.
 //!
-//! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
+//! Each C function is a static [`Function`] of the same name, which resolves
 //! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
 //!
 //! # ROCm versions
@@ -13,9 +13,16 @@
 #[rustfmt::skip]
 mod generated;
 
-use rocm_core::{ErrorKind, Status};
+use rocm_core::{ErrorKind, Function, Library, Status};
 
 pub use generated::*;
+
+/// Whether executing a plan never writes to its input. ROCm has no such function: it is how a
+/// stand-in platform promises more than rocFFT does, so its absence means "no".
+#[allow(non_upper_case_globals)]
+pub static rocm_rs_fft_plan_keeps_input: Function<unsafe extern "C" fn(rocfft_plan) -> bool> =
+    // SAFETY: a stand-in exports it through this static, which checks the signature.
+    unsafe { Function::new(Library::Rocfft, "rocm_rs_fft_plan_keeps_input", None) };
 
 impl rocfft_status {
     /// A stand-in platform's answer to a request that it cannot serve. ROCm has no such status.

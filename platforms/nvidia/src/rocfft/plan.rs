@@ -22,7 +22,7 @@ pub(super) fn exports() -> Vec<Export> {
         rocfft_plan_description_destroy = destroy::<Description, _>,
         rocfft_plan_description_set_data_layout, rocfft_plan_description_set_scale_factor,
         rocfft_plan_create, rocfft_plan_destroy = destroy::<Plan, _>,
-        rocfft_plan_get_work_buffer_size,
+        rocfft_plan_get_work_buffer_size, rocm_rs_fft_plan_keeps_input,
     )
 }
 
@@ -92,6 +92,8 @@ pub(super) struct Plan {
     pub(super) cufft: c_int,
     pub(super) direction: c_int,
     pub(super) is_in_place: bool,
+    /// Out of place, cuFFT overwrites the input of complex-to-real transforms alone.
+    keeps_input: bool,
     /// The size of a complex number, to which cuFFT wants every operand aligned.
     pub(super) alignment: usize,
     pub(super) work_bytes: usize,
@@ -168,6 +170,7 @@ impl Description {
             cufft,
             direction,
             is_in_place,
+            keeps_input: !is_in_place && !output.is_real,
             alignment: 2 * width,
             work_bytes: 0,
             scale: None,
@@ -287,4 +290,9 @@ unsafe extern "C" fn rocfft_plan_get_work_buffer_size(
 ) -> rocfft_status {
     // SAFETY: the caller passes its plan and an out-parameter.
     answer(|| unsafe { crate::hip::put(out, object::<Plan>(handle)?.work_bytes) }.or(Err(INVALID)))
+}
+
+unsafe extern "C" fn rocm_rs_fft_plan_keeps_input(handle: rocfft_plan) -> bool {
+    // SAFETY: the caller passes its plan.
+    unsafe { object::<Plan>(handle) }.is_ok_and(|plan| plan.keeps_input)
 }
