@@ -1,11 +1,11 @@
-//! GEMM, copies and pool allocation, beside the direct vendor calls and cudarc.
+//! GEMM and copies, beside the direct vendor calls and cudarc.
 
 use std::sync::Arc;
 
 use cudarc::cublas::sys::{self as cublas, cublasOperation_t::CUBLAS_OP_N};
 use cudarc::cublas::{CudaBlas, Gemm, GemmConfig};
 use cudarc::driver::{CudaContext, CudaStream, sys as cuda};
-use rocm::hip::{Matrix, MemoryPool, Order, PinnedBuffer, bf16};
+use rocm::hip::{Matrix, Order, PinnedBuffer, bf16};
 use rocm::rocblas::Blas;
 
 use crate::measure::{Method, compare};
@@ -14,11 +14,10 @@ use crate::{Gpu, Outcome};
 pub(crate) fn run(gpu: &Gpu) -> Outcome {
     small_gemm(gpu)?;
     large_gemm(gpu)?;
-    copies(gpu)?;
-    pool(gpu)
+    copies(gpu)
 }
 
-fn untracked_stream() -> Outcome<Arc<CudaStream>> {
+pub(crate) fn untracked_stream() -> Outcome<Arc<CudaStream>> {
     let context = CudaContext::new(0)?;
     // SAFETY: each of its buffers is used on one stream, and outlives that stream's work.
     unsafe { context.disable_event_tracking() };
@@ -26,7 +25,7 @@ fn untracked_stream() -> Outcome<Arc<CudaStream>> {
 }
 
 /// A cuBLAS handle on our stream, for direct calls with the very same operands as ours.
-fn direct_handle(gpu: &Gpu) -> Outcome<CudaBlas> {
+pub(crate) fn direct_handle(gpu: &Gpu) -> Outcome<CudaBlas> {
     let blas = CudaBlas::new(gpu.cudarc_stream.clone())?;
     // SAFETY: on this platform our stream is a CUDA stream, and it outlives the handle.
     unsafe { cublas::cublasSetStream_v2(*blas.handle(), gpu.stream.as_raw().cast()) }.result()?;
@@ -103,16 +102,15 @@ fn small_gemm(gpu: &Gpu) -> Outcome {
     let cudarc = |stream| cudarc_gemm(stream, N as usize, &values, [1.0, 0.0]);
     compare(
         gpu,
-        "32x32 sgemm, host time per call (target: 1.03x)",
-        Method::ENQUEUE,
+        "queue a 32×32 sgemm",
+        Method::ENQUEUE.target(1.03),
         &mut [
             ("cublasSgemm", &mut direct),
             ("rocm", &mut || Ok(blas.gemm(1.0, &a, &b, 0.0, &mut c)?)),
             ("cudarc", &mut cudarc(&gpu.cudarc_stream)?),
             ("cudarc, tracking off", &mut cudarc(&untracked_stream()?)?),
         ],
-    )?;
-    Ok(())
+    )
 }
 
 fn large_gemm(gpu: &Gpu) -> Outcome {
@@ -157,10 +155,10 @@ fn large_gemm(gpu: &Gpu) -> Outcome {
         };
         Ok(status.result()?)
     };
-    let seconds = compare(
+    compare(
         gpu,
-        "8192^3 bf16 GEMM (target: 1.01x)",
-        Method::finished(120, 3),
+        "8192³ bf16 GEMM",
+        Method::finished(120, 3).target(1.01),
         &mut [
             ("cublasGemmEx", &mut direct),
             ("rocm", &mut || Ok(blas.gemm(1.0, &a, &b, 0.0, &mut c)?)),
@@ -174,12 +172,7 @@ fn large_gemm(gpu: &Gpu) -> Outcome {
                 )?,
             ),
         ],
-    )?;
-    println!(
-        "  rocm: {:.0} TFLOP/s",
-        2.0 * f64::from(N).powi(3) / seconds[1] / 1e12
-    );
-    Ok(())
+    )
 }
 
 fn copies(gpu: &Gpu) -> Outcome {
@@ -209,8 +202,8 @@ fn copies(gpu: &Gpu) -> Outcome {
     };
     compare(
         gpu,
-        "1 GiB within the device (target: 1.01x)",
-        Method::finished(50, 4),
+        "copy 1 GiB: within the device",
+        Method::finished(50, 4).target(1.01),
         &mut [
             ("cuMemcpyAsync", &mut direct(a.as_raw(), b.as_raw())),
             ("rocm", &mut || Ok(stream.copy(&a, &mut b)?)),
@@ -221,8 +214,8 @@ fn copies(gpu: &Gpu) -> Outcome {
     )?;
     compare(
         gpu,
-        "1 GiB from pinned memory (target: 1.01x)",
-        Method::finished(45, 1),
+        "copy 1 GiB: from pinned memory",
+        Method::finished(45, 1).target(1.01),
         &mut [
             ("cuMemcpyAsync", &mut direct(pinned.as_raw(), a.as_raw())),
             ("rocm", &mut || Ok(stream.copy(&pinned, &mut a)?)),
@@ -233,8 +226,8 @@ fn copies(gpu: &Gpu) -> Outcome {
     )?;
     compare(
         gpu,
-        "1 GiB to pinned memory (target: 1.01x)",
-        Method::finished(45, 1),
+        "copy 1 GiB: to pinned memory",
+        Method::finished(45, 1).target(1.01),
         &mut [
             ("cuMemcpyAsync", &mut direct(a.as_raw(), pinned.as_raw())),
             ("rocm", &mut || Ok(stream.copy(&a, &mut pinned)?)),
@@ -242,42 +235,5 @@ fn copies(gpu: &Gpu) -> Outcome {
                 Ok(theirs.memcpy_dtoh(&their_a, &mut their_pinned)?)
             }),
         ],
-    )?;
-    Ok(())
-}
-
-fn pool(gpu: &Gpu) -> Outcome {
-    let (pool, untracked) = (MemoryPool::new(&gpu.device)?, untracked_stream()?);
-    // Without a living allocation, CUDA's default pool gives its memory back at each wait.
-    let _anchor = untracked.alloc_zeros::<u8>(1)?;
-    let cases = [
-        ("16 KiB", 4096, 1),
-        ("100 sizes from 16 to 41 KiB", 4096, 100),
-        ("32 MiB", 8 << 20, 1),
-    ];
-    for (title, least, sizes) in cases {
-        let lengths = || (0..sizes).map(|size| least + 64 * size).cycle();
-        let (mut first, mut second, mut third) = (lengths(), lengths(), lengths());
-        let cudarc = |stream: &Arc<CudaStream>, len: Option<usize>| {
-            // SAFETY: nothing reads it.
-            Ok(unsafe { stream.alloc::<f32>(len.unwrap_or(0)) }.map(drop)?)
-        };
-        let mut ours = || {
-            // SAFETY: nothing reads it.
-            Ok(unsafe { pool.uninit::<f32>(&gpu.stream, second.next().unwrap_or(0)) }.map(drop)?)
-        };
-        compare(
-            gpu,
-            &format!("pool allocation and drop, {title} (target: 1x)"),
-            Method::ENQUEUE,
-            &mut [
-                ("cudarc, tracking off", &mut || {
-                    cudarc(&untracked, first.next())
-                }),
-                ("rocm", &mut ours),
-                ("cudarc", &mut || cudarc(&gpu.cudarc_stream, third.next())),
-            ],
-        )?;
-    }
-    Ok(())
+    )
 }

@@ -73,8 +73,8 @@ pub(crate) fn run(gpu: &Gpu) -> Outcome {
 
     compare(
         gpu,
-        "a launch with three buffers (target: at most 1.03x)",
-        Method::ENQUEUE,
+        "queue a launch with three buffers",
+        Method::ENQUEUE.target(1.03),
         &mut [
             ("cuLaunchKernel", &mut bare),
             ("rocm", &mut ours),

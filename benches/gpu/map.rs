@@ -46,35 +46,36 @@ fn call(gpu: &Gpu) -> Outcome {
     let rivals = &mut [("cuLaunchKernel", &mut bare as _), ("map", &mut ours as _)];
     compare(
         gpu,
-        "a cached map (target: at most 1.15x)",
-        Method::ENQUEUE,
+        "queue a cached map",
+        Method::ENQUEUE.target(1.15),
         rivals,
-    )?;
-    Ok(())
+    )
 }
 
-/// Prints the rate at which `work` reads and writes its `bytes`, beside that of a 1 GiB copy.
+/// Records the time that `work` takes for each GiB of the `bytes` that it reads and writes, beside
+/// a copy's. It should reach `share` of the copy's bandwidth.
 fn bandwidth(
     gpu: &Gpu,
     title: &str,
+    share: Option<f64>,
     bytes: usize,
     mut work: impl FnMut() -> rocm::Result<()>,
 ) -> Outcome {
     let stream = &gpu.stream;
     let (from, mut to) = (stream.full(GIB, 1u8)?, stream.zeros(GIB)?);
     let mut copy = || Ok(stream.copy(&from, &mut to)?);
+    let names = ["a copy, per GiB", "rocm"];
     let rivals = &mut [
-        ("copy of 1 GiB", &mut copy as _),
-        ("rocm", &mut (|| Ok(work()?)) as _),
+        (names[0], &mut copy as _),
+        (names[1], &mut (|| Ok(work()?)) as _),
     ];
-    let seconds = compare(gpu, title, Method::finished(10, 10), rivals)?;
-    let (copy, ours) = (2.0 * GIB as f64 / seconds[0], bytes as f64 / seconds[1]);
-    println!(
-        "  {:.0} GB/s, {:.1}% of the copy's {:.0}",
-        ours / 1e9,
-        100.0 * ours / copy,
-        copy / 1e9
-    );
+    let mut times = Method::finished(20, 10).sample(gpu, rivals)?;
+    for (own, bytes) in times.iter_mut().zip([2 * GIB, bytes]) {
+        own.iter_mut()
+            .for_each(|time| *time *= GIB as f64 / bytes as f64);
+    }
+    gpu.results
+        .record(title, share.map(f64::recip), &names, &times);
     Ok(())
 }
 
@@ -90,19 +91,19 @@ fn waves<W: Wide>(gpu: &Gpu) -> Outcome<Matrix<W>> {
 fn streaming(gpu: &Gpu) -> Outcome {
     let stream = &gpu.stream;
     let (x, mut y) = (waves::<f32>(gpu)?, waves::<f32>(gpu)?);
-    bandwidth(gpu, "map (target: 95%)", 2 * GIB, || {
+    bandwidth(gpu, "map over 1 GiB", Some(0.95), 2 * GIB, || {
         stream.map(&x, &mut y, |x| 2.0 * x + 1.0)
     })?;
-    bandwidth(gpu, "sum, to the host (target: 95%)", GIB, || {
+    bandwidth(gpu, "sum over 1 GiB, to the host", Some(0.95), GIB, || {
         stream.sum(&x).map(drop)
     })?;
     let mut sums = stream.zeros(x.rows())?;
-    bandwidth(gpu, "sum, on the device", GIB, || {
+    bandwidth(gpu, "sum over 1 GiB, left on the device", None, GIB, || {
         stream.reduce_into(Sum, &x, sums.slice_mut(..1)?, |x| x)
     })?;
     for axis in 0..2 {
-        let title = format!("sum along axis {axis} of {:?}", x.shape());
-        bandwidth(gpu, &title, GIB, || {
+        let title = format!("sums along axis {axis} of a row-major matrix");
+        bandwidth(gpu, &title, None, GIB, || {
             stream.reduce_axis(Sum, axis, &x, &mut sums, |x| x)
         })?;
     }
@@ -113,11 +114,12 @@ fn mx<W: Wide, E: MxElement>(gpu: &Gpu, wide: &str) -> Outcome {
     let (stream, mut values) = (&gpu.stream, waves::<W>(gpu)?);
     let mut blocks = MxMatrix::<E>::quantize(stream, &values)?;
     let bytes = GIB + blocks.element_bytes().len() + blocks.scale_bytes().len();
-    let title = format!("{wide} to MX {} (target: 85%)", E::FORMAT.name());
-    bandwidth(gpu, &title, bytes, || {
+    let title = format!("MX quantisation: {wide} to {}", E::FORMAT.name());
+    bandwidth(gpu, &title, Some(0.85), bytes, || {
         blocks.requantize(stream, &values, ScaleRule::Ocp)
     })?;
-    bandwidth(gpu, "and back", bytes, || {
+    let title = format!("MX dequantisation: {} to {wide}", E::FORMAT.name());
+    bandwidth(gpu, &title, None, bytes, || {
         blocks.dequantize_into(stream, &mut values)
     })
 }

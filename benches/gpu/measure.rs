@@ -13,15 +13,20 @@ pub(crate) struct Method {
     rounds: usize,
     calls: u32,
     until_done: bool,
+    target: Option<f64>,
 }
 
 impl Method {
-    /// The host's time to queue a call. The batches are short, so the queue never fills.
-    pub(crate) const ENQUEUE: Self = Self {
-        rounds: 400,
-        calls: 200,
-        until_done: false,
-    };
+    /// Batches that are short enough never to fill the queue.
+    pub(crate) const ENQUEUE: Self = Self::queued(1000, 200);
+
+    /// The host's time to queue a call, over `rounds` batches of `calls`.
+    pub(crate) const fn queued(rounds: usize, calls: u32) -> Self {
+        Self {
+            until_done: false,
+            ..Self::finished(rounds, calls)
+        }
+    }
 
     /// The time until the device has finished, over `rounds` batches of `calls`.
     pub(crate) const fn finished(rounds: usize, calls: u32) -> Self {
@@ -29,52 +34,68 @@ impl Method {
             rounds,
             calls,
             until_done: true,
+            target: None,
         }
+    }
+
+    /// The second rival should take at most `ratio` times as long as the first.
+    pub(crate) const fn target(mut self, ratio: f64) -> Self {
+        self.target = Some(ratio);
+        self
+    }
+
+    /// Each rival's seconds per call in each round.
+    pub(crate) fn sample(self, gpu: &Gpu, rivals: &mut [Rival<'_>]) -> Outcome<Vec<Vec<f64>>> {
+        take_turns(self.rounds, rivals.len(), |rival| {
+            let start = Instant::now();
+            (0..self.calls).try_for_each(|_| rivals[rival].1())?;
+            let queued = start.elapsed();
+            gpu.context.synchronize()?;
+            let took = match self.until_done {
+                true => start.elapsed(),
+                false => queued,
+            };
+            Ok(took.as_secs_f64() / f64::from(self.calls))
+        })
     }
 }
 
-pub(crate) fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+/// Numbers from 0 to 1, never 0, that are the same in every run.
+pub(crate) fn uniform(mut state: u64) -> impl FnMut() -> f32 {
+    move || {
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
+        ((state >> 40) + 1) as f32 / (1 << 24) as f32
+    }
 }
 
-/// Prints each rival's median seconds per call, and its median ratio to the first rival within
-/// a round, and returns the seconds. They take turns, so that drift hits all alike.
-pub(crate) fn compare(
-    gpu: &Gpu,
-    title: &str,
-    method: Method,
-    rivals: &mut [Rival<'_>],
-) -> Outcome<Vec<f64>> {
-    let warm_up = method.rounds.div_ceil(10);
-    let mut times = vec![Vec::new(); rivals.len()];
-    for round in 0..warm_up + method.rounds {
-        for turn in 0..rivals.len() {
-            let index = (round + turn) % rivals.len();
-            let start = Instant::now();
-            (0..method.calls).try_for_each(|_| rivals[index].1())?;
-            let queued = start.elapsed();
-            gpu.context.synchronize()?;
-            let took = if method.until_done {
-                start.elapsed()
-            } else {
-                queued
-            };
+/// What `time` gives for each rival in each round, after some rounds of warming up. Each round is
+/// shuffled, so that drift, and whatever one leaves behind for the next, hits all alike.
+pub(crate) fn take_turns(
+    rounds: usize,
+    rivals: usize,
+    mut time: impl FnMut(usize) -> Outcome<f64>,
+) -> Outcome<Vec<Vec<f64>>> {
+    let (warm_up, mut random) = (rounds.div_ceil(10), uniform(1));
+    let (mut order, mut times) = (Vec::from_iter(0..rivals), vec![Vec::new(); rivals]);
+    for round in 0..warm_up + rounds {
+        order.sort_by_cached_key(|_| random().to_bits());
+        for &rival in &order {
+            let seconds = time(rival)?;
             if round >= warm_up {
-                times[index].push(took.as_secs_f64() / f64::from(method.calls));
+                times[rival].push(seconds);
             }
         }
     }
-    println!("{title}");
-    let medians: Vec<f64> = times.iter().cloned().map(median).collect();
-    for (((name, _), own), seconds) in rivals.iter().zip(&times).zip(&medians) {
-        let ratio = median(
-            own.iter()
-                .zip(&times[0])
-                .map(|(own, first)| own / first)
-                .collect(),
-        );
-        println!("  {name:<28}{:>12.3} us{ratio:>9.3}x", seconds * 1e6);
-    }
-    Ok(medians)
+    Ok(times)
+}
+
+/// Times `rivals` in turns and records the result. The first is the yardstick, and the second is
+/// this project.
+pub(crate) fn compare(gpu: &Gpu, title: &str, method: Method, rivals: &mut [Rival<'_>]) -> Outcome {
+    let times = method.sample(gpu, rivals)?;
+    let names = Vec::from_iter(rivals.iter().map(|rival| rival.0));
+    gpu.results.record(title, method.target, &names, &times);
+    Ok(())
 }

@@ -15,12 +15,13 @@ mod ported {
 
 pub(crate) fn run(gpu: &Gpu) -> Outcome {
     let (mut ported, mut original) = (ported::launcher()?, original::launcher()?);
-    for (title, method) in [
-        ("queueing a launch with three slices", Method::ENQUEUE),
-        ("the same until done", Method::finished(100, 1000)),
+    for (case, method) in [
+        ("queued", Method::ENQUEUE),
+        ("until done", Method::finished(100, 1000)),
     ] {
-        let rivals = &mut [("port", &mut ported as _), ("cudarc", &mut original as _)];
-        compare(gpu, title, method, rivals)?;
+        let rivals = &mut [("cudarc", &mut original as _), ("port", &mut ported as _)];
+        let title = format!("a launch through the cudarc port: {case}");
+        compare(gpu, &title, method.target(1.0 / 1.3), rivals)?;
     }
     Ok(())
 }

@@ -1,16 +1,21 @@
-//! Large FFTs, beside cuFFT's own calls on the same memory and stream.
+//! Large FFTs, beside cuFFT's own calls for the same result, on the same memory and stream.
 
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
+use cudarc::cublas::sys as cublas;
 use cudarc::cufft::sys as cufft;
-use rocm::hip::{Complex32, Order, Tensor};
+use cudarc::driver::sys as cuda;
+use rocm::hip::{Complex32, Element, Order, Tensor};
 use rocm::rocfft::{Norm, Transform};
 
-use crate::measure::{Method, compare};
+use crate::calls::direct_handle;
+use crate::measure::{Method, compare, uniform};
 use crate::{Gpu, Outcome};
 
-const METHOD: Method = Method::finished(40, 10);
+const METHOD: Method = Method::finished(40, 10).target(1.01);
+const KEEPING: &str = "FFT that keeps its input";
+const OVERWRITING: &str = "FFT that gives up its input";
 
 pub(crate) fn run(gpu: &Gpu) -> Outcome {
     complex(gpu, [1 << 24], 0)?;
@@ -48,64 +53,113 @@ impl Drop for Direct {
     }
 }
 
-/// Transforms along the axes from `first` on. The data is zero, which stays finite.
-fn complex<const N: usize>(gpu: &Gpu, shape: [usize; N], first: usize) -> Outcome {
-    let stream = &gpu.stream;
-    let zeros = || Tensor::<Complex32, N>::zeroed(stream, shape, Order::RowMajor);
-    let arrays = std::cell::RefCell::new((zeros()?, zeros()?));
-    let (from, to) = (
-        arrays.borrow().0.as_raw().cast(),
-        arrays.borrow().1.as_raw().cast(),
-    );
+fn array<T: Element, const N: usize>(
+    gpu: &Gpu,
+    shape: [usize; N],
+    value: impl FnMut() -> T,
+) -> Outcome<(Vec<T>, Tensor<T, N>)> {
+    let values = Vec::from_iter(std::iter::repeat_with(value).take(shape.iter().product()));
+    let array = Tensor::new(gpu.stream.upload(&values)?, shape, Order::RowMajor)?;
+    Ok((values, array))
+}
 
-    let batch = shape[..first].iter().product();
+fn versus(
+    gpu: &Gpu,
+    title: &str,
+    (name, mut direct): (&str, impl FnMut() -> Outcome),
+    mut ours: impl FnMut() -> rocm::Result<()>,
+) -> Outcome {
+    let mut ours = || Ok(ours()?);
+    compare(
+        gpu,
+        title,
+        METHOD,
+        &mut [(name, &mut direct), ("rocm", &mut ours)],
+    )
+}
+
+fn check_kept<T: Element + PartialEq, const N: usize>(
+    gpu: &Gpu,
+    input: &Tensor<T, N>,
+    values: &[T],
+) -> Outcome {
+    let is_kept = gpu.stream.download(input)? == values;
+    Ok(is_kept.then_some(()).ok_or("an FFT changed its input")?)
+}
+
+/// Transforms along the axes from `first` on.
+fn complex<const N: usize>(gpu: &Gpu, shape: [usize; N], first: usize) -> Outcome {
+    let (stream, mut random) = (&gpu.stream, uniform(1));
+    let (values, mut input) = array(gpu, shape, || Complex32::new(random(), random()))?;
+    let mut output = Tensor::<Complex32, N>::zeroed(stream, shape, Order::RowMajor)?;
+    let (from, to) = (input.as_raw().cast(), output.as_raw().cast());
+
+    let batch: usize = shape[..first].iter().product();
     let direct = Direct::new(gpu, &shape[first..], batch, cufft::cufftType::CUFFT_C2C)?;
+    // SAFETY: both arrays have the plan's size, and all their work is on one stream.
+    let exec = || Ok(unsafe { cufft::cufftExecC2C(direct.0, from, to, -1) }.result()?);
+    // cuFFT cannot scale.
+    let (blas, len) = (direct_handle(gpu)?, values.len());
+    let factor = ((len / batch) as f32).sqrt().recip();
+    let exec_and_scale = || {
+        exec()?;
+        // SAFETY: as above.
+        let status =
+            unsafe { cublas::cublasCsscal_v2(*blas.handle(), len as c_int, &factor, to.cast(), 1) };
+        Ok(status.result()?)
+    };
+
     let transform = Transform::new(shape).axes(first..N);
     let plain = transform.fft::<f32>(stream)?;
     let scaled = transform.norm(Norm::Ortho).fft::<f32>(stream)?;
-    let run = |plan: &rocm::rocfft::Plan<Complex32, Complex32, N>, preserve| {
-        let (input, output) = &mut *arrays.borrow_mut();
-        Ok(match preserve {
-            true => plan.run(&*input, output),
-            false => plan.run_overwriting(input, output),
-        }?)
-    };
-    // SAFETY: both arrays have the plan's size, and all their work is on one stream.
-    let mut vendor = || Ok(unsafe { cufft::cufftExecC2C(direct.0, from, to, -1) }.result()?);
-    let title = format!("complex f32 {shape:?}, from axis {first}");
-    compare(
+    let title = |figure| format!("{figure}: complex {shape:?} from axis {first}");
+    versus(gpu, &title(KEEPING), ("cuFFT", exec), || {
+        plain.run(&input, &mut output)
+    })?;
+    versus(
         gpu,
-        &title,
-        METHOD,
-        &mut [
-            ("cufftExecC2C", &mut vendor),
-            ("run_overwriting", &mut || run(&plain, false)),
-            ("run, which copies", &mut || run(&plain, true)),
-            ("run_overwriting, scaled", &mut || run(&scaled, false)),
-        ],
+        &title("scaled FFT"),
+        ("cuFFT, then cublasCsscal", exec_and_scale),
+        || scaled.run(&input, &mut output),
     )?;
-    Ok(())
+    check_kept(gpu, &input, &values)?;
+    versus(gpu, &title(OVERWRITING), ("cuFFT", exec), || {
+        plain.run_overwriting(&mut input, &mut output)
+    })
 }
 
 fn real(gpu: &Gpu, shape: [usize; 2]) -> Outcome {
-    let plan = Transform::new(shape).rfft::<f32>(&gpu.stream)?;
+    let (stream, transform) = (&gpu.stream, Transform::new(shape));
+    let forward = transform.rfft::<f32>(stream)?;
+    let (values, mut signal) = array(gpu, shape, uniform(1))?;
+    let zeros = || Tensor::<Complex32, 2>::zeroed(stream, forward.output_shape(), Order::RowMajor);
+    let (mut spectrum, spare) = (zeros()?, zeros()?);
+    let (reals, complexes, copy) = (signal.as_raw(), spectrum.as_raw(), spare.as_raw());
+
     let direct = Direct::new(gpu, &shape, 1, cufft::cufftType::CUFFT_R2C)?;
-    let mut input = Tensor::zeroed(&gpu.stream, shape, Order::RowMajor)?;
-    let mut output =
-        Tensor::<Complex32, 2>::zeroed(&gpu.stream, plan.output_shape(), Order::RowMajor)?;
-    let (from, to) = (input.as_raw(), output.as_raw().cast());
-    // SAFETY: both arrays have the plan's size, and all their work is on one stream.
-    let mut vendor = || Ok(unsafe { cufft::cufftExecR2C(direct.0, from, to) }.result()?);
-    let mut ours = || Ok(plan.run_overwriting(&mut input, &mut output)?);
-    let title = format!("real f32 {shape:?}");
-    compare(
-        gpu,
-        &title,
-        METHOD,
-        &mut [
-            ("cufftExecR2C", &mut vendor),
-            ("run_overwriting", &mut ours),
-        ],
-    )?;
-    Ok(())
+    // SAFETY: the arrays have the plan's sizes, and all their work is on one stream.
+    let exec = || Ok(unsafe { cufft::cufftExecR2C(direct.0, reals, complexes.cast()) }.result()?);
+    let title = |figure| format!("{figure}: real {shape:?}");
+    versus(gpu, &title(KEEPING), ("cuFFT", exec), || {
+        forward.run(&signal, &mut spectrum)
+    })?;
+    check_kept(gpu, &signal, &values)?;
+    versus(gpu, &title(OVERWRITING), ("cuFFT", exec), || {
+        forward.run_overwriting(&mut signal, &mut spectrum)
+    })?;
+
+    // This way round cuFFT overwrites its input, so whoever wants to keep that copies it.
+    let inverse = transform.norm(Norm::None).irfft::<f32>(stream)?;
+    let direct = Direct::new(gpu, &shape, 1, cufft::cufftType::CUFFT_C2R)?;
+    let bytes = spare.len() * size_of::<Complex32>();
+    // SAFETY: as above.
+    let copy_and_exec = || unsafe {
+        cuda::cuMemcpyAsync(copy as u64, complexes as u64, bytes, stream.as_raw().cast())
+            .result()?;
+        Ok(cufft::cufftExecC2R(direct.0, copy.cast(), reals).result()?)
+    };
+    let title = format!("inverse real FFT that keeps its input: {shape:?}");
+    versus(gpu, &title, ("a copy, then cuFFT", copy_and_exec), || {
+        inverse.run(&spectrum, &mut signal)
+    })
 }

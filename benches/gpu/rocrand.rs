@@ -68,12 +68,11 @@ fn fill<T: Element>(
     let start = buffer.as_raw();
     compare(
         gpu,
-        &format!("{title}, {LEN} values"),
-        Method::finished(40, 10),
+        &format!("random fill of 2²⁶ values: {title}"),
+        Method::finished(40, 10).target(1.01),
         &mut [
             ("cuRAND", &mut || Ok(vendor(start).result()?)),
             ("rocrand", &mut || Ok(ours(&mut buffer)?)),
         ],
-    )?;
-    Ok(())
+    )
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use cudarc::cusparse::sys as cu;
 use rocm::rocsparse::{CsrMatrix, Operation, Sparse};
 
-use crate::measure::{Method, compare};
+use crate::measure::{Method, compare, take_turns};
 use crate::{Gpu, Outcome};
 
 /// The entries in each row.
@@ -26,28 +26,28 @@ fn band(rows: usize) -> (Vec<i32>, Vec<i32>) {
 
 /// Only the last index is wrong, so that all of them are checked and nothing is uploaded.
 fn validation(gpu: &Gpu) -> Outcome {
-    println!("validating CSR, for each entry");
-    let mut first = None;
-    for rows in [1 << 10, 1 << 13, 1 << 16, 1 << 19] {
+    let names = [
+        "16 Ki entries",
+        "8 Mi entries",
+        "1 Mi entries",
+        "128 Ki entries",
+    ];
+    let bands = [1 << 10, 1 << 19, 1 << 16, 1 << 13].map(|rows| {
         let (offsets, mut columns) = band(rows);
         columns[rows * WIDTH - 1] = -1;
-        let mut best = f64::INFINITY;
-        for _ in 0..5 {
-            let start = Instant::now();
-            let built =
-                CsrMatrix::<f32>::from_arrays(&gpu.stream, [rows; 2], &offsets, &columns, &[]);
-            best = best.min(start.elapsed().as_secs_f64() / columns.len() as f64);
-            if !built.is_err_and(|error| error.kind() == rocm::ErrorKind::OutOfBounds) {
-                return Err("validation missed the wrong index".into());
+        (rows, offsets, columns)
+    });
+    let times = take_turns(20, bands.len(), |rival| {
+        let ((rows, offsets, columns), start) = (&bands[rival], Instant::now());
+        match CsrMatrix::<f32>::from_arrays(&gpu.stream, [*rows; 2], offsets, columns, &[]) {
+            Err(error) if error.kind() == rocm::ErrorKind::OutOfBounds => {
+                Ok(start.elapsed().as_secs_f64() / columns.len() as f64)
             }
+            _ => Err("validation missed the wrong index".into()),
         }
-        let ratio = best / *first.get_or_insert(best);
-        println!(
-            "  {:>9} entries{:>23.3} ns{ratio:>9.3}x",
-            columns.len(),
-            best * 1e9
-        );
-    }
+    })?;
+    gpu.results
+        .record("validating CSR, per entry", None, &names, &times);
     Ok(())
 }
 
@@ -143,11 +143,10 @@ fn spmv(gpu: &Gpu, rows: usize) -> Outcome {
         })
     };
     let mut ours = || Ok(plan.run(1.0, &a, &x, 0.0, &mut y)?);
-    let title = format!("SpMV in f64 with a {structure}");
     compare(
         gpu,
-        &title,
-        Method::finished(40, 50),
+        "SpMV in f64, 32 Mi entries",
+        Method::finished(40, 50).target(1.01),
         &mut [("cusparseSpMV", &mut direct), ("SpmvPlan::run", &mut ours)],
     )?;
     // SAFETY: the work is done, and nothing uses the objects again.
