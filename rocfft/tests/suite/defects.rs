@@ -1,6 +1,6 @@
 //! Transforms that rocFFT gets wrong if it is given them as they are, and the plan's copies.
 
-use hip::{Complex32, ErrorKind, Matrix};
+use hip::{Complex32, ErrorKind, Matrix, TensorView};
 use rocfft::{Planar, Transform};
 use testkit::{Outcome, assert_error};
 
@@ -14,6 +14,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         interleaved_signals_of_prime_length,
         real_plan_after_a_complex_one,
         planar_detour,
+        kept_inputs_wherever_they_lie,
         beyond_32_bits,
         isolated(replay_amid_a_run).cpu_only(),
     ]
@@ -70,6 +71,21 @@ fn planar_detour() -> Outcome {
     let (mut re, mut im) = (Matrix::zeros(&stream, 2, 2)?, Matrix::zeros(&stream, 2, 2)?);
     plan.run(&signal, [re.view_mut(), im.view_mut()])?;
     assert_eq!(stream.download(&re)?, [3.0, -1.0, 8.0, -2.0]);
+    Ok(())
+}
+
+/// Only the first can do without a copy: the others are not aligned, or not laid out as planned.
+fn kept_inputs_wherever_they_lie() -> Outcome {
+    let (stream, values) = (stream()?, [1.0, 2.0, 4.0, 8.0]);
+    let plan = Transform::new([2]).rfft::<f32>(&stream)?;
+    let (x, mut y) = (stream.upload(&values)?, stream.zeros::<Complex32>(2)?);
+    for (start, step) in [(0, 1), (1, 1), (0, 2)] {
+        let input = TensorView::with_strides(x.slice(start..)?, [2], [step as isize])?;
+        plan.run(input, &mut y)?;
+        let (a, b) = (values[start], values[start + step]);
+        assert_eq!(stream.download(&y)?, [(a + b).into(), (a - b).into()]);
+    }
+    assert_eq!(stream.download(&x)?, values);
     Ok(())
 }
 
