@@ -71,10 +71,11 @@ fn compile_all(folder: &Path, wanted: &[String]) -> Result {
             }
             Err(error) => {
                 let text = error.to_string();
-                let first = text
-                    .lines()
-                    .find(|line| line.contains("error:"))
-                    .unwrap_or(&text);
+                let first = text.lines().find(|line| line.contains("error:"));
+                // hiprtc's temporary folder says nothing.
+                let first = first.map_or(&*text, |line| {
+                    line.rsplit_once("/input/").map_or(line, |it| it.1)
+                });
                 println!(
                     "FAILED    {name}.cu: {}",
                     if missing.contains(&&*name) {

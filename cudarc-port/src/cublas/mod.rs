@@ -1,5 +1,6 @@
 //! Dense linear algebra, on the `rocblas` crate.
 
+mod grouped;
 pub mod result;
 pub mod safe;
 

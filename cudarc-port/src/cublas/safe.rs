@@ -3,20 +3,20 @@
 use std::ffi::{c_int, c_longlong};
 use std::sync::{Arc, Mutex};
 
-use half::{bf16, f16};
 use hip::storage::Storage;
 use hip::{Element, Span, Strided};
 use rocblas::{Blas, Multiply, Real};
 
+pub use super::grouped::*;
 use super::result::CublasError;
 use super::sys::{self, State, cublasContext, cublasOperation_t, cublasPointerMode_t};
 use crate::blas_types::Matrices;
-use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, input, output};
+use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, input, output};
 use crate::lock;
 use crate::status::WithStatus;
-use crate::status::{invalid, size};
+use crate::status::size;
 
-type Result<T = ()> = std::result::Result<T, CublasError>;
+pub(super) type Result<T = ()> = std::result::Result<T, CublasError>;
 
 /// rocBLAS on one stream. Threads take turns with it.
 #[derive(Debug)]
@@ -87,7 +87,7 @@ impl CudaBlas {
         Ok(lock(&self.context.0).pointer_mode)
     }
 
-    fn multiply<T: Multiply>(
+    pub(super) fn multiply<T: Multiply>(
         &self,
         config: StridedBatchedConfig<T::Factor>,
         a: &impl DevicePtr<T>,
@@ -177,7 +177,7 @@ pub struct StridedBatchedConfig<T> {
     pub stride_c: c_longlong,
 }
 
-fn single<T>(gemm: GemmConfig<T>) -> StridedBatchedConfig<T> {
+pub(super) fn single<T>(gemm: GemmConfig<T>) -> StridedBatchedConfig<T> {
     StridedBatchedConfig {
         gemm,
         batch_size: 1,
@@ -357,157 +357,6 @@ impl<T: Real> Asum<T> for CudaBlas {
         let x = input(x, &self.stream).status()?;
         let x = vector("x", x.get::<T>().status()?, len, cfg.incx.max(1)).status()?;
         *result = self.with_rocblas(|blas| blas.asum::<T>(x)).status()?;
-        Ok(())
-    }
-}
-
-/// An element of a grouped product: `f16` or `bf16`.
-pub trait GroupedGemmDtype: DeviceRepr {
-    /// The type of the scalars and sums.
-    type ComputeType: DeviceRepr + Copy;
-
-    /// Its name in C.
-    fn data_type() -> sys::cudaDataType_t;
-
-    /// The name of [`Self::ComputeType`] in C.
-    fn compute_type() -> sys::cublasComputeType_t;
-}
-
-macro_rules! grouped {
-    ($($type:ty: $name:ident),*) => {$(
-        impl GroupedGemmDtype for $type {
-            type ComputeType = f32;
-
-            fn data_type() -> sys::cudaDataType_t {
-                sys::cudaDataType_t::$name
-            }
-
-            fn compute_type() -> sys::cublasComputeType_t {
-                sys::cublasComputeType_t::CUBLAS_COMPUTE_32F
-            }
-        }
-    )*};
-}
-
-grouped!(f16: CUDA_R_16F, bf16: CUDA_R_16BF);
-
-/// The fields of a [`GemmConfig`] for each group, and in `problem_sizes` its number of products.
-#[derive(Debug)]
-#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
-pub struct GroupedGemmConfig<T: GroupedGemmDtype> {
-    pub transas: Vec<cublasOperation_t>,
-    pub transbs: Vec<cublasOperation_t>,
-    pub ms: Vec<usize>,
-    pub ns: Vec<usize>,
-    pub ks: Vec<usize>,
-    pub alphas: Vec<T::ComputeType>,
-    pub betas: Vec<T::ComputeType>,
-    pub ldas: Vec<usize>,
-    pub ldbs: Vec<usize>,
-    pub ldcs: Vec<usize>,
-    pub problem_sizes: Vec<usize>,
-}
-
-impl<T: GroupedGemmDtype> GroupedGemmConfig<T> {
-    /// The number of groups.
-    pub fn group_count(&self) -> usize {
-        self.problem_sizes.len()
-    }
-
-    /// The number of products.
-    pub fn problem_count(&self) -> usize {
-        self.problem_sizes
-            .iter()
-            .fold(0, |sum, &count| sum.saturating_add(count))
-    }
-
-    /// # Panics
-    /// Unless every field has an element for each group.
-    pub fn validate(&self) {
-        self.check().expect("the groups do not agree");
-    }
-
-    fn check(&self) -> hip::Result<()> {
-        let sizes = [
-            &self.ms, &self.ns, &self.ks, &self.ldas, &self.ldbs, &self.ldcs,
-        ]
-        .map(Vec::len);
-        let others = [
-            self.transas.len(),
-            self.transbs.len(),
-            self.alphas.len(),
-            self.betas.len(),
-        ];
-        let groups = self.group_count();
-        let odd = sizes.into_iter().chain(others).find(|&len| len != groups);
-        odd.map_or(Ok(()), |len| {
-            Err(invalid(format_args!(
-                "a field has {len} elements for {groups} groups"
-            )))
-        })
-    }
-
-    fn group(&self, index: usize) -> hip::Result<GemmConfig<T::ComputeType>> {
-        let int = |sizes: &[usize]| {
-            c_int::try_from(sizes[index])
-                .map_err(|_| invalid(format_args!("the size {} is too large", sizes[index])))
-        };
-        Ok(GemmConfig {
-            transa: self.transas[index],
-            transb: self.transbs[index],
-            m: int(&self.ms)?,
-            n: int(&self.ns)?,
-            k: int(&self.ks)?,
-            alpha: self.alphas[index],
-            lda: int(&self.ldas)?,
-            ldb: int(&self.ldbs)?,
-            beta: self.betas[index],
-            ldc: int(&self.ldcs)?,
-        })
-    }
-}
-
-/// Products of several shapes.
-pub trait GroupedGemm<T: GroupedGemmDtype> {
-    /// Queues them one after another, up to the first that fails.
-    ///
-    /// # Safety
-    /// It asks for nothing.
-    unsafe fn grouped_gemm<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
-        &self,
-        config: GroupedGemmConfig<T>,
-        a_slices: &[&A],
-        b_slices: &[&B],
-        c_slices: &mut [&mut C],
-    ) -> Result;
-}
-
-impl<T: GroupedGemmDtype + Multiply<Factor = T::ComputeType>> GroupedGemm<T> for CudaBlas {
-    unsafe fn grouped_gemm<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
-        &self,
-        config: GroupedGemmConfig<T>,
-        a_slices: &[&A],
-        b_slices: &[&B],
-        c_slices: &mut [&mut C],
-    ) -> Result {
-        config.check().status()?;
-        let (lens, count) = (
-            [a_slices.len(), b_slices.len(), c_slices.len()],
-            config.problem_count(),
-        );
-        if lens != [count; 3] {
-            return Err(invalid(format_args!(
-                "{count} products have {lens:?} operands"
-            )))
-            .status();
-        }
-        let mut operands = a_slices.iter().zip(b_slices).zip(c_slices);
-        for (index, &count) in config.problem_sizes.iter().enumerate() {
-            let group = single(config.group(index).status()?);
-            for ((a, b), c) in operands.by_ref().take(count) {
-                self.multiply(group, *a, *b, *c)?;
-            }
-        }
         Ok(())
     }
 }

@@ -14,6 +14,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         fp8_decodes,
         fp8_encodes,
         integers,
+        saturating_bytes,
         standard_headers_exist
     ]
 }
@@ -156,17 +157,16 @@ fn fp8_encodes() -> Outcome {
 
 fn integers() -> Outcome {
     let body = "data[0] = sizeof(int8_t) + sizeof(uint16_t) * 10 + sizeof(int32_t) * 100 + sizeof(uint64_t) * 1000;
-        data[1] = __dp4a(data[1], 0x01020304, 5);
-        data[2] = __vsubss4(data[2], 0x01ff0001);";
-    // SAFETY: the kernel uses 3 elements.
+        data[1] = __dp4a(data[1], 0x01020304, 5);";
+    // SAFETY: the kernel uses 2 elements.
     let found = unsafe {
         run(
             kernel("#include <stdint.h>", "int", body)?,
             1,
-            &[0, 0x01ff_0002, 0x807f_0503u32],
+            &[0, 0x01ff_0002],
         )
     }?;
-    assert_eq!(found, [8421, 12, 0x807f_0502]);
+    assert_eq!(found, [8421, 12]);
     // NVRTC has none of them at first, so programs bring their own.
     kernel(
         "typedef long long int64_t;\ntypedef unsigned uint32_t;\n#define INFINITY 1e30f",
@@ -174,6 +174,14 @@ fn integers() -> Outcome {
         "",
     )
     .map(drop)
+}
+
+fn saturating_bytes() -> Outcome {
+    let ptx = kernel("", "unsigned", "*data = __vsubss4(*data, 0x01ff0001);")?;
+    // SAFETY: the kernel uses 1 element.
+    let found = unsafe { run(ptx, 1, &[0x807f_0503u32]) }?;
+    assert_eq!(found, [0x807f_0502]);
+    Ok(())
 }
 
 fn standard_headers_exist() -> Outcome {

@@ -117,15 +117,15 @@ fn options_reach_the_compiler() -> Outcome {
     let folder = tempfile::Builder::new().prefix("a b;$c").tempdir()?;
     std::fs::write(
         folder.path().join("own.h"),
-        "#include <stdint.h>\nT plain(T x) { return x + A * B; }",
+        "#include <stdint.h>\nWORD plain(WORD x) { return x + ONE * OTHER; }",
     )?;
     let options = CompileOptions {
         include_paths: vec![folder.path().display().to_string()],
         options: [
             "-D",
-            "A=3",
-            "-DT=int",
-            "--define-macro=B=(1 + 1)",
+            "ONE=3",
+            "-DWORD=int",
+            "--define-macro=OTHER=(1 + 1)",
             "-DVALUE=plain(1)",
             "--pre-include=own.h",
             "-default-device",

@@ -27,13 +27,9 @@ fn transcript(mut command: Command) -> Result<String> {
     Ok(format!("{}\n({status})", String::from_utf8_lossy(&bytes)))
 }
 
-/// The names of the cases that the program lists with `options`.
-fn list(launcher: &Launcher<'_>, options: &[&str]) -> Result<Vec<String>> {
-    let listing = cargo::output(
-        Command::new(launcher.folder.join(CASES))
-            .arg("--list")
-            .args(options),
-    )?;
+/// The names of the cases in the program.
+fn list(launcher: &Launcher<'_>) -> Result<Vec<String>> {
+    let listing = cargo::output(Command::new(launcher.folder.join(CASES)).arg("--list"))?;
     let name = |line: &str| {
         Some(
             line.strip_prefix(PREFIX)?
@@ -83,12 +79,20 @@ fn verdict<'a>(output: &'a str, name: &str) -> Option<(bool, &'a str)> {
     let (_, rest) = output.split_once(&format!("test {PREFIX}{name} "))?;
     let ends =
         [&format!("test {PREFIX}"), "\ntest result: ", "\nfailures:"].map(|next| rest.find(next));
-    let own = &rest[..ends.into_iter().flatten().min().unwrap_or(rest.len())];
+    let end = ends.into_iter().flatten().min();
+    // A kernel's output may surround the harness's word.
+    let own = &rest[..end.unwrap_or(rest.len())];
     Some((
-        own.lines()
-            .any(|line| line == "ok" || line.ends_with("... ok")),
+        end.is_some() && own.contains("ok") && !own.contains("FAILED"),
         own,
     ))
+}
+
+/// The end of a case's output, which may have a line from each thread.
+fn tail(text: &str) -> &str {
+    text.rmatch_indices('\n')
+        .nth(30)
+        .map_or(text, |(start, _)| &text[start..])
 }
 
 /// Runs `names` in one process, and in another after each that ends its own.
@@ -113,7 +117,7 @@ fn run_all(
             };
             match passed {
                 true => println!("passed  {name}"),
-                false => println!("FAILED  {name} {text}"),
+                false => println!("FAILED  {name} {}", tail(text)),
             }
             results.insert((*name).to_owned(), passed);
             false
@@ -126,7 +130,7 @@ fn run_all(
 /// Runs the cases that apply, prints the counts, and says whether all passed.
 pub(super) fn run(launcher: &Launcher<'_>, filter: &[String]) -> Result<bool> {
     let facts = facts(launcher)?;
-    let (mut names, alone) = (list(launcher, &[])?, list(launcher, &["--ignored"])?);
+    let mut names = list(launcher)?;
     names.extend(
         std::fs::read_to_string(launcher.folder.join(UNBUILT))?
             .lines()
@@ -143,8 +147,8 @@ pub(super) fn run(launcher: &Launcher<'_>, filter: &[String]) -> Result<bool> {
     for name in &names {
         match exemptions::reason(name, holds) {
             Some(reason) => exempt.entry(reason).or_default().push(name),
-            // cudarc ignores the tests that need a process or a machine of their own.
-            None if alone.contains(name) => groups.push(vec![&**name]),
+            // It leaves the device faulted.
+            None if name.ends_with("device_side_assert") => groups.push(vec![&**name]),
             None => groups[0].push(name),
         }
     }
@@ -169,7 +173,7 @@ mod tests {
 
     #[test]
     fn only_a_case_that_says_so_has_passed() {
-        let output = "test suite::a ... ok\ntest suite::b ... noise\nok\ntest suite::c ... FAILED\n\
+        let output = "test suite::a ... ok\ntest suite::b ... noiseok\ntest suite::c ... FAILED\n\
             test suite::d - should panic ... ok\ntest suite::e ... \n(signal: 6)";
         let passed = |name| verdict(output, name).map(|(passed, _)| passed);
         let expected = [

@@ -15,39 +15,48 @@ use When::{Always, Fact, Unbuildable};
 const PRIVATE: &str = "it needs cudarc's private fields or methods";
 const PTX: &str = "it loads PTX";
 const TIMED: &str = "it times a GPU's hardware";
+const SINE: &str = "it expects NVIDIA's sinf(1), which is one bit above the correctly rounded one";
 const TWO: &str = "it needs two GPUs";
 const SLOW: &str = "its kernel loops 10^9 times, which no emulator finishes";
 
-/// The start of the cases' names, when they do not apply, and why.
+/// A case's name, or the start of some with `*`, when they do not apply, and why.
 #[rustfmt::skip]
 const EXEMPTIONS: &[(&str, When, &str)] = &[
     ("example_08_cupti", Unbuildable, "its module is not offered"),
     ("example_cufile_copy", Unbuildable, "its module is not offered"),
     ("driver_launch::tests::test_launch_with_views", Unbuildable, PRIVATE),
-    ("nvrtc::tests::test_compile_options_build_", Unbuildable, PRIVATE),
+    ("nvrtc::tests::test_compile_options_build_*", Unbuildable, PRIVATE),
     ("driver_core::tests::test_post_alloc_arc_counts", Always, "it counts the references in cudarc's private fields"),
-    ("example_03_launch_kernel", Always, PTX),
-    ("example_04_streams", Always, PTX),
-    ("example_10_function_attributes", Always, PTX),
+    ("example_03_launch_kernel::run", Always, PTX),
+    ("example_04_streams::run", Always, PTX),
+    ("example_10_function_attributes::run", Always, PTX),
 
-    ("example_13_copy_multi_gpu", Fact("one-gpu"), TWO),
-    ("driver_launch::tests::test_peer_memcpy_", Fact("one-gpu"), TWO),
-    ("cublaslt::", Fact("no-hipblaslt-kernels"), "this hipBLASLt has no kernels for the GPU"),
+    ("example_13_copy_multi_gpu::run", Fact("one-gpu"), TWO),
+    ("driver_launch::tests::test_peer_memcpy_*", Fact("one-gpu"), TWO),
+    ("cublaslt::*", Fact("no-hipblaslt-kernels"), "this hipBLASLt has no kernels for the GPU"),
 
-    ("driver_launch::tests::test_large_launches", Fact("cpu"), "it expects a GPU's sinf(1), which is one bit above the correctly rounded one"),
-    ("driver_core::tests::test_default_pinned_host_reads_", Fact("simulated"), TIMED),
+    ("driver_launch::tests::test_large_launches", Fact("cpu"), SINE),
+    ("driver_launch::tests::test_large_launches", Fact("amd"), SINE),
+    ("driver_core::tests::test_event_try_is_complete", Fact("host-waits"), "ROC_CPU_WAIT_FOR_SIGNAL makes the host wait for callbacks"),
+    ("driver_launch::tests::test_device_side_assert", Fact("runner"), "the emulator has no trap instruction"),
+    ("driver_core::tests::test_default_pinned_host_reads_*", Fact("simulated"), TIMED),
     ("driver_core::tests::test_pinned_copy_is_faster", Fact("simulated"), TIMED),
     ("driver_launch::tests::test_par_launch", Fact("simulated"), TIMED),
     ("driver_launch::tests::test_multi_stream_concurrent_reads", Fact("simulated"), TIMED),
     ("driver_launch::tests::test_multi_stream_writes_block", Fact("runner"), SLOW),
-    ("driver_launch::tests::test_peer_memcpy_", Fact("runner"), SLOW),
+    ("driver_launch::tests::test_peer_memcpy_*", Fact("runner"), SLOW),
 ];
 
 /// Why the case `name` does not apply, if one of the conditions that `hold` says so.
 pub(super) fn reason(name: &str, holds: impl Fn(When) -> bool) -> Option<&'static str> {
+    let matches = |pattern: &str| {
+        pattern
+            .strip_suffix('*')
+            .map_or(name == pattern, |start| name.starts_with(start))
+    };
     let mut rows = EXEMPTIONS.iter();
     Some(
-        rows.find(|(start, when, _)| name.starts_with(start) && holds(*when))?
+        rows.find(|(pattern, when, _)| matches(pattern) && holds(*when))?
             .2,
     )
 }

@@ -65,6 +65,9 @@ fn probe() {
     if driver::CudaContext::device_count().unwrap() < 2 {
         println!("fact: one-gpu");
     }
+    if std::env::var("ROC_CPU_WAIT_FOR_SIGNAL").as_deref() == Ok("1") {
+        println!("fact: host-waits");
+    }
     if let Err(error) = cublaslt::CudaBlasLT::new(context.default_stream()) {
         if hip::Error::from(error).kind() == hip::ErrorKind::MissingKernels {
             println!("fact: no-hipblaslt-kernels");
@@ -224,9 +227,12 @@ pub(super) fn build(export: Option<&Path>) -> Result<PathBuf> {
         export.map_or(work.join("built"), Path::to_owned),
     );
     write(&folder.join(UNBUILT), &generate(&cudarc, &package)?)?;
-    for (name, path) in files(&candle.join("src"))? {
-        if name.ends_with(".cu") || name.ends_with(".cuh") {
-            write(&folder.join(KERNELS).join(name), &read(&path)?)?;
+    // The files of the subfolders include only their own neighbours, whose names are unique.
+    for part in ["src", "src/mmq_gguf", "src/moe"] {
+        for (name, path) in files(&candle.join(part))? {
+            if name.ends_with(".cu") || name.ends_with(".cuh") {
+                write(&folder.join(KERNELS).join(name), &read(&path)?)?;
+            }
         }
     }
 

@@ -79,7 +79,8 @@ impl<T: Element> From<CudaSlice<T>> for Buffer<T> {
 
 impl<T: Element> From<UnifiedSlice<T>> for ManagedBuffer<T> {
     fn from(slice: UnifiedSlice<T>) -> Self {
-        cast(slice.kind.managed)
+        let managed = slice.kind.managed.into_inner();
+        cast(managed.unwrap_or_else(std::sync::PoisonError::into_inner))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Memory that migrates between the host and devices.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use hip::interop::alias;
 use hip::{Location, ManagedBuffer};
@@ -14,6 +14,7 @@ use super::{
 };
 use crate::driver::result::Result;
 use crate::driver::sys::CUmemAttach_flags;
+use crate::lock;
 use crate::status::WithStatus;
 
 /// Elements that the host and every device can use.
@@ -27,7 +28,7 @@ pub type UnifiedViewMut<'a, T> = ViewMut<'a, T, Unified>;
 #[derive(Debug)]
 pub struct Unified {
     /// The same memory as the allocation's `bytes`.
-    pub(super) managed: ManagedBuffer<u8>,
+    pub(super) managed: Mutex<ManagedBuffer<u8>>,
     mode: CUmemAttach_flags,
 }
 
@@ -60,6 +61,7 @@ impl<T> UnifiedSlice<T> {
         // SAFETY: one value owns both, and its borrows cover both.
         let bytes = unsafe { alias(managed.as_slice()) };
         let mode = CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL;
+        let managed = Mutex::new(managed);
         Self::new(bytes, len, stream, Unified { managed, mode })
     }
 
@@ -81,15 +83,14 @@ impl<T> UnifiedSlice<T> {
             CUmemAttach_flags::CU_MEM_ATTACH_HOST => Location::Host,
             _ => Location::Device(self.context().as_hip()),
         };
-        self.kind
-            .managed
+        lock(&self.kind.managed)
             .prefetch(self.stream.checked()?, .., to)
             .status()
     }
 
-    /// Waits for the work that writes it.
+    /// Waits for all work that uses it, since cudarc's users also write through a `&` argument.
     pub fn check_host_access(&self) -> Result {
-        self.kind.managed.read().map(drop).status()
+        lock(&self.kind.managed).write().map(drop).status()
     }
 
     /// Fails if it is attached to another stream alone.
@@ -99,17 +100,18 @@ impl<T> UnifiedSlice<T> {
 }
 
 impl<T: ValidAsZeroBits> UnifiedSlice<T> {
-    /// Waits for the work that writes it, and lets the host read it.
+    /// Waits for the work that uses it, and lets the host read it.
     pub fn as_slice(&self) -> Result<&[T]> {
-        // SAFETY: it holds values of `T`, and this borrow rules out new writes.
-        Ok(unsafe { plain(self.kind.managed.read().status()?.as_ptr(), self.len()) })
+        self.check_host_access()?;
+        // SAFETY: it is host memory with values of `T`, and this borrow rules out new writes.
+        Ok(unsafe { plain(self.bytes.as_raw(), self.len()) })
     }
 
     /// Waits for the work that uses it, and lets the host change it.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        let start = self.kind.managed.write().status()?.as_mut_ptr();
-        // SAFETY: it holds values of `T`, and this borrow rules out new work.
-        Ok(unsafe { plain_mut(start, self.len()) })
+        self.check_host_access()?;
+        // SAFETY: as above, and this borrow rules out all new work.
+        Ok(unsafe { plain_mut(self.bytes.as_raw(), self.len()) })
     }
 }
 
