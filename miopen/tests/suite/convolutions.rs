@@ -213,6 +213,12 @@ fn find() -> Outcome {
     let (dnn, layout) = (dnn()?, Layout::ChannelsFirst);
     let case = Case::new([1, 2, 5, 5], [3, 2, 2, 2], [1, 1], [0, 0]);
     let ours = case.ours(layout).search(Search::Find).deterministic(true);
+    if let Err(missing) = rocblas::check_kernels(&dnn.stream().device())
+        && missing.kind() == ErrorKind::MissingKernels
+    {
+        assert_error(ours.forward::<f32>(&dnn), missing.kind(), &["Immediate"]);
+        return Ok(());
+    }
     case.check::<f32>(&dnn, ours, layout).map(drop)
 }
 

@@ -24,7 +24,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         pooling,
         dropout
     ];
-    tests.extend(testkit::tests![any_pooling, any_strides]);
+    tests.extend(testkit::tests![large_pooling, any_pooling, any_strides]);
     tests
 }
 
@@ -126,6 +126,18 @@ fn pooling<T: Number>() -> Outcome {
         )?);
     }
     replay::<T>("pooling", &excerpts)
+}
+
+/// Several blocks of threads, and then one window over everything.
+fn large_pooling() -> Outcome {
+    let (dnn, shape) = (dnn()?, [1, 2, 37, 41]);
+    for (mode, lists) in [
+        (0, [[3, 3], [2, 2], [1, 1]]),
+        (1, [[37, 41], [37, 41], [0, 0]]),
+    ] {
+        check_pooling::<f32, 4, 2>(&dnn, (mode, LAYOUTS[0]), shape, lists)?;
+    }
+    Ok(())
 }
 
 fn any_pooling() -> Outcome {

@@ -12,7 +12,7 @@ use crate::support::{Guarded, LAYOUTS, Number, dnn, each_type, replay};
 const EPSILON: f32 = 1.0 / 1024.0;
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
-    let mut tests = each_type![batch, layer, group];
+    let mut tests = each_type![batch, batch_of_large_images, layer, group];
     tests.extend(testkit::tests![cpu_only(
         layer_without_a_gradient_in_miopen
     )]);
@@ -122,6 +122,13 @@ fn batch<T: Number>() -> Outcome {
         replay::<T>("batch_norm", &excerpts)?;
     }
     Ok(())
+}
+
+/// MIOpen has other kernels for these, which keep partial sums in the outputs.
+fn batch_of_large_images<T: Number>() -> Outcome {
+    let dnn = dnn()?;
+    let check = |layout| check_batch::<T, 4>(&dnn, layout, [2, 4, 23, 25]).map(drop);
+    LAYOUTS.into_iter().try_for_each(check)
 }
 
 fn check_layer<T: Number>(

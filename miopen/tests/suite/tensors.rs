@@ -31,6 +31,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
     tests.extend(testkit::tests![
         ties_zeros_and_nans,
         long_reduction,
+        large_broadcast,
         any_broadcast
     ]);
     tests
@@ -144,6 +145,20 @@ fn combination<T: Number>() -> Outcome {
         check_combination::<T>(&dnn, settings, [whole, part], true)
     });
     replay::<T>("combination", &each.collect::<Result<Vec<_>, _>>()?)
+}
+
+/// MIOpen shares out a channel of more than 256 elements in another way.
+fn large_broadcast() -> Outcome {
+    let (dnn, whole) = (dnn()?, [3, 2, 11, 13]);
+    for (layout, part) in [
+        (0, [1, 2, 1, 1]),
+        (1, [1, 2, 1, 1]),
+        (0, [1; 4]),
+        (0, [3, 2, 1, 1]),
+    ] {
+        check_combination::<f32>(&dnn, (0, LAYOUTS[layout], 0.5), [whole, part], false)?;
+    }
+    Ok(())
 }
 
 fn any_broadcast() -> Outcome {
