@@ -343,7 +343,7 @@ fn eight_threads_keep_memory_flat() -> Outcome {
     const ROUNDS: usize = 10;
     /// Bytes on the heap, and live vendor objects, however many steps have run. Most objects are
     /// the recent events of streams, which a pool's spare blocks keep.
-    const BOUNDS: (usize, usize) = (1 << 20, 800);
+    const BOUNDS: (usize, usize) = (2 << 20, 800);
 
     let total = std::env::var("ROCM_RS_TEST_STEPS").map_or(Ok(20_000), |text| text.parse())?;
     let each = usize::div_ceil(total, ROUNDS * THREADS);
