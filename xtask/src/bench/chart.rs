@@ -2,12 +2,12 @@
 
 use super::results::{Results, Span};
 
-const WIDTH: f64 = 980.0;
+const WIDTH: f64 = 1050.0;
 const ROW: f64 = 24.0;
 /// Where the first row and the axis lie, and the ratios at the axis's ends.
 const TOP: f64 = 92.0;
-const AXIS: Span = Span(490.0, 820.0);
-const RATIOS: Span = Span(0.9, 1.3);
+const AXIS: Span = Span(450.0, 870.0);
+const RATIOS: Span = Span(0.6, 1.4);
 const INK: &str = "#222222";
 const GREY: &str = "#666666";
 const MET: &str = "#1b6ca8";
@@ -60,8 +60,8 @@ pub(super) fn draw(results: &Results) -> String {
     let key = "A black tick is the target. A bar spans several cases. An arrow is off the scale.";
     svg += &text([12.0, 40.0], "start", GREY, key);
     svg += &text([12.0, TOP - ROW], "start", GREY, "operation");
-    svg += &text([AXIS.0 - 20.0, TOP - ROW], "end", GREY, "rival");
-    for ratio in [0.9, 1.0, 1.1, 1.2, 1.3] {
+    svg += &text([AXIS.0 - 30.0, TOP - ROW], "end", GREY, "rival");
+    for ratio in [0.6, 0.8, 1.0, 1.2, 1.4] {
         let (x, colour) = (
             position(ratio),
             if ratio == 1.0 { "#999999" } else { "#e4e4e4" },
@@ -78,7 +78,7 @@ pub(super) fn draw(results: &Results) -> String {
         };
         svg += &text([12.0, y + 4.0], "start", INK, &figure.title);
         svg += &text(
-            [AXIS.0 - 20.0, y + 4.0],
+            [AXIS.0 - 30.0, y + 4.0],
             "end",
             GREY,
             &figure.rivals[0].name,
