@@ -21,7 +21,8 @@
 //! ```
 
 pub use crate::graph::{is_capturing, refuse_during_capture};
+pub use crate::kernel::built_in::check_built_in_kernels;
 pub use crate::memory::{alias, assume_unique};
 pub use crate::order::spoilage::{spoil_results, take_spoilage};
 pub use crate::order::{DeferFrees, Resource, Submission};
-pub use crate::runtime::{Handle, check, explain_missing_kernels, function, output};
+pub use crate::runtime::{Handle, check, explain_missing_kernels, function, output, parse_version};

@@ -75,6 +75,23 @@ pub fn runtime_version() -> Result<(u32, u32, u32)> {
     ))
 }
 
+/// The major, minor and patch version at the start of a library's text, such as `5.2.0.8f3a`.
+///
+/// # Errors
+/// If `text`, up to its first NUL, does not start with three numbers.
+#[inline]
+pub fn parse_version(text: &[u8]) -> Result<(u32, u32, u32)> {
+    let text = String::from_utf8_lossy(text.split(|&byte| byte == 0).next().unwrap_or(text));
+    let mut numbers = text.split(|it: char| !it.is_ascii_digit()).map(str::parse);
+    match [(); 3].map(|()| numbers.next()) {
+        [Some(Ok(major)), Some(Ok(minor)), Some(Ok(patch))] => Ok((major, minor, patch)),
+        _ => Err(Error::new(
+            ErrorKind::Unsupported,
+            format_args!("{text:?} is no version"),
+        )),
+    }
+}
+
 /// The pointer of a vendor function that this thread is about to call. [`call!`] uses it.
 ///
 /// # Errors

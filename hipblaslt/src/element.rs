@@ -44,11 +44,11 @@ impl fmt::Display for Type {
 /// An element of a matrix: `f32`, `f16`, `bf16`, `i8`, `i32`, or one of `lowp`'s four FP8 types.
 pub trait Number: hip::Element + Typed {
     /// The type of the sums, and of `alpha` and `beta`: `i32` for integers, otherwise `f32`.
-    type Scalar: Number + From<i8> + PartialEq + fmt::Debug;
+    type Factor: Number + From<i8> + PartialEq + fmt::Debug;
 }
 
 /// `f32`, `f16` or `bf16`.
-pub trait Float: Number<Scalar = f32> {}
+pub trait Float: Number<Factor = f32> {}
 
 macro_rules! numbers {
     ($($type:ident: $raw:ident, $scalar:ty;)*) => {$(
@@ -57,7 +57,7 @@ macro_rules! numbers {
         }
 
         impl Number for $type {
-            type Scalar = $scalar;
+            type Factor = $scalar;
         }
     )*};
 }

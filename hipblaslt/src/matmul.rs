@@ -62,8 +62,8 @@ type Bytes<'a> = Access<Result<Slice<'a, u8>>, Result<SliceMut<'a, u8>>>;
 #[must_use]
 pub struct Matmul<'a, A, B, D: Number, const N: usize = 2> {
     pub(crate) problem: Problem,
-    pub(crate) alpha: D::Scalar,
-    pub(crate) beta: D::Scalar,
+    pub(crate) alpha: D::Factor,
+    pub(crate) beta: D::Factor,
     a: TensorView<'a, A, N>,
     b: TensorView<'a, B, N>,
     c: Option<TensorView<'a, D, N>>,
@@ -100,20 +100,20 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
     }
 
     /// Multiplies the product by `alpha`, which may differ from run to run.
-    pub fn alpha(mut self, alpha: D::Scalar) -> Self {
+    pub fn alpha(mut self, alpha: D::Factor) -> Self {
         self.alpha = alpha;
         self
     }
 
     /// Adds `beta * c`, where `c` has the shape and order of `d`.
-    pub fn plus(mut self, beta: D::Scalar, c: impl Into<TensorView<'a, D, N>>) -> Self {
+    pub fn plus(mut self, beta: D::Factor, c: impl Into<TensorView<'a, D, N>>) -> Self {
         self.problem.c = Layout::of(self.c.insert(c.into()));
         self.beta = beta;
         self
     }
 
     /// Adds `beta` times what `d` holds, in place of any `c`.
-    pub fn accumulate(mut self, beta: D::Scalar) -> Self {
+    pub fn accumulate(mut self, beta: D::Factor) -> Self {
         (self.beta, self.c, self.problem.c) = (beta, None, self.problem.d);
         self
     }

@@ -15,11 +15,11 @@ use crate::sys;
 /// # Errors
 /// If MIOpen cannot be loaded, or the platform has none.
 #[doc(alias = "miopenGetVersion")]
-pub fn version() -> Result<(usize, usize, usize)> {
+pub fn version() -> Result<(u32, u32, u32)> {
     let (mut major, mut minor, mut patch) = (0, 0, 0);
     // SAFETY: all three are writable.
     unsafe { call!(sys::miopenGetVersion(&mut major, &mut minor, &mut patch)) }?;
-    Ok((major, minor, patch))
+    Ok((major as u32, minor as u32, patch as u32))
 }
 
 /// Runs layers on one stream. Clones and plans share its compiled kernels and its scratch memory.

@@ -1,7 +1,5 @@
 //! Settings that trade exactness for speed, and the library's version.
 
-use std::ffi::CStr;
-
 use hip::interop::output;
 use hip::{Result, call};
 
@@ -20,12 +18,12 @@ pub enum MathMode {
     Xf32,
 }
 
-/// The version of rocBLAS, such as `5.2.0`, which a build's name may follow.
+/// rocBLAS's major, minor and patch version.
 ///
 /// # Errors
 /// If rocBLAS is not installed.
 #[doc(alias = "rocblas_get_version_string")]
-pub fn version() -> Result<String> {
+pub fn version() -> Result<(u32, u32, u32)> {
     // Registers the platforms that are built in.
     hip::platform::current()?;
     // SAFETY: on success the call has written its one output.
@@ -38,8 +36,7 @@ pub fn version() -> Result<String> {
             len
         ))
     }?;
-    let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
-    Ok(text.to_string_lossy().into_owned())
+    hip::interop::parse_version(&text)
 }
 
 impl Blas {

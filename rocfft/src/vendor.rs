@@ -1,7 +1,7 @@
 //! rocFFT's objects.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::ptr;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -14,12 +14,12 @@ use crate::format::sealed::Kind;
 use crate::geometry::Geometry;
 use crate::sys::{self, rocfft_array_type, rocfft_result_placement, rocfft_transform_type};
 
-/// rocFFT's version, such as `1.0.36`, perhaps followed by the name of the build.
+/// rocFFT's major, minor and patch version.
 ///
 /// # Errors
 /// If rocFFT cannot be loaded.
 #[doc(alias = "rocfft_get_version_string")]
-pub fn version() -> Result<String> {
+pub fn version() -> Result<(u32, u32, u32)> {
     let mut text = [0u8; 256];
     // SAFETY: the buffer is longer than it is said to be.
     unsafe {
@@ -28,8 +28,7 @@ pub fn version() -> Result<String> {
             text.len() - 1
         ))
     }?;
-    let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
-    Ok(text.to_string_lossy().into_owned())
+    hip::interop::parse_version(&text)
 }
 
 /// Sets rocFFT up once. It is never cleaned up, which would break other users in the process.

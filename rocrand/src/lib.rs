@@ -29,7 +29,6 @@ mod element;
 pub mod engine;
 mod fill;
 mod generator;
-mod kernels;
 pub mod ordering;
 mod vendor;
 

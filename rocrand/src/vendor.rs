@@ -4,11 +4,10 @@ use std::sync::{Mutex, PoisonError};
 
 use hip::interop::{Handle, Resource, explain_missing_kernels, function, output};
 use hip::{Device, Error, ErrorKind, Result, Stream, call};
-use rocm_core::Library;
 
 use crate::engine::Engine;
 use crate::engine::sealed::State;
-use crate::{kernels, sys};
+use crate::sys;
 
 /// rocRAND's major, minor and patch version.
 ///
@@ -112,11 +111,7 @@ impl Owned {
     /// A generator with all its memory allocated, so that a capture meets no allocation.
     pub(crate) fn new<E: Engine>(stream: &Stream, settings: &Settings) -> Result<Resource<Self>> {
         let create = || {
-            kernels::check(
-                Library::Rocrand,
-                &sys::rocrand_create_generator,
-                stream.device(),
-            )?;
+            hip::interop::check_built_in_kernels(&sys::rocrand_create_generator, stream.device())?;
             if E::STATE == State::Quasi {
                 claim_tables::<E>(stream.device())?;
             }

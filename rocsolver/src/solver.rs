@@ -1,6 +1,5 @@
 //! The handle, and how a routine reaches rocSOLVER.
 
-use std::ffi::CStr;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -23,12 +22,12 @@ const MOST_ITEMS: i32 = 65_520;
 /// The first matrix of a batch that a call is for, and how many.
 pub(crate) type Items = (i32, i32);
 
-/// The version of the rocSOLVER in use.
+/// rocSOLVER's major, minor and patch version.
 ///
 /// # Errors
 /// If it is not installed, or the platform has none.
 #[doc(alias = "rocsolver_get_version_string")]
-pub fn version() -> Result<String> {
+pub fn version() -> Result<(u32, u32, u32)> {
     let mut text = [0u8; 256];
     // SAFETY: the buffer is one byte longer than the call is told.
     unsafe {
@@ -37,8 +36,7 @@ pub fn version() -> Result<String> {
             text.len() - 1
         ))
     }?;
-    let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
-    Ok(text.to_string_lossy().into_owned())
+    hip::interop::parse_version(&text)
 }
 
 /// rocSOLVER on one stream.
@@ -128,7 +126,11 @@ impl Solver {
         hip::interop::refuse_during_capture("creating a solver")?;
         version()?;
         let stream = blas.stream().clone();
-        rocblas::check_kernels(&stream.device())?;
+        let device = stream.device();
+        rocblas::check_kernels(&device)?;
+        let any_function = &sys::rocsolver_get_version_string;
+        let check = || hip::interop::check_built_in_kernels(any_function, device);
+        hip::interop::Resource::create(&device, "creating a solver", check)?;
         Ok(Self(Arc::new(Shared {
             sides: Scratch::new(&stream)?,
             status: Scratch::new(&stream)?,

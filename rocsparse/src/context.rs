@@ -8,7 +8,7 @@ use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
 
 use crate::descriptor::Library;
 use crate::launch::watched;
-use crate::{kernels, sys};
+use crate::sys;
 
 /// Variables that make rocSPARSE end the process if they hold a number other than 0 or 1.
 const SWITCHES: [&str; 12] = [
@@ -86,8 +86,7 @@ impl Sparse {
     pub fn new(stream: &Stream) -> Result<Self> {
         let handle = Resource::create(&stream.device(), "creating a rocSPARSE handle", || {
             check_switches()?;
-            let library = rocm_core::Library::Rocsparse;
-            kernels::check(library, &sys::rocsparse_create_handle, stream.device())?;
+            hip::interop::check_built_in_kernels(&sys::rocsparse_create_handle, stream.device())?;
             // SAFETY: on success the call has written its one output.
             let create = || unsafe { Library::new(|out| call!(sys::rocsparse_create_handle(out))) };
 

@@ -18,11 +18,11 @@ pub trait Index: Element + Debug + Into<i64> + sealed::Index {}
 /// The type of stored values: a [`Number`], or [`f16`](struct@f16).
 pub trait Value: Element + Debug + PartialEq + Add<Output = Self> + sealed::Value {
     /// The type of factors, sums and results: `f32` for `f16`, and otherwise the type itself.
-    type Compute: Number;
+    type Factor: Number;
 }
 
 /// A type that every routine takes: `f32`, `f64`, [`Complex32`] or [`Complex64`].
-pub trait Number: Value<Compute = Self> + sealed::Number {}
+pub trait Number: Value<Factor = Self> + sealed::Number {}
 
 /// `f32` or `f64`.
 pub trait Real: Number {}
@@ -164,7 +164,7 @@ indices! {
 macro_rules! values {
     ($($type:ty: $compute:ty, $code:ident, $complex:literal;)*) => {$(
         impl Value for $type {
-            type Compute = $compute;
+            type Factor = $compute;
         }
 
         impl sealed::Value for $type {

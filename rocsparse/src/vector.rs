@@ -179,9 +179,9 @@ impl Sparse {
     #[doc(alias = "rocsparse_axpby", alias = "axpyi")]
     pub fn axpby<'a, T: Value, I: Index>(
         &self,
-        alpha: T::Compute,
+        alpha: T::Factor,
         x: &SparseVector<T, I>,
-        beta: T::Compute,
+        beta: T::Factor,
         y: impl Into<VectorViewMut<'a, T>>,
     ) -> Result<()> {
         let y = y.into();
@@ -289,7 +289,7 @@ impl Sparse {
         &self,
         x: &SparseVector<T, I>,
         y: impl Into<VectorView<'a, T>>,
-    ) -> Result<T::Compute> {
+    ) -> Result<T::Factor> {
         self.spvv(false, x, y.into())
     }
 
@@ -302,7 +302,7 @@ impl Sparse {
         &self,
         x: &SparseVector<T, I>,
         y: impl Into<VectorView<'a, T>>,
-    ) -> Result<T::Compute> {
+    ) -> Result<T::Factor> {
         self.spvv(T::IS_COMPLEX, x, y.into())
     }
 
@@ -311,21 +311,21 @@ impl Sparse {
         conjugate: bool,
         x: &SparseVector<T, I>,
         y: VectorView<'_, T>,
-    ) -> Result<T::Compute> {
+    ) -> Result<T::Factor> {
         const ROUTINE: &str = "a dot product";
         refuse_during_capture(ROUTINE)?;
         let operation = match conjugate {
             true => rocsparse_operation::rocsparse_operation_conjugate_transpose,
             false => rocsparse_operation::rocsparse_operation_none,
         };
-        let mut sum = Aligned(<T::Compute as bytemuck::Zeroable>::zeroed());
+        let mut sum = Aligned(<T::Factor as bytemuck::Zeroable>::zeroed());
         let result = (&raw mut sum).cast();
         let stage = |workspace: &mut Buffer<u8>| {
             let mut bytes = 0;
             self.on_pair(ROUTINE, x.describe(y), |work, handle, sparse, dense| {
                 x.read(work)?;
                 work.read(y)?;
-                let (compute, buffer) = (T::Compute::TYPE, scratch(work, workspace)?);
+                let (compute, buffer) = (T::Factor::TYPE, scratch(work, workspace)?);
                 // SAFETY: the operands are declared, and `sum` outlives the wait below. With no
                 // workspace the call only gives its size.
                 unsafe {

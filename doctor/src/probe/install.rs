@@ -1,7 +1,6 @@
 //! Where a library is, what it holds, and its version.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 
 use rocm::hip::{self, Device, Platform};
 use rocm::{amdsmi, hipblaslt, miopen, rccl, rocblas, rocfft, rocrand, rocsolver, rocsparse};
@@ -78,7 +77,7 @@ pub(super) fn check_files(library: Library, gpu: usize) -> Result<()> {
     }?)
 }
 
-fn dotted<T: Display>((major, minor, patch): (T, T, T)) -> String {
+fn dotted((major, minor, patch): (u32, u32, u32)) -> String {
     format!("{major}.{minor}.{patch}")
 }
 
@@ -86,10 +85,10 @@ fn dotted<T: Display>((major, minor, patch): (T, T, T)) -> String {
 pub(super) fn version(library: Library, gpu: Option<usize>) -> rocm::Result<Option<String>> {
     Ok(Some(match (library, gpu) {
         (Library::Hip, _) => dotted(hip::runtime_version()?),
-        (Library::Rocblas, _) => rocblas::version()?,
-        (Library::Rocfft, _) => rocfft::version()?,
+        (Library::Rocblas, _) => dotted(rocblas::version()?),
+        (Library::Rocfft, _) => dotted(rocfft::version()?),
         (Library::Rocrand, _) => dotted(rocrand::version()?),
-        (Library::Rocsolver, _) => rocsolver::version()?,
+        (Library::Rocsolver, _) => dotted(rocsolver::version()?),
         (Library::Rccl, _) => dotted(rccl::version()?),
         (Library::Amdsmi, _) => dotted(amdsmi::version()?),
         // A stand-in gives a fingerprint of its compiler.

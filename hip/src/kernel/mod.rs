@@ -45,6 +45,7 @@
 //! A damaged entry is compiled again. An intact one is trusted, so nobody else should be able to
 //! write to the folder.
 
+pub(crate) mod built_in;
 mod cache;
 mod code;
 mod compiler;

@@ -8,6 +8,7 @@ use crate::support::{stream, two_devices};
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
+        versions_are_read_from_text,
         properties_are_plausible,
         free_memory_is_part_of_the_total,
         a_missing_ordinal_names_the_range,
@@ -214,5 +215,14 @@ fn types_cross_threads() -> Outcome {
     let stream = stream()?;
     let buffer = std::thread::scope(|scope| scope.spawn(|| stream.upload(&[7])).join().unwrap())?;
     assert_eq!(stream.download(&buffer)?, [7]);
+    Ok(())
+}
+
+fn versions_are_read_from_text() -> Outcome {
+    use hip::interop::parse_version;
+    assert_eq!(parse_version(b"5.2.10.8f3a\x009")?, (5, 2, 10));
+    for text in [&b""[..], b"5.2", b"5.2\0.1", b"v5.2.0", b"5.2.99999999999"] {
+        assert!(parse_version(text).is_err(), "{text:?}");
+    }
     Ok(())
 }

@@ -28,7 +28,7 @@ pub(crate) fn context() -> Result<(Stream, BlasLt), Failure> {
 }
 
 /// A floating-point element as the reference needs it.
-pub(crate) trait Real: Number<Scalar = f32> {
+pub(crate) trait Real: Number<Factor = f32> {
     fn from_f64(value: f64) -> Self;
     fn to_f64(self) -> f64;
     fn expect(result: &Fused) -> Expected<Ix2>;

@@ -121,7 +121,7 @@ fn the_workspace_grows() -> Outcome {
         blas.workspace_bytes(|handle| unsafe { trmv(handle, 10 << 20, a.as_raw(), x.as_raw()) })?;
     // rocBLAS wants a copy of the vector, and cuBLAS never asks.
     assert!(
-        asked >= 40 << 20 || rocblas::version()?.contains("cublas"),
+        asked >= 40 << 20 || hip::platform::current()?.platform() == hip::Platform::Nvidia,
         "{asked}"
     );
     let mut double = |bytes| {
@@ -193,7 +193,7 @@ fn a_raw_call_has_the_handle_to_itself() -> Outcome {
 
 fn modes_are_kept() -> Outcome {
     let (stream, mut blas) = start()?;
-    assert!(rocblas::version()?.starts_with("5."));
+    assert_eq!(rocblas::version()?.0, 5);
     assert_eq!(
         (blas.allows_atomics()?, blas.math_mode()?),
         (false, MathMode::Full)

@@ -25,7 +25,7 @@ fn is_there_or_says_why_not() -> Outcome {
         assert_error(solver, ErrorKind::MissingKernels, &[missing.message()]);
     } else {
         solver?;
-        assert!(rocsolver::version()?.starts_with("3."));
+        assert_eq!(rocsolver::version()?.0, 3);
     }
     Ok(())
 }

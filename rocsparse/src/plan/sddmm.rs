@@ -49,7 +49,7 @@ impl Objects {
     unsafe fn call<T: Value, Last>(
         &self,
         handle: sys::rocsparse_handle,
-        [alpha, beta]: &[T::Compute; 2],
+        [alpha, beta]: &[T::Factor; 2],
         stage: &Function<Stage<Last>>,
         last: *mut Last,
     ) -> Result<()> {
@@ -69,7 +69,7 @@ impl Objects {
                 b,
                 erased(&Aligned(*beta)),
                 c,
-                T::Compute::TYPE,
+                T::Factor::TYPE,
                 algorithm,
                 last
             ))
@@ -88,7 +88,7 @@ impl Sparse {
         &self,
         a: impl Into<MatrixView<'a, T>>,
         b: impl Into<MatrixView<'a, T>>,
-        c: &CsrMatrix<T::Compute, I>,
+        c: &CsrMatrix<T::Factor, I>,
     ) -> Result<SddmmPlan<T, I>> {
         let (a, b, [rows, columns]) = (a.into(), b.into(), c.shape());
         let analysis = Analysis::new("SDDMM", self, c.structure(), || {
@@ -98,7 +98,7 @@ impl Sparse {
                 c: SpMat::of(c)?,
                 is_empty: c.values().is_empty(),
             };
-            let ones = &[T::Compute::ONE; 2];
+            let ones = &[T::Factor::ONE; 2];
             // SAFETY: these stages touch only the structure of `c` and the workspace.
             let workspace = self.preprocess(
                 c,
@@ -136,11 +136,11 @@ impl<T: Value, I: Index> SddmmPlan<T, I> {
     /// If a structure, shape or layout is not the planned one.
     pub fn run<'a>(
         &mut self,
-        alpha: T::Compute,
+        alpha: T::Factor,
         a: impl Into<MatrixView<'a, T>>,
         b: impl Into<MatrixView<'a, T>>,
-        beta: T::Compute,
-        c: &mut CsrMatrix<T::Compute, I>,
+        beta: T::Factor,
+        c: &mut CsrMatrix<T::Factor, I>,
     ) -> Result<()> {
         let (a, b) = (a.into(), b.into());
         let structure = c.structure().clone();

@@ -36,7 +36,7 @@ impl Objects {
     unsafe fn call<T: Value>(
         &self,
         handle: sys::rocsparse_handle,
-        [alpha, beta]: &[T::Compute; 2],
+        [alpha, beta]: &[T::Factor; 2],
         stage: Stage,
         (bytes, workspace): (*mut usize, *mut c_void),
     ) -> Result<()> {
@@ -55,7 +55,7 @@ impl Objects {
                 self.b.raw(),
                 erased(&Aligned(*beta)),
                 self.c.raw(),
-                T::Compute::TYPE,
+                T::Factor::TYPE,
                 algorithm,
                 stage,
                 bytes,
@@ -77,7 +77,7 @@ impl Sparse {
         operation: Operation,
         a: &SparseMatrix<F, T, I>,
         b: impl Into<MatrixView<'a, T>>,
-        c: impl Into<MatrixView<'a, T::Compute>>,
+        c: impl Into<MatrixView<'a, T::Factor>>,
     ) -> Result<SpmmPlan<F, T, I>> {
         let (b, c) = (b.into(), c.into());
         let analysis = Analysis::new("SpMM", self, a.structure(), || {
@@ -102,7 +102,7 @@ impl Sparse {
             // SAFETY: these stages touch only `a` and the workspace.
             let workspace =
                 self.preprocess(a, stages, |handle, stage, bytes, workspace| unsafe {
-                    objects.call::<T>(handle, &[T::Compute::ONE; 2], stage, (bytes, workspace))
+                    objects.call::<T>(handle, &[T::Factor::ONE; 2], stage, (bytes, workspace))
                 })?;
             Ok((objects, workspace))
         })?;
@@ -120,11 +120,11 @@ impl<F: Format, T: Value, I: Index> SpmmPlan<F, T, I> {
     /// If a structure, shape or layout is not the planned one.
     pub fn run<'a>(
         &mut self,
-        alpha: T::Compute,
+        alpha: T::Factor,
         a: &SparseMatrix<F, T, I>,
         b: impl Into<MatrixView<'a, T>>,
-        beta: T::Compute,
-        c: impl Into<MatrixViewMut<'a, T::Compute>>,
+        beta: T::Factor,
+        c: impl Into<MatrixViewMut<'a, T::Factor>>,
     ) -> Result<()> {
         let (b, c) = (b.into(), c.into());
         let queued = self.analysis.run(a.structure(), |mut run| {

@@ -63,7 +63,7 @@ impl Sparse {
                 return Ok((None, self.stream().zeros(0)?));
             }
             let x = self.stream().zeros::<T>(columns)?;
-            let mut y = self.stream().zeros::<T::Compute>(rows)?;
+            let mut y = self.stream().zeros::<T::Factor>(rows)?;
             let objects = Objects {
                 spmv: self.describe_spmv::<T>(F::KIND, operation)?,
                 a: SpMat::of(a)?,
@@ -89,7 +89,7 @@ impl Sparse {
             };
             let mut temporary = workspace(ANALYSIS)?;
             self.with_raw(|work, handle| {
-                let (one, bytes) = (T::Compute::ONE, temporary.len());
+                let (one, bytes) = (T::Factor::ONE, temporary.len());
                 a.declare(work)?;
                 work.read(&x)?;
                 work.write(&mut y)?;
@@ -135,11 +135,11 @@ impl Sparse {
             ),
             (
                 rocsparse_spmv_input::rocsparse_spmv_input_scalar_datatype,
-                T::Compute::TYPE.0,
+                T::Factor::TYPE.0,
             ),
             (
                 rocsparse_spmv_input::rocsparse_spmv_input_compute_datatype,
-                T::Compute::TYPE.0,
+                T::Factor::TYPE.0,
             ),
         ];
         for (input, value) in inputs {
@@ -169,11 +169,11 @@ impl<F: Format, T: Value, I: Index> SpmvPlan<F, T, I> {
     #[inline]
     pub fn run<'a>(
         &mut self,
-        alpha: T::Compute,
+        alpha: T::Factor,
         a: &SparseMatrix<F, T, I>,
         x: impl Into<VectorView<'a, T>>,
-        beta: T::Compute,
-        y: impl Into<VectorViewMut<'a, T::Compute>>,
+        beta: T::Factor,
+        y: impl Into<VectorViewMut<'a, T::Factor>>,
     ) -> Result<()> {
         self.queue([alpha, beta], a, x.into(), y.into())
             .map_err(|error| self.analysis.explain(a.structure(), error))
@@ -181,10 +181,10 @@ impl<F: Format, T: Value, I: Index> SpmvPlan<F, T, I> {
 
     fn queue(
         &mut self,
-        [alpha, beta]: [T::Compute; 2],
+        [alpha, beta]: [T::Factor; 2],
         a: &SparseMatrix<F, T, I>,
         x: VectorView<'_, T>,
-        y: VectorViewMut<'_, T::Compute>,
+        y: VectorViewMut<'_, T::Factor>,
     ) -> Result<()> {
         check_vector("x", &x, self.shape[1])?;
         check_vector("y", &y, self.shape[0])?;

@@ -27,9 +27,9 @@ pub(crate) fn tests() -> Vec<Test> {
 }
 
 /// A value type that the reference knows, as it does the type of its sums.
-trait Known: Value<Compute: Scalar> + Scalar {}
+trait Known: Value<Factor: Scalar> + Scalar {}
 
-impl<T: Value<Compute: Scalar> + Scalar> Known for T {}
+impl<T: Value<Factor: Scalar> + Scalar> Known for T {}
 
 fn check_spmv<F: Format, T: Known, I: Index>(
     sparse: &Sparse,
@@ -42,7 +42,7 @@ fn check_spmv<F: Format, T: Known, I: Index>(
     let mut plan = sparse.plan_spmv(operation, a)?;
     for seed in [1, 2] {
         let (x, on_device) = vector::<T>(stream, entries.shape()[1], seed)?;
-        let (y, mut result) = vector::<T::Compute>(stream, entries.shape()[0], seed + 2)?;
+        let (y, mut result) = vector::<T::Factor>(stream, entries.shape()[0], seed + 2)?;
         plan.run(alpha, a, &on_device, beta, &mut result)?;
         check_close(
             &stream.download(&result)?,
@@ -65,7 +65,7 @@ fn check_spmm<F: Format, T: Known, I: Index>(
         case.factors(),
     );
     let b = sample::matrix::<T>(dense.ncols(), case.sizes[2], 1);
-    let c = sample::matrix::<T::Compute>(dense.nrows(), case.sizes[2], 2);
+    let c = sample::matrix::<T::Factor>(dense.nrows(), case.sizes[2], 2);
     let operands = || {
         Ok::<_, hip::Error>((
             padded(stream, &b, case.order(0))?,
@@ -164,7 +164,7 @@ fn sddmm<T: Known, I: Index>() -> Outcome {
             padded(&stream, &a, case.order(0))?,
             padded(&stream, &b, case.order(1))?,
         );
-        let mut c: CsrMatrix<T::Compute, I> = upload(&stream, &entries)?;
+        let mut c: CsrMatrix<T::Factor, I> = upload(&stream, &entries)?;
         let mut plan = sparse.plan_sddmm(&left, &right, &c.duplicate(&stream)?)?;
         plan.run(alpha, &left, &right, beta, &mut c)?;
         Ok(check_close(

@@ -26,13 +26,13 @@ fn column<T: Value + Scalar, I: Index>(
     Ok((entries, vector))
 }
 
-fn routines<T: Value<Compute: Scalar> + Scalar, I: Index>() -> Outcome {
+fn routines<T: Value<Factor: Scalar> + Scalar, I: Index>() -> Outcome {
     let (stream, sparse) = open()?;
     for_cases::<T>(32, |case| {
         let (entries, mut x) = column::<T, I>(&stream, case)?;
         let ((y, mut dense), [alpha, beta]) =
             (vector::<T>(&stream, x.dimension(), 1)?, case.factors());
-        let product = |row: Entries<T>| sparse::spmv(1.0, &row, &y, 0.0, &[T::Compute::default()]);
+        let product = |row: Entries<T>| sparse::spmv(1.0, &row, &y, 0.0, &[T::Factor::default()]);
         check_close(&[sparse.dot(&x, &dense)?], &product(entries.transpose()))?;
         check_close(&[sparse.dotc(&x, &dense)?], &product(entries.adjoint()))?;
 

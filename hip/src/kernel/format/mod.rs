@@ -2,6 +2,8 @@
 
 mod bundle;
 mod elf;
+#[cfg(target_os = "linux")]
+pub(super) mod mapped;
 mod message_pack;
 mod metadata;
 mod reader;
