@@ -40,7 +40,8 @@ pub(crate) enum Injected {
 /// Makes the `nth` call from now (0 is the next) of the C function `name` do nothing and return
 /// the status `code`.
 ///
-/// `ROCM_RS_CPU_FAIL=name:nth:code` does the same from the start of the process.
+/// `ROCM_RS_CPU_FAIL=name:nth:code` does the same from the start of the process. Without
+/// `:code`, the status is the library's for an internal error.
 pub fn fail_call(name: &str, nth: u64, code: impl Into<i64>) {
     lock(&CALLS).plans.push(Plan {
         name: Some(name.to_owned()),
@@ -75,6 +76,10 @@ pub fn calls(name: &str) -> u64 {
 /// How many calls of C functions the process has made.
 pub fn total_calls() -> u64 {
     lock(&CALLS).counts.values().sum()
+}
+
+pub(crate) fn all_calls() -> BTreeMap<&'static str, u64> {
+    lock(&CALLS).counts.clone()
 }
 
 /// Runs `hook` at the start of every call of the C function `name`, in place of any earlier hook.
@@ -132,6 +137,11 @@ fn plan(text: &str) -> Option<()> {
     match text.split(':').collect::<Vec<_>>()[..] {
         [""] => {}
         [nth] => fail_any_call(nth.parse().ok()?),
+        [name, nth] => lock(&CALLS).plans.push(Plan {
+            name: Some(name.to_owned()),
+            skip: nth.parse().ok()?,
+            failure: Injected::Unspecified,
+        }),
         [name, nth, code] => fail_call(name, nth.parse().ok()?, code.parse::<i64>().ok()?),
         _ => return None,
     }

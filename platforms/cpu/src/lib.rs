@@ -14,6 +14,7 @@
 //! All of these act on the whole process. HIP, hiprtc and ROCTX are always built in; each other
 //! library has a feature of its name.
 
+mod audit;
 mod control;
 mod engine;
 mod entry;
@@ -60,6 +61,7 @@ pub static PROVIDER: Provider = unsafe { Provider::new(Platform::Cpu, probe, exp
 
 fn probe() -> Result<()> {
     pose::check_variable()?;
+    audit::read_variable();
     control::read_variable()
 }
 
