@@ -51,7 +51,7 @@ pub(crate) fn run(gpu: &Gpu) -> Outcome {
     let (x, y, mut sum) = (buffer(1.0)?, buffer(2.0)?, buffer(0.0)?);
 
     // On this platform our handles are CUDA's, so the bare call has the very same operands.
-    let (function, raw_stream) = (add.as_raw().as_raw().cast(), stream.as_raw().cast());
+    let (function, raw_stream) = (add.as_raw().cast(), stream.as_raw().cast());
     let (mut pointers, mut length) = ([&x, &y, &sum].map(|buffer| buffer.as_raw()), LENGTH);
     let [a, b, c] = pointers.each_mut().map(|p| std::ptr::from_mut(p).cast());
     let mut list: [*mut c_void; 4] = [a, b, c, (&raw mut length).cast()];

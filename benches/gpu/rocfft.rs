@@ -91,7 +91,7 @@ fn check_kept<T: Element + PartialEq, const N: usize>(
 fn complex<const N: usize>(gpu: &Gpu, shape: [usize; N], first: usize) -> Outcome {
     let (stream, mut random) = (&gpu.stream, uniform(1));
     let (values, mut input) = array(gpu, shape, || Complex32::new(random(), random()))?;
-    let mut output = Tensor::<Complex32, N>::zeroed(stream, shape, Order::RowMajor)?;
+    let mut output = Tensor::<Complex32, N>::zeros_with_order(stream, shape, Order::RowMajor)?;
     let (from, to) = (input.as_raw().cast(), output.as_raw().cast());
 
     let batch: usize = shape[..first].iter().product();
@@ -132,7 +132,9 @@ fn real(gpu: &Gpu, shape: [usize; 2]) -> Outcome {
     let (stream, transform) = (&gpu.stream, Transform::new(shape));
     let forward = transform.rfft::<f32>(stream)?;
     let (values, mut signal) = array(gpu, shape, uniform(1))?;
-    let zeros = || Tensor::<Complex32, 2>::zeroed(stream, forward.output_shape(), Order::RowMajor);
+    let zeros = || {
+        Tensor::<Complex32, 2>::zeros_with_order(stream, forward.output_shape(), Order::RowMajor)
+    };
     let (mut spectrum, spare) = (zeros()?, zeros()?);
     let (reals, complexes, copy) = (signal.as_raw(), spectrum.as_raw(), spare.as_raw());
 

@@ -1,6 +1,15 @@
 //! What every `rocm` crate stands on: the [`Error`] type, [`Function`]s that resolve on first
 //! use, and the choice of the [`platform`] that answers them.
 //!
+//! ```
+//! use rocm_core::Library;
+//!
+//! match Library::Rocblas.locate() {
+//!     Ok(location) => println!("found {}", location.soname()),
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # Finding ROCm
 //!
 //! One install serves every [`Library`]. If the process has loaded HIP already, it is that copy's.
@@ -15,8 +24,7 @@
 //! 6. wherever else the system's loader finds it.
 //!
 //! Folders of `LD_LIBRARY_PATH` that hold no HIP of their own count as part of that install.
-//! Libraries are never unloaded. Of the support for Windows, only the matching of file names is
-//! tested.
+//! Libraries are never unloaded. Linux is the only supported system.
 
 mod amd;
 mod error;

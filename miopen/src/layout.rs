@@ -43,7 +43,8 @@ impl Layout {
         shape: [usize; N],
     ) -> Result<Tensor<T, N>> {
         let form = Form::<T, N>::of(self);
-        Tensor::zeroed(stream, form.arrange(shape), Order::RowMajor)?.permute(form.places())
+        Tensor::zeros_with_order(stream, form.arrange(shape), Order::RowMajor)?
+            .permute(form.places())
     }
 
     /// Gives a shape to a buffer or slice whose elements are in this layout.

@@ -163,7 +163,7 @@ impl Blas {
             Some((flip, layout.transpose_if(flip).operation()?))
         })?;
         let [m, n] = layout.transpose_if(flip).shape;
-        let zeros = Batch::zeroed(self.stream(), [layout.count, n, m], Order::RowMajor)?;
+        let zeros = Batch::zeros_with_order(self.stream(), [layout.count, n, m], Order::RowMajor)?;
         let copy = copy.insert(if flip { zeros } else { zeros.transpose() });
         let mut c = MatricesMut::from(&mut *copy);
         let (mut one, mut zero) = (T::ONE, T::default());

@@ -12,6 +12,17 @@ use rocm_core::Library;
 
 const OVERRIDE: &str = "ROCBLAS_TENSILE_LIBPATH";
 
+/// The architectures, such as `gfx942`, that rocBLAS has kernel files for. It looks where
+/// `ROCBLAS_TENSILE_LIBPATH` says or else beside the library, and starts no GPU work.
+///
+/// `None` means that the files are laid out in a way that it does not know.
+///
+/// # Errors
+/// If rocBLAS is not installed.
+pub fn installed_architectures() -> Result<Option<Vec<String>>> {
+    Ok(KernelFiles::find()?.map(|files| files.architectures))
+}
+
 /// Fails if rocBLAS is known to have no kernels for `device`. Every routine starts with this.
 ///
 /// # Errors
@@ -38,8 +49,7 @@ pub fn check_kernels(device: &Device) -> Result<()> {
 }
 
 /// The folder that rocBLAS takes its GEMM kernels from.
-#[derive(Clone, Debug)]
-pub struct KernelFiles {
+struct KernelFiles {
     folder: PathBuf,
     architectures: Vec<String>,
     /// Debian's builds, which keep the files under a version, run a GPU on a relative's kernels.
@@ -47,12 +57,8 @@ pub struct KernelFiles {
 }
 
 impl KernelFiles {
-    /// Looks where `ROCBLAS_TENSILE_LIBPATH` says, or else beside the library. It gives `None` if
-    /// the files are laid out in a way that it does not know.
-    ///
-    /// # Errors
-    /// If rocBLAS is not installed.
-    pub fn find() -> Result<Option<Self>> {
+    /// Gives `None` for a layout that it does not know.
+    fn find() -> Result<Option<Self>> {
         let library = rocm_core::platform::library_path(Library::Rocblas)?;
         let library = library.map(|path| path.canonicalize().unwrap_or(path));
         let beside = library.as_deref().and_then(Path::parent);
@@ -76,16 +82,6 @@ impl KernelFiles {
                 serves_relatives,
             })
         }))
-    }
-
-    /// The folder.
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    /// The architectures that it has kernels for, such as `gfx942`.
-    pub fn architectures(&self) -> &[String] {
-        &self.architectures
     }
 
     fn lacks(&self, arch: &str) -> bool {

@@ -50,7 +50,7 @@ mod update;
 
 pub use element::{Field, Float, Multiply, Number, Real};
 pub use handle::Blas;
-pub use kernels::{KernelFiles, check_kernels};
+pub use kernels::{check_kernels, installed_architectures};
 pub use modes::{MathMode, version};
 pub use operand::{Matrices, MatricesMut, Operand, Vectors, VectorsMut, adjoint};
 pub use rocblas_sys as sys;

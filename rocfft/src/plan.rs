@@ -42,7 +42,8 @@ fn reals<'a, E: Element, T: Element, const N: usize>(
 /// [`Transform`](crate::Transform).
 ///
 /// It runs on the stream that it was made for, owns its work buffer, and can be captured in a
-/// graph. It can move to another thread, but two cannot share it:
+/// graph. A run changes nothing in it but scratch memory, and so takes `&self`. It can move to
+/// another thread, but two cannot share it:
 ///
 /// ```compile_fail,E0277
 /// fn share(plan: &rocfft::Plan<f32, hip::Complex32, 1>) {
@@ -214,7 +215,7 @@ impl<I, O, const N: usize> fmt::Debug for Plan<I, O, N> {
 /// # hip::platform::allow_cpu_fallback();
 /// # let stream = hip::Device::best()?.new_stream()?;
 /// let plan = rocfft::Transform::new([2, 2]).forward_in_place::<f64>(&stream)?;
-/// let mut data = hip::Tensor::zeroed(&stream, plan.shape(), hip::Order::RowMajor)?;
+/// let mut data = hip::Tensor::zeros_with_order(&stream, plan.shape(), hip::Order::RowMajor)?;
 ///
 /// stream.upload_into(&[1.0, 2.0, 3.0, 4.0], plan.signal(&mut data)?)?;
 /// plan.run(&mut data)?;

@@ -18,6 +18,22 @@ const MAX_DIMENSIONS: usize = 20_000;
 ///
 /// Each fill continues the sequence. Each setter starts it over, from the offset if one is set.
 ///
+/// An output is contiguous: a buffer, a slice of one, or a dense array's `as_slice_mut`.
+///
+/// ```
+/// use hip::{Matrix, Order};
+/// use rocrand::{Generator, engine::Philox};
+///
+/// # fn main() -> hip::Result<()> {
+/// # hip::platform::allow_cpu_fallback();
+/// # let stream = hip::Device::best()?.new_stream()?;
+/// let mut random = Generator::<Philox>::new(&stream, 42)?;
+/// let mut matrix = Matrix::<f32>::zeros(&stream, 3, 4)?;
+/// random.uniform(matrix.as_slice_mut(Order::RowMajor)?)?;
+/// assert!(stream.min(&matrix)? > 0.0);
+/// # Ok(()) }
+/// ```
+///
 /// # Graphs
 /// A graph can capture the fills of an [`engine`](crate::engine) whose state is in device memory,
 /// and each replay then gives new numbers. The other engines keep their place on the host, so a

@@ -105,6 +105,20 @@ impl Sparse {
         &self.stream
     }
 
+    /// rocSPARSE's major, minor and patch version.
+    ///
+    /// # Errors
+    /// If the library does not say.
+    #[doc(alias = "rocsparse_get_version")]
+    pub fn version(&self) -> Result<(u32, u32, u32)> {
+        // SAFETY: the handle is alive, and on success the call has stored the number.
+        let version = self.with_raw(|_, handle| unsafe {
+            hip::interop::output(|out| call!(sys::rocsparse_get_version(handle, out)))
+        })?;
+        let version = version.unsigned_abs();
+        Ok((version / 100_000, version / 100 % 1000, version % 100))
+    }
+
     /// Runs `calls` with an open submission and the handle, for raw rocSPARSE calls.
     ///
     /// The handle is bound to the submission's stream, during graph capture too, and is in host

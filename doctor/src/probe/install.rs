@@ -60,7 +60,7 @@ pub(super) fn contents(library: Library) -> Result<Option<Contents>> {
             .to_string(),
         soname: location.soname().to_owned(),
         files: match library {
-            Library::Rocblas => rocblas::KernelFiles::find()?.map(|it| it.architectures().to_vec()),
+            Library::Rocblas => rocblas::installed_architectures()?,
             Library::Hipblaslt => hipblaslt::installed_architectures()?,
             _ => None,
         },
@@ -104,20 +104,7 @@ pub(super) fn version(library: Library, gpu: Option<usize>) -> rocm::Result<Opti
             dotted(hipblaslt::BlasLt::new(&stream(gpu)?)?.version()?)
         }
         (Library::Rocsparse, Some(gpu)) => {
-            let (sparse, mut number) = (rocsparse::Sparse::new(&stream(gpu)?)?, 0);
-            // SAFETY: the handle is alive, and the call stores one number.
-            sparse.with_raw(|_, handle| unsafe {
-                hip::call!(rocsparse::sys::rocsparse_get_version(
-                    handle,
-                    &raw mut number
-                ))
-            })?;
-            format!(
-                "{}.{}.{}",
-                number / 100_000,
-                number / 100 % 1000,
-                number % 100
-            )
+            dotted(rocsparse::Sparse::new(&stream(gpu)?)?.version()?)
         }
         (Library::Hipblaslt | Library::Rocsparse | Library::Roctx, _) => return Ok(None),
     }))

@@ -57,8 +57,13 @@ impl<S: Signature> Function<S> {
     }
 
     /// The same kernel without its signature, which has its attributes and occupancy.
-    pub fn as_raw(&self) -> &RawFunction {
+    pub fn untyped(&self) -> &RawFunction {
         &self.raw
+    }
+
+    /// The C handle, valid while this lives.
+    pub fn as_raw(&self) -> crate::sys::hipFunction_t {
+        self.raw.as_raw()
     }
 
     /// Queues the kernel on `stream`, after the work that conflicts with its arguments.

@@ -5,11 +5,12 @@ use crate::storage::Storage;
 use crate::{Batch, Element, Matrix, Result, Stream, Tensor, Vector};
 
 impl<T: Element, const N: usize> Tensor<T, N> {
-    /// Allocates a dense array whose bytes are zero.
+    /// Allocates a dense array of any rank whose bytes are zero. A row-major [`Vector`], [`Matrix`]
+    /// or [`Batch`] also has the shorter `zeros`.
     ///
     /// # Errors
     /// If the size overflows or memory runs out.
-    pub fn zeroed(stream: &Stream, shape: [usize; N], order: Order) -> Result<Self> {
+    pub fn zeros_with_order(stream: &Stream, shape: [usize; N], order: Order) -> Result<Self> {
         let layout = Layout::dense(shape, order)?;
         Ok(Self {
             span: stream.zeros(layout.len())?,
@@ -59,7 +60,7 @@ impl<T: Element> Vector<T> {
     /// # Errors
     /// If the size overflows or memory runs out.
     pub fn zeros(stream: &Stream, len: usize) -> Result<Self> {
-        Self::zeroed(stream, [len], Order::RowMajor)
+        Self::zeros_with_order(stream, [len], Order::RowMajor)
     }
 }
 
@@ -69,7 +70,7 @@ impl<T: Element> Matrix<T> {
     /// # Errors
     /// If the size overflows or memory runs out.
     pub fn zeros(stream: &Stream, rows: usize, columns: usize) -> Result<Self> {
-        Self::zeroed(stream, [rows, columns], Order::RowMajor)
+        Self::zeros_with_order(stream, [rows, columns], Order::RowMajor)
     }
 }
 
@@ -79,6 +80,6 @@ impl<T: Element> Batch<T> {
     /// # Errors
     /// If the size overflows or memory runs out.
     pub fn zeros(stream: &Stream, count: usize, rows: usize, columns: usize) -> Result<Self> {
-        Self::zeroed(stream, [count, rows, columns], Order::RowMajor)
+        Self::zeros_with_order(stream, [count, rows, columns], Order::RowMajor)
     }
 }

@@ -67,7 +67,7 @@ fn templates_and_namespaces() -> Outcome {
     let plain = module.function::<(Out<i32>, i64)>(symbol)?;
     let confused = module.function::<(Out<f64>, Out<f64>)>(names[1]);
     assert_error(confused, ErrorKind::InvalidArgument, &["parameter 2"]);
-    let attributes = doubles.as_raw().attributes();
+    let attributes = doubles.untyped().attributes();
     assert_eq!(attributes.max_threads_per_block, 128);
     assert_eq!(attributes.static_shared_memory, 128);
 

@@ -202,14 +202,14 @@ fn cooperative_launch() -> Outcome {
     let arguments = &mut [(&raw mut pointer).cast()];
     // SAFETY: there is a value for each thread.
     unsafe {
-        test.as_raw()
+        test.untyped()
             .launch_extended(&mut work, &config, &[], arguments)
     }?;
     drop(work);
     assert_eq!(stream.download(&values)?, expected);
 
     let units = stream.device().properties().compute_units;
-    let blocks = test.as_raw().active_blocks(64, 0)? * units + 1;
+    let blocks = test.untyped().active_blocks(64, 0)? * units + 1;
     let mut values = stream.zeros::<i32>(64 * blocks as usize)?;
     let config = LaunchConfig::new(blocks, 64).cooperative();
     // SAFETY: there is a value for each thread.

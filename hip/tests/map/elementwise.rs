@@ -117,7 +117,7 @@ fn gather_checks_each_axis() -> Outcome {
 
 fn empty_and_single_arrays() -> Outcome {
     let stream = stream()?;
-    let mut single = Tensor::<i32, 0>::zeroed(&stream, [], Order::RowMajor)?;
+    let mut single = Tensor::<i32, 0>::zeros_with_order(&stream, [], Order::RowMajor)?;
     stream.update((), &mut single, |(), x| x + 7)?;
     stream.map(&single, &mut Matrix::zeros(&stream, 3, 0)?, |x| x)?;
     assert_eq!(stream.download(&single)?, [7]);

@@ -4,6 +4,23 @@
 //! makes a [`Report`] of each out-of-range access, use after free, race and use on the wrong
 //! device. It is not fast, and it cannot see which bytes a user's kernel touches.
 //!
+//! The safe crates' `cpu` feature registers it. Here it catches a mistake in raw calls:
+//!
+//! ```
+//! use rocm_core::{Platform, platform};
+//! use rocm_cpu::ReportKind;
+//!
+//! # fn main() -> rocm_core::Result<()> {
+//! platform::register(&rocm_cpu::PROVIDER);
+//! platform::select(Platform::Cpu)?;
+//! let (allocate, free) = (hip_sys::hipMalloc.get()?, hip_sys::hipFree.get()?);
+//! let mut memory = std::ptr::null_mut();
+//! // SAFETY: `memory` can be written, and the CPU device refuses the second free.
+//! let _ = unsafe { [allocate(&mut memory, 64), free(memory), free(memory)] };
+//! assert_eq!(rocm_cpu::take_reports()[0].kind(), ReportKind::DoubleFree);
+//! # Ok(()) }
+//! ```
+//!
 //! | To | Use |
 //! | --- | --- |
 //! | see what it found | [`take_reports`], [`leaks`] |

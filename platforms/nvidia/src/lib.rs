@@ -1,7 +1,17 @@
 //! The `nvidia` platform: the ROCm C interface on CUDA's libraries.
 //!
 //! Programs do not use this crate directly. They turn on the `nvidia` feature of `rocm` or
-//! `rocm-hip`, which registers [`PROVIDER`].
+//! `rocm-hip`, which registers [`PROVIDER`]. With only the -sys crates, register it yourself:
+//!
+//! ```
+//! use rocm_core::{Platform, platform};
+//!
+//! platform::register(&rocm_nvidia::PROVIDER);
+//! match platform::select(Platform::Nvidia).and_then(|()| platform::current()) {
+//!     Ok(choice) => assert_eq!(choice.platform(), Platform::Nvidia),
+//!     Err(error) => println!("{error}"), // There is no NVIDIA driver or GPU.
+//! }
+//! ```
 //!
 //! # What it needs
 //!
@@ -15,8 +25,6 @@
 //!
 //! HIP, hiprtc and ROCTX are always built. Every other library has a Cargo feature of its name.
 //! A function or an option that CUDA has no counterpart for is an "unsupported" error.
-//!
-//! It has run on one H100 with CUDA 13.0. CUDA 12 and several GPUs are untested.
 //!
 //! # Beside other CUDA code
 //!

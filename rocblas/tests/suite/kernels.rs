@@ -3,7 +3,7 @@
 use std::fs;
 
 use hip::{ErrorKind, Matrix};
-use rocblas::{KernelFiles, check_kernels};
+use rocblas::{check_kernels, installed_architectures};
 use rocm_cpu::Pose;
 use testkit::{Outcome, Test, assert_error, skip, tests};
 
@@ -90,13 +90,14 @@ fn an_unknown_architecture_is_let_through() -> Outcome {
 fn the_install_decides() -> Outcome {
     let (stream, blas) = start()?;
     let arch = &stream.device().properties().arch;
-    let (Some(files), Err(_)) = (KernelFiles::find()?, check_kernels(&stream.device())) else {
+    let (Some(installed), Err(_)) = (installed_architectures()?, check_kernels(&stream.device()))
+    else {
         return skip(format_args!(
             "nothing says that kernels for {arch} are missing"
         ));
     };
-    assert!(!files.architectures().contains(arch));
-    let installed = files.architectures().join(", ");
+    assert!(!installed.contains(arch));
+    let installed = installed.join(", ");
     assert_error(
         square(&blas),
         ErrorKind::MissingKernels,

@@ -40,8 +40,8 @@ fn shifts_roll_each_axis() -> Outcome {
             label(index)
         });
         let input = Tensor::from_slice(&stream, shape, values.as_slice().unwrap())?;
-        let mut shifted = Tensor::zeroed(&stream, shape, Order::RowMajor)?;
-        let mut back = Tensor::zeroed(&stream, shape, Order::RowMajor)?;
+        let mut shifted = Tensor::zeros_with_order(&stream, shape, Order::RowMajor)?;
+        let mut back = Tensor::zeros_with_order(&stream, shape, Order::RowMajor)?;
         fftshift(&stream, &axes, &input, &mut shifted)?;
         ifftshift(&stream, &axes, &shifted, &mut back)?;
         assert_eq!(stream.download(&shifted)?, expected.as_slice().unwrap());

@@ -237,7 +237,7 @@ fn overlapping_windows() -> Outcome {
     let signal = stream.upload(samples.as_slice().unwrap())?;
     let windows = hip::MatrixView::with_strides(signal.as_slice(), [3, 8], [4, 1])?;
     let plan = Transform::new([3, 8]).axes([1]).rfft::<f64>(&stream)?;
-    let mut spectra = Tensor::zeroed(&stream, plan.output_shape(), Order::RowMajor)?;
+    let mut spectra = Tensor::zeros_with_order(&stream, plan.output_shape(), Order::RowMajor)?;
     plan.run(windows, &mut spectra)?;
     let windows = ndarray::Array2::from_shape_fn((3, 8), |(i, j)| samples[4 * i + j]);
     let result = ndarray::Array2::from_shape_vec((3, 5), stream.download(&spectra)?)?;
@@ -295,7 +295,7 @@ fn recorded_from_rocm() -> Outcome {
         |values: Vec<Complex64>| values.iter().flat_map(|z| [z.re, z.im]).collect::<Vec<_>>();
     let values = sample::array::<f64, _>(shape, 7);
     let mut signal = Tensor::from_slice(&stream, shape, values.as_slice().unwrap())?;
-    let mut spectrum = Tensor::zeroed(&stream, [3, 3], Order::RowMajor)?;
+    let mut spectrum = Tensor::zeros_with_order(&stream, [3, 3], Order::RowMajor)?;
     transform
         .rfft::<f64>(&stream)?
         .run(&signal, &mut spectrum)?;

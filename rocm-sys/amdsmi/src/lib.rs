@@ -3,14 +3,25 @@
 //! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
 //! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
 //!
+//! ```
+//! match amdsmi_sys::amdsmi_get_lib_version.get() {
+//!     Ok(function) => {
+//!         let mut version = amdsmi_sys::amdsmi_version_t::default();
+//!         // SAFETY: it fills in the struct.
+//!         let status = unsafe { function(&mut version) };
+//!         println!("{status:?}: {}.{}", version.major, version.minor);
+//!     }
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from AMD SMI 27.1's header, which is newer than the one in ROCm 7.2.4. What is
-//! known to be newer than ROCm 7.0 says so in its documentation.
-//!
-//! Functions are marked if AMD's Python package `amdsmi` 7.0.2 lacks them; many came later than
-//! 7.1. Only names were compared. **Struct layouts and some signatures differ between versions 26.0
-//! (ROCm 7.0), 26.2 and 27.1**, so ask [`amdsmi_get_lib_version`] before passing a struct.
+//! known to be newer than ROCm 7.0 says so in its documentation. **Struct layouts and some
+//! signatures differ between versions 26.0 (ROCm 7.0), 26.2 and 27.1**, so ask
+//! [`amdsmi_get_lib_version`] before passing a struct. The repository's `docs/versions.md` says how
+//! the versions were compared.
 
 #[rustfmt::skip]
 mod generated;

@@ -6,16 +6,24 @@
 //! The names are the exported ones: C's `hipGetDeviceProperties` is
 //! [`hipGetDevicePropertiesR0600`]. A macro that only renames something is left out.
 //!
+//! ```
+//! match hip_sys::hipRuntimeGetVersion.get() {
+//!     Ok(function) => {
+//!         let mut version = 0;
+//!         // SAFETY: it writes one integer.
+//!         let status = unsafe { function(&mut version) };
+//!         println!("{status:?}: {version}");
+//!     }
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
-//! its documentation.
+//! its documentation, and the repository's `docs/versions.md` says how that was checked.
 //!
-//! The functions that 7.1 and 7.2 added are told by their symbol versions. The other functions, the
-//! structs and the constants were compared with 7.0's declarations in the crate `cubecl-hip-sys`
-//! 7.0.5183100. That crate leaves out `hipDataType`, the `R0000` interface, OpenGL interop and the
-//! extended module launches, which were not compared. Two values differ in 7.0:
-//! `hipDeviceAttributePciChipId` (10019) and `hipLaunchAttributeMax` (9).
+//! Two values differ in 7.0: `hipDeviceAttributePciChipId` (10019) and `hipLaunchAttributeMax` (9).
 
 #![allow(non_upper_case_globals)]
 

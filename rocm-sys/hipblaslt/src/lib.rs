@@ -3,14 +3,19 @@
 //! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
 //! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
 //!
+//! ```
+//! match hipblaslt_sys::hipblasLtCreate.get() {
+//!     Ok(_create) => println!("hipBLASLt is installed"),
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
-//! its documentation.
+//! its documentation, and the repository's `docs/versions.md` says how that was checked.
 //!
-//! No 7.0 headers were at hand. ROCm 7.1.1's are the same but for the sigmoid epilogues, and the
-//! step from 7.0 to 7.1 rests on the changelog. Attributes 102 and 103 were scale vectors before
-//! they became the activation's arguments.
+//! Attributes 102 and 103 were scale vectors before they became the activation's arguments.
 
 #[rustfmt::skip]
 mod generated;

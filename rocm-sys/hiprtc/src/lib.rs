@@ -5,13 +5,22 @@
 //!
 //! C's `HIPRTC_JIT_*` macros rename the members of [`hipJitOption`] and [`hipJitInputType`].
 //!
+//! ```
+//! match hiprtc_sys::hiprtcVersion.get() {
+//!     Ok(function) => {
+//!         let (mut major, mut minor) = (0, 0);
+//!         // SAFETY: it writes two integers.
+//!         let status = unsafe { function(&mut major, &mut minor) };
+//!         println!("{status:?}: {major}.{minor}");
+//!     }
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
-//! its documentation.
-//!
-//! Every function and constant is the same in 7.0's declarations, as the crate `cubecl-hip-sys`
-//! 7.0.5183100 has them.
+//! its documentation, and the repository's `docs/versions.md` says how that was checked.
 
 #[rustfmt::skip]
 mod generated;

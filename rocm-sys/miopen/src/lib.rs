@@ -3,14 +3,22 @@
 //! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
 //! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
 //!
+//! ```
+//! match miopen_sys::miopenGetVersion.get() {
+//!     Ok(function) => {
+//!         let (mut major, mut minor, mut patch) = (0, 0, 0);
+//!         // SAFETY: it writes three integers.
+//!         let status = unsafe { function(&mut major, &mut minor, &mut patch) };
+//!         println!("{status:?}: {major}.{minor}.{patch}");
+//!     }
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
-//! its documentation.
-//!
-//! No 7.0 headers were at hand. ROCm 6.4's agree on all that they declare, which is 258 of the 266
-//! functions. The first release of the other eight is not known: batch norm fused with an
-//! activation, `miopenExecuteFusionPlan_v2`, backward layer norm, and the tuning policy.
+//! its documentation, and the repository's `docs/versions.md` says how that was checked.
 
 #[rustfmt::skip]
 mod generated;

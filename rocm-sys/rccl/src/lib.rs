@@ -5,14 +5,25 @@
 //!
 //! `ncclInProgress` counts as a success.
 //!
+//! ```
+//! match rccl_sys::ncclGetVersion.get() {
+//!     Ok(function) => {
+//!         let mut version = 0;
+//!         // SAFETY: it writes one integer.
+//!         let status = unsafe { function(&mut version) };
+//!         println!("{status:?}: {version}");
+//!     }
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
-//! its documentation.
+//! its documentation, and the repository's `docs/versions.md` says how that was checked.
 //!
-//! No 7.0 or 6.4 headers were at hand. RCCL 2.13's agree on the 28 functions that they declare.
-//! What is marked was added after 2.26.6, the version in ROCm 7.0. `ncclConfig_t` has grown since
-//! then from 48 to 72 bytes, and tells the library its size and version.
+//! `ncclConfig_t` has grown since 7.0 from 48 to 72 bytes, and tells the library its size and
+//! version.
 
 #[rustfmt::skip]
 mod generated;

@@ -6,14 +6,22 @@
 //! rocBLAS's answers to a workspace size query, and its warning that it ran with less memory than
 //! it wanted, count as successes.
 //!
+//! ```
+//! match rocblas_sys::rocblas_get_version_string_size.get() {
+//!     Ok(function) => {
+//!         let mut size = 0;
+//!         // SAFETY: it writes one integer.
+//!         let status = unsafe { function(&mut size) };
+//!         println!("{status:?}: {size}");
+//!     }
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
-//! its documentation.
-//!
-//! No 7.0 headers were at hand. ROCm 6.4's agree on all that they declare, and lack three
-//! functions: [`rocblas_syrk_ex`], which 7.2 added, and the two `rocblas_get_commit_hash_string`
-//! functions, whose first release is not known.
+//! its documentation, and the repository's `docs/versions.md` says how that was checked.
 
 #[rustfmt::skip]
 mod generated;

@@ -3,12 +3,22 @@
 //! Each C function is a static [`Function`] of the same name, which resolves
 //! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
 //!
+//! ```
+//! match rocfft_sys::rocfft_get_version_string.get() {
+//!     Ok(function) => {
+//!         let mut text = [0u8; 256];
+//!         // SAFETY: it writes no more than the length given.
+//!         let status = unsafe { function(text.as_mut_ptr().cast(), text.len()) };
+//!         println!("{status:?}: {:?}", std::ffi::CStr::from_bytes_until_nul(&text));
+//!     }
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
-//! its documentation.
-//!
-//! No 7.0 headers were at hand. ROCm 6.4's have the same functions and enums.
+//! its documentation, and the repository's `docs/versions.md` says how that was checked.
 
 #[rustfmt::skip]
 mod generated;

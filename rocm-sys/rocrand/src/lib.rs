@@ -3,12 +3,22 @@
 //! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
 //! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
 //!
+//! ```
+//! match rocrand_sys::rocrand_get_version.get() {
+//!     Ok(function) => {
+//!         let mut version = 0;
+//!         // SAFETY: it writes one integer.
+//!         let status = unsafe { function(&mut version) };
+//!         println!("{status:?}: {version}");
+//!     }
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
-//! its documentation.
-//!
-//! No 7.0 headers were at hand. ROCm 6.4's have the same functions, structs and enums.
+//! its documentation, and the repository's `docs/versions.md` says how that was checked.
 
 #[rustfmt::skip]
 mod generated;

@@ -5,13 +5,22 @@
 //!
 //! Functions return rocBLAS's [`rocblas_status`].
 //!
+//! ```
+//! match rocsolver_sys::rocsolver_get_version_string_size.get() {
+//!     Ok(function) => {
+//!         let mut size = 0;
+//!         // SAFETY: it writes one integer.
+//!         let status = unsafe { function(&mut size) };
+//!         println!("{status:?}: {size}");
+//!     }
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
-//! its documentation.
-//!
-//! No 7.0 headers were at hand. ROCm 6.4's have the same functions, and lack only the enum values
-//! for hybrid computation that the changelog lists for 7.0.
+//! its documentation, and the repository's `docs/versions.md` says how that was checked.
 
 #[rustfmt::skip]
 mod generated;

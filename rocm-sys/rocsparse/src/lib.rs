@@ -3,14 +3,21 @@
 //! Each C function is a static [`Function`](rocm_core::Function) of the same name, which resolves
 //! on first use, and [`SYMBOLS`] lists them. Building needs no ROCm.
 //!
+//! ```
+//! match rocsparse_sys::rocsparse_get_status_name.get() {
+//!     Ok(name_of) => {
+//!         let status = rocsparse_sys::rocsparse_status::rocsparse_status_success;
+//!         // SAFETY: it takes any status, and returns a static string.
+//!         println!("{:?}", unsafe { std::ffi::CStr::from_ptr(name_of(status)) });
+//!     }
+//!     Err(error) => println!("{error}"), // Says what to install.
+//! }
+//! ```
+//!
 //! # ROCm versions
 //!
 //! The bindings come from ROCm 7.2.4's headers. What is known to be newer than ROCm 7.0 says so in
-//! its documentation.
-//!
-//! No 7.0 headers were at hand. ROCm 6.4's agree on all that they declare, which is 666 of the 700
-//! functions. The changelog dates most of the rest. It does not date the error descriptors, the
-//! debug warnings, or the later stages and inputs of SpGEAM.
+//! its documentation, and the repository's `docs/versions.md` says how that was checked.
 
 #[rustfmt::skip]
 mod generated;

@@ -63,7 +63,7 @@ fn a_batch_longer_than_a_grid() -> Outcome {
     // The last ones differ from the first.
     let values: Vec<_> = (0..COUNT).map(|at| 4f64.powi(at as i32 % 11)).collect();
     let a = Batch::from_slice(stream, [COUNT, 1, 1], &values)?;
-    let mut x = Batch::<f64>::zeroed(stream, [COUNT, 1, 1], Order::RowMajor)?;
+    let mut x = Batch::<f64>::zeros_with_order(stream, [COUNT, 1, 1], Order::RowMajor)?;
     solver.lu(&a)?.solve(&a, &mut x)?;
     assert!(stream.download(&x)? == vec![1.0; COUNT]);
     for routine in ["getrf", "getrs"] {

@@ -63,7 +63,7 @@ impl<T: Number> TridiagonalPlan<T> {
             stream.full(rows, T::ONE)?,
             stream.zeros(rows)?,
         ];
-        let columns = Matrix::<T>::zeroed(stream, [rows, count], Order::ColumnMajor)?;
+        let columns = Matrix::<T>::zeros_with_order(stream, [rows, count], Order::ColumnMajor)?;
         let [lower, main, upper] = diagonals
             .each_ref()
             .map(|diagonal| diagonal.as_raw().cast());

@@ -255,6 +255,7 @@ fn raw_calls_get_the_handle() -> Outcome {
         hip::call!(rocsparse::sys::rocsparse_get_version(handle, &mut version))
     })?;
     assert_eq!(version / 100_000, 4);
+    assert_eq!(sparse.version()?.0, 4);
     Ok(())
 }
 

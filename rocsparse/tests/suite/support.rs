@@ -125,7 +125,7 @@ pub(crate) fn padded<T: Element>(
     order: Order,
 ) -> Result<Matrix<T>> {
     let (rows, columns) = values.dim();
-    let whole = Matrix::zeroed(stream, [rows + 1, columns + 1], order)?;
+    let whole = Matrix::zeros_with_order(stream, [rows + 1, columns + 1], order)?;
     let mut matrix = whole.narrow(0, ..rows)?.narrow(1, ..columns)?;
     stream.upload_into(&Vec::from_iter(values.iter().copied()), &mut matrix)?;
     Ok(matrix)
