@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hip_sys as sys;
 
-use super::{CaptureId, Graph, Recording, refuse_during_capture};
+use super::{CaptureId, Graph, Recording, refuse_during_capture, root};
 use crate::order::{Access, Resource, Tracker, reaper};
 use crate::runtime::Handle;
 use crate::{Result, Stream, call, thread};
@@ -104,7 +104,10 @@ impl Open {
         let recording = &self.recording;
         let recorded = recording.end().and_then(|(graph, joined)| {
             let graph = Resource::new(&recording.device, RawGraph(Handle::new(graph)));
-            joined.map(|()| Recorded {
+            joined?;
+            // SAFETY: the graph is new.
+            unsafe { root::unify(graph.0.get()) }?;
+            Ok(Recorded {
                 id: recording.id,
                 graph,
                 operands: recording.operands(),

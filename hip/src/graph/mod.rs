@@ -3,6 +3,7 @@
 mod capture;
 mod recording;
 mod replay;
+mod root;
 
 pub use capture::Capture;
 pub(crate) use recording::{CaptureId, Recording, current_capture, recording};

@@ -163,7 +163,8 @@ impl Graph {
         unsafe { call!(sys::hipGraphExecUpdate(exec, graph, node, outcome)) }.is_ok()
     }
 
-    /// The number of kernels, copies and other nodes in it.
+    /// The number of kernels, copies and other nodes in it. Work that starts on several streams
+    /// at once follows an empty node, which counts too.
     ///
     /// # Errors
     /// If the device has faulted.

@@ -231,11 +231,13 @@ impl Retired {
             && work.iter().all(Stamp::is_published)
             && let Some(_freeing) = try_freeing()
         {
-            let _ = device.visit(|| {
+            let mut free = || {
                 work.iter().try_for_each(Stamp::wait)?;
                 destructor.take().into_iter().for_each(|destroy| destroy());
                 Ok(())
-            });
+            };
+            // After a program's last drop nothing comes back to the queue.
+            let _ = device.visit(&mut free).or_else(|_| device.visit(free));
         }
         let Some(destructor) = destructor else {
             return true;

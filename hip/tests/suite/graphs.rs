@@ -16,6 +16,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         a_graph_may_be_dropped_while_it_runs,
         replays_are_ordered_with_other_streams,
         a_capture_spans_streams,
+        every_branch_follows_earlier_work,
         events_stay_on_their_side,
         blocking_calls_are_refused_and_the_capture_survives,
         values_made_inside_need_a_replay,
@@ -103,6 +104,21 @@ fn a_capture_spans_streams() -> Outcome {
     graph.replay(&b)?;
     assert_eq!(c.download(z.slice(63..65)?)?, [1, 2]);
     assert_eq!(c.download(&x)?, [3; 64]);
+    Ok(())
+}
+
+fn every_branch_follows_earlier_work() -> Outcome {
+    let streams: [_; 4] = streams()?;
+    let first = &streams[0];
+    let (mut x, mut large) = (first.zeros::<u8>(4)?, first.zeros::<u8>(1 << 22)?);
+    let graph =
+        first.capture(|| (0..4).try_for_each(|at| streams[at].fill(x.slice_mut(at..=at)?, 2)))?;
+    for _ in 0..3 {
+        first.fill(&mut large, 1)?;
+        first.fill(&mut x, 9)?;
+        graph.replay(first)?;
+        assert_eq!(first.download(&x)?, [2; 4]);
+    }
     Ok(())
 }
 

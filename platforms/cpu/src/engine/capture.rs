@@ -28,12 +28,27 @@ pub(crate) enum Mode {
 pub(crate) struct Node {
     /// Which of the capturing streams it came from; the first is 0.
     lane: usize,
-    /// The indices of the earlier nodes that it waits for.
+    /// The indices of the nodes that it waits for.
     pub after: Vec<usize>,
     work: Arc<Work>,
 }
 
 impl Node {
+    /// A node that does nothing, and follows no other.
+    pub(crate) fn empty() -> Self {
+        // SAFETY: it touches nothing.
+        let work = unsafe { Work::indirect([], |_| ()) };
+        Self {
+            lane: 0,
+            after: Vec::new(),
+            work: Arc::new(work),
+        }
+    }
+
+    pub(crate) fn is_root(&self) -> bool {
+        self.after.is_empty()
+    }
+
     /// The C function that it was captured from.
     pub(crate) fn function(&self) -> &'static str {
         self.work.function
@@ -220,27 +235,48 @@ pub(crate) fn status(stream: Stream) -> Result<Option<bool>, Failure> {
     Ok(member.map(|member| !machine.captures[&member.capture].invalidated))
 }
 
+/// The nodes' indices, each after those that it waits for. A cycle is a failure.
+fn in_order(nodes: &[Node]) -> Result<Vec<usize>, Failure> {
+    let (mut order, mut placed) = (Vec::new(), vec![false; nodes.len()]);
+    while order.len() < nodes.len() {
+        let before = order.len();
+        for (index, node) in nodes.iter().enumerate() {
+            if !placed[index] && node.after.iter().all(|&earlier| placed[earlier]) {
+                placed[index] = true;
+                order.push(index);
+            }
+        }
+        if order.len() == before {
+            return Err(Failure::Internal);
+        }
+    }
+    Ok(order)
+}
+
 /// Submits a graph. Each lane gets a queue of its own, so only the graph's edges order its nodes.
+/// As in HIP 7.2, just one of the nodes that follow no other waits for the stream's earlier work.
 pub(crate) fn launch(nodes: &[Node], stream: Stream) -> Result<(), Failure> {
     let mut machine = machine();
     let slot = machine.slot(stream)?;
     for node in nodes {
         machine.validate(&node.work, machine.queues[slot].device)?;
     }
+    let order = in_order(nodes)?;
     if machine.queues[slot].capture.is_some() {
-        let mut works = nodes.iter().map(|node| Arc::clone(&node.work));
+        let mut works = order.iter().map(|&index| Arc::clone(&nodes[index].work));
         return works.try_for_each(|work| machine.add_node(slot, work));
     }
     machine.order_with_null_stream(slot)?;
-    let start = machine.queues[slot].clock.clone();
-    let mut clocks = Vec::<Clock>::with_capacity(nodes.len());
-    for node in nodes {
+    let mut start = Some(machine.queues[slot].clock.clone());
+    let mut clocks = vec![Clock::default(); nodes.len()];
+    for index in order {
+        let node = &nodes[index];
         let lane = machine.lane_slot(slot, node.lane);
         let queue = &mut machine.queues[lane];
-        queue.wait_for(&start);
+        start.take().inspect(|start| queue.wait_for(start));
         node.after.iter().for_each(|&i| queue.wait_for(&clocks[i]));
         machine.submit(lane, Arc::clone(&node.work));
-        clocks.push(machine.queues[lane].clock.clone());
+        clocks[index] = machine.queues[lane].clock.clone();
     }
     let queue = &mut machine.queues[slot];
     clocks.iter().for_each(|clock| queue.wait_for(clock));

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_uint, c_ulonglong};
 use std::fmt::Write;
-use std::ptr::{null_mut, without_provenance_mut};
+use std::ptr::null_mut;
 use std::sync::Arc;
 
 use hip_sys::{
@@ -32,7 +32,7 @@ const MODES: [(hipStreamCaptureMode, Mode); 3] = [
 ];
 
 #[derive(Clone)]
-struct Graph(Arc<[Node]>);
+pub(super) struct Graph(pub(super) Arc<[Node]>);
 
 impl Object for Graph {
     const KIND: &'static str = "graph";
@@ -49,7 +49,7 @@ pub(super) fn exports() -> Vec<Export> {
     exports!(hip_sys:
         hipStreamBeginCapture, hipStreamEndCapture, hipStreamIsCapturing,
         hipThreadExchangeStreamCaptureMode, hipGraphInstantiate, hipGraphInstantiateWithFlags,
-        hipGraphUpload, hipGraphLaunch, hipGraphExecUpdate, hipGraphGetNodes,
+        hipGraphUpload, hipGraphLaunch, hipGraphExecUpdate,
         hipGraphDebugDotPrint, hipGraphDestroy, hipGraphExecDestroy,
     )
 }
@@ -181,30 +181,6 @@ unsafe extern "C" fn hipGraphExecUpdate(
             return Err(hipError_t::hipErrorGraphExecUpdateFailure);
         }
         Ok(handle::with(executable, |old| *old = Executable(new))?)
-    })
-}
-
-unsafe extern "C" fn hipGraphGetNodes(
-    graph: hipGraph_t,
-    out: *mut hipGraphNode_t,
-    count: *mut usize,
-) -> hipError_t {
-    call("hipGraphGetNodes", || {
-        let Graph(nodes) = handle::get(graph)?;
-        // SAFETY: the caller passes the capacity of `out` in a place for the count.
-        let count = unsafe { count.as_mut() }.ok_or(hipError_t::hipErrorInvalidValue)?;
-        if out.is_null() {
-            *count = nodes.len();
-            return Ok(());
-        }
-        for index in 0..*count {
-            // No function takes a node, so they only need to differ.
-            let node = if index < nodes.len() { index + 1 } else { 0 };
-            // SAFETY: the index is within the capacity.
-            unsafe { out.add(index).write(without_provenance_mut(node)) };
-        }
-        *count = nodes.len().min(*count);
-        Ok(())
     })
 }
 

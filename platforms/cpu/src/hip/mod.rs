@@ -5,6 +5,7 @@
 mod copy;
 mod device;
 mod graph;
+mod graph_nodes;
 mod memory;
 mod pool;
 mod properties;
@@ -35,6 +36,7 @@ pub(crate) fn exports() -> Vec<Export> {
         copy::exports(),
         device::exports(),
         graph::exports(),
+        graph_nodes::exports(),
         memory::exports(),
         pool::exports(),
         properties::exports(),

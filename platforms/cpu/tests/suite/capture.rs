@@ -19,6 +19,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         isolated(a_forked_graph_replays),
         isolated(an_update_needs_the_same_shape),
         isolated(which_calls_a_capture_allows),
+        cpu_only(an_event_from_before_is_refused),
+        cpu_only(a_second_root_races_with_earlier_work),
         cpu_only(branches_race_in_a_replay),
         cpu_only(a_replay_needs_its_memory),
     ]
@@ -62,6 +64,8 @@ fn a_forked_graph_replays() -> Outcome {
     ok!(hipGraphDestroy(graph));
     for _ in 0..2 {
         fill(b, 9, 8, stream);
+        // Only one branch would wait for that.
+        ok!(hipStreamSynchronize(stream));
         ok!(hipGraphLaunch(executable, stream));
     }
     assert_holds(a, stream, [2u8, 2, 2, 2, 1, 1, 1, 1]);
@@ -155,8 +159,6 @@ fn which_calls_a_capture_allows() -> Outcome {
         (GLOBAL, |s| c!(hipStreamQuery(s.other)), unsupported),
         (RELAXED, |s| c!(hipEventQuery(s.inside)), fatal(E::hipErrorCapturedEvent)),
         (RELAXED, |s| c!(hipEventSynchronize(s.inside)), fatal(E::hipErrorCapturedEvent)),
-        (RELAXED, |s| c!(hipEventQuery(s.before)), fatal(E::hipErrorCapturedEvent)),
-        (RELAXED, |s| c!(hipEventSynchronize(s.before)), fatal(E::hipErrorCapturedEvent)),
         (RELAXED, |s| c!(hipEventQuery(s.outside)), allowed),
         (GLOBAL, |s| c!(hipEventQuery(s.outside)), unsupported),
         (GLOBAL, |s| c!(hipEventSynchronize(s.outside)), unsupported),
@@ -182,6 +184,29 @@ fn which_calls_a_capture_allows() -> Outcome {
         .filter(|(_, found, expected)| found != expected)
         .collect();
     assert!(wrong.is_empty(), "row, found, expected: {wrong:?}");
+    clean()
+}
+
+/// HIP 7.2.4 allows this, but its later source does not, and a program has to suit both.
+fn an_event_from_before_is_refused() -> Outcome {
+    let fatal = (
+        E::hipErrorCapturedEvent,
+        E::hipErrorStreamCaptureInvalidated,
+    );
+    assert_eq!(attempt(RELAXED, |s| c!(hipEventQuery(s.before))), fatal);
+    assert_eq!(
+        attempt(RELAXED, |s| c!(hipEventSynchronize(s.before))),
+        fatal
+    );
+    clean()
+}
+
+fn a_second_root_races_with_earlier_work() -> Outcome {
+    let (stream, a, b) = (stream(), malloc(8), malloc(8));
+    let executable = instantiate(diamond(stream, a, b));
+    fill(b, 9, 8, stream);
+    ok!(hipGraphLaunch(executable, stream));
+    assert_reports(&[ReportKind::Race]);
     clean()
 }
 

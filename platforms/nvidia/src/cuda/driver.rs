@@ -169,6 +169,13 @@ functions! {
         executable: hipGraphExec_t, graph: hipGraph_t, info: *mut CUgraphExecUpdateResultInfo,
     );
     fn cuGraphGetNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, count: *mut usize);
+    fn cuGraphGetRootNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, count: *mut usize);
+    fn cuGraphAddEmptyNode(
+        node: *mut hipGraphNode_t, graph: hipGraph_t, after: *const hipGraphNode_t, count: usize,
+    );
+    fn cuGraphAddDependencies(
+        graph: hipGraph_t, from: *const hipGraphNode_t, to: *const hipGraphNode_t, count: usize,
+    );
     fn cuGraphDebugDotPrint(graph: hipGraph_t, path: *const c_char, flags: c_uint);
     fn cuGraphDestroy(graph: hipGraph_t);
     fn cuGraphExecDestroy(executable: hipGraphExec_t);

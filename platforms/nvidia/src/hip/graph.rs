@@ -17,7 +17,8 @@ pub(super) fn exports() -> Vec<Export> {
         hipStreamBeginCapture, hipStreamEndCapture, hipStreamIsCapturing,
         hipThreadExchangeStreamCaptureMode, hipGraphInstantiate, hipGraphInstantiateWithFlags,
         hipGraphLaunch, hipGraphExecUpdate, hipGraphGetNodes, hipGraphDebugDotPrint,
-        hipGraphDestroy, hipGraphExecDestroy,
+        hipGraphDestroy, hipGraphExecDestroy, hipGraphGetRootNodes, hipGraphAddEmptyNode,
+        hipGraphAddDependencies,
     )
 }
 
@@ -33,6 +34,14 @@ forward! {
     hipGraphLaunch => cuGraphLaunch(executable: hipGraphExec_t, stream: hipStream_t);
     hipGraphGetNodes =>
         cuGraphGetNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, count: *mut usize);
+    hipGraphGetRootNodes =>
+        cuGraphGetRootNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, count: *mut usize);
+    hipGraphAddEmptyNode => cuGraphAddEmptyNode(
+        node: *mut hipGraphNode_t, graph: hipGraph_t, after: *const hipGraphNode_t, count: usize
+    );
+    hipGraphAddDependencies => cuGraphAddDependencies(
+        graph: hipGraph_t, from: *const hipGraphNode_t, to: *const hipGraphNode_t, count: usize
+    );
     hipGraphDebugDotPrint =>
         cuGraphDebugDotPrint(graph: hipGraph_t, path: *const c_char, flags: c_uint);
     hipGraphDestroy => cuGraphDestroy(graph: hipGraph_t);

@@ -22,7 +22,7 @@ fn parameter(declaration: &str) -> Option<Parameter> {
         None => 1usize,
     };
     Some(Parameter {
-        size: size * count,
+        size: size.checked_mul(count)?,
         is_pointer: (size != 8 || declaration.contains(".f64")).then_some(false),
     })
 }
