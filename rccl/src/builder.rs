@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::mem::offset_of;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use hip::{Error, Result, Stream, call};
 
 use crate::clique::together;
 use crate::communicator::Unjoined;
+use crate::patience::within_deadline;
 use crate::{Communicator, Job, UniqueId, invalid, sys};
 
 /// The settings of new communicators, from [`Communicator::builder`].
@@ -130,22 +132,36 @@ impl Builder {
         let connect = || {
             let size = c_int::try_from(size).map_err(|_| invalid("those are too many ranks"))?;
             let unjoined = Unjoined::new(streams, self.timeout)?;
-            let mut config = self.config();
-            together(unjoined.owners(), || {
-                streams.iter().enumerate().try_for_each(|(index, stream)| {
-                    stream.device().make_current()?;
-                    let (slot, rank) = (unjoined.slot(index).as_ptr(), (first + index) as c_int);
-                    let (id, config) = (id.as_raw(), &raw mut config);
-                    // SAFETY: the slot and the configuration outlive the group.
-                    unsafe { call!(sys::ncclCommInitRankConfig(slot, size, id, rank, config)) }
-                })
-            })?;
-            unjoined.finish()
+            let (builder, id, clique) = (self.clone(), *id, Arc::clone(&unjoined.clique));
+            within_deadline(&clique, move || builder.join_all(unjoined, id, first, size))
         };
         connect().map_err(|error: Error| match streams {
             [_] => error.context(format_args!("joining as rank {first} of {size}")),
             _ => error.context(format_args!("connecting {size} devices")),
         })
+    }
+
+    fn join_all(
+        &self,
+        unjoined: Unjoined,
+        id: UniqueId,
+        first: usize,
+        size: c_int,
+    ) -> Result<Vec<Communicator>> {
+        let mut config = self.config();
+        together(unjoined.owners(), || {
+            unjoined
+                .owners()
+                .enumerate()
+                .try_for_each(|(index, owner)| {
+                    owner.rank().device.make_current()?;
+                    let (slot, rank) = (unjoined.slot(index).as_ptr(), (first + index) as c_int);
+                    let (id, config) = (id.as_raw(), &raw mut config);
+                    // SAFETY: the slot and the configuration outlive the group.
+                    unsafe { call!(sys::ncclCommInitRankConfig(slot, size, id, rank, config)) }
+                })
+        })?;
+        unjoined.finish()
     }
 
     /// The configuration as RCCL 2.26.6 lays it out, which later versions accept.

@@ -25,6 +25,8 @@ const SPIN: Duration = Duration::from_micros(500);
 pub(crate) struct Clique {
     pub(crate) ranks: Box<[Rank]>,
     pub(crate) timeout: Option<Duration>,
+    /// Whether a thread was left behind in RCCL, holding turns.
+    pub(crate) stranded: AtomicBool,
     failure: OnceLock<Error>,
 }
 
@@ -51,6 +53,7 @@ impl Clique {
         Self {
             ranks: devices.map(rank).collect(),
             timeout,
+            stranded: AtomicBool::new(false),
             failure: OnceLock::new(),
         }
     }
@@ -73,7 +76,9 @@ impl Clique {
 
     /// Ends the work of every rank. [`Self::fail`] comes first, and no [`Turn`] is held.
     pub(crate) fn abort(&self) -> Result<()> {
-        let outcomes = self.ranks.iter().map(Rank::abort);
+        let stranded = self.stranded.load(Ordering::Acquire);
+        let reachable = |rank: &&Rank| !stranded || rank.turn.try_lock().is_ok();
+        let outcomes = self.ranks.iter().filter(reachable).map(Rank::abort);
         outcomes.fold(Ok(()), Result::and)
     }
 

@@ -24,6 +24,15 @@ pub struct Communicator {
 }
 
 impl Communicator {
+    /// Another handle to this rank, for a thread of our own.
+    pub(crate) fn share(&self) -> Self {
+        Self {
+            owner: self.owner.clone(),
+            stream: self.stream.clone(),
+            ..*self
+        }
+    }
+
     /// Makes one rank for each stream, in that order. The ranks fail together.
     ///
     /// # Errors
@@ -121,7 +130,7 @@ impl fmt::Debug for Communicator {
 
 /// Ranks of one communicator that wait for RCCL to fill in their handles.
 pub(crate) struct Unjoined {
-    clique: Arc<Clique>,
+    pub(crate) clique: Arc<Clique>,
     ranks: Vec<(Resource<Owner>, Stream)>,
 }
 

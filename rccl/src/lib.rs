@@ -40,6 +40,7 @@ mod id;
 mod launch;
 mod number;
 mod operation;
+mod patience;
 mod split;
 mod watchdog;
 

@@ -94,3 +94,20 @@ pub enum Reduction<'a, T: Number> {
     /// operation runs.
     PreMulSumOnDevice(Slice<'a, T>),
 }
+
+impl<T: Number> Reduction<'_, T> {
+    /// What to ask of RCCL for `size` ranks. On gfx942 its kernel that scales a single rank's FP8
+    /// is missing, and HIP ends the process for that.
+    pub(crate) fn among(self, size: usize) -> Result<Self> {
+        match self {
+            _ if size > 1 => Ok(self),
+            Self::Average => Ok(Self::Sum),
+            Self::PreMulSum(_) | Self::PreMulSumOnDevice(_) if T::FNUZ == Some(true) => {
+                let message = "RCCL cannot pre-multiply FNUZ FP8 on a single rank";
+                Err(Error::new(ErrorKind::Unsupported, message)
+                    .with_hint("scale it with Stream::map"))
+            }
+            _ => Ok(self),
+        }
+    }
+}

@@ -116,7 +116,7 @@ impl<'a, 'p, T: Number> Request<'a, 'p, T> {
         if self.peer >= size {
             return Err(invalid(format_args!("there is no rank {}", self.peer)));
         }
-        let (combine, factor) = Combine::new(self.reduction)?;
+        let (combine, factor) = Combine::new(self.reduction.among(size)?)?;
         let extents = routine.extents(rank == self.peer);
         let varied = routine == Routine::AllToAllVaried;
         let (mut count, mut table) = (0, Vec::new());

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 
 use hip::interop::refuse_during_capture;
@@ -10,6 +11,7 @@ use hip::{Result, call};
 
 use crate::clique::together;
 use crate::communicator::Unjoined;
+use crate::patience::within_deadline;
 use crate::{Communicator, invalid, sys};
 
 impl Communicator {
@@ -33,15 +35,22 @@ impl Communicator {
     pub fn split_all<'a>(
         ranks: impl IntoIterator<Item = (&'a Self, Option<u32>, i32)>,
     ) -> Result<Vec<Option<Self>>> {
-        let ranks: Vec<_> = ranks.into_iter().collect();
-        split(&ranks).map_err(|error| error.context("splitting a communicator"))
+        let share = |(rank, color, key): (&Self, _, _)| (rank.share(), color, key);
+        let ranks: Vec<_> = ranks.into_iter().map(share).collect();
+        let clique = ranks
+            .first()
+            .map(|(rank, ..)| Arc::clone(&rank.owner.clique));
+        let outcome = refuse_during_capture("Communicator::split").and_then(|()| match clique {
+            Some(clique) => within_deadline(&clique, move || split(&ranks)),
+            None => Ok(Vec::new()),
+        });
+        outcome.map_err(|error| error.context("splitting a communicator"))
     }
 }
 
-fn split(ranks: &[(&Communicator, Option<u32>, i32)]) -> Result<Vec<Option<Communicator>>> {
-    refuse_during_capture("Communicator::split")?;
+fn split(ranks: &[(Communicator, Option<u32>, i32)]) -> Result<Vec<Option<Communicator>>> {
     let mut places = BTreeMap::<u32, Vec<usize>>::new();
-    for (place, &(parent, color, _)) in ranks.iter().enumerate() {
+    for (place, &(ref parent, color, _)) in ranks.iter().enumerate() {
         if ranks[..place]
             .iter()
             .any(|(other, ..)| other.rank() == parent.rank())
@@ -78,7 +87,7 @@ fn split(ranks: &[(&Communicator, Option<u32>, i32)]) -> Result<Vec<Option<Commu
         ranks
             .iter()
             .zip(slots)
-            .try_for_each(|(&(parent, color, key), slot)| {
+            .try_for_each(|(&(ref parent, color, key), slot)| {
                 parent.stream().device().make_current()?;
                 let color = color.map_or(sys::NCCL_SPLIT_NOCOLOR, u32::cast_signed);
                 let (raw, slot) = (parent.as_raw(), slot.as_ptr());

@@ -90,7 +90,8 @@ fn operators<T: Value>(ranks: &[Communicator], len: usize, seed: u64) -> hip::Re
         Expected::Max,
         Expected::Average,
     ];
-    for expected in all.into_iter().chain([weighted]) {
+    let unweighted = ranks.len() == 1 && std::any::type_name::<T>().ends_with("Fnuz");
+    for expected in all.into_iter().chain((!unweighted).then_some(weighted)) {
         let found = run(
             ranks,
             |r| x[r].clone(),
@@ -120,9 +121,13 @@ fn operators<T: Value>(ranks: &[Communicator], len: usize, seed: u64) -> hip::Re
         |on, _, factor, data| {
             on.all_reduce_in_place(data, Reduction::PreMulSumOnDevice(factor.as_slice()))
         },
-    )?;
+    );
+    if unweighted {
+        assert_error(found, ErrorKind::Unsupported, &["single rank"]);
+        return Ok(wrong);
+    }
     wrong.extend(
-        found
+        found?
             .iter()
             .filter_map(|found| mismatch(found, &x, weighted)),
     );
