@@ -40,11 +40,14 @@
 //!
 //! - `load_module` checks a binary's format and target, and trusts its code.
 //! - A `DevicePtr` or `DevicePtrMut` from another crate is checked against the slice that it
-//!   forwards to, or else against its allocation if HIP knows that. Otherwise it is trusted.
+//!   forwards to, or else against its allocation if HIP knows that. Otherwise it is trusted, and
+//!   so is the type of its elements.
 //! - `get_global` lends a variable mutably each time, even a `const` one.
-//! - `as_slice` of pinned or unified memory waits for earlier work, and gives a plain reference.
-//!   Do not launch a graph that writes the memory while that lives.
+//! - `as_slice` and `as_mut_slice` of pinned or unified memory wait for earlier work, and give a
+//!   plain reference. While that lives, launch no graph that writes the memory, nor one that reads
+//!   it if the reference is mutable.
 //! - Between `nccl::group_start` and `group_end` the operands stay alive, but are not borrowed.
+//!   The same goes for a `Group` that is forgotten, or is inside another.
 
 #![expect(
     clippy::missing_errors_doc,

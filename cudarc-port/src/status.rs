@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::thread::LocalKey;
 
 use hip::{Error, ErrorKind};
 
@@ -27,6 +28,15 @@ pub(crate) fn invalid(message: impl std::fmt::Display) -> Error {
 
 pub(crate) fn unsupported(message: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Unsupported, message)
+}
+
+/// Uses a thread-local. A thread that is ending may have lost it, and a panic there would abort.
+pub(crate) fn local<T, R>(
+    key: &'static LocalKey<RefCell<T>>,
+    work: impl FnOnce(&mut T) -> R,
+) -> hip::Result<R> {
+    key.try_with(|value| work(&mut value.borrow_mut()))
+        .map_err(|_| unsupported("a thread that is ending has no groups or captures"))
 }
 
 /// A size that C passes as a signed integer.

@@ -11,7 +11,7 @@ pub use super::grouped::*;
 use super::result::CublasError;
 use super::sys::{self, State, cublasContext, cublasOperation_t, cublasPointerMode_t};
 use crate::blas_types::Matrices;
-use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, input, output};
+use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, input, output};
 use crate::lock;
 use crate::status::WithStatus;
 use crate::status::size;
@@ -188,6 +188,13 @@ pub(super) fn single<T>(gemm: GemmConfig<T>) -> StridedBatchedConfig<T> {
 }
 
 /// Products of matrices of `f16`, `bf16`, `f32` or `f64`. The first two are summed in `f32`.
+///
+/// For complex matrices there is [`CudaBlas::with_rocblas`]:
+///
+/// ```compile_fail,E0277
+/// fn complex(_: &impl cudarc::cublas::Gemm<cudarc::hip::Complex32>) {}
+/// let _ = |blas: &cudarc::cublas::CudaBlas| complex(blas);
+/// ```
 pub trait Gemm<T> {
     /// Queues one product.
     ///
@@ -217,7 +224,8 @@ pub trait Gemm<T> {
     ) -> Result;
 }
 
-impl<T: Multiply<Factor: From<T>>> Gemm<T> for CudaBlas {
+// `DeviceRepr` keeps out complex numbers, which `CUBLAS_OP_C` would have to conjugate.
+impl<T: DeviceRepr + Multiply<Factor: From<T>>> Gemm<T> for CudaBlas {
     unsafe fn gemm_strided_batched<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
         &self,
         cfg: StridedBatchedConfig<T>,

@@ -6,6 +6,7 @@ use rocrand::engine::Philox;
 
 use super::sys::{curandGenerator_t, curandStatus};
 use crate::status::{Class, error_type, status_result};
+use sealed::Sealed;
 
 error_type!(CurandError(curandStatus), |error| match Class::of(error) {
     Class::Absent => curandStatus::CURAND_STATUS_INITIALIZATION_FAILED,
@@ -18,8 +19,26 @@ status_result!(curandStatus => CurandError);
 
 type Source = Generator<Philox>;
 
-/// There are uniform values of `T`: `f32`, `f64` or `u32`.
-pub trait UniformFill<T> {
+/// A fill gets the bytes of a slice, so any bytes must be a `T`.
+mod sealed {
+    pub trait Sealed<T> {}
+    impl Sealed<u32> for super::curandGenerator_t {}
+    impl Sealed<f32> for super::curandGenerator_t {}
+    impl Sealed<f64> for super::curandGenerator_t {}
+}
+
+/// There are uniform values of `T`: `f32`, `f64` or `u32`. No other type can join them:
+///
+/// ```compile_fail,E0277
+/// # use cudarc::curand::{result::UniformFill, sys::curandGenerator_t};
+/// # use cudarc::hip::{Result, SliceMut};
+/// # type Source = rocrand::Generator<rocrand::engine::Philox>;
+/// struct Flag(bool);
+/// impl UniformFill<Flag> for curandGenerator_t {
+/// #   fn uniform(_: &mut Source, _: SliceMut<'_, u8>) -> Result<()> { Ok(()) }
+/// }
+/// ```
+pub trait UniformFill<T>: Sealed<T> {
     #[doc(hidden)]
     fn uniform(source: &mut Source, bytes: SliceMut<'_, u8>) -> hip::Result<()>;
 }
@@ -31,7 +50,7 @@ impl UniformFill<u32> for curandGenerator_t {
 }
 
 /// There are normal values of `T`: `f32` or `f64`.
-pub trait NormalFill<T> {
+pub trait NormalFill<T>: Sealed<T> {
     #[doc(hidden)]
     fn normal(
         source: &mut Source,
@@ -42,7 +61,7 @@ pub trait NormalFill<T> {
 }
 
 /// There are log-normal values of `T`: `f32` or `f64`.
-pub trait LogNormalFill<T> {
+pub trait LogNormalFill<T>: Sealed<T> {
     #[doc(hidden)]
     fn log_normal(
         source: &mut Source,

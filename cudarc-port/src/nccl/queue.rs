@@ -12,7 +12,7 @@ use super::result::{NcclError, NcclStatus};
 use super::sys::ncclDataType_t;
 use crate::driver::Operand;
 use crate::status::WithStatus;
-use crate::status::{invalid, unsupported};
+use crate::status::{invalid, local, unsupported};
 
 pub(super) type Result = std::result::Result<NcclStatus, NcclError>;
 
@@ -45,24 +45,24 @@ thread_local! {
 
 /// Holds back the thread's operations until the matching [`group_end`].
 pub fn group_start() -> Result {
-    OPEN.with_borrow_mut(|(depth, _)| *depth += 1);
+    local(&OPEN, |(depth, _)| *depth += 1).status()?;
     Ok(NcclStatus::Success)
 }
 
 /// Ends a group. The outermost queues all the operations as one, or none of them.
 pub fn group_end() -> Result {
-    let mut operations = OPEN
-        .with_borrow_mut(|(depth, operations)| {
-            *depth = depth
-                .checked_sub(1)
-                .ok_or_else(|| unsupported("this thread has no group open"))?;
-            Ok::<_, Error>(if *depth == 0 {
-                std::mem::take(operations)
-            } else {
-                Vec::new()
-            })
+    let mut operations = local(&OPEN, |(depth, operations)| {
+        *depth = depth
+            .checked_sub(1)
+            .ok_or_else(|| unsupported("this thread has no group open"))?;
+        Ok::<_, Error>(if *depth == 0 {
+            std::mem::take(operations)
+        } else {
+            Vec::new()
         })
-        .status()?;
+    })
+    .and_then(|ended| ended)
+    .status()?;
     queue(&mut operations)
 }
 
@@ -86,7 +86,7 @@ impl Operation {
         let (input, reading) = input.map(|it| (it.bytes, it.foreign)).unzip();
         let (output, writing) = output.map(|it| (it.bytes, it.foreign)).unzip();
         (self.input, self.output) = (input, output);
-        if OPEN.with_borrow(|(depth, _)| *depth == 0) {
+        if local(&OPEN, |(depth, _)| *depth == 0).unwrap_or(true) {
             return queue(&mut [self]);
         }
         let foreign = [&reading, &writing]
@@ -103,7 +103,7 @@ impl Operation {
         }
         // A group that is dropped checks its operations, and queues nothing.
         self.add_to(&mut rccl::Group::new()).status()?;
-        OPEN.with_borrow_mut(|(_, operations)| operations.push(self));
+        local(&OPEN, |(_, operations)| operations.push(self)).status()?;
         Ok(NcclStatus::Success)
     }
 

@@ -1,6 +1,7 @@
 //! The safe layer. An operand that is too short is an error, and nothing is queued.
 
 use std::ffi::c_char;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use rccl::{Communicator, UniqueId};
@@ -58,8 +59,17 @@ pub enum ReduceOp {
     Avg,
 }
 
-/// An element that RCCL knows.
-pub trait NcclType {
+/// An element that RCCL knows. No other type can be one, since a sum may have any bits:
+///
+/// ```compile_fail,E0277
+/// use cudarc::nccl::{NcclType, sys::ncclDataType_t};
+///
+/// struct Flag(bool);
+/// impl NcclType for Flag {
+///     fn as_nccl_type() -> ncclDataType_t { ncclDataType_t::ncclUint8 }
+/// }
+/// ```
+pub trait NcclType: rccl::Number {
     /// Its name in C.
     fn as_nccl_type() -> ncclDataType_t;
 }
@@ -157,8 +167,11 @@ impl Comm {
 
     /// Opens a group, which ends when the result is dropped.
     pub fn group(&self) -> Group<'_> {
-        let _ = group_start();
-        Group(self)
+        Group {
+            comm: self,
+            started: group_start().map(drop),
+            thread: PhantomData,
+        }
     }
 
     fn read<'a, T>(
@@ -323,12 +336,24 @@ impl Comm {
 }
 
 /// An open group, from [`Comm::group`]. A failure at its end goes to the context's `check_err`.
+///
+/// It stays on the thread whose operations it holds back:
+///
+/// ```compile_fail,E0277
+/// fn elsewhere(group: cudarc::nccl::Group<'_>) {
+///     std::thread::scope(|scope| drop(scope.spawn(move || drop(group))));
+/// }
+/// ```
 #[derive(Debug)]
-pub struct Group<'a>(&'a Comm);
+pub struct Group<'a> {
+    comm: &'a Comm,
+    started: std::result::Result<(), NcclError>,
+    thread: PhantomData<*const ()>,
+}
 
 impl Drop for Group<'_> {
     fn drop(&mut self) {
-        self.0
+        self.comm
             .context()
             .record_err(group_end().map_err(hip::Error::from).status());
     }
@@ -338,7 +363,8 @@ macro_rules! forward {
     ($($name:ident($($parameters:tt)*) => $arguments:tt;)*) => {$(
         #[doc = concat!("Adds a [`Comm::", stringify!($name), "`].")]
         pub fn $name<T: NcclType>(&mut self, $($parameters)*) -> Result {
-            self.0.$name $arguments
+            self.started?;
+            self.comm.$name $arguments
         }
     )*};
 }
@@ -346,7 +372,7 @@ macro_rules! forward {
 impl<'g> Group<'g> {
     /// Its rank.
     pub fn comm(&self) -> &'g Comm {
-        self.0
+        self.comm
     }
 
     /// Adds a [`Comm::send`].
@@ -355,7 +381,8 @@ impl<'g> Group<'g> {
         data: CudaView<'g, T>,
         peer: i32,
     ) -> std::result::Result<(), NcclError> {
-        self.0.send(&data, peer)
+        self.started?;
+        self.comm.send(&data, peer)
     }
 
     forward! {

@@ -1,5 +1,8 @@
 //! Sizes and layouts that cudarc's own tests leave out.
 
+use std::cell::Cell;
+use std::sync::mpsc;
+
 use cudarc::cublas::sys::cublasOperation_t::{CUBLAS_OP_N, CUBLAS_OP_T};
 use cudarc::cublas::{
     CudaBlas, Gemm, GemmConfig, Gemv, GemvConfig, StridedBatchedConfig, result, sys,
@@ -7,6 +10,7 @@ use cudarc::cublas::{
 use cudarc::cublaslt::{Activation, CudaBlasLT, Matmul, MatmulConfig};
 use cudarc::cufft::sys::{cufftType, double2, float2};
 use cudarc::cufft::{CudaFft, FftDirection};
+use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut};
 use cudarc::nccl::{Comm, ReduceOp, group_end, group_start};
 use half::f16;
@@ -26,6 +30,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         complex_transforms_keep_their_input,
         short_collectives_are_errors,
         a_group_of_two_ranks_keeps_its_operands,
+        cpu_only(a_thread_that_is_ending_gets_errors),
     ]
 }
 
@@ -324,5 +329,46 @@ fn a_group_of_two_ranks_keeps_its_operands() -> Outcome {
     for (sum, _) in sums {
         assert_eq!(Vec::try_from(sum)?, [3]);
     }
+    Ok(())
+}
+
+fn a_thread_that_is_ending_gets_errors() -> Outcome {
+    struct Last(Option<Box<dyn FnOnce()>>);
+    impl Drop for Last {
+        fn drop(&mut self) {
+            self.0.take().into_iter().for_each(|work| work());
+        }
+    }
+    thread_local!(static LAST: Cell<Option<Last>> = const { Cell::new(None) });
+
+    let stream = stream()?;
+    let rank = Comm::from_devices(vec![stream.clone()])?.remove(0);
+    let (from, mut to) = (stream.clone_htod(&[3])?, stream.clone_htod(&[0])?);
+    let (own, (sender, receiver)) = (stream.clone(), mpsc::channel());
+    let flags = CUgraphInstantiate_flags(0);
+    let work = move || {
+        let (stream, sum) = (rank.stream(), &ReduceOp::Sum);
+        let failures = [
+            group_start().is_err(),
+            group_end().is_err(),
+            (stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)).is_err(),
+            stream.end_capture(flags).is_err(),
+            (rank.group().all_reduce_in_place(to.as_view_mut(), sum)).is_err(),
+        ];
+        let alone = rank.all_reduce(&from, &mut to, sum);
+        drop(sender.send((failures, alone, to, rank)));
+    };
+    let thread = std::thread::spawn(move || {
+        LAST.set(Some(Last(Some(Box::new(work)))));
+        // The port's thread-locals start later, and so end earlier.
+        assert!(group_end().is_err() && own.end_capture(flags).is_err());
+    });
+    thread.join().expect("the thread ends");
+    let (failures, alone, to, _rank) = receiver.recv()?;
+    assert_eq!(failures, [true; 5]);
+    // The group's end leaves its failure here, as a status alone.
+    assert!(stream.context().check_err().is_err());
+    alone?;
+    assert_eq!(stream.clone_dtoh(&to)?, [3]);
     Ok(())
 }

@@ -9,7 +9,7 @@ use super::CudaStream;
 use crate::driver::result::{DriverError, Result};
 use crate::driver::sys::{self, CUgraphInstantiate_flags, CUresult, CUstreamCaptureStatus};
 use crate::status::WithStatus;
-use crate::status::invalid;
+use crate::status::{invalid, local};
 
 thread_local! {
     static OPEN: RefCell<Option<Capture>> = const { RefCell::new(None) };
@@ -25,8 +25,10 @@ pub struct CudaGraph {
 impl CudaStream {
     /// Starts to record all that the calling thread queues, on any stream of this device.
     pub fn begin_capture(&self, _mode: sys::CUstreamCaptureMode) -> Result {
-        OPEN.set(Some(Capture::begin(self.checked()?).status()?));
-        Ok(())
+        let capture = Capture::begin(self.checked()?).status()?;
+        local(&OPEN, |open| open.replace(capture))
+            .map(drop)
+            .status()
     }
 
     /// Ends the calling thread's capture, on failure too, and gives its graph.
@@ -34,7 +36,7 @@ impl CudaStream {
         self: &Arc<Self>,
         flags: CUgraphInstantiate_flags,
     ) -> Result<Option<CudaGraph>> {
-        let capture = OPEN.take().ok_or_else(|| {
+        let capture = local(&OPEN, Option::take).status()?.ok_or_else(|| {
             let cause = Error::new(ErrorKind::Capture, "this thread has not begun a capture");
             DriverError::new(CUresult::CUDA_ERROR_ILLEGAL_STATE, cause)
         })?;

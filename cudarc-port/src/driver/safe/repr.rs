@@ -3,7 +3,8 @@
 /// A type that a kernel can take by value, and that can be copied to and from a device.
 ///
 /// # Safety
-/// It has C's layout, and a copy of its bytes is a value in its own right.
+/// It has C's layout and no interior mutability, and a copy of its bytes is a value in its own
+/// right, on any thread.
 pub unsafe trait DeviceRepr {}
 
 /// A type whose zero bytes are a value.
