@@ -177,7 +177,8 @@ impl Searcher<'_> {
             }
         }
         let none = || Error::new(ErrorKind::MissingKernels, "MIOpen offers no usable solver");
-        let advice = "try another layout or element type; MIOPEN_LOG_LEVEL=6 shows what was tried";
+        let advice = "try MIOPEN_DEBUG_CONV_WINOGRAD=0, or another layout or element type; \
+                      MIOPEN_LOG_LEVEL=6 shows what was tried";
         Err(explain_missing_kernels(
             first_failure.unwrap_or_else(none),
             advice,

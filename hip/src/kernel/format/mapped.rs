@@ -8,7 +8,18 @@ use std::path::Path;
 /// The address of the first bundle of kernels in the file at `path`, which holds `function`.
 #[inline]
 pub(crate) fn bundle(path: &Path, function: *mut c_void) -> Option<*mut c_void> {
-    Some(base(function)?.wrapping_byte_add(first_bundle(path)?))
+    const MAGICS: [&[u8]; 2] = [b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"];
+    let library = base(function)?;
+    let start = library.wrapping_byte_add(section_offset(path)?);
+    // An upgrade may have replaced the file, so the library itself has the last word.
+    let ends = [start, start.wrapping_byte_add(MAGICS[0].len() - 1)];
+    if ends.map(base) != [Some(library); 2] {
+        return None;
+    }
+    // SAFETY: both ends are in segments of the library, which is never unloaded.
+    let head = unsafe { start.cast::<[u8; MAGICS[0].len()]>().read() };
+    let is_bundle = MAGICS.iter().any(|magic| head.starts_with(magic));
+    is_bundle.then_some(start)
 }
 
 /// Where the shared library that holds `address` is mapped.
@@ -22,9 +33,9 @@ fn base(address: *mut c_void) -> Option<*mut c_void> {
     (unsafe { dladdr(address, &mut info) } != 0).then_some(info[1])
 }
 
-/// The offset in memory of an ELF64 file's `.hip_fatbin` section, if that starts with a bundle.
+/// The offset in memory of an ELF64 file's `.hip_fatbin` section.
 #[inline]
-fn first_bundle(path: &Path) -> Option<usize> {
+fn section_offset(path: &Path) -> Option<usize> {
     let file = File::open(path).ok()?;
     let field = |at: u64, len: usize| {
         let mut bytes = [0; 8];
@@ -41,9 +52,5 @@ fn first_bundle(path: &Path) -> Option<usize> {
     let index = (0..count).find(|&index| {
         section(index, 0, 4).is_some_and(|at| holds(names.saturating_add(at), b".hip_fatbin\0"))
     })?;
-    let (address, start) = (section(index, 0x10, 8)?, section(index, 0x18, 8)?);
-    let is_bundle = holds(start, b"__CLANG_OFFLOAD_BUNDLE__") || holds(start, b"CCOB");
-    usize::try_from(address)
-        .ok()
-        .filter(|&it| is_bundle && it != 0)
+    usize::try_from(section(index, 0x10, 8)?).ok()
 }
