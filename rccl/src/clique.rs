@@ -126,8 +126,11 @@ impl Rank {
         }
         let (device, (done, finished)) = (self.device, mpsc::channel::<()>());
         let destroy = move || {
-            if device.make_current().is_ok() {
-                // SAFETY: the communicator is alive, idle, and never used again.
+            if !device
+                .make_current()
+                .is_err_and(|error| error.is_device_fault())
+            {
+                // SAFETY: the communicator is alive, idle, and never used again. It knows its device.
                 let _ = unsafe { call!(sys::ncclCommDestroy(raw.get())) };
             }
             drop(done);
