@@ -91,7 +91,7 @@ impl<T: Number> Determinant<T> {
         if of[0] == 1 {
             return Ok(determinants()?[0]);
         }
-        let message = format_args!("{} have no single determinant", Shown(of));
+        let message = format!("{} have no single determinant", Shown(of));
         Err(Error::new(ErrorKind::ShapeMismatch, message).with_hint("call determinants()"))
     }
 }

@@ -41,7 +41,7 @@ pub(crate) fn indexable(shape: Shape) -> Result<()> {
     if i32::try_from(elements).is_ok() {
         return Ok(());
     }
-    let message = format_args!("{} is beyond rocSOLVER's 32-bit sizes", Shown(shape));
+    let message = format!("{} is beyond rocSOLVER's 32-bit sizes", Shown(shape));
     Err(Error::new(ErrorKind::Overflow, message)
         .with_hint("split it into parts of under 2^31 elements"))
 }
