@@ -58,15 +58,29 @@ pub(super) fn system_path(relative: &str) -> PathBuf {
 
 #[cfg(target_os = "linux")]
 mod host {
-    use std::ffi::{CStr, OsStr, c_char};
+    use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
     use std::fs::File;
     use std::os::unix::ffi::OsStrExt;
     use std::path::{Path, PathBuf};
 
-    use elf::{ElfStream, abi, endian::AnyEndian};
-    use libloading::os::unix::Library;
+    use elf::{ElfStream, abi, endian::NativeEndian};
+    use libloading::os::unix::{Library, RTLD_LAZY};
 
     use super::Handle;
+
+    // From `<dlfcn.h>`. The `libc` crate would add a twentieth to a user's cold build.
+    const RTLD_NOLOAD: c_int = 4;
+    const RTLD_DI_LINKMAP: c_int = 2;
+
+    unsafe extern "C" {
+        fn dlinfo(handle: *mut c_void, request: c_int, info: *mut c_void) -> c_int;
+    }
+
+    #[test]
+    fn the_constants_are_the_c_librarys() {
+        let theirs = [libc::RTLD_NOLOAD, libc::RTLD_DI_LINKMAP];
+        assert_eq!([RTLD_NOLOAD, RTLD_DI_LINKMAP], theirs);
+    }
 
     /// The start of `struct link_map` in `<link.h>`.
     #[repr(C)]
@@ -78,11 +92,11 @@ mod host {
     /// The library of this soname and its file, if the process holds it already.
     pub(crate) fn already_loaded(soname: &str) -> Option<(Handle, PathBuf)> {
         // SAFETY: with `RTLD_NOLOAD` no code runs.
-        let library = unsafe { Library::open(Some(soname), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        let library = unsafe { Library::open(Some(soname), RTLD_LAZY | RTLD_NOLOAD) };
         let raw = library.ok()?.into_raw();
         let mut map: *const LinkMap = std::ptr::null();
         // SAFETY: `raw` is an open handle, and this request writes one pointer.
-        if unsafe { libc::dlinfo(raw, libc::RTLD_DI_LINKMAP, (&raw mut map).cast()) } != 0 {
+        if unsafe { dlinfo(raw, RTLD_DI_LINKMAP, (&raw mut map).cast()) } != 0 {
             return None;
         }
         // SAFETY: the loader keeps the entry and its terminated name while `raw` is open, and
@@ -94,7 +108,7 @@ mod host {
 
     /// A file's soname and those that it links, if they can be read.
     pub(crate) fn linkage(path: &Path) -> Option<(Option<String>, Vec<String>)> {
-        let mut file = ElfStream::<AnyEndian, _>::open_stream(File::open(path).ok()?).ok()?;
+        let mut file = ElfStream::<NativeEndian, _>::open_stream(File::open(path).ok()?).ok()?;
         let entries: Vec<_> = file.dynamic().ok()??.iter().collect();
         let sections = file.section_headers();
         let dynamic = sections
