@@ -29,7 +29,7 @@
 #[cfg(feature = "amdsmi")]
 pub use amdsmi;
 pub use hip;
-pub use hip::{Error, ErrorKind, Result, platform};
+pub use hip::{Error, ErrorKind, Library, Result, VendorStatus, platform};
 #[cfg(feature = "hipblaslt")]
 pub use hipblaslt;
 pub use lowp;

@@ -67,7 +67,7 @@ pub use memory::{Memory, Vram};
 pub use pci::{PciAddress, Pcie};
 pub use power::{Power, PowerCap};
 pub use processes::Process;
-pub use rocm_core::{Error, ErrorKind, Result};
+pub use rocm_core::{Error, ErrorKind, Library, Result, VendorStatus};
 pub use sensors::{Activity, Clock, Frequency, Sensor};
 pub use throttling::{Cause, Die, Throttling, Violation};
 pub use topology::{LinkKind, Route, XgmiLink};

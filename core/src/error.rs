@@ -27,9 +27,9 @@ pub enum ErrorKind {
     Unsupported,
     /// An argument is not acceptable.
     InvalidArgument,
-    /// The operands' shapes or lengths do not agree.
+    /// The operands' shapes or lengths do not agree, or their shapes or strides are not a plan's.
     ShapeMismatch,
-    /// An index, range or stride reaches outside its memory.
+    /// An index, range or stride reaches outside its memory, or an array has no such axis.
     OutOfBounds,
     /// A size does not fit the integer type that has to hold it.
     Overflow,

@@ -38,8 +38,14 @@ mod tests;
 
 pub use amd::Location;
 pub use error::{Error, ErrorKind, Result, VendorStatus};
-pub use exit::{is_exiting, watch_exit, watch_exit_with};
-pub use function::{Export, Function, Symbol, resolved_symbols};
+pub use exit::is_exiting;
+pub use function::{Export, Function, Symbol};
 pub use library::Library;
 pub use platform::Platform;
 pub use status::Status;
+
+// For this project's other crates, and no part of the interface.
+#[doc(hidden)]
+pub use exit::{watch_exit, watch_exit_with};
+#[doc(hidden)]
+pub use function::resolved_symbols;

@@ -77,6 +77,7 @@ impl Library {
 
     /// The folders in which [`locate`](Self::locate) looks, in order. Once an install with HIP 7
     /// is found, they are that install's alone.
+    #[doc(hidden)]
     pub fn search_folders(self) -> Vec<PathBuf> {
         amd::search_folders()
     }

@@ -267,6 +267,7 @@ pub fn library_path(library: Library) -> Result<Option<PathBuf>> {
 }
 
 /// Says why the platform offers no device, and what to do.
+#[doc(hidden)]
 pub fn explain_no_device() -> Error {
     let no_device = |message: &str| Error::new(ErrorKind::NoDevice, message);
     match current().map(Choice::platform) {

@@ -4,7 +4,7 @@ use crate::{Error, ErrorKind, Result, Symbol, VendorStatus};
 
 /// The status type of a C library. Each -sys crate implements it.
 pub trait Status: Copy {
-    /// The numeric value.
+    /// The numeric value. In every ROCm library, 0 is a success.
     fn code(self) -> i64;
 
     /// The C name of the value, unless it is newer than the bindings.
@@ -19,15 +19,24 @@ pub trait Status: Copy {
     /// If it is a failure: an error that names the function, the code and its name.
     #[inline]
     fn check(self, function: &Symbol) -> Result<()> {
-        let Some(kind) = self.failure() else {
-            return Ok(());
-        };
-        let status = VendorStatus {
-            library: function.library(),
-            function: function.name(),
-            code: self.code(),
-            name: self.name(),
-        };
-        Err(Error::from_vendor(kind, status))
+        match self.code() {
+            0 => Ok(()),
+            _ => check_nonzero(self, function),
+        }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn check_nonzero(status: impl Status, function: &Symbol) -> Result<()> {
+    let Some(kind) = status.failure() else {
+        return Ok(());
+    };
+    let status = VendorStatus {
+        library: function.library(),
+        function: function.name(),
+        code: status.code(),
+        name: status.name(),
+    };
+    Err(Error::from_vendor(kind, status))
 }

@@ -76,6 +76,8 @@ mod traits;
 pub use convert::{convert, convert_unsaturated, transcode, widen};
 pub use error::Error;
 pub use format::{Encoding, Format};
+#[cfg(feature = "half")]
+pub use half::{bf16, f16};
 pub use mx::{MX_BLOCK_LEN, MxBlock, ScaleRule};
 #[cfg(feature = "alloc")]
 pub use mx::{MxMatrix, MxVector};
