@@ -24,7 +24,10 @@ pub(crate) fn run(gpu: &Gpu) -> Outcome {
         1,
     )?;
     case(gpu, "block at hand: 32 MiB", &[32 << 20], 1)?;
-    case(gpu, "block from the driver: 128 MiB", &[128 << 20], 1)?;
+    case(gpu, "block at hand: 1 GiB", &[1 << 30], 1)?;
+    let large = Vec::from_iter((0..100).map(|step| (128 + step) << 20));
+    let title = "block from the driver: 100 sizes from 128 MiB";
+    case(gpu, title, &large, 1)?;
     case(
         gpu,
         "block from the driver: 1000 of 16 KiB at once",

@@ -161,20 +161,7 @@ fn with_override(advice: String) -> String {
 
 /// Whether code built for one target runs on a GPU of another.
 fn runs_on(code: &str, gpu: &str) -> bool {
-    let (mut needs, mut has) = (code.split(':'), gpu.split(':'));
-    let (built, actual) = (
-        needs.next().unwrap_or_default(),
-        has.next().unwrap_or_default(),
-    );
-    let fits = match built.strip_suffix("-generic") {
-        None => built == actual || built == PORTABLE,
-        Some("gfx9") => actual.starts_with("gfx90") && !matches!(actual, "gfx908" | "gfx90a"),
-        Some("gfx9-4") => matches!(actual, "gfx942" | "gfx950"),
-        Some("gfx11") => actual.starts_with("gfx110") || actual.starts_with("gfx115"),
-        Some("gfx12") => actual.starts_with("gfx120"),
-        Some(family) => family.contains('-') && actual.starts_with(&family.replace('-', "")),
-    };
-    fits && needs.all(|feature| has.clone().any(|it| it == feature))
+    code == PORTABLE || rocm::hip::interop::target_fit(code, gpu).is_some()
 }
 
 /// Whether two Radeons differ only in their last digit.

@@ -13,6 +13,14 @@
 //! passes `include_bytes!(concat!(env!("OUT_DIR"), "/transpose.co"))` to
 //! `hip::kernel::CodeObject::from_bytes`.
 //!
+//! Options are set on a [`Build`], and an error names its cause:
+//!
+//! ```
+//! let build = hip_build::Build::new().targets(["gfx942"]).flag("-ffast-math");
+//! let error = build.out_dir("out").compile("absent.hip").unwrap_err();
+//! assert!(error.to_string().contains("absent.hip"));
+//! ```
+//!
 //! | Variable | Meaning |
 //! | --- | --- |
 //! | `ROCM_RS_TARGETS` | targets such as `gfx942,gfx1201`, in place of the script's |
@@ -30,7 +38,7 @@ use std::{env, fmt, fs, io};
 pub use rocm_core::{Error, ErrorKind, Result};
 
 /// The GPUs that distributions build ROCm's libraries for.
-pub const DEFAULT_TARGETS: [&str; 10] = [
+pub const DEFAULT_TARGETS: &[&str] = &[
     "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1101", "gfx1151", "gfx1200",
     "gfx1201",
 ];
@@ -58,7 +66,7 @@ impl Build {
     /// An optimised build for [`DEFAULT_TARGETS`].
     pub fn new() -> Self {
         Self {
-            targets: DEFAULT_TARGETS.map(String::from).into(),
+            targets: DEFAULT_TARGETS.iter().copied().map(String::from).collect(),
             flags: Vec::new(),
             includes: Vec::new(),
             compiler: None,

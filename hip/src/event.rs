@@ -51,7 +51,8 @@ impl Event {
         graph::refuse_during_capture(what)
     }
 
-    /// Whether the work before it is done.
+    /// Whether the work before it is done. If another thread waits for it, the answer may be no
+    /// until that one has woken.
     ///
     /// # Errors
     /// During graph capture, if it was recorded in one, or if the work failed.

@@ -21,8 +21,16 @@
 //! ```
 
 pub use crate::graph::{is_capturing, refuse_during_capture};
-pub use crate::kernel::built_in::check_built_in_kernels;
 pub use crate::memory::{alias, assume_unique};
-pub use crate::order::spoilage::{spoil_results, take_spoilage};
 pub use crate::order::{DeferFrees, Resource, Submission};
-pub use crate::runtime::{Handle, check, explain_missing_kernels, function, output, parse_version};
+pub use crate::runtime::{Handle, output};
+
+// For `call!` and this project's library crates, and no part of the interface.
+#[doc(hidden)]
+pub use crate::kernel::built_in::check_built_in_kernels;
+#[doc(hidden)]
+pub use crate::kernel::target::fit as target_fit;
+#[doc(hidden)]
+pub use crate::order::spoilage::{spoil_results, take_spoilage};
+#[doc(hidden)]
+pub use crate::runtime::{check, explain_missing_kernels, function, parse_version};

@@ -16,6 +16,13 @@
 //! assert_eq!(first.download(&y)?, [1.0, 2.0, 3.0]);
 //! # Ok(()) }
 //! ```
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `half` | `f16` and `bf16` |
+//! | `ndarray` | `upload` and `download` between a [`Tensor`] and that crate's arrays |
+//! | `zstd` | compressed code objects |
+//! | `cpu`, `nvidia` | a stand-in [`platform`]; a library crate needs its own feature of that name |
 
 mod callback;
 mod device;
@@ -36,6 +43,7 @@ mod thread;
 pub mod trace;
 mod transfer;
 
+pub use bytemuck;
 pub use device::{Device, Limit, MemoryInfo, Properties};
 pub use event::Event;
 pub use future::Pending;
@@ -43,12 +51,15 @@ pub use graph::{Capture, Graph};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
 pub use hip_sys as sys;
+pub use lowp;
 pub use memory::{
     Advice, Buffer, Element, HostMut, HostRef, Location, ManagedBuffer, MemoryPool, PinnedBuffer,
     PoolUsage, Slice, SliceMut, Span, storage,
 };
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use num_complex::{Complex, Complex32, Complex64};
-pub use rocm_core::{Error, ErrorKind, Platform, Result};
+pub use rocm_core::{Error, ErrorKind, Library, Platform, Result, VendorStatus};
 pub use runtime::{platform, runtime_version};
 pub use stream::{Priority, Stream};
 pub use tensor::{

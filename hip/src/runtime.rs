@@ -42,10 +42,11 @@ pub mod platform {
         core::current()
     }
 
-    /// Chooses the platform, overriding `ROCM_RS_PLATFORM`.
+    /// Names the platform, overriding `ROCM_RS_PLATFORM`. If it is not built in or absent, the
+    /// first use fails, and so does [`current`].
     ///
     /// # Errors
-    /// If it is not built in or absent, or another platform is in use already.
+    /// If another platform is in use already.
     pub fn select(platform: Platform) -> Result<()> {
         super::register_platforms();
         core::select(platform)

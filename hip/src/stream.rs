@@ -26,6 +26,7 @@ struct Inner {
 
 /// Whose kernels a device starts first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Priority {
     /// After ordinary streams, on a device that has such a level.
     Low,

@@ -27,17 +27,18 @@
 //! ```text
 //! # [KIND]  WHERE               TESTS       REASON
 //!           nvidia              pitched::*  CUDA rounds pitches differently
-//! fault     amd:gfx1201+runner  fft::*      the emulator computes wrong values
+//! fault     amd:gfx1201+runner  fft::*      the emulator computes wrong values [rocfft cube_f32]
 //! may-skip  amd,nvidia          peer::*     needs two devices
 //! ```
 //!
 //! A plain line skips its tests without running them. So does a `fault` line, except under
-//! `--include-ignored`, which shows whether the fault is still there. A `may-skip` line lets them
-//! run and call [`skip`]; in any other test that call is a failure.
+//! `--include-ignored`, which shows whether the fault is still there. Its reason ends with the
+//! program and case in tests/emulator that show the fault from C++. A `may-skip` line lets its
+//! tests run and call [`skip`]; in any other test that call is a failure.
 //!
-//! `WHERE` lists platforms, each with an
-//! optional `:ARCHITECTURE` and an optional `+runner`, which limits it to runs behind a command
-//! prefix such as an emulator. In `TESTS`, `*` stands for any text.
+//! `WHERE` lists platforms, each with an optional `:ARCHITECTURE` and an optional `+runner`, which
+//! limits it to runs behind a command prefix such as an emulator.
+//! In `TESTS`, `*` stands for any text.
 //!
 //! # Environment
 //!

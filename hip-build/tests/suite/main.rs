@@ -51,7 +51,7 @@ fn builds_for_the_default_targets() -> Outcome {
     let output = build.compile(file)?;
     assert!(output.ends_with("out/twice.co"));
     let code = CodeObject::from_file(output)?;
-    let (mut targets, mut expected) = (Vec::from_iter(code.targets()), DEFAULT_TARGETS);
+    let (mut targets, mut expected) = (Vec::from_iter(code.targets()), DEFAULT_TARGETS.to_vec());
     targets.sort_unstable();
     expected.sort_unstable();
     assert_eq!(targets, expected);

@@ -9,7 +9,6 @@ use std::task::{Context, Poll, Waker};
 
 use hip_sys as sys;
 
-use crate::order::RawEvent;
 use crate::runtime::lock;
 use crate::{Element, Event, Order, PinnedBuffer, Result, Stream, Strided, TensorView, graph};
 
@@ -118,7 +117,12 @@ impl IntoFuture for &Stream {
 
 impl Stream {
     fn record_to_await(&self) -> Result<Event> {
-        self.record_with(RawEvent::UNTIMED | sys::hipEventBlockingSync)
+        crate::thread::enter()?;
+        graph::refuse_during_capture("awaiting")?;
+        let timeline = Arc::clone(self.timeline());
+        // HIP spins unless this is the event's only flag.
+        let mark = timeline.record_apart(sys::hipEventBlockingSync)?;
+        Ok(Event { timeline, mark })
     }
 
     /// As [`Self::download`], without blocking. The copy is queued at once, so `source` may be

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hip_sys as sys;
 
-use super::{CaptureId, Graph, Recording, refuse_during_capture, root};
+use super::{CaptureId, Graph, Recording, ends, refuse_during_capture};
 use crate::order::{Access, Resource, Tracker, reaper};
 use crate::runtime::Handle;
 use crate::{Result, Stream, call, thread};
@@ -59,6 +59,7 @@ pub(super) struct Recorded {
     pub(super) operands: Vec<(Arc<Tracker>, Access)>,
     pub(super) may_block: bool,
     pub(super) plain_chain: bool,
+    pub(super) branched: bool,
 }
 
 impl Capture {
@@ -106,13 +107,14 @@ impl Open {
             let graph = Resource::new(&recording.device, RawGraph(Handle::new(graph)));
             joined?;
             // SAFETY: the graph is new.
-            unsafe { root::unify(graph.0.get()) }?;
+            let branched = unsafe { ends::unify(graph.0.get()) }?;
             Ok(Recorded {
                 id: recording.id,
                 graph,
                 operands: recording.operands(),
                 may_block: recording.may_block.get(),
-                plain_chain: recording.is_plain_chain(),
+                plain_chain: !branched && recording.is_plain_chain(),
+                branched,
             })
         });
         drop(self);

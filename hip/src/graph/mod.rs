@@ -1,9 +1,9 @@
 //! Recording work once and replaying it.
 
 mod capture;
+mod ends;
 mod recording;
 mod replay;
-mod root;
 
 pub use capture::Capture;
 pub(crate) use recording::{CaptureId, Recording, current_capture, recording};

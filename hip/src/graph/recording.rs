@@ -110,8 +110,10 @@ impl Recording {
             stream::create_raw(&self.device)?,
             Origin::Capture,
         );
-        let (real, lane) = (Arc::clone(real), Lane::default());
-        self.twins.borrow_mut().push(Twin {
+        let mut twins = self.twins.borrow_mut();
+        let elders = twins.iter().map(|twin| Arc::clone(&twin.private)).collect();
+        let (real, lane) = (Arc::clone(real), Lane::after(elders));
+        twins.push(Twin {
             real,
             private: Arc::clone(&private),
             lane,

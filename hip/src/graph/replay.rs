@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex};
 
 use hip_sys as sys;
 
-use super::Capture;
 use super::capture::Recorded;
-use crate::order::{Access, Mode, Resource};
+use super::{Capture, refuse_during_capture};
+use crate::order::{Access, Mode, RawEvent, Resource};
 use crate::runtime::{Handle, lock, output};
 use crate::{Device, Error, ErrorKind, Result, Stream, call, thread};
 
@@ -38,11 +38,20 @@ pub struct Graph {
     exec: Resource<RawExec>,
     /// Its operands end with `exec`, so that replays follow each other.
     recorded: Recorded,
+    home: Option<Home>,
     replayed: AtomicBool,
     /// Whether a failed update may have changed some of `exec`'s nodes.
     torn: bool,
     /// HIP's graph objects are not thread-safe.
     turn: Mutex<()>,
+}
+
+/// Where a graph with branches is launched. Some releases of HIP 7 run those on the stream of the
+/// first launch, whichever a later one names, and even after that stream is destroyed.
+struct Home {
+    stream: Stream,
+    /// Some also recurse along the branches at each launch.
+    nodes: usize,
 }
 
 struct RawExec(Handle<sys::hipGraphExec>);
@@ -54,19 +63,47 @@ impl Drop for RawExec {
     }
 }
 
+/// Runs `work` with stack enough for HIP, which recurses once per node along a graph's paths.
+fn with_stack_for<R: Send>(nodes: usize, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+    if nodes <= 256 {
+        return work();
+    }
+    // HIP 7.2.4 takes 336 bytes per node.
+    let builder = std::thread::Builder::new().stack_size((2 << 20) + (nodes << 10));
+    std::thread::scope(|scope| {
+        let helper = builder.spawn_scoped(scope, work).map_err(|cause| {
+            Error::new(ErrorKind::Io, cause).context("starting a thread with a large stack")
+        })?;
+        helper
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
 impl Graph {
     pub(super) fn instantiate(recorded: Recorded) -> Result<Self> {
-        let (device, graph) = (recorded.graph.device(), recorded.graph.0.get());
+        let (device, graph) = (recorded.graph.device(), recorded.graph.0);
+        let no_array = std::ptr::null_mut();
+        // SAFETY: the graph is alive, and without an array the call writes only the count.
+        let nodes =
+            unsafe { output(|out| call!(sys::hipGraphGetNodes(graph.get(), no_array, out))) }?;
         let exec = Resource::create(&device, "instantiating a graph", || {
-            // SAFETY: the graph is alive, and on success the call has written its output.
-            let raw =
-                unsafe { output(|out| call!(sys::hipGraphInstantiateWithFlags(out, graph, 0))) }?;
-            Ok(RawExec(Handle::new(raw)))
+            with_stack_for(nodes, move || {
+                device.make_current()?;
+                let graph = graph.get();
+                // SAFETY: the graph is alive, and on success the call has written its output.
+                let raw = unsafe {
+                    output(|out| call!(sys::hipGraphInstantiateWithFlags(out, graph, 0)))
+                }?;
+                Ok(RawExec(Handle::new(raw)))
+            })
         })?;
-        Ok(Self::assemble(exec, recorded))
+        let home = recorded.branched.then(|| device.new_stream()).transpose()?;
+        let home = home.map(|stream| Home { stream, nodes });
+        Ok(Self::assemble(exec, recorded, home))
     }
 
-    fn assemble(exec: Resource<RawExec>, mut recorded: Recorded) -> Self {
+    fn assemble(exec: Resource<RawExec>, mut recorded: Recorded, home: Option<Home>) -> Self {
         recorded.operands.push((
             Arc::clone(&recorded.graph.tracker),
             Access::whole(Mode::Read),
@@ -77,6 +114,7 @@ impl Graph {
         Self {
             exec,
             recorded,
+            home,
             replayed: AtomicBool::new(false),
             torn: false,
             turn: Mutex::default(),
@@ -88,7 +126,7 @@ impl Graph {
         self.exec.device()
     }
 
-    /// Queues the recorded work on `stream`.
+    /// Queues the recorded work on `stream`. Branches run at the default priority.
     ///
     /// # Errors
     /// If the stream is of another device, during capture, or while the host holds a guard to
@@ -102,6 +140,22 @@ impl Graph {
         }
         self.exec.tracker.check_reachable(stream.device())?;
         let _turn = lock(&self.turn);
+        let Some(Home { stream: home, .. }) = &self.home else {
+            return self.launch(stream);
+        };
+        refuse_during_capture("replaying a graph")?;
+        home.wait(&stream.record_with(RawEvent::UNTIMED)?)?;
+        self.launch(home)?;
+        let done = home.record_with(RawEvent::UNTIMED)?;
+        let mut work = stream.submit()?;
+        if self.recorded.may_block {
+            work.may_block()?;
+        }
+        work.wait(&done.timeline, &done.mark)
+    }
+
+    /// The caller has the turn.
+    fn launch(&self, stream: &Stream) -> Result<()> {
         let Recorded {
             id,
             operands,
@@ -119,8 +173,16 @@ impl Graph {
             drop(work);
             rival.await_published();
         };
+        let (exec, raw) = (self.exec.0, Handle::new(work.raw_stream()));
         // SAFETY: the graph and all that it uses are alive and ordered by the submission.
-        unsafe { call!(sys::hipGraphLaunch(self.as_raw(), work.raw_stream())) }?;
+        let launch = move || unsafe { call!(sys::hipGraphLaunch(exec.get(), raw.get())) };
+        match &self.home {
+            Some(home) => with_stack_for(home.nodes, || {
+                stream.device().make_current()?;
+                launch()
+            }),
+            None => launch(),
+        }?;
         if !self.replayed.load(Ordering::Relaxed) {
             operands
                 .iter()
@@ -147,7 +209,7 @@ impl Graph {
         self.exec.wait()?;
         let in_place = !self.torn && self.recorded.plain_chain && recorded.plain_chain;
         *self = match in_place && self.update_in_place(&recorded) {
-            true => Self::assemble(self.exec.clone(), recorded),
+            true => Self::assemble(self.exec.clone(), recorded, None),
             false => Self::instantiate(recorded)?,
         };
         Ok(())
@@ -163,8 +225,8 @@ impl Graph {
         unsafe { call!(sys::hipGraphExecUpdate(exec, graph, node, outcome)) }.is_ok()
     }
 
-    /// The number of kernels, copies and other nodes in it. Work that starts on several streams
-    /// at once follows an empty node, which counts too.
+    /// The number of kernels, copies and other nodes in it. An empty node joins work that
+    /// starts or ends on several streams at once, and counts too.
     ///
     /// # Errors
     /// If the device has faulted.

@@ -17,8 +17,7 @@ fn bundle(_: &std::path::Path, _: *mut std::ffi::c_void) -> Option<*mut std::ffi
     None
 }
 
-/// Checks that the library of `function` has kernels for `device`, which is current,
-/// as it is inside [`Resource::create`](crate::interop::Resource::create).
+/// Checks that the library of `function` has kernels for `device`.
 ///
 /// It asks HIP to load the library's first bundle of kernels. A library that keeps its kernels in
 /// other files passes, and so does any outside Linux.
@@ -38,7 +37,8 @@ pub fn check_built_in_kernels(function: &Symbol, device: Device) -> Result<()> {
     );
     if let Some(bundle) = path.and_then(|path| bundle(&path, function)) {
         // SAFETY: the library stays mapped, and has a bundle there, which is not run.
-        match unsafe { output(|out| call!(sys::hipModuleLoadData(out, bundle))) } {
+        let load = || unsafe { output(|out| call!(sys::hipModuleLoadData(out, bundle))) };
+        match device.visit(load) {
             // SAFETY: the module is ours, and unused.
             Ok(module) => unsafe { call!(sys::hipModuleUnload(module)) }?,
             Err(error) => {

@@ -81,8 +81,8 @@ impl Compiler {
 
     /// Sets whether to use [the cache](super#the-cache), as is the default.
     ///
-    /// The cache cannot see files change, so an option such as `-I` bypasses it. Turn it off
-    /// yourself if the source includes a file by its full path.
+    /// The cache cannot see files change, so an option such as `-I` bypasses it. So does an
+    /// `#include` of anything but a [header](Self::header) or one of the compiler's own.
     pub fn cache(mut self, enabled: bool) -> Self {
         self.cache = enabled;
         self
@@ -104,7 +104,8 @@ impl Compiler {
     /// does not know the target.
     pub fn compile_for(&self, source: &str, target: &str) -> Result<CodeObject> {
         let compile = || CodeObject::new(program::compile(self, source, target)?);
-        let code = self.check(target).and_then(|()| match self.is_cached() {
+        let is_cached = self.cache && !self.reads_files(source);
+        let code = self.check(target).and_then(|()| match is_cached {
             true => cache::get_or_compile(self.key(source, target)?, compile),
             false => compile(),
         });
@@ -132,9 +133,26 @@ impl Compiler {
         }
     }
 
-    fn is_cached(&self) -> bool {
-        let reads_files = |option: &String| FILE_OPTIONS.iter().any(|o| option.starts_with(o));
-        self.cache && !self.options.iter().any(reads_files)
+    /// Whether compiling `source` may read one of the user's files.
+    fn reads_files(&self, source: &str) -> bool {
+        let names_files = |option: &String| FILE_OPTIONS.iter().any(|o| option.starts_with(o));
+        let texts = self.headers.iter().map(|(_, text)| text.as_str());
+        let mut included = (texts.chain([source]).flat_map(str::lines))
+            .filter_map(|line| line.trim_start().strip_prefix('#'))
+            .filter_map(|directive| directive.trim_start().strip_prefix("include"));
+        self.options.iter().any(names_files) || !included.all(|it| self.has(it.trim_start()))
+    }
+
+    /// Whether the operand of an `#include` is one of our headers, or the compiler's.
+    fn has(&self, operand: &str) -> bool {
+        let within = |open, close| Some(operand.strip_prefix(open)?.split_once(close)?.0);
+        match (within('<', '>'), within('"', '"')) {
+            (Some(name), _) => !name.starts_with(['/', '.']),
+            (_, Some(name)) => {
+                name.starts_with("hip/") || self.headers.iter().any(|(known, _)| known == name)
+            }
+            _ => false,
+        }
     }
 
     fn key(&self, source: &str, target: &str) -> Result<Key> {

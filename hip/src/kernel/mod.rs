@@ -57,7 +57,7 @@ mod module;
 mod program;
 mod raw;
 mod signature;
-mod target;
+pub(crate) mod target;
 
 pub use code::CodeObject;
 pub use compiler::Compiler;

@@ -184,7 +184,7 @@ impl RawFunction {
     /// A cooperative `config` adds its own.
     ///
     /// # Errors
-    /// Also if the runtime does not know an attribute.
+    /// Also if the runtime does not know an attribute, or if there is any during graph capture.
     ///
     /// # Safety
     /// As for [`Self::launch`]. Each attribute holds the value that its id names, and lets the
@@ -197,7 +197,13 @@ impl RawFunction {
         attributes: &[sys::hipLaunchAttribute],
         arguments: &mut [*mut c_void],
     ) -> Result<()> {
+        // HIP 7.2 does not capture an extended launch: it runs the kernel at once.
+        if work.is_captured() && attributes.is_empty() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.launch(work, config, arguments) };
+        }
         let launched = self.admit(work, config, arguments.len()).and_then(|()| {
+            refuse_during_capture("a launch with attributes")?;
             if config.is_empty() {
                 return Ok(());
             }

@@ -18,7 +18,7 @@ const FAMILIES: &[(&str, &str)] = &[
 
 /// How well code for the target `code` suits the target `device`, if it runs there at all.
 /// The device's own processor beats a generic one, and then more features beat fewer.
-pub(super) fn fit(code: &str, device: &str) -> Option<(bool, usize)> {
+pub fn fit(code: &str, device: &str) -> Option<(bool, usize)> {
     let (mut wanted, mut offered) = (code.split(':'), device.split(':'));
     let (processor, actual) = (wanted.next()?, offered.next()?);
     let in_family = |&(family, members): &(&str, &str)| {

@@ -116,13 +116,20 @@ impl Expr<bool> {
 }
 
 /// An [`Expr`] or a plain [`Scalar`], where nothing else tells its type.
-pub trait IntoExpr {
+pub trait IntoExpr: sealed::Sealed {
     /// The type of the value.
     type Scalar: Scalar;
 
     /// The symbolic value.
     fn into_expr(self) -> Expr<Self::Scalar>;
 }
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<T: Scalar> sealed::Sealed for T {}
+impl<T: Scalar> sealed::Sealed for Expr<T> {}
 
 impl<T: Scalar> IntoExpr for T {
     type Scalar = T;

@@ -97,15 +97,16 @@ impl<T: Element, M> Span<T, Owned<M>> {
     }
 }
 
-/// Tries an allocation again if dropped buffers were waiting to be freed, and explains a failure.
+/// Tries an allocation again if the memory of dropped buffers can be had, and explains a failure.
 pub(super) fn with_reclaimed_memory<R>(
     device: Device,
     bytes: usize,
     allocate: impl Fn() -> Result<R>,
 ) -> Result<R> {
     let out_of_memory = |error: &Error| error.kind() == ErrorKind::OutOfMemory;
+    let reclaim = || reaper::reclaim() | super::pool::reclaim(device);
     let result = match allocate() {
-        Err(error) if out_of_memory(&error) && reaper::reclaim() => allocate(),
+        Err(error) if out_of_memory(&error) && reclaim() => allocate(),
         result => result,
     };
     result.map_err(|error| {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use hip_sys as sys;
 
@@ -11,13 +11,31 @@ use super::allocate::with_reclaimed_memory;
 use super::byte_len;
 use crate::order::{Access, Lane, Mode, Place, Release, Resource, Stamp, Uses, reaper};
 use crate::runtime::{self, Handle, lock, output};
-use crate::{Buffer, Device, Element, Error, ErrorKind, Result, Stream, call, graph, thread};
+use crate::{Buffer, Device, Element, Error, ErrorKind, Result, Stream, call, graph};
 
-/// How many dropped buffers a pool keeps at hand, their bytes in all, and the most for one.
+/// How many dropped buffers a pool keeps at hand.
 const SPARE_BLOCKS: usize = 64;
+/// The bytes that may stay at hand, where HIP cannot reuse them, when HIP is asked for more.
 const SPARE_BYTES: usize = 256 << 20;
-const LARGEST_SPARE: usize = 64 << 20;
 const LARGEST_ROUNDED: usize = 16 << 20;
+
+static POOLS: Mutex<Vec<Weak<Pool>>> = Mutex::new(Vec::new());
+
+/// Gives `device` all that its pools do not use, if it has any and waiting for it is safe.
+pub(super) fn reclaim(device: Device) -> bool {
+    let mut pools: Vec<_> = lock(&POOLS).iter().filter_map(Weak::upgrade).collect();
+    pools.retain(|pool| pool.raw.device() == device);
+    let Some(_freeing) = reaper::try_freeing().filter(|_| !pools.is_empty()) else {
+        return false;
+    };
+    pools.iter().for_each(|pool| pool.free_spares());
+    // SAFETY: the pools are alive.
+    let trimmed = device.visit(|| unsafe {
+        call!(sys::hipDeviceSynchronize())?;
+        (pools.iter()).try_for_each(|pool| call!(sys::hipMemPoolTrimTo(pool.raw.0.get(), 0)))
+    });
+    trimmed.is_ok()
+}
 
 /// Rounds a small size up by less than a quarter, so that similar requests share their blocks.
 fn size_class(bytes: usize) -> usize {
@@ -27,11 +45,11 @@ fn size_class(bytes: usize) -> usize {
     bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(256))
 }
 
-/// Device memory that is allocated and freed in stream order, so that neither waits.
+/// Device memory that is allocated and freed in stream order, so that neither waits for the device.
 ///
 /// Its buffers are ordinary [`Buffer`]s, except that peers cannot use them. It keeps the memory of
-/// dropped ones until it is [trimmed](Self::trim) or dropped. During graph capture it gives plain
-/// allocations, which the graph owns.
+/// dropped ones until it is [trimmed](Self::trim) or dropped, or an allocation finds the device
+/// full. During graph capture it gives plain allocations, which the graph owns.
 ///
 /// Plain allocation is the default because pool memory reads back wrong on some Radeon drivers.
 ///
@@ -53,7 +71,7 @@ pub struct MemoryPool(Arc<Pool>);
 
 struct Pool {
     raw: Resource<RawPool>,
-    /// Frees what several streams were using, so that none of them waits for another.
+    /// Frees the blocks whose work is done.
     janitor: Stream,
     spare: Mutex<Spares>,
 }
@@ -63,6 +81,7 @@ struct Pool {
 struct Spares {
     blocks: VecDeque<Block>,
     bytes: usize,
+    release_threshold: usize,
 }
 
 impl Spares {
@@ -70,10 +89,6 @@ impl Spares {
         let block = self.blocks.remove(index)?;
         self.bytes -= block.bytes;
         Some(block)
-    }
-
-    fn is_overfull(&self) -> bool {
-        self.blocks.len() > SPARE_BLOCKS || self.bytes > SPARE_BYTES
     }
 }
 
@@ -133,7 +148,16 @@ impl MemoryPool {
             janitor: device.new_stream()?,
             spare: Mutex::default(),
         }));
+        // HIP takes a wait for any event of a stream, however old, as a wait for all its frees.
+        let policy = sys::hipMemPoolAttr::hipMemPoolReuseFollowEventDependencies;
+        let (raw, mut off) = (pool.as_raw(), 0i32);
+        let value = (&raw mut off).cast();
+        // SAFETY: the pool is alive, and this attribute is an `int`.
+        unsafe { call!(sys::hipMemPoolSetAttribute(raw, policy, value)) }?;
         pool.set_release_threshold(usize::MAX)?;
+        let mut all = lock(&POOLS);
+        all.retain(|known| known.strong_count() > 0);
+        all.push(Arc::downgrade(&pool.0));
         Ok(pool)
     }
 
@@ -228,12 +252,7 @@ impl MemoryPool {
                 uses,
             })
         };
-        with_reclaimed_memory(self.device(), bytes, || {
-            allocate().or_else(|error: Error| match error.kind() {
-                ErrorKind::OutOfMemory if self.0.free_spares() => allocate(),
-                _ => Err(error),
-            })
-        })
+        with_reclaimed_memory(self.device(), bytes, allocate)
     }
 
     /// Sets how many unused bytes it may keep past a synchronisation. At first there is no limit.
@@ -243,15 +262,19 @@ impl MemoryPool {
     #[doc(alias = "hipMemPoolSetAttribute")]
     pub fn set_release_threshold(&self, bytes: usize) -> Result<()> {
         let attribute = sys::hipMemPoolAttr::hipMemPoolAttrReleaseThreshold;
-        let mut bytes = bytes as u64;
+        let mut value = bytes as u64;
         // SAFETY: the pool is alive, and this attribute is a `u64`.
         unsafe {
             call!(sys::hipMemPoolSetAttribute(
                 self.as_raw(),
                 attribute,
-                (&raw mut bytes).cast()
+                (&raw mut value).cast()
             ))
-        }
+        }?;
+        let mut spare = lock(&self.0.spare);
+        spare.release_threshold = bytes;
+        self.0.shed(spare, bytes);
+        Ok(())
     }
 
     /// Gives unused memory back to the device, down to `keep` bytes in all. It may wait for the
@@ -263,6 +286,7 @@ impl MemoryPool {
     pub fn trim(&self, keep: usize) -> Result<()> {
         graph::refuse_during_capture("trimming a memory pool")?;
         self.0.free_spares();
+        reaper::collect();
         // HIP releases only the memory of frees that it has seen finish.
         self.0.janitor.drain()?;
         // SAFETY: the pool is alive.
@@ -300,16 +324,31 @@ impl Pool {
     fn take_spare(&self, stream: &Stream, bytes: usize) -> Option<Block> {
         let mut spare = lock(&self.spare);
         let fits = |block: &Block| block.bytes == bytes && block.stream == *stream;
-        let index = spare.blocks.iter().rposition(fits)?;
+        let Some(index) = spare.blocks.iter().rposition(fits) else {
+            let is_excess = spare.bytes > SPARE_BYTES;
+            drop(spare);
+            // HIP gets the request, and can serve it from what goes back, unless that is deferred.
+            if is_excess && reaper::try_freeing().is_some() {
+                self.shed(lock(&self.spare), SPARE_BYTES);
+            }
+            return None;
+        };
         spare.remove(index)
     }
 
-    /// Says whether there were any.
-    fn free_spares(&self) -> bool {
-        let spare = std::mem::take(&mut *lock(&self.spare)).blocks;
-        let any = !spare.is_empty();
-        spare.into_iter().for_each(|block| self.free(block));
-        any
+    /// Frees the oldest spares until they are few enough, and have at most `bytes` in all.
+    fn shed<'a>(&'a self, mut spare: MutexGuard<'a, Spares>, bytes: usize) {
+        while (spare.blocks.len() > SPARE_BLOCKS || spare.bytes > bytes)
+            && let Some(oldest) = spare.remove(0)
+        {
+            drop(spare);
+            self.free(oldest);
+            spare = lock(&self.spare);
+        }
+    }
+
+    fn free_spares(&self) {
+        self.shed(lock(&self.spare), 0);
     }
 
     #[doc(alias = "hipFreeAsync")]
@@ -321,19 +360,24 @@ impl Pool {
             ..
         } = block;
         let work: Vec<Stamp> = uses.conflicts(&Access::whole(Mode::Write)).collect();
-        let alone = !work.is_empty() && uses.is_confined_to(stream.timeline());
-        let stream = if alone { stream } else { self.janitor.clone() };
+        // HIP lends a block again at once to the stream that allocated it, wherever it was freed.
+        let idle = work.is_empty();
+        let stream = if idle { self.janitor.clone() } else { stream };
         // SAFETY: the block is ours, and both callers make the stream follow all work on it.
         let free = move |stream: &Stream| unsafe {
             call!(sys::hipFreeAsync(start.get(), stream.as_raw()))
         };
 
-        let safe_now = thread::may_call() && !runtime::is_lost() && !reaper::frees_are_deferred();
+        // The call may wait for earlier frees, and so for a callback or collective before them.
         let mut queued = false;
-        if safe_now && work.iter().all(Stamp::is_published) {
+        if !runtime::is_lost()
+            && work.iter().all(Stamp::is_published)
+            && let Some(_freeing) = reaper::try_freeing()
+        {
+            let own = stream.timeline();
             let _ = stream.device().visit(|| {
-                for stamp in work.iter().filter(|_| !alone) {
-                    Lane::default().follow(stream.timeline(), &stamp.timeline, stamp.ticket)?;
+                for stamp in work.iter().filter(|it| !Arc::ptr_eq(&it.timeline, own)) {
+                    Lane::default().follow(own, &stamp.timeline, stamp.ticket)?;
                 }
                 free(&stream).inspect(|()| queued = true)
             });
@@ -354,19 +398,14 @@ impl Lease {
     pub(crate) fn end(self, uses: Uses) {
         let Self { pool, mut block } = self;
         block.uses = uses;
-        if block.bytes > LARGEST_SPARE || !block.uses.is_confined_to(block.stream.timeline()) {
+        if !block.uses.is_confined_to(block.stream.timeline()) {
             return pool.free(block);
         }
         let mut spare = lock(&pool.spare);
         spare.bytes += block.bytes;
         spare.blocks.push_back(block);
-        while spare.is_overfull()
-            && let Some(oldest) = spare.remove(0)
-        {
-            drop(spare);
-            pool.free(oldest);
-            spare = lock(&pool.spare);
-        }
+        let most = spare.release_threshold;
+        pool.shed(spare, most);
     }
 }
 

@@ -1,7 +1,8 @@
 //! Events that stand for a ticket of a stream.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, RwLock};
 
 use hip_sys as sys;
 
@@ -31,6 +32,11 @@ pub(crate) struct RawEvent {
     device: Device,
     flags: u32,
     stream: Option<Arc<RawStream>>,
+    /// Written while a thread waits for it. HIP locks the event all that time, so a query would
+    /// wait too.
+    sleep: RwLock<()>,
+    /// Whether any thread has seen it done, which a later sleeper must not hide.
+    happened: AtomicBool,
 }
 
 impl RawEvent {
@@ -46,6 +52,8 @@ impl RawEvent {
             device,
             flags,
             stream: None,
+            sleep: RwLock::default(),
+            happened: AtomicBool::new(false),
         })
     }
 
@@ -53,17 +61,26 @@ impl RawEvent {
         self.raw.get()
     }
 
+    /// It never blocks, so it may say no until a thread that waits for the event has woken.
     pub(crate) fn is_done(&self) -> Result<bool> {
         let query = runtime::function(&sys::hipEventQuery)?;
+        let Ok(_awake) = self.sleep.try_read() else {
+            return Ok(self.happened.load(Ordering::Acquire));
+        };
         // SAFETY: the event is alive.
         let status = unsafe { query(self.raw()) };
         runtime::check(status, &sys::hipEventQuery)?;
-        Ok(status == sys::hipError_t::hipSuccess)
+        let done = status == sys::hipError_t::hipSuccess;
+        self.happened.fetch_or(done, Ordering::Release);
+        Ok(done)
     }
 
     pub(crate) fn synchronize(&self) -> Result<()> {
+        let _asleep = self.sleep.write();
         // SAFETY: the event is alive.
-        unsafe { call!(sys::hipEventSynchronize(self.raw())) }
+        unsafe { call!(sys::hipEventSynchronize(self.raw())) }?;
+        self.happened.store(true, Ordering::Release);
+        Ok(())
     }
 }
 
@@ -128,6 +145,10 @@ impl Marks {
         self.recent.push_back(mark);
     }
 
+    pub(super) fn forget_newest(&mut self) {
+        self.recent.pop_back();
+    }
+
     /// Forgets old marks, and returns an untimed event of theirs that can be recorded again.
     pub(super) fn trim(&mut self, timeline: &Timeline) -> Result<Option<Arc<RawEvent>>> {
         let mut spare = None;
@@ -141,6 +162,8 @@ impl Marks {
             }
             spare = self.recent.pop_front().map(|mark| mark.event);
         }
-        Ok(spare.filter(|event| event.flags == RawEvent::UNTIMED && Arc::strong_count(event) == 1))
+        Ok(spare
+            .filter(|event| event.flags == RawEvent::UNTIMED && Arc::strong_count(event) == 1)
+            .inspect(|event| event.happened.store(false, Ordering::Release)))
     }
 }

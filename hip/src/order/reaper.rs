@@ -36,6 +36,8 @@ struct State {
     blocking: Vec<Stamp>,
     /// How many guards of each [`Role`] live.
     guards: [usize; 5],
+    /// How many threads wait for a guard to drop. Waking none would still be a system call.
+    waiting: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +53,7 @@ static STATE: Mutex<State> = Mutex::new(State {
     queue: VecDeque::new(),
     blocking: Vec::new(),
     guards: [0; 5],
+    waiting: 0,
 });
 static GUARD_DROPPED: Condvar = Condvar::new();
 /// The queue's length, readable without the lock.
@@ -94,15 +97,27 @@ impl Guard {
 
 impl Drop for Guard {
     fn drop(&mut self) {
-        lock(&STATE).guards[self.0 as usize] -= 1;
+        let mut state = lock(&STATE);
+        state.guards[self.0 as usize] -= 1;
         self.0.count_here(-1);
-        GUARD_DROPPED.notify_all();
+        if state.waiting > 0 {
+            GUARD_DROPPED.notify_all();
+        }
     }
 }
 
-fn wait_for_none(state: MutexGuard<'_, State>, role: Role) -> MutexGuard<'_, State> {
-    let state = GUARD_DROPPED.wait_while(state, |state| state.guards[role as usize] > 0);
-    state.unwrap_or_else(PoisonError::into_inner)
+/// Waits, for at most `patience`, until no guard of these `roles` lives.
+fn wait_for_none<'a>(
+    mut state: MutexGuard<'a, State>,
+    roles: &[Role],
+    patience: Duration,
+) -> MutexGuard<'a, State> {
+    state.waiting += 1;
+    let any = |state: &mut State| roles.iter().any(|&role| state.guards[role as usize] > 0);
+    let waited = GUARD_DROPPED.wait_timeout_while(state, patience, any);
+    let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+    state.waiting -= 1;
+    state
 }
 
 /// While it lives, whatever any thread drops is queued instead of freed.
@@ -118,7 +133,7 @@ impl DeferFrees {
         let mut state = lock(&STATE);
         let guard = Guard::new(&mut state, Role::DeferringFrees);
         if !Role::Freeing.is_held_here() {
-            drop(wait_for_none(state, Role::Freeing));
+            drop(wait_for_none(state, &[Role::Freeing], Duration::MAX));
         }
         Self(guard)
     }
@@ -135,7 +150,7 @@ impl Capturing {
         Role::Freeing.refuse_if_held_here("a capture")?;
         Role::ExcludingCaptures.refuse_if_held_here("a capture")?;
         let frees = DeferFrees::begin();
-        let mut state = wait_for_none(lock(&STATE), Role::ExcludingCaptures);
+        let mut state = wait_for_none(lock(&STATE), &[Role::ExcludingCaptures], Duration::MAX);
         Ok(Self {
             _frees: frees,
             _guard: Guard::new(&mut state, Role::Capturing),
@@ -150,10 +165,8 @@ impl NoCapture {
     pub(crate) fn enter(what: &str) -> Result<Self> {
         thread::enter()?;
         graph::refuse_during_capture(what)?;
-        let open = |state: &mut State| state.guards[Role::Capturing as usize] > 0;
-        let waited = GUARD_DROPPED.wait_timeout_while(lock(&STATE), PATIENCE, open);
-        let (mut state, waited) = waited.unwrap_or_else(PoisonError::into_inner);
-        if waited.timed_out() {
+        let mut state = wait_for_none(lock(&STATE), &[Role::Capturing], PATIENCE);
+        if state.guards[Role::Capturing as usize] > 0 {
             let message =
                 format_args!("{what} is not possible while another thread captures a graph");
             return Err(Error::new(ErrorKind::Capture, message).with_hint("end that capture first"));
@@ -175,17 +188,10 @@ impl Background {
 /// threads, before HIP is torn down under them. Call it once HIP is initialised.
 pub(crate) fn watch_exit() {
     extern "C" fn settle() {
-        let busy = |state: &mut State| {
-            state.guards[Role::Freeing as usize] + state.guards[Role::Background as usize] > 0
-        };
-        drop(GUARD_DROPPED.wait_timeout_while(lock(&STATE), Duration::from_secs(2), busy));
+        let busy = [Role::Freeing, Role::Background];
+        drop(wait_for_none(lock(&STATE), &busy, Duration::from_secs(2)));
     }
     rocm_core::watch_exit_with(settle);
-}
-
-/// Whether a capture or another [`DeferFrees`] is open.
-pub(crate) fn frees_are_deferred() -> bool {
-    lock(&STATE).guards[Role::DeferringFrees as usize] > 0
 }
 
 /// Defers frees until the work of `stamp`, which may wait for the host, is done.
@@ -200,19 +206,20 @@ pub(super) fn defer_until(stamp: Stamp) -> Result<()> {
 }
 
 /// Permission to make calls that wait for the whole device, if they would return.
-fn try_freeing() -> Option<Guard> {
+pub(crate) fn try_freeing() -> Option<impl Sized> {
     if !thread::may_call() {
         return None;
     }
-    let blocking = lock(&STATE).blocking.clone();
-    if !blocking
-        .iter()
-        .all(|stamp| stamp.is_done().unwrap_or(false))
-    {
-        return None;
-    }
     let mut state = lock(&STATE);
-    state.blocking.retain(|stamp| !stamp.is_known_done());
+    if !state.blocking.is_empty() {
+        let blocking = state.blocking.clone();
+        drop(state);
+        if !blocking.iter().all(|it| it.is_done().unwrap_or(false)) {
+            return None;
+        }
+        state = lock(&STATE);
+        state.blocking.retain(|stamp| !stamp.is_known_done());
+    }
     let free = state.blocking.is_empty() && state.guards[Role::DeferringFrees as usize] == 0;
     free.then(|| Guard::new(&mut state, Role::Freeing))
 }

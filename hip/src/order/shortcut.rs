@@ -12,7 +12,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use super::{Access, Mode, Timeline, Uses};
 
@@ -21,10 +21,10 @@ const MODES: [Mode; 2] = [Mode::Read, Mode::Write];
 /// The part outside the record's lock. The arrays are indexed by [`Mode`].
 #[derive(Default)]
 pub(super) struct Shortcut {
-    owner: AtomicUsize,
     start: AtomicUsize,
     end: AtomicUsize,
-    armed: [AtomicBool; 2],
+    /// The address of the timeline that it is armed for, or 0.
+    armed: [AtomicUsize; 2],
     tickets: [AtomicU64; 2],
 }
 
@@ -43,8 +43,7 @@ impl Shortcut {
     /// Stamps `access` if the shortcut is armed for it. The caller holds `own`'s lane.
     #[inline]
     pub(super) fn take(&self, own: &Arc<Timeline>, ticket: u64, access: &Access) -> bool {
-        let armed = self.owner.load(Relaxed) == Arc::as_ptr(own).addr()
-            && self.armed[access.mode as usize].load(Relaxed)
+        let armed = self.armed[access.mode as usize].load(Relaxed) == Arc::as_ptr(own).addr()
             && self.range() == access.range;
         if armed {
             self.tickets[access.mode as usize].store(ticket, Relaxed);
@@ -58,9 +57,7 @@ impl Shortcut {
     }
 
     fn disarm(&self) {
-        self.armed
-            .iter()
-            .for_each(|armed| armed.store(false, Relaxed));
+        self.armed.iter().for_each(|armed| armed.store(0, Relaxed));
     }
 
     /// Moves the tickets that were stored since the last time into `uses`.
@@ -93,7 +90,7 @@ impl Shortcut {
     ) {
         let this = (Arc::as_ptr(own).addr(), access.range.clone());
         let repeated = std::mem::replace(&mut claim.last, this.clone()) == this;
-        let owned = self.owner.load(Relaxed) == this.0;
+        let owned = claim.owner.as_ref().is_some_and(|it| Arc::ptr_eq(it, own));
         if !owned {
             self.disarm();
         }
@@ -109,9 +106,8 @@ impl Shortcut {
             (claim.owner, claim.collected) = (Some(Arc::clone(own)), [0; 2]);
             self.start.store(access.range.start, Relaxed);
             self.end.store(access.range.end, Relaxed);
-            self.owner.store(this.0, Relaxed);
         }
-        self.armed[access.mode as usize].store(true, Relaxed);
+        self.armed[access.mode as usize].store(this.0, Relaxed);
     }
 
     /// Disarms it for good, because a graph may now use the memory at any time.

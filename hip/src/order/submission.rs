@@ -28,14 +28,34 @@ enum Target<'a> {
         timeline: &'a Arc<Timeline>,
         lane: MutexGuard<'a, Lane>,
     },
-    Captured {
-        timeline: Arc<Timeline>,
-        recording: Rc<Recording>,
-    },
+    Captured(Box<Captured>),
+}
+
+/// A capture's private stream, while work is recorded on it.
+struct Captured {
+    timeline: Arc<Timeline>,
+    recording: Rc<Recording>,
+}
+
+impl Captured {
+    #[cold]
+    fn open(recording: Rc<Recording>, real: &Arc<Timeline>) -> Result<Box<Self>> {
+        Ok(Box::new(Self {
+            timeline: recording.open(real)?,
+            recording,
+        }))
+    }
+}
+
+impl Drop for Captured {
+    #[cold]
+    fn drop(&mut self) {
+        self.recording.close(&self.timeline);
+    }
 }
 
 impl<'a> Submission<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn begin(timeline: &'a Arc<Timeline>, lane: &'a Mutex<Lane>) -> Result<Self> {
         timeline.device.make_current()?;
         let target = match graph::recording() {
@@ -43,10 +63,7 @@ impl<'a> Submission<'a> {
                 timeline,
                 lane: lock(lane),
             },
-            Some(recording) => Target::Captured {
-                timeline: recording.open(timeline)?,
-                recording,
-            },
+            Some(recording) => Target::Captured(Captured::open(recording, timeline)?),
         };
         let mut submission = Self { target, ticket: 0 };
         submission.ticket = submission.timeline().published() + 1;
@@ -57,7 +74,7 @@ impl<'a> Submission<'a> {
     pub(crate) fn timeline(&self) -> &Arc<Timeline> {
         match &self.target {
             Target::Live { timeline, .. } => timeline,
-            Target::Captured { timeline, .. } => timeline,
+            Target::Captured(captured) => &captured.timeline,
         }
     }
 
@@ -77,7 +94,7 @@ impl<'a> Submission<'a> {
     /// Whether the work is being recorded into a graph instead of run.
     #[inline]
     pub fn is_captured(&self) -> bool {
-        matches!(self.target, Target::Captured { .. })
+        matches!(self.target, Target::Captured(_))
     }
 
     /// Declares that the work reads `operand`, and gives the address of its first element.
@@ -156,14 +173,29 @@ impl<'a> Submission<'a> {
         self.declare(tracker, &Access::whole(mode))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn declare(&mut self, tracker: &Arc<Tracker>, access: &Access) -> Result<()> {
+        match &self.target {
+            Target::Live { timeline, .. }
+                if tracker.shortcut.take(timeline, self.ticket, access) =>
+            {
+                Ok(())
+            }
+            _ => self.declare_slowly(tracker, access.clone()),
+        }
+    }
+
+    #[inline(never)]
+    fn declare_slowly(&mut self, tracker: &Arc<Tracker>, access: Access) -> Result<()> {
         match &mut self.target {
-            Target::Live { timeline, lane } => tracker.order(lane, timeline, self.ticket, access),
-            Target::Captured {
-                timeline,
-                recording,
-            } => recording.declare(timeline, self.ticket, tracker, access),
+            Target::Live { timeline, lane } => tracker.order(lane, timeline, self.ticket, &access),
+            Target::Captured(captured) => {
+                let Captured {
+                    timeline,
+                    recording,
+                } = &**captured;
+                recording.declare(timeline, self.ticket, tracker, &access)
+            }
         }
     }
 
@@ -180,7 +212,7 @@ impl<'a> Submission<'a> {
                 timeline.barrier()?;
                 reaper::defer_until(self.stamp())?;
             }
-            Target::Captured { recording, .. } => recording.note_may_block(),
+            Target::Captured(captured) => captured.recording.note_may_block(),
         }
         Ok(())
     }
@@ -189,10 +221,9 @@ impl<'a> Submission<'a> {
     pub(crate) fn wait(&mut self, other: &Arc<Timeline>, mark: &Mark) -> Result<()> {
         match &mut self.target {
             Target::Live { timeline, lane } if !other.captured => lane.wait(timeline, other, mark),
-            Target::Captured {
-                timeline,
-                recording,
-            } if recording.owns(other) => recording.wait(timeline, other, mark),
+            Target::Captured(captured) if captured.recording.owns(other) => {
+                captured.recording.wait(&captured.timeline, other, mark)
+            }
             _ => Err(Error::new(
                 ErrorKind::Capture,
                 "an event cannot be awaited across the edge of a graph capture",
@@ -229,13 +260,6 @@ impl Drop for Submission<'_> {
     #[inline]
     fn drop(&mut self) {
         self.timeline().publish(self.ticket);
-        if let Target::Captured {
-            timeline,
-            recording,
-        } = &self.target
-        {
-            recording.close(timeline);
-        }
     }
 }
 

@@ -102,6 +102,15 @@ impl Timeline {
         self.record_into(&mut lock(&self.marks), flags)
     }
 
+    /// As [`Self::record`], for an event that a thread will sleep on. Other streams never get it,
+    /// because `hipStreamWaitEvent` would block until that thread wakes.
+    pub(crate) fn record_apart(&self, flags: u32) -> Result<Mark> {
+        let mut marks = lock(&self.marks);
+        let mark = self.record_into(&mut marks, flags)?;
+        marks.forget_newest();
+        Ok(mark)
+    }
+
     fn record_into(&self, marks: &mut Marks, flags: u32) -> Result<Mark> {
         let spare = if self.captured {
             None
@@ -211,9 +220,33 @@ impl Stamp {
 #[derive(Default)]
 pub(crate) struct Lane {
     caught_up: Vec<(Weak<Timeline>, u64)>,
+    /// For a capture's private stream, those that were made before it, the origin first.
+    elders: Vec<Arc<Timeline>>,
 }
 
 impl Lane {
+    /// The lane of a stream that joins a capture after `elders`.
+    pub(crate) fn after(elders: Vec<Arc<Timeline>>) -> Self {
+        Self {
+            elders,
+            ..Self::default()
+        }
+    }
+
+    /// An event to await in place of `mark`, if a wait for `other` could close a circle.
+    ///
+    /// HIP makes every capturing stream but the origin a child of each stream that it waits for,
+    /// and ends a capture by recursing into the children. So such a wait goes through the origin.
+    fn relay(&self, other: &Arc<Timeline>, mark: &Mark) -> Result<Option<Mark>> {
+        let is_elder = self.elders.iter().any(|it| Arc::ptr_eq(it, other));
+        let Some(origin) = self.elders.first().filter(|_| !is_elder) else {
+            return Ok(None);
+        };
+        // SAFETY: the event is alive and recorded, and the origin is this thread's own stream.
+        unsafe { call!(sys::hipStreamWaitEvent(origin.raw(), mark.event.raw(), 0)) }?;
+        origin.record(RawEvent::UNTIMED).map(Some)
+    }
+
     fn position(&self, other: &Arc<Timeline>) -> Option<usize> {
         self.caught_up
             .iter()
@@ -246,8 +279,10 @@ impl Lane {
         other: &Arc<Timeline>,
         mark: &Mark,
     ) -> Result<()> {
+        let relayed = self.relay(other, mark)?;
+        let event = relayed.as_ref().unwrap_or(mark).event.raw();
         // SAFETY: the event is alive and recorded, and so is the stream whose lane is held.
-        unsafe { call!(sys::hipStreamWaitEvent(own.raw(), mark.event.raw(), 0)) }?;
+        unsafe { call!(sys::hipStreamWaitEvent(own.raw(), event, 0)) }?;
         match self.position(other) {
             Some(index) => self.caught_up[index].1 = self.caught_up[index].1.max(mark.ticket),
             None => {

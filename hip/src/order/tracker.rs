@@ -74,7 +74,7 @@ impl Record {
 pub struct Tracker {
     pub(crate) device: Device,
     pub(crate) place: Place,
-    shortcut: Shortcut,
+    pub(super) shortcut: Shortcut,
     record: Mutex<Record>,
     release: Mutex<Release>,
 }
@@ -114,22 +114,7 @@ impl Tracker {
     }
 
     /// Orders an access that a borrow allows, and stamps it with `ticket` of `own`.
-    #[inline]
     pub(super) fn order(
-        &self,
-        lane: &mut Lane,
-        own: &Arc<Timeline>,
-        ticket: u64,
-        access: &Access,
-    ) -> Result<()> {
-        if self.shortcut.take(own, ticket, access) {
-            Ok(())
-        } else {
-            self.order_locked(lane, own, ticket, access)
-        }
-    }
-
-    fn order_locked(
         &self,
         lane: &mut Lane,
         own: &Arc<Timeline>,
@@ -168,6 +153,7 @@ impl Tracker {
         }
     }
 
+    #[cold]
     fn check_peer(&self, device: Device) -> Result<()> {
         if self.place == Place::Device && device.has_peer(&self.device) {
             return Ok(());

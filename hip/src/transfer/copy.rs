@@ -13,7 +13,7 @@ impl Stream {
     /// kernel is faster for those.
     ///
     /// # Errors
-    /// If the shapes differ.
+    /// If the shapes differ, or during graph capture if either is in another device's memory.
     #[doc(
         alias = "hipMemcpyAsync",
         alias = "hipMemcpy2DAsync",
@@ -40,6 +40,8 @@ impl Stream {
         }
         let queue = || {
             let mut work = self.submit()?;
+            pitched::check_capturable(&work, from.tracker())?;
+            pitched::check_capturable(&work, to.tracker())?;
             let source = End {
                 first: work.operand_anywhere(&from, Mode::Read)?,
                 layout: &from.layout,

@@ -11,7 +11,7 @@ impl Stream {
     /// Queues work that sets every element of a buffer or view to `value`.
     ///
     /// # Errors
-    /// If it is on a device that this stream cannot reach.
+    /// If it is on a device that this stream cannot reach, or on any other during graph capture.
     #[doc(alias = "hipMemsetAsync", alias = "hipMemsetD32Async")]
     pub fn fill<'a, T: Element, const N: usize>(
         &self,
@@ -21,6 +21,7 @@ impl Stream {
         let mut target = target.into();
         let mut layout = target.layout;
         let mut work = self.submit()?;
+        pitched::check_capturable(&work, target.tracker())?;
         let first = work.write(&mut target)?;
         if layout.is_empty() {
             return Ok(());

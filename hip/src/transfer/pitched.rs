@@ -4,9 +4,9 @@ use std::ffi::c_void;
 
 use hip_sys as sys;
 
-use crate::order::Submission;
+use crate::order::{Place, Submission, Tracker};
 use crate::tensor::Layout;
-use crate::{Device, Result, call};
+use crate::{Device, Error, ErrorKind, Result, call};
 
 /// One end of a copy: the address of the first element, and where the others lie.
 pub(super) struct End<'a, T, const N: usize> {
@@ -28,6 +28,10 @@ const UNIT: Axis = Axis {
     to: 0,
 };
 
+/// The most rows of one call. HIP's kernel copies 16 per block along a grid's y axis, and gfx12
+/// numbers those blocks in 16 bits, so rows past 2^20 would be left out.
+const MOST_ROWS: usize = 1 << 19;
+
 /// The devices of a copy from one's memory to another's.
 #[derive(Clone, Copy)]
 pub(super) struct Peers {
@@ -41,6 +45,18 @@ struct Block {
     rows: Axis,
     peers: Option<Peers>,
     stream: sys::hipStream_t,
+}
+
+/// Keeps copies of another device's memory out of a graph. HIP runs a peer copy at once instead
+/// of capturing it, and replays a pitched one on that device's null stream, where nothing waits.
+pub(super) fn check_capturable(work: &Submission<'_>, memory: &Tracker) -> Result<()> {
+    let (own, other) = (work.timeline().device, memory.device);
+    let on_device = matches!(memory.place, Place::Device | Place::Private);
+    if !work.is_captured() || !on_device || own == other {
+        return Ok(());
+    }
+    let message = format_args!("a capture on {own} cannot copy or fill memory on {other}");
+    Err(Error::new(ErrorKind::Capture, message).with_hint("do it before or after the replay"))
 }
 
 /// Queues a copy between two arrays of the same shape.
@@ -149,12 +165,15 @@ impl Block {
                     ))
                 }
                 None if rows.len == 1 => call!(sys::hipMemcpyAsync(to, from, width, kind, stream)),
-                None => {
+                None => (0..rows.len).step_by(MOST_ROWS).try_for_each(|row| {
                     let (from_pitch, to_pitch) = (rows.from as usize, rows.to as usize);
+                    let from = from.wrapping_byte_add(row * from_pitch);
+                    let to = to.wrapping_byte_add(row * to_pitch);
+                    let height = MOST_ROWS.min(rows.len - row);
                     call!(sys::hipMemcpy2DAsync(
-                        to, to_pitch, from, from_pitch, width, rows.len, kind, stream
+                        to, to_pitch, from, from_pitch, width, height, kind, stream
                     ))
-                }
+                }),
             }
         }
     }

@@ -12,6 +12,7 @@ pub(crate) fn tests() -> Vec<Test> {
     tests![
         slices_and_arrays,
         untyped,
+        extended_launches_are_captured,
         empty_grid,
         past_the_limits,
         too_many_threads,
@@ -60,6 +61,30 @@ fn untyped() -> Outcome {
     }
     drop(work);
     assert_eq!(stream.download(&sum)?, [3.0, 3.0, 3.0, 0.0]);
+    Ok(())
+}
+
+fn extended_launches_are_captured() -> Outcome {
+    let (stream, module) = load(ADD)?;
+    let add = module.raw_function("add")?;
+    let (x, mut sum) = (stream.full(4, 1.5f32)?, stream.zeros::<f32>(4)?);
+    let graph = stream.capture(|| {
+        let mut work = stream.submit()?;
+        let (mut input, mut output, mut count) = (work.read(&x)?, work.write(&mut sum)?, 4u32);
+        let (input, output) = ((&raw mut input).cast(), (&raw mut output).cast());
+        let mut arguments = [input, input, output, (&raw mut count).cast()];
+        // SAFETY: the arguments fit the kernel and are declared, and an attribute is refused.
+        unsafe {
+            let other =
+                add.launch_extended(&mut work, &four(), &[Default::default()], &mut arguments);
+            assert_error(other, ErrorKind::Capture, &["attributes"]);
+            add.launch_extended(&mut work, &four(), &[], &mut arguments)
+        }
+    })?;
+    assert_eq!(graph.node_count()?, 1);
+    assert_eq!(stream.download(&sum)?, [0.0; 4]);
+    graph.replay(&stream)?;
+    assert_eq!(stream.download(&sum)?, [3.0; 4]);
     Ok(())
 }
 

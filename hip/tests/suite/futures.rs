@@ -16,6 +16,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         streams_events_and_downloads_resolve,
         isolated(a_future_sleeps_until_it_is_woken_once),
         isolated(a_stuck_stream_holds_up_no_other_future),
+        isolated(a_stuck_stream_holds_up_no_other_call),
+        cpu_only(a_later_waiter_does_not_undo_an_event),
         isolated(dropped_and_forgotten_futures_are_harmless),
         cpu_only(a_fault_resolves_with_an_error),
         awaiting_is_refused_during_capture,
@@ -92,6 +94,36 @@ fn a_stuck_stream_holds_up_no_other_future() -> Outcome {
     block_on((&b).into_future())?;
     gate.open();
     Ok(block_on(stuck)?)
+}
+
+/// HIP locks an event while a thread waits for it.
+fn a_stuck_stream_holds_up_no_other_call() -> Outcome {
+    let [a, b] = streams()?;
+    let (mut x, mut y, doomed) = (a.upload(&[0u8])?, b.upload(&[0u8])?, b.upload(&[0u8])?);
+    let gate = Gate::close(&a)?;
+    let event = a.record()?;
+    a.fill(&mut x, 1)?;
+    // Out of order, so that each gets a thread.
+    let (late, early) = ((&a).into_future(), (&event).into_future());
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    assert!(!event.is_done()?);
+    drop(doomed);
+    b.copy(&x, &mut y)?;
+    gate.open();
+    block_on(late).and(block_on(early))?;
+    assert_eq!(b.download(&y)?, [1]);
+    Ok(())
+}
+
+fn a_later_waiter_does_not_undo_an_event() -> Outcome {
+    let event = stream()?.record()?;
+    event.synchronize()?;
+    let breakpoint = Breakpoint::at("hipEventSynchronize");
+    let later = (&event).into_future();
+    breakpoint.wait();
+    assert!(event.is_done()?);
+    breakpoint.resume();
+    Ok(block_on(later)?)
 }
 
 fn dropped_and_forgotten_futures_are_harmless() -> Outcome {

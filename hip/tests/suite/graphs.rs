@@ -16,7 +16,10 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         a_graph_may_be_dropped_while_it_runs,
         replays_are_ordered_with_other_streams,
         a_capture_spans_streams,
+        isolated(captured_streams_may_wait_in_a_circle),
         every_branch_follows_earlier_work,
+        later_work_follows_every_branch,
+        a_branched_graph_outlives_its_first_stream,
         events_stay_on_their_side,
         blocking_calls_are_refused_and_the_capture_survives,
         values_made_inside_need_a_replay,
@@ -25,9 +28,12 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         cpu_only(frees_wait_for_the_end),
         a_failed_or_panicking_capture_ends,
         dot_files_are_written,
+        isolated(a_long_graph_needs_no_large_stack),
+        isolated(nor_does_the_replay_of_long_branches),
         cpu_only(work_waits_for_a_replay_being_queued),
         cpu_only(a_replay_waits_for_work_being_queued),
         two_devices_cannot_share_a_graph,
+        two_devices_cannot_copy_in_a_graph,
         cpu_only(replays_follow_each_other_with_no_operand_in_common),
         cpu_only(frees_wait_for_a_replay_that_may_block),
         isolated(other_threads_make_handles_after_the_end),
@@ -107,6 +113,22 @@ fn a_capture_spans_streams() -> Outcome {
     Ok(())
 }
 
+fn captured_streams_may_wait_in_a_circle() -> Outcome {
+    let [a, b, c, d] = streams()?;
+    let mut x = a.zeros::<u32>(4)?;
+    let graph = a.capture(|| {
+        b.fill(x.slice_mut(..1)?, 7)?;
+        for (at, stream) in [&c, &d, &b].into_iter().enumerate() {
+            let (front, mut back) = x.split_at_mut(at + 1)?;
+            stream.copy(front.slice(at..)?, back.slice_mut(..1)?)?;
+        }
+        c.wait(&c.record()?)
+    })?;
+    graph.replay(&a)?;
+    assert_eq!(a.download(&x)?, [7; 4]);
+    Ok(())
+}
+
 fn every_branch_follows_earlier_work() -> Outcome {
     let streams: [_; 4] = streams()?;
     let first = &streams[0];
@@ -119,6 +141,38 @@ fn every_branch_follows_earlier_work() -> Outcome {
         graph.replay(first)?;
         assert_eq!(first.download(&x)?, [2; 4]);
     }
+    Ok(())
+}
+
+fn later_work_follows_every_branch() -> Outcome {
+    let streams: [_; 13] = streams()?;
+    let first = &streams[0];
+    let (mut x, mut large) = (first.zeros::<u8>(13)?, first.zeros::<u8>(1 << 20)?);
+    for (slow, value) in (0..13).zip(1..) {
+        let graph = first.capture(|| {
+            streams[slow].fill(&mut large, value)?;
+            (0..13).try_for_each(|at| streams[at].fill(x.slice_mut(at..=at)?, value))
+        })?;
+        // An empty node comes first, and another last.
+        assert_eq!(graph.node_count()?, 16);
+        graph.replay(first)?;
+        assert_eq!(first.download(&x)?, [value; 13]);
+    }
+    Ok(())
+}
+
+fn a_branched_graph_outlives_its_first_stream() -> Outcome {
+    let [a, b] = streams()?;
+    let mut x = b.zeros::<u8>(2)?;
+    let graph = b.capture(|| {
+        a.fill(x.slice_mut(..1)?, 1)?;
+        b.fill(x.slice_mut(1..)?, 2)
+    })?;
+    graph.replay(&a)?;
+    drop(a);
+    b.fill(&mut x, 9)?;
+    graph.replay(&b)?;
+    assert_eq!(b.download(&x)?, [1, 2]);
     Ok(())
 }
 
@@ -283,6 +337,35 @@ fn dot_files_are_written() -> Outcome {
     Ok(())
 }
 
+fn a_long_graph_needs_no_large_stack() -> Outcome {
+    let stream = stream()?;
+    let mut x = stream.zeros::<u8>(1)?;
+    let capture = move || {
+        let graph = stream.capture(|| (0..4000).try_for_each(|_| stream.fill(&mut x, 1)))?;
+        graph.node_count()
+    };
+    let small = thread::Builder::new().stack_size(1 << 20);
+    assert_eq!(small.spawn(capture)?.join().unwrap()?, 4000);
+    Ok(())
+}
+
+fn nor_does_the_replay_of_long_branches() -> Outcome {
+    let [a, b] = streams()?;
+    let (mut x, mut y) = (a.zeros::<u8>(1)?, a.zeros::<u8>(1)?);
+    let graph = a.capture(|| {
+        b.fill(&mut y, 2)?;
+        (0..300).try_for_each(|_| a.fill(&mut x, 1))
+    })?;
+    // The CPU device stands in for HIP's recursion.
+    rocm_cpu::on_call("hipGraphLaunch", || {
+        std::hint::black_box(&mut [0u8; 1 << 19]);
+    });
+    let small = thread::Builder::new().stack_size(1 << 18);
+    small.spawn(move || graph.replay(&a))?.join().unwrap()?;
+    assert_eq!([b.download(&x)?, b.download(&y)?], [[1], [2]]);
+    Ok(())
+}
+
 /// A replay needs no borrow, so only the bookkeeping keeps these two apart.
 fn race_a_replay(stopped_call: &str, replay_first: bool) -> Outcome {
     let [a, b] = streams()?;
@@ -325,6 +408,18 @@ fn two_devices_cannot_share_a_graph() -> Outcome {
     );
     let graph = near.capture(|| near.fill(&mut here, 1))?;
     assert_error(graph.replay(&far), ErrorKind::WrongDevice, &[]);
+    Ok(())
+}
+
+fn two_devices_cannot_copy_in_a_graph() -> Outcome {
+    let [near, far] = two_devices()?.map(|device| device.new_stream().unwrap());
+    let (mut here, mut there) = (near.zeros::<u64>(4)?, far.zeros::<u64>(4)?);
+    let refused = |graph: hip::Result<hip::Graph>| {
+        assert_error(graph, ErrorKind::Capture, &["copy or fill memory on"]);
+    };
+    refused(near.capture(|| near.copy(&here, &mut there)));
+    refused(near.capture(|| near.copy(&there, &mut here)));
+    refused(near.capture(|| near.fill(&mut there, 1)));
     Ok(())
 }
 

@@ -8,14 +8,18 @@ use crate::support::{Gate, stream, streams, two_devices};
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         reuse_never_overtakes_a_reader,
+        isolated(a_late_reader_keeps_its_block),
         buffers_outlive_their_pool_and_stream,
         usage_follows_buffers_and_trimming,
+        isolated(a_full_device_takes_back_what_pools_keep),
         isolated(neither_allocation_nor_drop_waits),
         cpu_only(a_steady_loop_makes_no_allocation_call),
         cpu_only(few_blocks_and_bytes_stay_at_hand),
         pool_buffers_work_with_graphs,
         two_devices_cannot_share_a_pool,
         cpu_only(other_streams_follow_a_blocks_allocation_and_last_owner),
+        cpu_only(hip_cannot_lend_a_block_that_is_in_use),
+        cpu_only(frees_wait_for_blocking_work),
     ]
 }
 
@@ -34,6 +38,20 @@ fn reuse_never_overtakes_a_reader() -> Outcome {
         }
     }
     assert_eq!(b.download(&results)?, Vec::from_iter(0..120));
+    Ok(())
+}
+
+fn a_late_reader_keeps_its_block() -> Outcome {
+    let [a, b] = streams()?;
+    let pool = MemoryPool::new(&a.device())?;
+    let (block, mut result) = (pool.full(&a, 4, 1u32)?, a.zeros::<u32>(4)?);
+    let gate = Gate::close(&b)?;
+    b.copy(&block, &mut result)?;
+    drop(block);
+    let next = pool.full(&a, 4, 9u32)?;
+    assert_eq!(a.download(&next)?, [9; 4]);
+    gate.open();
+    assert_eq!(b.download(&result)?, [1; 4]);
     Ok(())
 }
 
@@ -66,6 +84,21 @@ fn usage_follows_buffers_and_trimming() -> Outcome {
         ErrorKind::OutOfMemory,
         &[],
     );
+    Ok(())
+}
+
+fn a_full_device_takes_back_what_pools_keep() -> Outcome {
+    rocm_cpu::pose(&[rocm_cpu::Pose::gfx942().memory(64 << 20)]);
+    let stream = stream()?;
+    let device = stream.device();
+    let [first, second] = [MemoryPool::new(&device)?, MemoryPool::new(&device)?];
+    let tenth = device.memory_info()?.free / 10;
+    drop(first.zeros::<u8>(&stream, 8 * tenth)?);
+    drop(first.zeros::<u8>(&stream, 6 * tenth)?);
+    drop(second.zeros::<u8>(&stream, 6 * tenth)?);
+    let plain = stream.full(6 * tenth, 7u8)?;
+    assert_eq!(stream.download(plain.slice(..1)?)?, [7]);
+    assert_eq!([first.usage()?.reserved, second.usage()?.reserved], [0, 0]);
     Ok(())
 }
 
@@ -110,8 +143,14 @@ fn few_blocks_and_bytes_stay_at_hand() -> Outcome {
         Ok(rocm_cpu::calls("hipFreeAsync"))
     };
     assert_eq!(frees_after(65, 1)?, 1);
-    assert_eq!(frees_after(1, (64 << 20) + 1)?, 2);
-    assert_eq!(frees_after(4, 64 << 20)?, 66);
+    // Past 256 MiB, blocks stay only until HIP is asked for another.
+    assert_eq!(frees_after(3, 100 << 20)?, 4);
+    assert_eq!(frees_after(3, 100 << 20)?, 4);
+    let allocations = rocm_cpu::calls("hipMallocFromPoolAsync");
+    assert_eq!((allocations, frees_after(1, 1 << 20)?), (68, 66));
+    // Nothing stays past the release threshold.
+    pool.set_release_threshold(0)?;
+    assert_eq!(frees_after(1, 1)?, 70);
     stream.synchronize()?;
     assert_eq!(pool.usage()?.used, 0);
     Ok(())
@@ -151,5 +190,38 @@ fn other_streams_follow_a_blocks_allocation_and_last_owner() -> Outcome {
         assert_eq!(rocm_cpu::calls("hipStreamWaitEvent"), waits);
         std::mem::forget(block);
     }
+    Ok(())
+}
+
+/// HIP reuses a block at once on the stream that allocated it, and on any that waits for that one.
+fn hip_cannot_lend_a_block_that_is_in_use() -> Outcome {
+    let [a, b] = streams()?;
+    let pool = MemoryPool::new(&a.device())?;
+    let (block, mut result) = (pool.full(&a, 4, 1u8)?, a.zeros::<u8>(4)?);
+    b.copy(&block, &mut result)?;
+    drop(block);
+    a.synchronize()?;
+    assert_eq!(rocm_cpu::pending_work(), 0, "the reader was overtaken");
+
+    let policy = hip::sys::hipMemPoolAttr::hipMemPoolReuseFollowEventDependencies;
+    let (raw, mut follows) = (pool.as_raw(), 1i32);
+    let out = (&raw mut follows).cast();
+    // SAFETY: the pool is alive, and this attribute is an `int`.
+    unsafe { hip::call!(hip::sys::hipMemPoolGetAttribute(raw, policy, out)) }?;
+    assert_eq!(follows, 0);
+    Ok(())
+}
+
+/// `hipFreeAsync` waits for the block's previous free, and for others when memory is short.
+fn frees_wait_for_blocking_work() -> Outcome {
+    let stream = stream()?;
+    let pool = MemoryPool::new(&stream.device())?;
+    let gate = Gate::close(&stream)?;
+    let many: Result<Vec<_>, _> = (0..70).map(|_| pool.zeros::<u8>(&stream, 1)).collect();
+    drop(many?);
+    assert_eq!(rocm_cpu::calls("hipFreeAsync"), 0);
+    gate.open();
+    stream.synchronize()?;
+    assert!(rocm_cpu::calls("hipFreeAsync") > 0);
     Ok(())
 }

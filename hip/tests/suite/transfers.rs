@@ -15,6 +15,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         host_transfers_match_ndarray,
         wrong_shapes_name_both,
         cpu_only(blocks_take_one_call),
+        cpu_only(tall_blocks_are_copied_in_parts),
     ]
 }
 
@@ -181,6 +182,16 @@ fn wrong_shapes_name_both() -> Outcome {
         &["5", "[2, 3]"],
     );
     assert_eq!(stream.download(&tall)?, [0; 6]);
+    Ok(())
+}
+
+fn tall_blocks_are_copied_in_parts() -> Outcome {
+    let (stream, rows) = (stream()?, (1 << 19) + 3);
+    let values: Vec<u8> = (0..2 * rows).map(|at| (at % 251) as u8).collect();
+    let matrix = Matrix::from_slice(&stream, [rows, 2], &values)?;
+    let column = stream.download(matrix.column(1)?)?;
+    assert!(column.iter().eq(values[1..].iter().step_by(2)));
+    assert_eq!(rocm_cpu::calls("hipMemcpy2DAsync"), 2);
     Ok(())
 }
 

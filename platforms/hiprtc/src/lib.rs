@@ -2,6 +2,13 @@
 //! objects in AMD's form. A platform supplies the compiler, as a [`Backend`].
 //!
 //! This crate is an implementation detail of those two.
+//!
+//! ```
+//! use stand_in_hiprtc::whole_blocks;
+//!
+//! assert_eq!(whole_blocks([512, 1, 1], [256, 1, 1]), Some([2, 1, 1]));
+//! assert_eq!(whole_blocks([300, 1, 1], [256, 1, 1]), None);
+//! ```
 
 pub mod container;
 mod interface;

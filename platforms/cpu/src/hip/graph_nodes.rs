@@ -14,6 +14,7 @@ use crate::entry::put;
 pub(super) fn exports() -> Vec<Export> {
     exports!(hip_sys:
         hipGraphGetNodes, hipGraphGetRootNodes, hipGraphAddEmptyNode, hipGraphAddDependencies,
+        hipGraphGetEdges,
     )
 }
 
@@ -27,7 +28,13 @@ unsafe fn list(
 ) -> Result {
     let Graph(nodes) = handle::get(graph)?;
     let handles = (1..).zip(&*nodes).filter(|(_, node)| wanted(node));
-    let handles: Vec<usize> = handles.map(|(handle, _)| handle).collect();
+    // SAFETY: the caller's promise.
+    unsafe { give(&Vec::from_iter(handles.map(|it| it.0)), out, count) }
+}
+
+/// # Safety
+/// As for [`list`].
+unsafe fn give(handles: &[usize], out: *mut hipGraphNode_t, count: *mut usize) -> Result {
     // SAFETY: the caller's promise.
     let count = unsafe { count.as_mut() }.ok_or(hipError_t::hipErrorInvalidValue)?;
     if out.is_null() {
@@ -62,6 +69,24 @@ unsafe extern "C" fn hipGraphGetRootNodes(
     // SAFETY: the same contract.
     call("hipGraphGetRootNodes", || unsafe {
         list(graph, out, count, Node::is_root)
+    })
+}
+
+unsafe extern "C" fn hipGraphGetEdges(
+    graph: hipGraph_t,
+    from: *mut hipGraphNode_t,
+    to: *mut hipGraphNode_t,
+    count: *mut usize,
+) -> hipError_t {
+    call("hipGraphGetEdges", || {
+        require(from.is_null() == to.is_null())?;
+        let Graph(nodes) = handle::get(graph)?;
+        let mut edges = (Vec::new(), Vec::new());
+        for (handle, node) in (1..).zip(&*nodes) {
+            edges.extend(node.after.iter().map(|index| (index + 1, handle)));
+        }
+        // SAFETY: the same contract, for each array.
+        unsafe { give(&edges.0, from, count).and_then(|()| give(&edges.1, to, count)) }
     })
 }
 

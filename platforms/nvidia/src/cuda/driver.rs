@@ -170,6 +170,10 @@ functions! {
     );
     fn cuGraphGetNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, count: *mut usize);
     fn cuGraphGetRootNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, count: *mut usize);
+    fn cuGraphGetEdges_v2(
+        graph: hipGraph_t, from: *mut hipGraphNode_t, to: *mut hipGraphNode_t, data: *mut u64,
+        count: *mut usize,
+    );
     fn cuGraphAddEmptyNode(
         node: *mut hipGraphNode_t, graph: hipGraph_t, after: *const hipGraphNode_t, count: usize,
     );

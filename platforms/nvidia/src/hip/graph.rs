@@ -18,7 +18,7 @@ pub(super) fn exports() -> Vec<Export> {
         hipThreadExchangeStreamCaptureMode, hipGraphInstantiate, hipGraphInstantiateWithFlags,
         hipGraphLaunch, hipGraphExecUpdate, hipGraphGetNodes, hipGraphDebugDotPrint,
         hipGraphDestroy, hipGraphExecDestroy, hipGraphGetRootNodes, hipGraphAddEmptyNode,
-        hipGraphAddDependencies,
+        hipGraphAddDependencies, hipGraphGetEdges,
     )
 }
 
@@ -46,6 +46,22 @@ forward! {
         cuGraphDebugDotPrint(graph: hipGraph_t, path: *const c_char, flags: c_uint);
     hipGraphDestroy => cuGraphDestroy(graph: hipGraph_t);
     hipGraphExecDestroy => cuGraphExecDestroy(executable: hipGraphExec_t);
+}
+
+/// CUDA's edges can carry 8 bytes of data, and it lists them only with that.
+unsafe extern "C" fn hipGraphGetEdges(
+    graph: hipGraph_t,
+    from: *mut hipGraphNode_t,
+    to: *mut hipGraphNode_t,
+    count: *mut usize,
+) -> hipError_t {
+    // SAFETY: the caller passes a live graph and a count, which is the room in any arrays.
+    on_device(|| unsafe {
+        let has_arrays = !from.is_null() && !count.is_null();
+        let mut data = has_arrays.then(|| vec![0u64; *count]);
+        let data = data.as_mut().map_or(ptr::null_mut(), Vec::as_mut_ptr);
+        cuGraphGetEdges_v2(graph, from, to, data, count).check()
+    })
 }
 
 /// A failure names no node and leaves the log empty.

@@ -85,7 +85,7 @@ unsafe extern "C" fn rocfft_get_version_string(buffer: *mut c_char, bytes: usize
         let mut number = 0;
         // SAFETY: `number` is writable.
         unsafe { cufft::cufftGetVersion(&mut number) }.check()?;
-        let version = format!("1.0.34.cufft-{number}\0");
+        let version = format!("1.0.36.cufft-{number}\0");
         if buffer.is_null() || bytes < version.len() {
             return Err(INVALID);
         }
