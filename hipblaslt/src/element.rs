@@ -15,7 +15,7 @@ pub(crate) mod sealed {
     }
 
     pub trait Typed {
-        const TYPE: Type;
+        const ELEMENT: Type;
     }
 }
 
@@ -23,15 +23,15 @@ pub(crate) use sealed::{Type, Typed};
 
 impl Type {
     pub(crate) fn is_integer(self) -> bool {
-        self == i8::TYPE || self == i32::TYPE
+        self == i8::ELEMENT || self == i32::ELEMENT
     }
 
     pub(crate) fn is_ocp_fp8(self) -> bool {
-        self == F8E4M3::TYPE || self == F8E5M2::TYPE
+        self == F8E4M3::ELEMENT || self == F8E5M2::ELEMENT
     }
 
     pub(crate) fn is_fnuz(self) -> bool {
-        self == F8E4M3Fnuz::TYPE || self == F8E5M2Fnuz::TYPE
+        self == F8E4M3Fnuz::ELEMENT || self == F8E5M2Fnuz::ELEMENT
     }
 }
 
@@ -42,7 +42,7 @@ impl fmt::Display for Type {
 }
 
 /// An element of a matrix: `f32`, `f16`, `bf16`, `i8`, `i32`, or one of `lowp`'s four FP8 types.
-pub trait Number: hip::Element + Typed {
+pub trait Number: hip::Element + hip::map::Scalar + Typed {
     /// The type of the sums, and of `alpha` and `beta`: `i32` for integers, otherwise `f32`.
     type Factor: Number + From<i8> + PartialEq + fmt::Debug;
 }
@@ -53,7 +53,7 @@ pub trait Float: Number<Factor = f32> {}
 macro_rules! numbers {
     ($($type:ident: $raw:ident, $scalar:ty;)*) => {$(
         impl Typed for $type {
-            const TYPE: Type = Type { raw: hipDataType::$raw, name: stringify!($type) };
+            const ELEMENT: Type = Type { raw: hipDataType::$raw, name: stringify!($type) };
         }
 
         impl Number for $type {

@@ -5,7 +5,7 @@ use std::ptr;
 use std::time::Duration;
 
 use hip::interop::{Submission, refuse_during_capture};
-use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
+use hip::{Buffer, Error, ErrorKind, Result, Stream, bf16, call, f16};
 use hipblaslt_sys::{
     self as sys, hipDataType, hipblasComputeType_t as Compute,
     hipblasLtMatmulDescAttributes_t as Attribute, hipblasLtMatmulMatrixScale_t as ScaleMode,
@@ -13,6 +13,7 @@ use hipblaslt_sys::{
 };
 
 use crate::descriptor::{MatrixLayout, Operation, Preference, operation};
+use crate::element::{Type, Typed};
 use crate::problem::{Lowered, Problem, Scales};
 use crate::{BlasLt, support};
 
@@ -83,7 +84,7 @@ pub(crate) struct Launcher {
     context: BlasLt,
     problem: Problem,
     swapped: bool,
-    has_vector: bool,
+    vector: Option<Type>,
     has_aux: bool,
     operation: Operation,
     layouts: [MatrixLayout; 4],
@@ -110,7 +111,7 @@ impl Launcher {
             context: context.clone(),
             problem,
             swapped: lowered.swapped,
-            has_vector: lowered.vector.is_some(),
+            vector: lowered.vector,
             has_aux: lowered.aux.is_some(),
             operation: describe(&problem, &lowered).map_err(explain)?,
             layouts: [a?, b?, c?, d?],
@@ -150,7 +151,7 @@ impl Launcher {
             unsafe { Preference::new(|out| call!(sys::hipblasLtMatmulPreferenceCreate(out))) }?;
         preference.set(
             Wish::HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-            limit as u64,
+            tagged(limit, self.vector),
         )?;
 
         let count = count.clamp(1, MOST_ALGORITHMS);
@@ -216,7 +217,7 @@ impl Launcher {
         let amax = self.problem.amax_len.is_some();
         let table = [
             (
-                self.has_vector,
+                self.vector.is_some(),
                 Attribute::HIPBLASLT_MATMUL_DESC_BIAS_POINTER,
                 pointers.vector,
             ),
@@ -303,6 +304,15 @@ impl Launcher {
             ))
         }
     }
+}
+
+/// A workspace limit whose last two bits name the type of the bias. hipBLASLt caches searches for
+/// the whole process, by a key that has the limit but not that type, and a kernel that was found
+/// for another type leaves the bias out.
+fn tagged(limit: usize, bias: Option<Type>) -> u64 {
+    let types = [f32::ELEMENT, f16::ELEMENT, bf16::ELEMENT];
+    let index = types.iter().position(|&it| Some(it) == bias);
+    ((limit & !3) | index.map_or(0, |index| index + 1)) as u64
 }
 
 /// Makes the descriptor of the operation, but for its pointers.

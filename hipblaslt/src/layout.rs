@@ -56,7 +56,7 @@ impl Layout {
         let (mut shape, mut strides) = ([1; 3], [0; 3]);
         shape[3 - N..].copy_from_slice(&array.shape());
         strides[3 - N..].copy_from_slice(&array.strides());
-        Self::new(T::TYPE, shape, strides)
+        Self::new(T::ELEMENT, shape, strides)
     }
 
     /// The matrix as a column-major one: itself, or its transpose for [`Order::RowMajor`].
@@ -130,7 +130,7 @@ mod tests {
     fn sizes_and_strides_fit_in_32_bits() {
         let (most, over) = (LIMIT as isize, LIMIT + 1);
         let kind = |shape, strides| {
-            let resolved = Layout::new(i8::TYPE, shape, strides).resolve("a", Order::RowMajor);
+            let resolved = Layout::new(i8::ELEMENT, shape, strides).resolve("a", Order::RowMajor);
             resolved.err().map(|error| error.kind())
         };
         assert_eq!(kind([2, 2, LIMIT], [most, most, 1]), None);

@@ -38,6 +38,7 @@ mod transform;
 
 pub use context::BlasLt;
 pub use element::{Float, Number};
+pub use hip;
 pub use hipblaslt_sys as sys;
 pub use kernels::{check_kernels, installed_architectures};
 pub use launch::Algorithm;

@@ -64,7 +64,7 @@ pub struct Matmul<'a, A, B, D: Number, const N: usize = 2> {
     pub(crate) problem: Problem,
     pub(crate) alpha: D::Factor,
     pub(crate) beta: D::Factor,
-    a: TensorView<'a, A, N>,
+    pub(crate) a: TensorView<'a, A, N>,
     b: TensorView<'a, B, N>,
     c: Option<TensorView<'a, D, N>>,
     d: TensorViewMut<'a, D, N>,
@@ -131,7 +131,7 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
     fn with_bias<T: Float>(mut self, role: VectorRole, bias: Slice<'a, T>) -> Self {
         self.problem.set_vector(Vector {
             role,
-            element: T::TYPE,
+            element: T::ELEMENT,
             len: bias.len(),
         });
         self.vector = Some(Access::Read(bias.cast()));
@@ -174,7 +174,7 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
         let (role, out) = (VectorRole::Gradient(sums), out.into());
         self.problem.set_vector(Vector {
             role,
-            element: T::TYPE,
+            element: T::ELEMENT,
             len: out.len(),
         });
         self.vector = Some(Access::Write(out.cast()));

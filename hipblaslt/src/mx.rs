@@ -228,7 +228,7 @@ impl BlasLt {
         }
         let inputs = [Matrix::zeros(stream, m, k)?, Matrix::zeros(stream, n, k)?];
         let problem = |d| Problem::new(Layout::of(&inputs[0]), Layout::of(&inputs[1].t()), d);
-        Ok(if D::TYPE == f16::TYPE {
+        Ok(if D::ELEMENT == f16::ELEMENT {
             let wide = Matrix::zeros(stream, m, n)?;
             Route::Widened(Plan::new(self, problem(Layout::of(&wide)))?, inputs, wide)
         } else {

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use hip::interop::refuse_during_capture;
-use hip::{Error, ErrorKind, Result, Stream};
+use hip::{Buffer, Error, ErrorKind, Order, Result, Stream, Strided};
 
 use crate::launch::Launcher;
 use crate::problem::Problem;
@@ -40,15 +40,25 @@ pub struct Plan<A, B, D> {
     stream: Stream,
     /// An empty result needs none.
     launcher: Option<Launcher>,
+    /// Room for a row-major copy of `a`, if the product needs [one](Problem::detour).
+    copy: Option<Buffer<A>>,
     types: PhantomData<fn(A, B) -> D>,
 }
 
 impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
     pub(crate) fn new(context: &BlasLt, problem: Problem) -> Result<Self> {
+        let (stream, explain) = (context.stream.clone(), |error: Error| {
+            error.context(problem)
+        });
+        let detour = problem.detour(&stream.device().properties().arch);
+        let launcher = Launcher::new(context, detour.unwrap_or(problem)).map_err(explain)?;
+        let room = || stream.zeros(problem.a.shape.iter().product());
+        let copy = (detour.is_some() && launcher.is_some()).then(room);
         Ok(Self {
             problem,
-            stream: context.stream.clone(),
-            launcher: Launcher::new(context, problem).map_err(|error| error.context(problem))?,
+            copy: copy.transpose().map_err(explain)?,
+            stream,
+            launcher,
             types: PhantomData,
         })
     }
@@ -77,9 +87,16 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
         let Some(launcher) = &mut self.launcher else {
             return Ok(());
         };
-        let scalars = [matmul.alpha, matmul.beta];
-        let queued = self.stream.submit().and_then(|mut work| {
-            let pointers = matmul.declare(&mut work)?;
+        let (scalars, a, stream) = ([matmul.alpha, matmul.beta], matmul.a, &self.stream);
+        let copied = self.copy.iter_mut().try_for_each(|copy| {
+            let copy = Strided::new(copy.as_slice_mut(), a.shape(), Order::RowMajor)?;
+            stream.map(a, copy, |x| x)
+        });
+        let queued = copied.and_then(|()| stream.submit()).and_then(|mut work| {
+            let mut pointers = matmul.declare(&mut work)?;
+            if let Some(copy) = &self.copy {
+                pointers.a = work.read(copy)?.cast();
+            }
             // SAFETY: the operands were just declared, and their description is the plan's.
             unsafe { launcher.launch(&mut work, scalars, pointers) }
         });

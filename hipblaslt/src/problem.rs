@@ -201,6 +201,24 @@ impl Problem {
         }))
     }
 
+    /// The same product with a dense row-major `a`, if it could read out of bounds as it is.
+    ///
+    /// On gfx12, the kernels for 8- and 16-bit inputs of which neither is contiguous along `k` load
+    /// whole tiles, past the end of an input too.
+    pub(crate) fn detour(&self, arch: &str) -> Option<Self> {
+        let is_only = |layout: Layout, order, other| {
+            layout.in_order(order).is_some() && layout.in_order(other).is_none()
+        };
+        let over_reads = arch.starts_with("gfx12")
+            && ![f32::ELEMENT, i32::ELEMENT].contains(&self.a.element)
+            && is_only(self.a, Order::ColumnMajor, Order::RowMajor)
+            && is_only(self.b, Order::RowMajor, Order::ColumnMajor);
+        let [_, m, k] = self.a.shape;
+        let strides = [m.checked_mul(k)?, k, 1].map(usize::cast_signed);
+        let a = Layout::new(self.a.element, self.a.shape, strides);
+        over_reads.then_some(Self { a, ..*self })
+    }
+
     fn check_shapes(&self) -> Result<()> {
         let ([count, m, k], n) = (self.a.shape, self.b.shape[2]);
         if self.b.shape != [count, k, n] || self.d.shape != [count, m, n] {
@@ -260,12 +278,12 @@ impl Problem {
         if [a, b, d].iter().any(|it| it.is_integer()) {
             let plain = self.vector.is_none() && self.aux.is_none() && self.amax_len.is_none();
             let activation = matches!(self.activation, None | Some(Activation::Relu));
-            if !(a == i8::TYPE && b == a && d.is_integer() && plain && activation) {
+            if !(a == i8::ELEMENT && b == a && d.is_integer() && plain && activation) {
                 let hint = "i8 times i8 gives i32 or i8, with no epilogue but Activation::Relu";
                 return Err(unsupported("integers cannot be used that way", hint));
             }
         }
-        if self.tf32 && [a, b, d] != [f32::TYPE; 3] {
+        if self.tf32 && [a, b, d] != [f32::ELEMENT; 3] {
             return Err(unsupported("TF32 is for f32 alone", "leave out allow_tf32"));
         }
         if matches!(self.scales, Scales::Scalar | Scales::Outer) && !is_fp8(a) && !is_fp8(b) {

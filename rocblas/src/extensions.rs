@@ -4,7 +4,7 @@ use hip::Result;
 
 use crate::call::{Argument, extra, option, size};
 use crate::gemm::Product;
-use crate::layout::{CONJUGABLE, CONTIGUOUS, SAME_ORDER, orient, require, routine};
+use crate::layout::{CONJUGABLE, CONTIGUOUS, SAME_ORDER, orient, require, routine, swap_if};
 use crate::sys::rocblas_geam_ex_operation as Semiring;
 use crate::{Blas, Field, Matrices, MatricesMut, Real, Scalar, Side, Vectors};
 
@@ -34,10 +34,15 @@ impl Blas {
                 let [a, b, c] = layouts.map(|it| it.transpose_if(flip));
                 Some((c.shape, a.operation()?, b.operation()?, c.lead()?))
             })?;
+            // If only alpha is zero, rocBLAS counts the elements in 32 bits. For beta it does not.
+            let ((op_a, alpha, a), (op_b, beta, b)) = swap_if(
+                alpha.is_zero_on_host(),
+                (op_a, alpha.argument(), a.matrix(lda)),
+                (op_b, beta.argument(), b.matrix(ldb)),
+            );
             #[rustfmt::skip]
             let arguments = &mut [
-                option(op_a), option(op_b), size(m), size(n),
-                alpha.argument(), a.matrix(lda), beta.argument(), b.matrix(ldb), c.matrix(ldc),
+                option(op_a), option(op_b), size(m), size(n), alpha, a, beta, b, c.matrix(ldc),
             ];
             // SAFETY: the sizes are those of the stored matrices.
             unsafe { self.run(&T::GEAM, arguments) }

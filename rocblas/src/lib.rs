@@ -27,6 +27,8 @@
 //! Every routine checks its operands before it queues anything. Beyond the errors that it lists,
 //! it fails if an operand is on another device, if batches differ in length, or if rocBLAS has no
 //! kernels for the GPU.
+//!
+//! The `half` feature adds `f16` and `bf16`.
 
 mod call;
 mod element;
@@ -50,6 +52,7 @@ mod update;
 
 pub use element::{Field, Float, Multiply, Number, Real};
 pub use handle::Blas;
+pub use hip;
 pub use kernels::{check_kernels, installed_architectures};
 pub use modes::{MathMode, version};
 pub use operand::{Matrices, MatricesMut, Operand, Vectors, VectorsMut, adjoint};

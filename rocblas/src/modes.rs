@@ -14,8 +14,8 @@ pub enum MathMode {
     #[default]
     Full,
     /// With 10 bits of each input's fraction, on GPUs that have the instructions for it.
-    #[doc(alias = "tf32")]
-    Xf32,
+    #[doc(alias = "xf32")]
+    Tf32,
 }
 
 /// rocBLAS's major, minor and patch version.
@@ -75,7 +75,7 @@ impl Blas {
     pub fn set_math_mode(&mut self, mode: MathMode) -> Result<()> {
         let mode = match mode {
             MathMode::Full => rocblas_math_mode::rocblas_default_math,
-            MathMode::Xf32 => rocblas_math_mode::rocblas_xf32_xdl_math_op,
+            MathMode::Tf32 => rocblas_math_mode::rocblas_xf32_xdl_math_op,
         };
         // SAFETY: the handle is alive.
         unsafe { call!(sys::rocblas_set_math_mode(self.as_raw(), mode)) }
@@ -90,7 +90,7 @@ impl Blas {
         // SAFETY: the handle is alive, and on success the call has written its one output.
         let mode = unsafe { output(|out| call!(sys::rocblas_get_math_mode(self.as_raw(), out))) };
         Ok(match mode? {
-            rocblas_math_mode::rocblas_xf32_xdl_math_op => MathMode::Xf32,
+            rocblas_math_mode::rocblas_xf32_xdl_math_op => MathMode::Tf32,
             _ => MathMode::Full,
         })
     }

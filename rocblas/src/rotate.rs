@@ -129,7 +129,8 @@ impl Blas {
     /// Finds the modified rotation that zeroes the second part of `(√d1 x1, √d2 y1)`, and updates
     /// `d1`, `d2` and `x1`. Its five `parameters` are a flag, then the matrix by columns.
     ///
-    /// The inputs must be finite: with an infinite one, rocBLAS's rescaling may never end.
+    /// The weights must be finite, or rocBLAS's rescaling may never end. Nor does it end for a
+    /// negative `d2` if `d1 x1²` and `d2 y1²` both round to zero, or if a new weight overflows.
     /// Keep the weights between 2⁻²⁴ and 2²⁴: it gives a wrong matrix when it rescales twice.
     ///
     /// # Errors

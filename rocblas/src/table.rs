@@ -68,6 +68,7 @@ impl Table {
                 Trait::AsksLate => self.asks_late = true,
                 Trait::NeverAsks => self.never_asks = true,
                 Trait::OnlyBatches => self.least = Form::Strided,
+                Trait::NoLists => self.most = Form::Strided,
                 Trait::NoBatches => self.most = Form::Single,
             }
             index += 1;
@@ -96,6 +97,7 @@ pub(crate) enum Trait {
     NeverAsks,
     #[cfg_attr(not(feature = "half"), expect(dead_code))]
     OnlyBatches,
+    NoLists,
     NoBatches,
 }
 

@@ -20,6 +20,12 @@ pub(crate) fn check_sided(side: Side, [a, b, c]: &[Layout; 3]) -> Result<()> {
     )
 }
 
+/// Whether `trsm` of a list may end on a diagonal block of one element, with the right-hand sides
+/// in several waves. Those then read that element from shared memory without waiting for it.
+fn may_race([a, _, c]: &[Layout; 3]) -> bool {
+    a.len() % 8 == 1 && c.shape.iter().all(|len| (33..=340).contains(len))
+}
+
 impl Blas {
     /// `x = a x`, for a triangular matrix in any [`Square`] storage.
     ///
@@ -145,6 +151,7 @@ impl Blas {
             None if alpha.is_zero_on_host() => {
                 ("trsm", &T::TRSM.with(&[Trait::NeverAsks]), &layouts[..2])
             }
+            None if may_race(&layouts) => ("trsm", &T::TRSM.with(&[Trait::NoLists]), &layouts[..2]),
             None => ("trsm", &T::TRSM, &layouts[..2]),
         };
         routine(name, named, || {

@@ -1,7 +1,7 @@
 //! Updates of a matrix by outer products of vectors.
 
-use hip::Result;
 use hip::storage::Unique;
+use hip::{Error, ErrorKind, Result};
 
 use crate::call::{Argument, size};
 use crate::layout::{orient, require, routine, swap_if};
@@ -9,6 +9,10 @@ use crate::level1::common_len;
 use crate::structure::{Stored, fill};
 use crate::table::{Table, offered};
 use crate::{Blas, Field, Hermitian, MatricesMut, Number, Scalar, Square, Symmetric, Vectors};
+
+/// The largest n for which n (n + 1) fits 32 bits. The kernels of `syr` and of the packed updates
+/// compute that in an `int`, in the `_64` functions too, and then write outside the matrix.
+const MOST_ORDER: usize = 46_340;
 
 /// A symmetric or Hermitian matrix that is updated.
 struct Target<'a, T> {
@@ -85,7 +89,7 @@ impl Blas {
     /// `a = alpha x xᵀ + a`, in full or [`Packed`](crate::Packed) storage.
     ///
     /// # Errors
-    /// If the sizes differ.
+    /// If the sizes differ, or the order is above 46,340.
     #[doc(alias = "rocblas_ssyr", alias = "spr")]
     pub fn syr<'a, T: Field>(
         &self,
@@ -106,7 +110,8 @@ impl Blas {
     /// `a = alpha x xᴴ + a`, in full or [`Packed`](crate::Packed) storage.
     ///
     /// # Errors
-    /// If the sizes differ, or a complex matrix is not column-major.
+    /// If the sizes differ, or a complex matrix is not column-major. If the order is above
+    /// 46,340, unless the matrix is complex and in full storage.
     #[doc(alias = "rocblas_cher", alias = "hpr")]
     pub fn her<'a, T: Field>(
         &self,
@@ -127,7 +132,7 @@ impl Blas {
     /// `a = alpha x yᵀ + alpha y xᵀ + a`, in full or [`Packed`](crate::Packed) storage.
     ///
     /// # Errors
-    /// If the sizes differ, or a complex matrix is packed.
+    /// If the sizes differ, or a packed matrix is complex or of an order above 46,340.
     #[doc(alias = "rocblas_ssyr2", alias = "spr2")]
     pub fn syr2<'a, T: Field>(
         &self,
@@ -149,7 +154,8 @@ impl Blas {
     /// `a = alpha x yᴴ + conj(alpha) y xᴴ + a`, in full or [`Packed`](crate::Packed) storage.
     ///
     /// # Errors
-    /// If the sizes differ, or a complex matrix is not column-major.
+    /// If the sizes differ, or a complex matrix is not column-major. If a packed matrix's order
+    /// is above 46,340.
     #[doc(alias = "rocblas_cher2", alias = "hpr2")]
     pub fn her2<'a, T: Field>(
         &self,
@@ -187,6 +193,12 @@ impl Blas {
                 Stored::Full(_) => &a.tables.0,
                 _ => offered::<T>(&a.tables.1)?,
             };
+            let is_syr = y.is_none() && !(a.hermitian && T::IS_COMPLEX);
+            if n > MOST_ORDER && (is_syr || matches!(a.stored, Stored::Packed(_))) {
+                let message = format_args!("rocBLAS cannot index an order above {MOST_ORDER}");
+                return Err(Error::new(ErrorKind::Overflow, message)
+                    .with_hint("use syrk, herk, syr2k or her2k on full storage"));
+            }
             let (upper, lda) = a.stored.plan_half(a.upper, a.hermitian)?;
             let y = y.as_mut().map_or(Ok(Argument::Absent), Vectors::vector)?;
             let [_, a] = a.stored.arguments(lda)?;

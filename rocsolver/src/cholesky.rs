@@ -4,10 +4,10 @@ use std::fmt;
 
 use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, call};
 
-use crate::dense::{Dense, Part};
+use crate::dense::{Dense, Part, Raw};
 use crate::shape::{Shown, attempt, attempt_now, require, require_square};
-use crate::solver::{Sides, check_info};
-use crate::sys::rocblas_fill;
+use crate::solver::{Sides, check_info, version};
+use crate::sys::{rocblas_diagonal, rocblas_fill, rocblas_handle, rocblas_operation, rocblas_side};
 use crate::{Determinant, Input, Number, Output, Solver};
 
 const NAME: &str = "the Cholesky factorisation";
@@ -26,6 +26,92 @@ fn indefinite(batch: usize, order: usize) -> Error {
     );
     Error::new(ErrorKind::NotPositiveDefinite { batch, order }, message)
         .with_hint("check its lower triangle, add to its diagonal, or use Solver::lu")
+}
+
+/// The order of the diagonal blocks that rocSOLVER is given. Before 3.34, its kernel can scale a
+/// column wrongly where that reaches into a second wave, and still reports success.
+fn block_side(solver: &Solver, n: i32) -> Result<i32> {
+    let wave = solver.wave_size();
+    let may_race = n > wave && version()? < (3, 34, 0);
+    Ok(if may_race { wave } else { n })
+}
+
+/// One step of the factorisation by recursive halving. It factorises a diagonal block. That ends
+/// a first half, so it then solves for the rows below that half, and updates the second.
+///
+/// # Safety
+/// `a` is `count` declared matrices of order `n`, in which `block` starts, and `info` has a code
+/// for each.
+unsafe fn step<T: Number>(
+    handle: rocblas_handle,
+    a: &Raw<T::Raw>,
+    [count, n, side]: [i32; 3],
+    block: i32,
+    info: *mut i32,
+) -> Result<()> {
+    let (lead, stride) = (a.leading, a.stride);
+    let at = |row: i32, column: i32| a.at.wrapping_add((row + column * lead) as usize);
+    let (start, end) = (block * side, n.min((block + 1) * side));
+    let (diagonal, order) = (at(start, start), end - start);
+    // SAFETY: the block is within each matrix.
+    unsafe {
+        match count {
+            1 => call!((T::TABLE.potrf)(handle, LOWER, order, diagonal, lead, info)),
+            _ => call!((T::TABLE.potrf_batch)(
+                handle, LOWER, order, diagonal, lead, stride, info, count
+            )),
+        }
+    }?;
+    if end == n {
+        return Ok(());
+    }
+    let half = side << (block + 1).trailing_zeros();
+    let (rows, left) = (half.min(n - end), end - half);
+    let (first, below, second) = (at(left, left), at(end, left), at(end, end));
+    let (right, stored, plain) = (
+        rocblas_side::rocblas_side_right,
+        rocblas_diagonal::rocblas_diagonal_non_unit,
+        rocblas_operation::rocblas_operation_none,
+    );
+    // A complex factor starts with its real part, so these serve as real ones too.
+    let factors = [1.0, -1.0].map(|it: f64| T::from_wide(it.into()));
+    let [one, minus_one] = factors.each_ref().map(std::ptr::from_ref);
+    // SAFETY: the three parts are within each matrix and apart, and the factors are read at once.
+    unsafe {
+        call!((T::TABLE.trsm_batch)(
+            handle,
+            right,
+            LOWER,
+            T::ADJOINT,
+            stored,
+            rows,
+            half,
+            one.cast(),
+            first,
+            lead,
+            stride,
+            below,
+            lead,
+            stride,
+            count
+        ))?;
+        call!((T::TABLE.herk_batch)(
+            handle,
+            LOWER,
+            plain,
+            rows,
+            half,
+            minus_one.cast(),
+            below,
+            lead,
+            stride,
+            one.cast(),
+            second,
+            lead,
+            stride,
+            count
+        ))
+    }
 }
 
 impl Solver {
@@ -68,20 +154,23 @@ impl<T: Number> Cholesky<T> {
         Part::Hermitian.copy(solver.stream(), input, l.view_mut()?)?;
         solver.screen(l)?;
         let (a, [count, n, _]) = (l.raw(), l.sizes());
-        // SAFETY: `a` is declared and has these sizes, and there is a code for each matrix.
-        let info = solver.run_for_status(
-            (count, count as usize),
-            [l.bytes_mut()?],
-            |handle, (first, count), info| unsafe {
-                let a = a.skip(first);
-                match count {
-                    1 => call!((T::TABLE.potrf)(handle, LOWER, n, a.at, a.leading, info)),
-                    _ => call!((T::TABLE.potrf_batch)(
-                        handle, LOWER, n, a.at, a.leading, a.stride, info, count
-                    )),
-                }
-            },
-        )?;
+        let (items, side) = (count as usize, block_side(solver, n)?);
+        let blocks = (n + side - 1) / side;
+        let steps = |handle, (first, count): (i32, i32), info: *mut i32| {
+            (0..blocks).try_for_each(|block| {
+                let info = info.wrapping_add(block as usize * items);
+                // SAFETY: `a` is declared and has these sizes, and each block has its codes.
+                unsafe { step::<T>(handle, &a.skip(first), [count, n, side], block, info) }
+            })
+        };
+        let room = (count, items * blocks as usize);
+        let codes = solver.run_for_status(room, [l.bytes_mut()?], steps)?;
+        let first_failure = |item: usize| {
+            let code = |block: i32| codes[block as usize * items + item];
+            let failed = (0..blocks).find(|&block| code(block) != 0);
+            failed.map_or(0, |block| block * side + code(block))
+        };
+        let info: Vec<_> = (0..items).map(first_failure).collect();
         check_info(&info, indefinite)?;
         solver.check_overflow(l)?;
         Ok(self)

@@ -54,9 +54,11 @@ mod table;
 
 pub use cholesky::Cholesky;
 pub use determinant::Determinant;
+pub use hip;
 pub use lu::Lu;
 pub use number::Number;
 pub use operand::{Input, Output};
 pub use qr::Qr;
+pub use rocblas;
 pub use rocsolver_sys as sys;
 pub use solver::{Solver, version};

@@ -7,7 +7,7 @@ use hip::{BatchView, BatchViewMut, Result, call};
 use crate::dense::{Dense, Part};
 use crate::pivots::Pivots;
 use crate::shape::{Shown, attempt, attempt_now, require, require_square};
-use crate::solver::{check_info, singular};
+use crate::solver::{check_info, singular, version};
 use crate::{Determinant, Input, Number, Output, Solver};
 
 const NAME: &str = "the LU factorisation";
@@ -25,6 +25,13 @@ pub struct Lu<T> {
     solver: Solver,
     factors: Dense<T>,
     pivots: Pivots,
+}
+
+/// Whether a batch of order `n` can meet the kernel for small matrices with one matrix in two
+/// waves. Before rocSOLVER 3.33, those can choose different pivots. The `_64` function never uses it.
+fn may_race(solver: &Solver, n: i32) -> Result<bool> {
+    let harmless = if solver.wave_size() >= 64 { 64 } else { 4 };
+    Ok(n > harmless && version()? < (3, 33, 0))
 }
 
 impl Solver {
@@ -92,8 +99,33 @@ impl<T: Number> Lu<T> {
                 }
             }
         };
-        let status =
-            solver.run_for_status((count, items * (1 + order)), [factors.bytes_mut()?], getrf)?;
+        let getrf_64 = |handle, (first, count): (i32, i32), info: *mut i64| {
+            let (a, before, n) = (a.skip(first), first as usize, i64::from(n));
+            let found = info.wrapping_add(items - before + before * order);
+            // SAFETY: as above.
+            unsafe {
+                call!((T::TABLE.getrf_batch_64)(
+                    handle,
+                    n,
+                    n,
+                    a.at,
+                    n,
+                    a.stride,
+                    found,
+                    n,
+                    info,
+                    count.into()
+                ))
+            }
+        };
+        let (room, writes) = ((count, items * (1 + order)), [factors.bytes_mut()?]);
+        let status: Vec<i32> = if count > 1 && may_race(solver, n)? {
+            let wide = solver.run_for_status(room, writes, getrf_64)?;
+            let narrow = |it: i64| i32::try_from(it).unwrap_or(i32::MAX);
+            wide.into_iter().map(narrow).collect()
+        } else {
+            solver.run_for_status(room, writes, getrf)?
+        };
         solver.check_overflow(factors)?;
         check_info(&status[..items], singular)?;
         self.pivots.set(solver.stream(), &status[items..])?;

@@ -43,7 +43,7 @@ macro_rules! numbers {
             type Raw = $real;
             type RawPart = $real;
 
-            const TABLE: Table<$real, $real> = table!($real_letter orgqr ormqr syevd);
+            const TABLE: Table<$real, $real> = table!($real_letter orgqr ormqr syevd syrk);
             const ADJOINT: rocblas_operation = rocblas_operation::rocblas_operation_transpose;
             const MOST_EXPONENT: i32 = <$real>::MAX_EXP - 2;
 
@@ -76,7 +76,7 @@ macro_rules! numbers {
             type Raw = $raw;
             type RawPart = $real;
 
-            const TABLE: Table<$raw, $real> = table!($complex_letter ungqr unmqr heevd);
+            const TABLE: Table<$raw, $real> = table!($complex_letter ungqr unmqr heevd herk);
             const ADJOINT: rocblas_operation =
                 rocblas_operation::rocblas_operation_conjugate_transpose;
             const MOST_EXPONENT: i32 = <$real>::MOST_EXPONENT;

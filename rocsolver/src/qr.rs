@@ -174,7 +174,7 @@ impl<T: Number> Qr<T> {
             if let Some((batch, place)) = self.zero {
                 return Err(singular(batch, place));
             }
-            let mut reflectors = lock(&self.reflectors);
+            let mut reflectors = lock(&self.reflectors)?;
             solver.solve_with(self.shape, b, x, |sides| {
                 reflectors.apply_adjoint(solver, sides)?;
                 self.no_swaps.solve(solver, &self.r, sides)
@@ -197,7 +197,7 @@ impl<T: Number> Qr<T> {
     pub fn determinants(&self) -> Result<Vec<Determinant<T>>> {
         let (stream, n) = (self.solver.stream(), self.shape[2]);
         let mut determinants = Determinant::of_triangles(stream, &self.r, self.shape)?;
-        let scalars = stream.download(lock(&self.reflectors).scalars.elements())?;
+        let scalars = stream.download(lock(&self.reflectors)?.scalars.elements())?;
         for (at, tau) in scalars.into_iter().map(T::to_wide).enumerate() {
             if tau != Complex64::ZERO {
                 // A unitary I − τvvᴴ has the determinant −τ/τ̄.
@@ -217,7 +217,7 @@ impl<T: Number> Qr<T> {
         let (q, [count, m, n]) = (q.batch()?, self.shape);
         attempt_now("forming the factor Q", self.shape, || {
             require("Q", q.shape(), [[count, m, m.min(n)], [count, m, m]])?;
-            let formed = lock(&self.reflectors).expand(&self.solver, q.shape()[2])?;
+            let formed = lock(&self.reflectors)?.expand(&self.solver, q.shape()[2])?;
             Part::All.copy(self.solver.stream(), formed.view()?, q)
         })
     }

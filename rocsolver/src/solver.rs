@@ -1,5 +1,6 @@
 //! The handle, and how a routine reaches rocSOLVER.
 
+use std::cell::Cell;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -85,7 +86,7 @@ impl Scratch {
         len: usize,
         borrower: impl FnOnce(SliceMut<'_, T>) -> Result<R>,
     ) -> Result<R> {
-        let (mut kept, bytes) = (lock(&self.0), len * size_of::<T>());
+        let (mut kept, bytes) = (lock(&self.0)?, len * size_of::<T>());
         let capturing = is_capturing();
         if kept.memory.len() < bytes || kept.is_in_graph && !capturing {
             let mut fresh = Kept::new(stream, bytes)?;
@@ -100,8 +101,27 @@ impl Scratch {
     }
 }
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+thread_local! {
+    /// Whether this thread is inside [`Solver::with_blas`].
+    static HAS_HANDLE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Ends the loan of a handle, on a panic too.
+struct Loan;
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        HAS_HANDLE.set(false);
+    }
+}
+
+/// A handle's lock is the last, so a thread that has borrowed one may take no other.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> Result<MutexGuard<'_, T>> {
+    if HAS_HANDLE.get() {
+        let error = Error::new(ErrorKind::Busy, "with_blas has a solver's handle");
+        return Err(error.with_hint("use solvers after that closure has returned"));
+    }
+    Ok(mutex.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// Right-hand sides that a routine turns into solutions.
@@ -145,10 +165,21 @@ impl Solver {
     }
 
     /// Lends its rocBLAS handle, for BLAS routines, or for raw rocSOLVER calls through
-    /// [`Blas::with_raw`]. Using this solver or its factorisations inside `borrower` deadlocks.
+    /// [`Blas::with_raw`].
+    ///
+    /// # Errors
+    /// If `borrower` fails. Inside it, this method and the routines of any solver give
+    /// [`ErrorKind::Busy`].
     #[doc(alias = "as_raw")]
-    pub fn with_blas<R>(&self, borrower: impl FnOnce(&Blas) -> R) -> R {
-        borrower(&lock(&self.0.blas))
+    pub fn with_blas<R>(&self, borrower: impl FnOnce(&Blas) -> Result<R>) -> Result<R> {
+        let blas = lock(&self.0.blas)?;
+        HAS_HANDLE.set(true);
+        let _loan = Loan;
+        borrower(&blas)
+    }
+
+    pub(crate) fn wave_size(&self) -> i32 {
+        self.stream().device().properties().wave_size as i32
     }
 
     pub(crate) fn status(&self) -> &Scratch {
@@ -168,7 +199,7 @@ impl Solver {
             let mut firsts = (0..count).step_by(MOST_ITEMS as usize);
             firsts.try_for_each(|first| calls(handle, (first, MOST_ITEMS.min(count - first))))
         };
-        let blas = lock(&self.0.blas);
+        let blas = lock(&self.0.blas)?;
         blas.with_raw(blas.workspace_bytes(calls)?, |work, handle| {
             for operand in reads {
                 work.read(operand)?;
@@ -185,14 +216,14 @@ impl Solver {
 
     /// As [`Self::run`], but lends `calls` room for `len` integers, from that of its first matrix
     /// on, and waits for them.
-    pub(crate) fn run_for_status<const W: usize>(
+    pub(crate) fn run_for_status<I: Element, const W: usize>(
         &self,
         (count, len): (i32, usize),
         writes: [SliceMut<'_, u8>; W],
-        calls: impl Fn(rocblas_handle, Items, *mut i32) -> Result<()>,
-    ) -> Result<Vec<i32>> {
+        calls: impl Fn(rocblas_handle, Items, *mut I) -> Result<()>,
+    ) -> Result<Vec<I>> {
         self.status()
-            .with(self.stream(), len, |mut status: SliceMut<'_, i32>| {
+            .with(self.stream(), len, |mut status: SliceMut<'_, I>| {
                 let (raw, bytes) = (status.as_raw(), status.as_slice_mut().cast()?);
                 let writes: [SliceMut<'_, u8>; W] = writes;
                 self.run(

@@ -1,7 +1,7 @@
 //! Reusing, tuning and capturing a plan.
 
-use hip::{ErrorKind, Matrix, Stream, f16};
-use hipblaslt::{BlasLt, Matmul, Plan};
+use hip::{ErrorKind, Matrix, Stream, bf16, f16};
+use hipblaslt::{BlasLt, Float, Matmul, Plan};
 use testkit::{Outcome, Test, assert_error};
 
 use crate::case::context;
@@ -9,6 +9,8 @@ use crate::case::context;
 pub(crate) fn tests() -> Vec<Test> {
     testkit::tests![
         each_run_takes_its_own_pointers,
+        each_type_of_bias_has_its_own_search,
+        cpu_only(a_weight_gradient_is_copied_on_gfx12).env("ROCM_RS_CPU_DEVICES", "gfx1201"),
         every_algorithm_is_right,
         autotuning,
         workspace_limit,
@@ -53,6 +55,35 @@ fn each_run_takes_its_own_pointers() -> Outcome {
     drop((plan, context));
     assert_filled(&stream, &results[0], 17.0)?;
     assert_filled(&stream, &results[1], 130.0)
+}
+
+/// hipBLASLt would offer the later products the first one's kernel, which may ignore their bias.
+fn each_type_of_bias_has_its_own_search() -> Outcome {
+    fn is_added_or_refused<T: Float>(stream: &Stream, context: &BlasLt, one: T) -> Outcome {
+        let (a, mut d) = (filled(stream, 1.0)?, filled(stream, 0.0)?);
+        let bias = stream.full(SIDE, one)?;
+        match context.run(Matmul::new(&a, a.t(), &mut d).bias(&bias)) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(()),
+            queued => queued?,
+        }
+        assert_filled(stream, &d, 17.0)
+    }
+
+    let (stream, context) = context()?;
+    is_added_or_refused(&stream, &context, f16::ONE)?;
+    is_added_or_refused(&stream, &context, bf16::ONE)?;
+    is_added_or_refused(&stream, &context, 1f32)
+}
+
+fn a_weight_gradient_is_copied_on_gfx12() -> Outcome {
+    let (stream, context) = context()?;
+    let values = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(f16::from_f32);
+    let x = Matrix::from_slice(&stream, [3, 2], &values)?;
+    let mut d = Matrix::<f32>::zeros(&stream, 2, 2)?;
+    context.run(Matmul::new(x.t(), &x, &mut d))?;
+    assert_eq!(stream.download(&d)?, [35.0, 44.0, 44.0, 56.0]);
+    assert_eq!(rocm_cpu::calls("hipModuleLaunchKernel"), 1);
+    Ok(())
 }
 
 fn every_algorithm_is_right() -> Outcome {

@@ -199,10 +199,10 @@ fn modes_are_kept() -> Outcome {
         (false, MathMode::Full)
     );
     blas.allow_atomics(true)?;
-    blas.set_math_mode(MathMode::Xf32)?;
+    blas.set_math_mode(MathMode::Tf32)?;
     assert!(blas.allows_atomics()?);
     if stream.device().properties().arch == "gfx942" {
-        assert_eq!(blas.math_mode()?, MathMode::Xf32);
+        assert_eq!(blas.math_mode()?, MathMode::Tf32);
     }
     blas.set_math_mode(MathMode::Full)?;
     assert_eq!(blas.math_mode()?, MathMode::Full);

@@ -17,14 +17,30 @@ pub(crate) fn tests() -> Vec<Test> {
         int8_sums_in_32_bits,
         int8_in_any_layout,
         blocked_sizes,
+        a_list_whose_last_block_is_one_element,
         cpu_only(large_sizes_choose_the_wide_functions),
         a_vector_longer_than_2_to_the_31,
+        updates_that_would_overflow_are_refused,
         a_shape_error_names_every_shape,
         batches_must_agree,
         unsuitable_layouts_say_what_to_do,
         missing_storages_are_unsupported,
         a_result_on_the_device_is_a_factor,
     ]
+}
+
+/// `rocblas_dtrsm_batched` would race in the last row.
+fn a_list_whose_last_block_is_one_element() -> Outcome {
+    const ORDER: usize = 65;
+    const SIDES: usize = 128;
+    let (stream, blas) = start()?;
+    let a = dense(&stream, &(Array2::<f64>::eye(ORDER) * 2.0), Order::RowMajor)?;
+    let sides = Array2::from_elem((ORDER, SIDES), 6.0f64);
+    let mut b = dense(&stream, &sides, Order::ColumnMajor)?;
+    let list = MatricesMut::list([&mut b]);
+    blas.trsm(Side::Left, 1.0, Triangular::lower(&a), list)?;
+    assert_eq!(stream.download(&b)?, vec![3.0; ORDER * SIDES]);
+    Ok(())
 }
 
 /// Lays `x` out on the host, and uploads it in one piece.
@@ -127,6 +143,28 @@ fn a_vector_longer_than_2_to_the_31() -> Outcome {
     // Two elements, whose distance needs 64 bits.
     let ends = VectorView::from(&x).step_by(0, n - 1)?;
     assert_eq!(blas.asum(ends)?, 7.0);
+    Ok(())
+}
+
+/// The batches are empty, so that they need no memory.
+fn updates_that_would_overflow_are_refused() -> Outcome {
+    let (stream, blas) = start()?;
+    for n in [46_340, 46_341] {
+        let x = stream.zeros::<f32>(n)?;
+        let mut packed = Matrix::<f32>::zeros(&stream, 0, n * (n + 1) / 2)?;
+        let mut full = Batch::<f32>::zeros(&stream, 0, n, n)?;
+        blas.syr2(1.0, &x, &x, Symmetric::lower(&mut full))?;
+        for result in [
+            blas.syr(1.0, &x, Symmetric::upper(&mut full)),
+            blas.her(1.0, &x, Hermitian::upper(Packed(&mut packed))),
+            blas.syr2(1.0, &x, &x, Symmetric::lower(Packed(&mut packed))),
+        ] {
+            match n {
+                46_340 => result?,
+                _ => assert_error(result, ErrorKind::Overflow, &["46340", "syrk"]),
+            }
+        }
+    }
     Ok(())
 }
 

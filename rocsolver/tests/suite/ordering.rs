@@ -14,6 +14,7 @@ pub(crate) fn tests() -> Vec<Test> {
         a_replay_survives_a_failed_refactor,
         what_waits_is_refused_during_capture,
         cpu_only(a_failed_call_writes_nothing),
+        cpu_only(a_lent_handle_is_not_taken_again),
     ]
 }
 
@@ -136,6 +137,29 @@ fn a_failed_call_writes_nothing() -> Outcome {
     }
     assert_eq!(stream.download(&x)?, [0.0; 2]);
     solver.lu(&a)?.solve(&b, &mut x)?;
+    assert_eq!(stream.download(&x)?, [1.0, 2.0]);
+    Ok(())
+}
+
+fn a_lent_handle_is_not_taken_again() -> Outcome {
+    let solver = solver()?;
+    let stream = solver.stream();
+    let a = Matrix::from_slice(stream, [2, 2], &A)?;
+    let (b, mut x) = (stream.upload(&[7.0, 6.0])?, stream.zeros(2)?);
+    let (lu, qr) = (solver.lu(&a)?, solver.qr(&a)?);
+    let sum = solver.with_blas(|blas| {
+        for outcome in [
+            solver.with_blas(|_| Ok(())),
+            solver.lu(&a).map(drop),
+            lu.solve(&b, &mut x),
+            qr.solve(&b, &mut x),
+        ] {
+            assert_error(outcome, ErrorKind::Busy, &["with_blas"]);
+        }
+        blas.asum::<f64>(&b)
+    })?;
+    assert_eq!((sum, stream.download(&x)?), (13.0, vec![0.0; 2]));
+    lu.solve(&b, &mut x)?;
     assert_eq!(stream.download(&x)?, [1.0, 2.0]);
     Ok(())
 }

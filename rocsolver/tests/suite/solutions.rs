@@ -14,6 +14,7 @@ pub(crate) fn tests() -> Vec<Test> {
         for_each_type!("solutions": lu, cholesky, qr_square, qr_any_shape, least_squares);
     tests.extend(testkit::tests![
         beyond_one_block,
+        batches_beyond_one_wave,
         determinants_keep_their_range
     ]);
     tests
@@ -206,6 +207,46 @@ fn beyond_one_block() -> Outcome {
         lapack::check_solution(&a, &x.download(stream)?, &b)?;
     }
     Ok(())
+}
+
+fn check_batch<T: Tested>(solver: &Solver, n: usize) -> Outcome {
+    let (stream, shape) = (solver.stream(), [2, n, n]);
+    let upload = |a: &Array3<T>| {
+        let values: Vec<_> = a.iter().copied().collect();
+        hip::Batch::from_slice(stream, shape, &values)
+    };
+    let (mut a, general): (Array3<T>, Array3<T>) = (definite(2, n, 1), sample::array(shape, 2));
+    let (cholesky, lu) = (
+        solver.cholesky(&upload(&a)?)?,
+        solver.lu(&upload(&general)?)?,
+    );
+    let read = |copy: &dyn Fn(&mut hip::Batch<T>) -> Result<()>| -> Result<Array3<T>> {
+        let mut out = upload(&general)?;
+        copy(&mut out)?;
+        Ok(Array3::from_shape_vec(shape, stream.download(&out)?).unwrap())
+    };
+    let root = read(&|out| cholesky.l(out))?;
+    let (l, u) = (read(&|out| lu.l(out))?, read(&|out| lu.u(out))?);
+    for k in 0..2 {
+        lapack::check_cholesky(&item(&a, k), &item(&root, k))?;
+        let rows = &lu.permutation()[k * n..][..n];
+        lapack::check_lu(&item(&general, k), rows, &item(&l, k), &item(&u, k))?;
+    }
+    a[[1, n - 2, n - 2]] = T::narrow(-1.0);
+    let (batch, order) = (1, n - 1);
+    let kind = solver.cholesky(&upload(&a)?).unwrap_err().kind();
+    assert_eq!(kind, hip::ErrorKind::NotPositiveDefinite { batch, order });
+    Ok(())
+}
+
+/// These take the ways round the two kernels whose waves race.
+fn batches_beyond_one_wave() -> Outcome {
+    let solver = solver()?;
+    if testkit::under_runner() {
+        return check_batch::<f64>(&solver, 66);
+    }
+    check_batch::<f64>(&solver, 200)?;
+    check_batch::<hip::Complex32>(&solver, 130)
 }
 
 fn determinants_keep_their_range() -> Outcome {

@@ -13,6 +13,7 @@ pub(crate) fn tests() -> Vec<Test> {
     tests.extend(testkit::tests![
         repeated_eigenvalues,
         svd_with_repeated_values,
+        svd_whose_last_value_stands_apart,
         divide_and_conquer
     ]);
     tests
@@ -168,6 +169,19 @@ fn svd_with_repeated_values() -> Outcome {
         let (u, vh) = (u.download(stream)?, vh.download(stream)?);
         lapack::check_svd(&a, &u, &values.download(stream)?, &vh)?;
     }
+    Ok(())
+}
+
+/// Given as it is, this makes rocSOLVER count two diagonal blocks, with room for one.
+fn svd_whose_last_value_stands_apart() -> Outcome {
+    let solver = solver()?;
+    let stream = solver.stream();
+    let a = ndarray::array![[2.0f64, 1.0, 0.0], [3.0, 4.0, 0.0], [0.0, 0.0, 500.0]];
+    let (mut u, mut vh) = (Matrix::zeros(stream, 3, 3)?, Matrix::zeros(stream, 3, 3)?);
+    let mut values = Vector::zeros(stream, 3)?;
+    solver.svd(&Matrix::upload(stream, &a)?, &mut u, &mut values, &mut vh)?;
+    let (u, vh) = (u.download(stream)?, vh.download(stream)?);
+    lapack::check_svd(&a, &u, &values.download(stream)?, &vh)?;
     Ok(())
 }
 

@@ -11,6 +11,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         isolated(replay_amid_a_solve).cpu_only(),
         isolated(a_kernel_that_is_not_launched).cpu_only(),
         isolated(a_batch_longer_than_a_grid).cpu_only(),
+        isolated(kernels_that_race_are_avoided).cpu_only(),
     ]
 }
 
@@ -71,5 +72,19 @@ fn a_batch_longer_than_a_grid() -> Outcome {
         let calls = rocm_cpu::calls(&format!("rocsolver_d{routine}_strided_batched"));
         assert_eq!(calls, 4, "{routine}");
     }
+    Ok(())
+}
+
+fn kernels_that_race_are_avoided() -> Outcome {
+    let solver = solver()?;
+    let n = 2 * solver.stream().device().properties().wave_size as usize + 1;
+    let identity = |at: usize| f64::from(at / n % n == at % n);
+    let values: Vec<_> = (0..2 * n * n).map(identity).collect();
+    let a = Batch::from_slice(solver.stream(), [2, n, n], &values)?;
+    solver.lu(&a)?;
+    solver.cholesky(&a)?;
+    // Each call follows a query of its workspace.
+    assert_eq!(rocm_cpu::calls("rocsolver_dgetrf_strided_batched_64"), 2);
+    assert_eq!(rocm_cpu::calls("rocsolver_dpotrf_strided_batched"), 2 * 3);
     Ok(())
 }

@@ -4,8 +4,9 @@ use num_complex::Complex64;
 use rocblas_sys::{rocblas_fill, rocblas_handle, rocblas_operation, rocblas_status};
 use rocm_reference::lapack::{adjoint, cholesky, lu, substitute};
 
-use super::operand::{ALONE, Kind, first_zero, require, routine};
+use super::operand::{ALONE, Call, Kind, first_zero, require, routine};
 use crate::report::{ReportKind, report};
+use crate::rocblas::Result;
 
 pub(super) extern "C" fn getrf<T: Kind>(
     raw: rocblas_handle,
@@ -32,17 +33,46 @@ pub(super) extern "C" fn getrf_batch<T: Kind>(
     count: i32,
 ) -> rocblas_status {
     routine::<T>("getrf", (raw, stride, count), |call| {
-        require(m == n)?;
-        let a = call.output((a, lda, stride), [n, n])?;
-        let (pivots, info) = (call.list(pivots, n, stride_p)?, call.list(info, 1, 1)?);
-        call.each(a, move |item| {
-            let (packed, swaps) = lu(&a.load(item));
-            a.store(item, &packed);
-            for (step, row) in swaps.into_iter().enumerate() {
-                pivots.set(item, step, row as i32 + 1);
-            }
-            info.set(item, 0, first_zero(&a.load(item)));
-        })
+        eliminate(call, [m, n], (a, lda, stride), (pivots, stride_p), info)
+    })
+}
+
+pub(super) extern "C" fn getrf_batch_64<T: Kind>(
+    raw: rocblas_handle,
+    m: i64,
+    n: i64,
+    a: *mut T,
+    lda: i64,
+    stride: i64,
+    pivots: *mut i64,
+    stride_p: i64,
+    info: *mut i64,
+    count: i64,
+) -> rocblas_status {
+    // A size beyond 32 bits is refused like a negative one.
+    let [m, n, lda, count] = [m, n, lda, count].map(|size| i32::try_from(size).unwrap_or(-1));
+    routine::<T>("getrf_strided_batched_64", (raw, ALONE, count), |call| {
+        eliminate(call, [m, n], (a, lda, stride), (pivots, stride_p), info)
+    })
+}
+
+fn eliminate<T: Kind, I: From<i32> + Copy + 'static>(
+    call: &Call,
+    [m, n]: [i32; 2],
+    a: (*mut T, i32, i64),
+    (pivots, stride_p): (*mut I, i64),
+    info: *mut I,
+) -> Result {
+    require(m == n)?;
+    let a = call.output(a, [n, n])?;
+    let (pivots, info) = (call.list(pivots, n, stride_p)?, call.list(info, 1, 1)?);
+    call.each(a, move |item| {
+        let (packed, swaps) = lu(&a.load(item));
+        a.store(item, &packed);
+        for (step, row) in swaps.into_iter().enumerate() {
+            pivots.set(item, step, I::from(row as i32 + 1));
+        }
+        info.set(item, 0, I::from(first_zero(&a.load(item))));
     })
 }
 

@@ -31,6 +31,9 @@ pub(crate) fn exports() -> Vec<Export> {
         direct::getrf: rocsolver_sgetrf rocsolver_dgetrf rocsolver_cgetrf rocsolver_zgetrf;
         direct::getrf_batch: rocsolver_sgetrf_strided_batched rocsolver_dgetrf_strided_batched
             rocsolver_cgetrf_strided_batched rocsolver_zgetrf_strided_batched;
+        direct::getrf_batch_64: rocsolver_sgetrf_strided_batched_64
+            rocsolver_dgetrf_strided_batched_64 rocsolver_cgetrf_strided_batched_64
+            rocsolver_zgetrf_strided_batched_64;
         direct::getrs: rocsolver_sgetrs rocsolver_dgetrs rocsolver_cgetrs rocsolver_zgetrs;
         direct::getrs_batch: rocsolver_sgetrs_strided_batched rocsolver_dgetrs_strided_batched
             rocsolver_cgetrs_strided_batched rocsolver_zgetrs_strided_batched;

@@ -138,6 +138,10 @@ pub(super) extern "C" fn gesvd_batch<T: Kind>(
         call.blocks()?;
         call.each(a, move |item| {
             check_range::<T>(&a.load(item));
+            if k > 1 && k % 2 == 1 {
+                let message = "gesvd may overrun its workspace for an odd number of values";
+                report(ReportKind::Misuse, message);
+            }
             let (left, values, right) = svd(&a.load(item), columns > k || v.shape.0 > k as usize);
             a.store(item, &Wide::from_elem(a.shape, f64::NAN.into()));
             u.store(item, &left);
