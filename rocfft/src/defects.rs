@@ -8,7 +8,7 @@ use hip::{Device, Error, ErrorKind, Result};
 
 use crate::format::sealed::Kind;
 use crate::sys::rocfft_precision;
-use crate::vendor::Request;
+use crate::vendor::{Direction, Request, version};
 
 /// No kernel transforms two axes at once that have more points than this.
 const MOST_FUSED_POINTS: usize = 128 * 128;
@@ -24,6 +24,17 @@ pub(crate) struct Table {
     key: (Device, rocfft_precision, [usize; 2]),
     /// The halved length of a real transform.
     extended_for: Option<usize>,
+}
+
+impl Table {
+    /// Whether its kernel, for GPUs with 160 KiB of shared memory, has threads left over that
+    /// spoil a real transform. No other's block is not a whole number of rows.
+    fn has_spare_threads(&self) -> bool {
+        let (_, precision, lengths) = self.key;
+        self.extended_for.is_some()
+            && lengths == [54, 108]
+            && precision != rocfft_precision::rocfft_precision_double
+    }
 }
 
 /// The tables that live plans may have.
@@ -62,7 +73,8 @@ fn needs_bluestein(mut len: usize) -> bool {
 impl Request {
     /// If it needs a detour, the distance between neighbours in the packed signal.
     pub(crate) fn detour(&self, live: &Tables) -> Option<usize> {
-        if self.tables().any(|table| live.would_mislead(&table)) {
+        let is_wrong = |table: Table| live.would_mislead(&table) || table.has_spare_threads();
+        if self.tables().any(is_wrong) || self.divides_by_zero() {
             // Reals that are not neighbours are widened, and transformed as complex numbers.
             return Some(2);
         }
@@ -75,6 +87,14 @@ impl Request {
         self.signal == Kind::Real
             && geometry.lengths[0].is_multiple_of(2)
             && [geometry.signal.strides[0], geometry.spectrum.strides[0]] == [1; 2]
+    }
+
+    /// Before ROCm 7.2, planning an inverse whose rows are one such pair can end the process.
+    fn divides_by_zero(&self) -> bool {
+        self.direction == Direction::Inverse
+            && self.pairs_reals()
+            && matches!(self.geometry.lengths[..], [2, _, ..])
+            && version().is_ok_and(|found| ((1, 0, 34)..(1, 0, 36)).contains(&found))
     }
 
     /// It then halves odd strides too, and takes the third axis to follow the second with no gap.

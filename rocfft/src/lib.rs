@@ -33,6 +33,8 @@
 //! - contiguous real rows of even length that are an odd number of elements apart, or that make
 //!   planes with gaps between them;
 //! - interleaved complex signals of over 1024 points, whose length has a prime factor above 17;
+//! - real planes of 108 × 108 or 54 × 216, except in `f64`;
+//! - before ROCm 7.2, an inverse along several axes whose real rows have two elements;
 //! - a small real transform along several axes, if it is planned while a plan lives that has the
 //!   same lengths once real rows are halved. To avoid that, plan the real one first.
 
@@ -48,6 +50,7 @@ mod vendor;
 
 pub use format::{ComplexFormat, Format, Planar, Real};
 pub use frequency::{fftfreq, fftshift, ifftshift, rfftfreq};
+pub use hip;
 pub use plan::{InPlacePlan, Plan};
 pub use rocfft_sys as sys;
 pub use transform::{Norm, Transform};

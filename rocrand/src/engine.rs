@@ -79,6 +79,8 @@ engines! {
     /// The combined multiple recursive generator MRG32k3a. Graphs can capture it.
     Mrg32k3a = ROCRAND_RNG_PSEUDO_MRG32K3A, Device: Pseudo Seekable Tunable;
     /// L'Ecuyer's combined Tausworthe generator. Graphs can capture it.
+    ///
+    /// A seed is spread over its four words, so it gives other numbers than in C.
     Lfsr113 = ROCRAND_RNG_PSEUDO_LFSR113, Device: Pseudo Tunable;
     /// The Mersenne Twister for graphics processors. Graphs can capture it.
     Mtgp32 = ROCRAND_RNG_PSEUDO_MTGP32, Device: Pseudo Tunable;

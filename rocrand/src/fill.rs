@@ -17,6 +17,25 @@ const MAX_LAMBDA: f64 = 4e9;
 /// this range are one entry longer, and overrun it.
 const OVERRUNS: std::ops::Range<f64> = 3990.0..4000.0;
 
+/// Cuts a range where it reaches multiples of 8, 16 and 32 bytes.
+///
+/// Philox and Threefry store vectors of those sizes. If elements come before the first, their
+/// threads miscount them, and repeat numbers within the fill or in the next.
+fn in_aligned_parts<T>(
+    mut start: *mut T,
+    mut len: usize,
+    generate: impl Fn(*mut T, usize) -> Result<()>,
+) -> Result<()> {
+    for bytes in [8, 16, 32] {
+        let head = start.addr().wrapping_neg() % bytes / size_of::<T>();
+        if (1..len).contains(&head) {
+            generate(start, head)?;
+            (start, len) = (start.wrapping_add(head), len - head);
+        }
+    }
+    generate(start, len)
+}
+
 impl<E: Engine> Generator<E> {
     /// Fills `output` with random bits.
     ///
@@ -149,7 +168,7 @@ impl<E: Engine> Generator<E> {
         &mut self,
         what: &str,
         output: SliceMut<'_, T>,
-        generate: impl FnOnce(sys::rocrand_generator, *mut T, usize) -> Result<()>,
+        generate: impl Fn(sys::rocrand_generator, *mut T, usize) -> Result<()>,
     ) -> Result<()> {
         let (len, raw) = (output.len(), self.as_raw());
         // SAFETY: the generator is alive and borrowed mutably, and is bound to a capture's stream
@@ -163,7 +182,13 @@ impl<E: Engine> Generator<E> {
             let mut work = self.stream.submit()?;
             work.mutates(&self.vendor)?;
             let start = work.write(output)?;
-            let generate = || launching(self.stream.device(), || generate(raw, start, len));
+            let part = |start, len| generate(raw, start, len);
+            let generate = || {
+                launching(self.stream.device(), || match E::STATE {
+                    State::Counter => in_aligned_parts(start, len, part),
+                    _ => part(start, len),
+                })
+            };
             if !work.is_captured() {
                 return generate();
             }

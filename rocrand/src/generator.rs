@@ -113,7 +113,7 @@ impl<E: Pseudo> Generator<E> {
     /// See [`Generator`].
     #[doc(alias = "rocrand_create_generator")]
     pub fn new(stream: &Stream, seed: u64) -> Result<Self> {
-        let seed = Some(Seed::Number(seed));
+        let seed = Some(Seed::of::<E>(seed));
         Self::create(
             stream,
             Settings {
@@ -129,7 +129,7 @@ impl<E: Pseudo> Generator<E> {
     /// See [`Generator`].
     #[doc(alias = "rocrand_set_seed")]
     pub fn set_seed(&mut self, seed: u64) -> Result<()> {
-        self.restart(|settings| settings.seed = Some(Seed::Number(seed)))
+        self.restart(|settings| settings.seed = Some(Seed::of::<E>(seed)))
     }
 
     /// Starts over with another [`ordering`](crate::ordering).
@@ -149,7 +149,8 @@ impl<E: Pseudo> Generator<E> {
 }
 
 impl Generator<Lfsr113> {
-    /// Starts over with all four words of the state as the seed.
+    /// Starts over with all four words of the state as the seed. Their lowest 1, 3, 4 and 7 bits
+    /// have no effect.
     ///
     /// # Errors
     /// See [`Generator`].

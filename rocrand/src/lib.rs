@@ -34,5 +34,6 @@ mod vendor;
 
 pub use element::{Bits, Float};
 pub use generator::Generator;
+pub use hip;
 pub use rocrand_sys as sys;
 pub use vendor::version;

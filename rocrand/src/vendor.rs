@@ -26,6 +26,22 @@ pub(crate) enum Seed {
     Words([u32; 4]),
 }
 
+impl Seed {
+    /// rocRAND's LFSR113 ignores a number's lowest bit, and a small one leaves two of its four
+    /// registers zero for ever. So it gets words from SplitMix64.
+    pub(crate) fn of<E: Engine>(seed: u64) -> Self {
+        if E::TYPE != sys::rocrand_rng_type::ROCRAND_RNG_PSEUDO_LFSR113 {
+            return Self::Number(seed);
+        }
+        Self::Words([1u64, 2, 3, 4].map(|step| {
+            let bits = seed.wrapping_add(step.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+            let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+            (bits >> 32) as u32
+        }))
+    }
+}
+
 /// All that decides a sequence, with `None` for what the engine lacks or has by default.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Settings {

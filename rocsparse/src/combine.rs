@@ -15,6 +15,10 @@ use crate::{CsrMatrix, Index, Number, Sparse, Structure};
 
 const PLAIN: sys::rocsparse_operation = sys::rocsparse_operation::rocsparse_operation_none;
 
+/// The columns that SpGEMM takes at once, in a row of more entries than this. It adds that to a
+/// column index, and never ends if the sum overflows.
+const CHUNK: usize = 2048;
+
 /// The arrays of a result while rocSPARSE writes them. Nothing else can reach them.
 struct Draft<T, I> {
     shape: [usize; 2],
@@ -116,8 +120,8 @@ impl Sparse {
     /// The product `alpha * a * b`, with an entry wherever two entries meet. It blocks.
     ///
     /// # Errors
-    /// If the shapes do not agree, the product may have too many entries for `I`, or during graph
-    /// capture.
+    /// If the shapes do not agree, the product may have too many entries or columns for `I`, or
+    /// during graph capture.
     #[doc(alias = "rocsparse_spgemm", alias = "csrgemm")]
     pub fn spgemm<T: Number, I: Index>(
         &self,
@@ -164,6 +168,9 @@ impl Sparse {
             most = products
                 .iter()
                 .fold(0, |sum, &count| columns.min(count).saturating_add(sum));
+        }
+        if most > CHUNK {
+            check_fits::<I>(columns.saturating_add(CHUNK), "padded columns")?;
         }
         check_fits::<I>(most, "possible entries")
     }

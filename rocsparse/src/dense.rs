@@ -149,7 +149,7 @@ impl Dense {
         let found = Layout::of(name, matrix)?;
         if found != planned {
             let message = format_args!("{name} is {found}, but the plan is for {planned}");
-            return Err(Error::new(ErrorKind::InvalidArgument, message)
+            return Err(Error::new(ErrorKind::ShapeMismatch, message)
                 .with_hint("make a plan for this layout"));
         }
         if matrix.is_empty() {

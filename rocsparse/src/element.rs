@@ -122,11 +122,13 @@ pub(crate) mod sealed {
     pub(super) type GtsvSize<C> = Function<Gtsv<C, *const C, usize>>;
     pub(super) type GtsvSolve<C> = Function<Gtsv<C, *mut C, c_void>>;
 
-    pub trait Number {
+    pub trait Number: Sized {
         /// The C type, which has the same layout.
         type C: 'static;
 
         const ONE: Self;
+        /// The real and the imaginary part.
+        const PARTS: fn(Self) -> [f64; 2];
         const ILU0: Factorisation<Self::C>;
         const IC0: Factorisation<Self::C>;
         const GTSV_SIZE: &'static GtsvSize<Self::C>;
@@ -183,7 +185,8 @@ values! {
 }
 
 macro_rules! numbers {
-    ($($type:ty: $c:ty, $one:expr, $([$constant:ident $size:ident $analyse:ident $factor:ident])*
+    ($($type:ty: $c:ty, $one:expr, $parts:expr,
+        $([$constant:ident $size:ident $analyse:ident $factor:ident])*
         $gtsv_size:ident $gtsv:ident;)*) => {$(
         impl Number for $type {}
 
@@ -191,6 +194,7 @@ macro_rules! numbers {
             type C = $c;
 
             const ONE: Self = $one;
+            const PARTS: fn(Self) -> [f64; 2] = $parts;
             $(const $constant: sealed::Factorisation<$c> = sealed::Factorisation {
                 size: &sys::$size,
                 analyse: &sys::$analyse,
@@ -203,19 +207,20 @@ macro_rules! numbers {
 }
 
 numbers! {
-    f32: f32, 1.0,
+    f32: f32, 1.0, |x: f32| [x.into(), 0.0],
         [ILU0 rocsparse_scsrilu0_buffer_size rocsparse_scsrilu0_analysis rocsparse_scsrilu0]
         [IC0 rocsparse_scsric0_buffer_size rocsparse_scsric0_analysis rocsparse_scsric0]
         rocsparse_sgtsv_buffer_size rocsparse_sgtsv;
-    f64: f64, 1.0,
+    f64: f64, 1.0, |x: f64| [x, 0.0],
         [ILU0 rocsparse_dcsrilu0_buffer_size rocsparse_dcsrilu0_analysis rocsparse_dcsrilu0]
         [IC0 rocsparse_dcsric0_buffer_size rocsparse_dcsric0_analysis rocsparse_dcsric0]
         rocsparse_dgtsv_buffer_size rocsparse_dgtsv;
     Complex32: sys::rocsparse_float_complex, Complex32::ONE,
+        |x: Complex32| [x.re.into(), x.im.into()],
         [ILU0 rocsparse_ccsrilu0_buffer_size rocsparse_ccsrilu0_analysis rocsparse_ccsrilu0]
         [IC0 rocsparse_ccsric0_buffer_size rocsparse_ccsric0_analysis rocsparse_ccsric0]
         rocsparse_cgtsv_buffer_size rocsparse_cgtsv;
-    Complex64: sys::rocsparse_double_complex, Complex64::ONE,
+    Complex64: sys::rocsparse_double_complex, Complex64::ONE, |x: Complex64| [x.re, x.im],
         [ILU0 rocsparse_zcsrilu0_buffer_size rocsparse_zcsrilu0_analysis rocsparse_zcsrilu0]
         [IC0 rocsparse_zcsric0_buffer_size rocsparse_zcsric0_analysis rocsparse_zcsric0]
         rocsparse_zgtsv_buffer_size rocsparse_zgtsv;

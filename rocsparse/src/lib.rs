@@ -32,13 +32,14 @@ mod launch;
 mod matrix;
 mod plan;
 mod source;
-#[cfg(feature = "sprs")]
-mod sprs;
 mod structure;
 mod vector;
+#[cfg(feature = "sprs")]
+mod with_sprs;
 
 pub use context::Sparse;
 pub use element::{Index, Number, Real, Value};
+pub use hip;
 pub use matrix::{BsrMatrix, CooMatrix, CscMatrix, CsrMatrix, EllMatrix, SparseMatrix};
 pub use plan::{
     Diagonal, FactorPlan, Operation, SddmmPlan, SpmmPlan, SpmvPlan, SpsmPlan, SpsvPlan, Triangle,
@@ -46,5 +47,7 @@ pub use plan::{
 };
 pub use rocsparse_sys as sys;
 pub use source::Source;
+#[cfg(feature = "sprs")]
+pub use sprs;
 pub use structure::Structure;
 pub use vector::SparseVector;

@@ -13,6 +13,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         real_planes_with_gaps,
         interleaved_signals_of_prime_length,
         real_plan_after_a_complex_one,
+        real_planes_of_awkward_sizes,
+        a_scaled_inverse_of_a_large_prime_length,
         planar_detour,
         kept_inputs_wherever_they_lie,
         beyond_32_bits,
@@ -61,6 +63,20 @@ fn real_plan_after_a_complex_one() -> Outcome {
         }
     }
     Ok(())
+}
+
+/// The first kills ROCm 7.0 and 7.1, and the others are wrong on gfx950 in single precision.
+fn real_planes_of_awkward_sizes() -> Outcome {
+    for shape in [[2, 3, 2], [1, 108, 108], [1, 54, 216]] {
+        for kind in [Kind::Rfft, Kind::Irfft] {
+            Case::new(shape, &[1, 2], kind, Mode::Preserving).check_layout()?;
+        }
+    }
+    Ok(())
+}
+
+fn a_scaled_inverse_of_a_large_prime_length() -> Outcome {
+    Case::new([1, 1, 4099], &[2], Kind::Ifft, Mode::Preserving).check_layout()
 }
 
 fn planar_detour() -> Outcome {

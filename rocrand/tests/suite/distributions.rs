@@ -3,6 +3,8 @@
 //! Each check is a Kolmogorov–Smirnov test at a significance of 10⁻⁶. There are fewer than 1000, so
 //! a correct library fails the suite for less than one seed in a thousand.
 
+use std::collections::HashSet;
+
 use hip::{Element, SliceMut, f16};
 use rocm_reference::Scalar;
 use rocm_reference::random::{Distribution, threshold};
@@ -27,6 +29,7 @@ pub(crate) fn tests() -> Vec<Test> {
         for_engines!("wide", |E| wide(&mut pseudo::<E>()?), Threefry2x64 Threefry4x64),
         for_engines!("wide", |E| wide(&mut quasi::<E>()?), Sobol64 ScrambledSobol64),
         for_engines!(any_length_and_alignment: Philox Threefry4x64 Xorwow Mtgp32 Mt19937),
+        for_engines!(unaligned_fills_do_not_repeat: Philox Threefry2x32 Threefry4x32),
         testkit::tests![the_mean_can_change_back_and_forth],
     ];
     every_engine!(words narrow single double half poisson)
@@ -190,6 +193,20 @@ fn fills_exactly<E: Engine, T: Element + PartialEq>(
     let wrong =
         (0..written.len()).find(|index| written[*index] != (start..start + len).contains(index));
     assert_eq!(wrong, None, "in a fill of {}", std::any::type_name::<T>());
+    Ok(())
+}
+
+fn unaligned_fills_do_not_repeat<E: Pseudo>() -> Outcome {
+    let generator = &mut pseudo::<E>()?.0;
+    let stream = generator.stream().clone();
+    let (mut bytes, mut normals) = (stream.zeros::<u8>(128)?, stream.zeros::<f32>(16)?);
+    generator.bits(bytes.slice_mut(1..64)?)?;
+    generator.bits(bytes.slice_mut(64..)?)?;
+    generator.normal(0.0, 1.0, normals.slice_mut(3..)?)?;
+    let (bytes, normals) = (stream.download(&bytes)?, stream.download(&normals)?);
+    assert_eq!(HashSet::<&[u8]>::from_iter(bytes.windows(4)).len(), 125);
+    let normals = normals[3..].iter().map(|value| value.to_bits());
+    assert_eq!(HashSet::<u32>::from_iter(normals).len(), 13);
     Ok(())
 }
 

@@ -30,8 +30,10 @@ fn seeds<E: Pseudo>() -> Outcome {
     let generator = &mut Generator::<E>::new(&stream()?, 11)?;
     let first = words(generator, 9)?;
     assert_ne!(words(generator, 9)?, first);
-    generator.set_seed(12)?;
-    assert_ne!(words(generator, 9)?, first);
+    for neighbour in [10, 12] {
+        generator.set_seed(neighbour)?;
+        assert_ne!(words(generator, 9)?, first);
+    }
     generator.set_seed(11)?;
     assert_eq!(words(generator, 9)?, first);
     Ok(())

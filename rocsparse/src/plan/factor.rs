@@ -1,29 +1,29 @@
 //! Incomplete factorisations with no fill-in.
 
-use std::marker::PhantomData;
-
 use hip::interop::refuse_during_capture;
-use hip::{Error, ErrorKind, Result, call};
+use hip::{Error, ErrorKind, Result, Stream, call};
 use rocm_core::Function;
 
 use super::Analysis;
 use crate::descriptor::{MatDescr, MatInfo};
+use crate::element::check_fits;
 use crate::element::sealed::Factorisation;
 use crate::format::Csr;
 use crate::sys::{self, rocsparse_analysis_policy, rocsparse_solve_policy, rocsparse_status};
-use crate::{CsrMatrix, Number, Sparse};
+use crate::{CsrMatrix, Number, Sparse, Structure};
 
 const POLICY: rocsparse_solve_policy = rocsparse_solve_policy::rocsparse_solve_policy_auto;
 
 /// An incomplete factorisation for one structure; see [`Sparse::plan_ilu0`] and
 /// [`Sparse::plan_ic0`]. rocSPARSE has these for 32-bit indices only.
 #[derive(Debug)]
-pub struct FactorPlan<T> {
+pub struct FactorPlan<T: Number> {
     method: Method,
     analysis: Analysis<Csr, i32, (MatDescr, MatInfo)>,
     /// rocSPARSE remembers a bad pivot until the next analysis.
     is_spoilt: bool,
-    values: PhantomData<T>,
+    /// What rocSPARSE is given in the matrix's place; see [`pad`].
+    padded: Option<CsrMatrix<T>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +78,32 @@ unsafe fn find_pivot(
     }
 }
 
+/// `a` with one more row, if rocSPARSE's IC0 may never end on `a` itself.
+///
+/// The kernel keeps a row's columns in a hash table of 1, 2, 4, 8 or 16 waves. The longest row can
+/// fill it, and the search for a column that this row lacks then goes round for ever. A last row
+/// of the identity, stored with enough zeros, makes the table larger and changes no other row.
+fn pad<T: Number>(stream: &Stream, a: &CsrMatrix<T>) -> Result<Option<CsrMatrix<T>>> {
+    let (structure, wave) = (
+        a.structure(),
+        stream.device().properties().wave_size as usize,
+    );
+    let (order, stored, longest) = (a.shape()[0], structure.stored(), structure.arrays().longest);
+    if !longest.is_power_of_two() || !(wave..=16 * wave).contains(&longest) {
+        return Ok(None);
+    }
+    let total = stored + longest + 1;
+    check_fits::<i32>(total, "entries")?;
+    let mut pattern = structure.download(stream)?;
+    pattern.shape = [order + 1; 2];
+    pattern.outer.to_mut().push(total as i32);
+    let columns = (0..longest).chain([order]).map(|column| column as i32);
+    pattern.inner.to_mut().extend(columns);
+    let mut values = stream.zeros(total)?;
+    stream.fill(values.slice_mut(total - 1..)?, T::ONE)?;
+    CsrMatrix::new(Structure::new(stream, &pattern)?, values).map(Some)
+}
+
 impl Sparse {
     /// Analyses the structure of `a` for `A ≈ L * U`. The factors share one matrix: `L` is its
     /// lower triangle with a unit diagonal, and `U` its upper triangle.
@@ -104,9 +130,16 @@ impl Sparse {
 impl<T: Number> FactorPlan<T> {
     fn new(sparse: &Sparse, method: Method, a: &CsrMatrix<T>) -> Result<Self> {
         let ((routine, functions, _), structure) = (method.functions::<T>(), a.structure());
+        let mut padded = None;
         let analysis = Analysis::new(routine, sparse, structure, || {
-            let (order, count) = (structure.order()? as i32, structure.stored() as i32);
+            structure.order()?;
             structure.find_diagonal(sparse.stream())?;
+            if method == Method::Ic0 {
+                padded = pad(sparse.stream(), a)?;
+            }
+            let a = padded.as_ref().unwrap_or(a);
+            let structure = a.structure();
+            let (order, count) = (a.shape()[0] as i32, structure.stored() as i32);
             let (offsets, columns) = (
                 structure.row_offsets().as_raw(),
                 structure.column_indices().as_raw(),
@@ -145,7 +178,7 @@ impl<T: Number> FactorPlan<T> {
             method,
             analysis,
             is_spoilt: false,
-            values: PhantomData,
+            padded,
         })
     }
 
@@ -166,21 +199,44 @@ impl<T: Number> FactorPlan<T> {
         if self.is_spoilt {
             *self = Self::new(&self.analysis.sparse, self.method, a)?;
         }
-        let mut factors = a.duplicate(self.analysis.sparse.stream())?;
-        if a.shape()[0] > 0 {
-            self.is_spoilt = true;
-            self.factor_in_place(&mut factors)?;
-            self.is_spoilt = false;
+        let (stream, own) = (self.analysis.sparse.stream().clone(), ..a.values().len());
+        let mut factors = a.duplicate(&stream)?;
+        if let Some(padded) = &self.padded {
+            let mut padded = padded.duplicate(&stream)?;
+            stream.copy(a.values(), padded.values_mut().slice_mut(own)?)?;
+            self.factor_in_place(a, &mut padded)?;
+            stream.copy(padded.values().slice(own)?, factors.values_mut())?;
+        } else if a.shape()[0] > 0 {
+            self.factor_in_place(a, &mut factors)?;
         }
         Ok(factors)
     }
 
-    fn factor_in_place(&mut self, a: &mut CsrMatrix<T>) -> Result<()> {
+    /// rocSPARSE overlooks a negative pivot whose imaginary part is not exactly zero, and its own
+    /// rounding leaves most complex ones so.
+    fn find_negative_pivot(&self, a: &CsrMatrix<T>, l: &CsrMatrix<T>) -> Result<Option<usize>> {
+        let stream = self.analysis.sparse.stream();
+        let (given, found) = (stream.download(a.values())?, stream.download(l.values())?);
+        let mut pivots = crate::structure::filled(a.shape()[0], 0f64)?;
+        a.structure().download(stream)?.for_each(|row, column, at| {
+            if column == row {
+                pivots[row] += (T::PARTS)(given[at])[0];
+            } else if column < row {
+                let [re, im] = (T::PARTS)(found[at]);
+                pivots[row] -= re * re + im * im;
+            }
+        });
+        Ok(pivots.iter().position(|&pivot| pivot < 0.0))
+    }
+
+    /// `a` starts as a copy of `given`, which may be padded.
+    fn factor_in_place(&mut self, given: &CsrMatrix<T>, a: &mut CsrMatrix<T>) -> Result<()> {
         let ((_, functions, query), structure) =
             (self.method.functions::<T>(), a.structure().clone());
         let (order, count) = (structure.shape()[0] as i32, structure.stored() as i32);
         let method = self.method;
-        let (zero, negative) = self.analysis.run(&structure, |mut run| {
+        self.is_spoilt = true;
+        let (zero, negative) = self.analysis.run(given.structure(), |mut run| {
             let ((descriptor, info), handle) = (run.objects, run.turn.handle());
             let [offsets, columns] = structure.declare(&mut run.turn.work)?;
             let values = run.turn.work.write(a.values_mut())?.cast();
@@ -207,6 +263,10 @@ impl<T: Number> FactorPlan<T> {
                 Ok((find_pivot(query, handle, info)?, negative))
             }
         })?;
+        let negative = match method == Method::Ic0 && T::IS_COMPLEX {
+            true => self.find_negative_pivot(given, a)?.or(negative),
+            false => negative,
+        };
         let (kind, row, fault) = match (zero, negative) {
             (_, Some(row)) if zero.is_none_or(|zero| row < zero) => (
                 ErrorKind::NotPositiveDefinite {
@@ -217,7 +277,10 @@ impl<T: Number> FactorPlan<T> {
                 "negative",
             ),
             (Some(row), _) => (ErrorKind::ZeroPivot { row }, row, "zero"),
-            _ => return Ok(()),
+            _ => {
+                self.is_spoilt = false;
+                return Ok(());
+            }
         };
         Err(
             Error::new(kind, format_args!("the pivot of row {row} is {fault}"))

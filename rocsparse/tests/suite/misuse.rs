@@ -17,6 +17,7 @@ pub(crate) fn tests() -> Vec<Test> {
         matrices_are_checked,
         unsupported_formats_are_explained,
         a_product_that_may_overflow_is_refused,
+        a_product_whose_last_chunk_overflows_is_refused,
         operands_outlive_their_work,
         other_streams_and_threads_are_ordered,
         runs_do_not_allocate,
@@ -142,7 +143,7 @@ fn matrices_are_checked() -> Outcome {
     let other = b.to_dense(&stream, Order::ColumnMajor)?;
     assert_error(
         plan.run(1.0, &a, &other, 0.0, &mut c),
-        InvalidArgument,
+        ShapeMismatch,
         &["ColumnMajor", "RowMajor"],
     );
     assert_error(
@@ -191,6 +192,19 @@ fn a_product_that_may_overflow_is_refused() -> Outcome {
         sparse.spgemm(1.0, &column, &column.transpose(&stream)?),
         Overflow,
         &["2500000000", "i64"],
+    );
+    Ok(())
+}
+
+fn a_product_whose_last_chunk_overflows_is_refused() -> Outcome {
+    let ((stream, sparse), n) = (open()?, i32::MAX as usize - 1);
+    let one = CsrMatrix::<f32>::from_triplets(&stream, [1, 1], [(0, 0, 1.0)])?;
+    let entries = (0..70_000).chain([n - 1]).map(|column| (0, column, 1.0));
+    let row = CsrMatrix::<f32>::from_triplets(&stream, [1, n], entries)?;
+    assert_error(
+        sparse.spgemm(1.0, &one, &row),
+        Overflow,
+        &["columns", "i64"],
     );
     Ok(())
 }

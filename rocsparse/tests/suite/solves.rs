@@ -22,6 +22,8 @@ pub(crate) fn tests() -> Vec<Test> {
         a_solve_names_its_zero_pivot,
         a_solve_sees_new_values,
         a_factorisation_names_its_bad_pivot,
+        a_factorisation_names_a_negative_complex_pivot,
+        a_factorisation_ends_when_a_row_fills_its_table,
         tridiagonal_solves_pivot,
     ]);
     tests
@@ -196,6 +198,48 @@ fn a_factorisation_names_its_bad_pivot() -> Outcome {
         stream.download(ic0.factor(&a)?.values())?,
         [1.0, 1.0, 2.0, 2.0, 2.0]
     );
+    Ok(())
+}
+
+/// A fused product of `z` and its conjugate is not quite real. The CPU device's is, so the second
+/// case gives the pivot that flaw by hand.
+fn a_factorisation_names_a_negative_complex_pivot() -> Outcome {
+    let (stream, sparse) = open()?;
+    let z = C64::new(1.1, 0.7);
+    for last in [C64::ONE, C64::new(1.0, 1e-17)] {
+        let entries = [(0, 0, C64::ONE), (1, 0, z), (1, 1, last)];
+        let a = CsrMatrix::<C64>::from_triplets(&stream, [2, 2], entries)?;
+        assert_error(
+            sparse.plan_ic0(&a)?.factor(&a),
+            ErrorKind::NotPositiveDefinite { batch: 0, order: 2 },
+            &["row 1"],
+        );
+    }
+    Ok(())
+}
+
+/// The last row has one entry for each thread of a wave, and lacks a column of row 1.
+fn a_factorisation_ends_when_a_row_fills_its_table() -> Outcome {
+    let (stream, sparse) = open()?;
+    let last = stream.device().properties().wave_size as usize;
+    let mut entries = vec![(0, 0, 4.0), (1, 0, 6.0), (1, 1, 13.0)];
+    entries.extend((2..last).map(|at| (at, at, 4.0)));
+    entries.extend((1..last).map(|column| (last, column, 2.0)));
+    entries.push((last, last, (last + 24) as f32));
+    let a = CsrMatrix::<f32>::from_triplets(&stream, [last + 1; 2], entries)?;
+    let mut plan = sparse.plan_ic0(&a)?;
+    let expected = [
+        &[2.0, 3.0][..],
+        &vec![2.0; last - 1],
+        &vec![1.0; last - 1],
+        &[5.0],
+    ]
+    .concat();
+    for _ in 0..2 {
+        let l = plan.factor(&a)?;
+        assert_eq!(l.structure(), a.structure());
+        assert_eq!(stream.download(l.values())?, expected);
+    }
     Ok(())
 }
 
