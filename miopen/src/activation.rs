@@ -74,7 +74,7 @@ impl Activation {
     }
 
     /// Its limits, if it needs MIOpen's clamp, whose own kernel does not compile in ROCm 7.2.4.
-    fn limits(self) -> Option<(f32, f32)> {
+    pub(crate) fn limits(self) -> Option<(f32, f32)> {
         match self {
             Self::Clamp(low, high) if low != 0.0 => Some((low, high)),
             _ => None,

@@ -50,6 +50,7 @@ pub use combine::Combination;
 pub use context::{Dnn, version};
 pub use convolution::{Algorithm, Convolution, FusedPlan, Plan, Search};
 pub use dropout::DropoutMask;
+pub use hip;
 pub use layout::Layout;
 pub use miopen_sys as sys;
 pub use norm::{Running, Statistics};

@@ -1,6 +1,6 @@
 //! Pooling.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
 use hip::interop::output;
 use hip::{Result, TensorView, TensorViewMut, call};
@@ -11,6 +11,10 @@ use crate::object::{Descriptor, ONE, Owned, ZERO, ints};
 use crate::shape::{self, invalid};
 use crate::sys::{self, miopenPoolingMode_t, miopenPoolingWorkspaceIndexMode_t};
 use crate::{Dnn, Number};
+
+/// MIOpen gives each plane, and up to each 8 rows, a block along an axis of the grid that has only
+/// 16 bits on gfx12. A multiple of 8 keeps the parts of a tensor aligned.
+const MOST_BLOCKS: usize = (1 << 16) - 8;
 
 /// What a window of pooling gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,6 +89,9 @@ impl<const N: usize> Pooling<N> {
     }
 
     fn describe<V: Number>(&self, input: [usize; N]) -> Result<Described> {
+        if N == 4 {
+            shape::at_most("rows in an image to pool", input[2], 8 * MOST_BLOCKS)?;
+        }
         let x = Descriptor::row_major::<V>(&input)?;
         let y = Descriptor::row_major::<V>(&self.output_shape(input)?)?;
         let mode = match self.mode {
@@ -122,6 +129,38 @@ impl<const N: usize> Pooling<N> {
                 bytes,
             })
         }
+    }
+
+    /// Gives `queue` each part of `whole` that fits one launch, with its addresses. Those are of
+    /// what is shaped like the input, what is shaped like the output, and the indices, if any.
+    fn in_parts<V: Number>(
+        &self,
+        (input, whole): ([usize; N], &Described),
+        [x, y, indices]: [*mut c_void; 3],
+        queue: impl Fn(&Described, [*mut c_void; 3]) -> Result<()>,
+    ) -> Result<()> {
+        let planes = input[0] * input[1];
+        if planes <= MOST_BLOCKS {
+            return queue(whole, [x, y, indices]);
+        }
+        let [from, to] =
+            [input, self.output_shape(input)?].map(|shape| shape[2..].iter().product::<usize>());
+        let index = if indices.is_null() {
+            0
+        } else {
+            size_of::<u32>()
+        };
+        let steps = [
+            (x, from * size_of::<V>()),
+            (y, to * size_of::<V>()),
+            (indices, to * index),
+        ];
+        (0..planes).step_by(MOST_BLOCKS).try_for_each(|first| {
+            let mut part = input;
+            (part[0], part[1]) = (1, MOST_BLOCKS.min(planes - first));
+            let addresses = steps.map(|(start, step)| start.wrapping_byte_add(first * step));
+            queue(&self.describe::<V>(part)?, addresses)
+        })
     }
 }
 
@@ -197,22 +236,23 @@ impl Dnn {
             shape::expect(pooling.output_shape(input)?, &[("dy", dy.shape())])?;
             shape::expect(input, &[("dx", dx.shape())])?;
             let described = pooling.describe::<T::Ieee>(input)?;
-            let (p, x, y) = (
-                described.pooling.get(),
-                described.x.get(),
-                described.y.get(),
-            );
             let form = Form::<T::Ieee, N>::row_major();
             let (dy, mut dx) = (call.input(dy, form)?, call.output(dx, form)?);
             call.run(
                 [dy, indices],
                 [dx.bytes()?],
-                // SAFETY: the operands are as described, and the indices are this problem's.
-                // The forward pass's tensors are not read, so their gradients stand in for them.
-                |handle, [dy, indices], [dx]| unsafe {
-                    call!(sys::miopenPoolingBackward(
-                        handle, p, ONE, y, dy, y, dy, x, dx, ZERO, x, dx, indices
-                    ))
+                |handle, [dy, indices], [dx]| {
+                    let (whole, addresses) = ((input, &described), [dx, dy, indices]);
+                    pooling.in_parts::<T::Ieee>(whole, addresses, |part, [dx, dy, indices]| {
+                        let (p, x, y) = (part.pooling.get(), part.x.get(), part.y.get());
+                        // SAFETY: the operands are as described, and the indices are this problem's.
+                        // The forward pass's tensors are not read, so their gradients stand in.
+                        unsafe {
+                            call!(sys::miopenPoolingBackward(
+                                handle, p, ONE, y, dy, y, dy, x, dx, ZERO, x, dx, indices
+                            ))
+                        }
+                    })
                 },
             )?;
             dx.finish()
@@ -244,31 +284,29 @@ impl Call<'_> {
             }
             None => (None, self.workspace(0)?),
         };
-        let (p, from, to) = (
-            described.pooling.get(),
-            described.x.get(),
-            described.y.get(),
-        );
-        self.run(
-            [x],
-            [y.bytes()?, indices],
-            // SAFETY: the operands are as described, and MIOpen gave the indices' size.
-            |handle, [x], [y, indices]| unsafe {
-                call!(sys::miopenPoolingForward(
-                    handle,
-                    p,
-                    ONE,
-                    from,
-                    x,
-                    ZERO,
-                    to,
-                    y,
-                    has_indices,
-                    indices,
-                    bytes
-                ))
-            },
-        )?;
+        self.run([x], [y.bytes()?, indices], |handle, [x], [y, indices]| {
+            let (whole, addresses) = ((input, &described), [x, y, indices]);
+            pooling.in_parts::<T::Ieee>(whole, addresses, |part, [x, y, indices]| {
+                let (p, from, to) = (part.pooling.get(), part.x.get(), part.y.get());
+                let bytes = if has_indices { part.bytes } else { 0 };
+                // SAFETY: the operands are as described, and MIOpen gave the indices' size.
+                unsafe {
+                    call!(sys::miopenPoolingForward(
+                        handle,
+                        p,
+                        ONE,
+                        from,
+                        x,
+                        ZERO,
+                        to,
+                        y,
+                        has_indices,
+                        indices,
+                        bytes
+                    ))
+                }
+            })
+        })?;
         if let Some(problem) = &mut problem {
             **problem = Some((pooling, input, bytes));
         }

@@ -23,9 +23,9 @@ pub enum Reduction {
     Mean,
     /// Their product.
     Product,
-    /// The least.
+    /// The least. If all are +∞, MIOpen may give the greatest finite `f32`.
     Min,
-    /// The greatest.
+    /// The greatest. If all are −∞, MIOpen may give the lowest finite `f32`.
     Max,
     /// The greatest magnitude.
     MaxAbs,
@@ -161,6 +161,14 @@ impl<'s> Call<'s> {
         y: TensorViewMut<'_, Y, N>,
         form: Form<V, N>,
     ) -> Result<()> {
+        // Beyond this length MIOpen stores partial results, in the type of its input.
+        let picks = matches!(
+            reduction,
+            Reduction::Min | Reduction::Max | Reduction::MaxAbs
+        );
+        if size_of::<V>() < size_of::<f32>() && x.len() / y.len() > 1024 && !picks {
+            return self.reduce(reduction, x, y, Form::<f32, N>::like(&x));
+        }
         let tensors = describe::<V, N>(form.arrange(x.shape()), form.arrange(y.shape()))?;
         let reduction = reduction.describe()?;
         let (r, from, to) = (reduction.get(), tensors[0].get(), tensors[1].get());

@@ -1,10 +1,11 @@
 //! Softmax along an axis.
 
-use hip::{Result, TensorView, TensorViewMut, call};
+use hip::{Error, ErrorKind, Result, TensorView, TensorViewMut, call};
 
+use crate::call::Call;
 use crate::layout::Form;
 use crate::object::{Descriptor, ONE, ZERO};
-use crate::shape::{self, invalid};
+use crate::shape;
 use crate::sys::{self, miopenSoftmaxAlgorithm_t, miopenSoftmaxMode_t};
 use crate::{Dnn, Number};
 
@@ -38,8 +39,10 @@ fn describe<V: Number, const N: usize>(
     form: Form<V, N>,
 ) -> Result<Descriptor> {
     shape::elements(&shape)?;
-    let place = form.places().get(axis).copied();
-    let place = place.ok_or_else(|| invalid(format_args!("there is no axis {axis}")))?;
+    let Some(place) = form.places().get(axis).copied() else {
+        let message = format_args!("there is no axis {axis}");
+        return Err(Error::new(ErrorKind::OutOfBounds, message));
+    };
     let [outer, len, inner] = shape::split(&form.arrange(shape), place..place + 1);
     shape::rows("rows in a softmax", outer)?;
     shape::rows("elements along a softmax", len)?;
@@ -62,17 +65,11 @@ impl Dnn {
         let (x, y) = (x.into(), y.into());
         self.call("softmax", x.shape(), |call| {
             shape::expect(x.shape(), &[("y", y.shape())])?;
-            let form = Form::<T::Ieee, N>::like(&y);
-            let tensor = describe(x.shape(), axis, form)?;
-            let (t, kind) = (tensor.get(), kind.as_raw());
-            let (x, mut y) = (call.input(x, form)?, call.output(y, form)?);
-            // SAFETY: both operands are as described.
-            call.run([x], [y.bytes()?], |handle, [x], [y]| unsafe {
-                call!(sys::miopenSoftmaxForward_V2(
-                    handle, ONE, t, x, ZERO, t, y, kind, CHANNELS
-                ))
-            })?;
-            y.finish()
+            // MIOpen adds up in the type of its input, and a sum in `f16` stalls, then overflows.
+            match x.shape().get(axis).is_some_and(|&len| len > 4096) {
+                true => call.softmax::<T, f32, N>(kind, axis, x, y),
+                false => call.softmax::<T, T::Ieee, N>(kind, axis, x, y),
+            }
         })
     }
 
@@ -105,5 +102,28 @@ impl Dnn {
             })?;
             dx.finish()
         })
+    }
+}
+
+impl Call<'_> {
+    /// The operands have one shape.
+    fn softmax<T: Number, V: Number, const N: usize>(
+        &mut self,
+        kind: Softmax,
+        axis: usize,
+        x: TensorView<'_, T, N>,
+        y: TensorViewMut<'_, T, N>,
+    ) -> Result<()> {
+        let form = Form::<V, N>::like(&y);
+        let tensor = describe(x.shape(), axis, form)?;
+        let (t, kind) = (tensor.get(), kind.as_raw());
+        let (x, mut y) = (self.input(x, form)?, self.output(y, form)?);
+        // SAFETY: both operands are as described.
+        self.run([x], [y.bytes()?], |handle, [x], [y]| unsafe {
+            call!(sys::miopenSoftmaxForward_V2(
+                handle, ONE, t, x, ZERO, t, y, kind, CHANNELS
+            ))
+        })?;
+        y.finish()
     }
 }

@@ -7,7 +7,7 @@ use hip::{Result, Stream};
 
 use crate::Communicator;
 use crate::clique::{Few, together};
-use crate::operation::Operation;
+use crate::operation::{Operation, check_own_messages};
 
 /// Collects operations in `build`, and queues them as one when it returns. If it fails or panics,
 /// none is queued.
@@ -101,7 +101,8 @@ impl<'a> Group<'a> {
     /// Queues the operations.
     ///
     /// # Errors
-    /// If a buffer is out of its rank's reach or a communicator has failed; then nothing is
+    /// If a buffer is out of its rank's reach, the two ends of a rank's message to itself differ in
+    /// size or enclose a gather, scatter or exchange, or a communicator has failed; then nothing is
     /// queued. If RCCL fails or the deadline passes, the group's communicators are aborted.
     #[doc(alias = "ncclGroupEnd")]
     pub fn end(mut self) -> Result<()> {
@@ -139,6 +140,9 @@ pub(crate) fn queue(operations: &mut [Operation<'_>]) -> Result<()> {
         .collect();
     ranks.sort_unstable_by_key(|rank| (rank.stream().id(), std::ptr::from_ref(*rank)));
     ranks.dedup_by_key(|rank| std::ptr::from_ref(*rank));
+    for rank in &ranks {
+        check_own_messages(rank, operations)?;
+    }
     let mut streams: Few<&Stream> = ranks.iter().map(|rank| rank.stream()).collect();
     streams.dedup();
     let place = |rank: &Communicator| streams.partition_point(|s| s.id() < rank.stream().id());

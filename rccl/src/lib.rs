@@ -50,6 +50,7 @@ pub use builder::Builder;
 pub use collectives::Collectives;
 pub use communicator::Communicator;
 pub use group::{Group, Member, group};
+pub use hip;
 pub use id::UniqueId;
 pub use launch::{Job, Launcher};
 pub use number::{Number, Reduction};

@@ -7,6 +7,7 @@ use std::{fmt, ptr};
 use hip::interop::{Submission, output, refuse_during_capture};
 use hip::{Buffer, Error, ErrorKind, Result, Slice, SliceMut, call};
 
+use crate::clique::Few;
 use crate::number::check_flavour;
 use crate::sys::{self, ncclRedOp_t, ncclScalarResidence_t};
 use crate::{Communicator, Number, Reduction, invalid};
@@ -169,6 +170,7 @@ impl<'a, 'p, T: Number> Request<'a, 'p, T> {
             source: source.cast(),
             target: target.cast(),
             count,
+            bytes: count * size_of::<T>(),
             table,
             peer: self.peer as c_int,
             combine,
@@ -265,6 +267,37 @@ fn part_table(
     }
 }
 
+/// Checks what `rank` sends itself in a group. RCCL pairs those sends and receives in order, and
+/// copies all of each send, however short the receive is.
+pub(crate) fn check_own_messages(rank: &Communicator, operations: &[Operation<'_>]) -> Result<()> {
+    let mut unpaired = Few::<(Routine, usize)>::new();
+    let calls = operations.iter().map(|operation| &operation.call);
+    for call in calls.filter(|call| ptr::eq(call.label.communicator, rank)) {
+        let (routine, bytes) = (call.label.routine, call.bytes);
+        let is_own = bytes > 0 && call.peer as usize == rank.rank();
+        match (routine, unpaired.first().copied()) {
+            (Routine::Send | Routine::Receive, _) if !is_own => {}
+            (Routine::Send | Routine::Receive, Some((other, len))) if other != routine => {
+                if len != bytes {
+                    let error = mismatch(format_args!(
+                        "a message to itself has {len} bytes at one end and {bytes} at the other"
+                    ));
+                    return Err(error.context(call.label));
+                }
+                unpaired.remove(0);
+            }
+            (Routine::Send | Routine::Receive, _) => unpaired.push((routine, bytes)),
+            (Routine::AllReduce | Routine::Reduce | Routine::Broadcast, _) | (_, None) => {}
+            // RCCL may make the others of sends and receives, which would join the same queues.
+            _ => {
+                let error = invalid("it comes between the two ends of a message to itself");
+                return Err(error.context(call.label));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// A [`Reduction`] without its type.
 #[derive(Clone, Copy)]
 enum Combine {
@@ -356,6 +389,7 @@ pub(crate) struct Call<'a> {
     source: *const c_void,
     target: *mut c_void,
     count: usize,
+    bytes: usize,
     table: Vec<usize>,
     peer: c_int,
     combine: Combine,

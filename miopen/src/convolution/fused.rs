@@ -37,8 +37,9 @@ impl<T: Number, const N: usize> FusedPlan<T, N> {
         let output = convolution.output_shape()?;
         shape::elements(&output)?;
         activation.encode()?;
-        // MIOpen's NCHW kernels do not all look at the groups, and none at a transpose.
+        // MIOpen's kernels do not all look at a clamp or, in NCHW, the groups; none at a transpose.
         let may_fuse = convolution.transposed.is_none()
+            && activation.limits().is_none()
             && (convolution.groups == 1 || convolution.layout == Layout::ChannelsLast);
         let fuse = |handle| Fusion::new::<T, N>(handle, convolution, output, activation);
         let kernels = match may_fuse.then(|| dnn.plan(fuse)) {

@@ -200,7 +200,8 @@ impl<const N: usize> Convolution<N> {
     /// Plans `run(x, filter, y)`.
     ///
     /// # Errors
-    /// As for [`Self::output_shape`]; if MIOpen has no kernel for it; during graph capture.
+    /// As for [`Self::output_shape`]; if a tensor has 2 GiB or more, or a batch 2²⁴ channels or
+    /// rows in all; if MIOpen has no kernel for it; during graph capture.
     #[doc(alias = "miopenConvolutionForward")]
     pub fn forward<T: Number>(&self, dnn: &Dnn) -> Result<Plan<T, N>> {
         Plan::new(self, dnn, Pass::Forward).map_err(|error| self.explain(error))
@@ -241,8 +242,47 @@ impl<const N: usize> Convolution<N> {
         error.context(format_args!("convolution of {input:?} with {filter:?}"))
     }
 
+    /// Fails for sizes that MIOpen accepts, and some of its kernels then get wrong.
+    fn check_sizes<T>(&self, output: [usize; N]) -> Result<()> {
+        // The assembly kernels hold offsets in bytes in 32 bits with a sign.
+        for tensor in [self.input, self.filter, output] {
+            let bytes = tensor.iter().product::<usize>() * size_of::<T>();
+            shape::at_most("bytes in a tensor", bytes, i32::MAX as usize)?;
+        }
+        // The fallback gives 256 threads to each plane or row, and their number is cut to 32 bits.
+        let most = (1 << 24) - 1;
+        for image in [self.input, output] {
+            shape::at_most("channels in a whole batch", image[0] * image[1], most)?;
+            if self.layout == Layout::ChannelsLast {
+                let rows = self.groups * image[0] * image[2];
+                shape::at_most("rows in all groups of a batch", rows, most)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the GEMM solvers would unfold its image wrongly.
+    ///
+    /// For a small output they take four channels at once. MIOpen sizes their shared memory by
+    /// another rule, and if it then shrinks the tiles to fit, only a quarter are unfolded.
+    fn unfolds_wrongly(&self, output: [usize; N]) -> bool {
+        let (x, y) = match self.transposed {
+            None => (self.input, output),
+            Some(_) => (output, self.input),
+        };
+        let is_small = |axis: usize| y[axis] <= 8 && self.stride[axis] == 1;
+        if N != 4 || !x[1].is_multiple_of(4) || !is_small(2) || !is_small(3) {
+            return false;
+        }
+        let [down, across] = [2, 3].map(|axis| self.dilation[axis] * (self.filter[axis] - 1));
+        let tall = (across + 29).saturating_mul(down + 8);
+        let room = tall.max((4 * (across + 32)).saturating_mul(down + 2));
+        !(4 * x[2] * x[3]..=16384).contains(&room)
+    }
+
     /// Describes it to MIOpen. A transpose is the convolution from its output to its input.
     fn describe<T: Number>(&self, output: [usize; N]) -> Result<Described> {
+        self.check_sizes::<T>(output)?;
         let (x, y) = match self.transposed {
             None => (self.input, output),
             Some(_) => (output, self.input),

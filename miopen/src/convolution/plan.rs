@@ -1,5 +1,7 @@
 //! A convolution that is ready to run.
 
+use std::ptr;
+
 use hip::interop::Resource;
 use hip::{Result, Slice, SliceMut, TensorView, TensorViewMut, call};
 
@@ -59,6 +61,7 @@ impl<T: Number, const N: usize> Plan<T, N> {
                 handle,
                 direction,
                 problem: &problem,
+                avoids_gemm: !ptr::eq(direction, &BACKWARD_DATA) && convolution.unfolds_wrongly(y),
             };
             let solver = searcher.choose(convolution.search, &dnn.stream().device())?;
             Ok((problem, solver))

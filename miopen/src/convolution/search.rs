@@ -148,6 +148,8 @@ pub(super) struct Searcher<'a> {
     pub(super) handle: Handle,
     pub(super) direction: &'a Direction,
     pub(super) problem: &'a Described,
+    /// Whether the GEMM solvers would give wrong values.
+    pub(super) avoids_gemm: bool,
 }
 
 impl Searcher<'_> {
@@ -156,7 +158,7 @@ impl Searcher<'_> {
         // MIOpen's GEMM solvers call rocBLAS, which ends the process if it has no kernels.
         let no_gemm = rocblas::check_kernels(device).err();
         let no_gemm = no_gemm.filter(|error| error.kind() == ErrorKind::MissingKernels);
-        let (has_gemm, mut first_failure) = (no_gemm.is_none(), None);
+        let (has_gemm, mut first_failure) = (no_gemm.is_none() && !self.avoids_gemm, None);
         let candidates = match (search, no_gemm) {
             (Search::Immediate, _) => self.list()?,
             (Search::Find, None) => self.find().map_err(advise_immediate)?,

@@ -270,8 +270,10 @@ impl Call<'_> {
         let mut writes = [dx.bytes()?, dscale.bytes()?, dbias.bytes()?];
         let is_absent = |kind| matches!(kind, ErrorKind::MissingSymbol | ErrorKind::Unsupported);
         let borrowed = writes.each_mut().map(|bytes| bytes.as_slice_mut());
-        match (kind == Kind::Layer).then(|| self.rows_backward::<T, N>(&problem, inputs, borrowed))
-        {
+        // MIOpen's gradients of the parameters go astray in a partial last block of 256 threads.
+        let len = problem.channels();
+        let suits = kind == Kind::Layer && (len <= 256 || len.is_multiple_of(256));
+        match suits.then(|| self.rows_backward::<T, N>(&problem, inputs, borrowed)) {
             Some(Ok(())) => {}
             Some(Err(error)) if !is_absent(error.kind()) => return Err(error),
             // MIOpen has no gradient of group norm, and its older versions none of layer norm.

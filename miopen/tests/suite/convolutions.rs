@@ -13,6 +13,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
     tests.extend(testkit::tests![
         find,
         another_layout_is_copied,
+        small_outputs_of_four_channels,
         cpu_only(a_solver_that_fails_is_passed_over),
         cpu_only(only_some_plans_are_one_kernel),
     ]);
@@ -226,6 +227,22 @@ fn another_layout_is_copied() -> Outcome {
     let dnn = dnn()?;
     for [planned, given] in [LAYOUTS, [LAYOUTS[1], LAYOUTS[0]]] {
         PLAIN.check::<f32>(&dnn, PLAIN.ours(planned), given)?;
+    }
+    Ok(())
+}
+
+/// MIOpen's im2col overruns its shared memory for the first, and skips channels for the second.
+fn small_outputs_of_four_channels() -> Outcome {
+    let (dnn, layout) = (dnn()?, Layout::ChannelsFirst);
+    let wide = Case::new([1, 4, 8, 14], [2, 4, 1, 7], [1, 1], [0, 0]);
+    let mut dilated = Case::new([1, 4, 8, 8], [2, 4, 3, 3], [1, 1], [25, 25]);
+    dilated.dilation = [25, 25];
+    for case in [wide, dilated] {
+        let ours = case.ours(layout);
+        for plan in [ours.forward::<f32>(&dnn)?, ours.filter_gradient(&dnn)?] {
+            assert_ne!(plan.algorithm(), Algorithm::Gemm);
+        }
+        case.check::<f32>(&dnn, ours, layout)?;
     }
     Ok(())
 }

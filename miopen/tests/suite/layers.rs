@@ -21,10 +21,16 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         activation,
         softplus_of_large_values,
         softmax,
+        softmax_of_a_vocabulary,
         pooling,
         dropout
     ];
-    tests.extend(testkit::tests![large_pooling, any_pooling, any_strides]);
+    tests.extend(testkit::tests![
+        large_pooling,
+        any_pooling,
+        any_strides,
+        cpu_only(pooling_of_many_planes)
+    ]);
     tests
 }
 
@@ -89,6 +95,18 @@ fn softmax<T: Number>() -> Outcome {
     replay::<T>("softmax", &excerpts)
 }
 
+/// Its sum is beyond the range of `f16`.
+fn softmax_of_a_vocabulary<T: Number>() -> Outcome {
+    const LEN: usize = 1 << 16;
+    let (dnn, zeros) = (dnn()?, ArrayD::from_elem(IxDyn(&[LEN]), T::narrow(0.0)));
+    let x = Guarded::<T, 1>::new(&dnn, LAYOUTS[0], &zeros)?;
+    let mut y = Guarded::blank(&dnn, LAYOUTS[0], [LEN])?;
+    dnn.softmax(Softmax::Probabilities, 0, &x, &mut y)?;
+    let total: f64 = y.read().iter().map(|y| y.widen().re).sum();
+    assert!((total - 1.0).abs() < 0.01, "{total}");
+    Ok(())
+}
+
 fn check_pooling<T: Number, const N: usize, const S: usize>(
     dnn: &Dnn,
     (mode, layout): (usize, Layout),
@@ -138,6 +156,13 @@ fn large_pooling() -> Outcome {
         check_pooling::<f32, 4, 2>(&dnn, (mode, LAYOUTS[0]), shape, lists)?;
     }
     Ok(())
+}
+
+/// More than a launch has blocks for on gfx12, and than an emulator has time for.
+fn pooling_of_many_planes() -> Outcome {
+    let (dnn, shape, lists) = (dnn()?, [2, 32_771, 1, 3], [[1, 2], [1, 1], [0, 0]]);
+    check_pooling::<f32, 4, 2>(&dnn, (0, LAYOUTS[0]), shape, lists)?;
+    check_pooling::<hip::f16, 4, 2>(&dnn, (1, LAYOUTS[0]), shape, lists).map(drop)
 }
 
 fn any_pooling() -> Outcome {

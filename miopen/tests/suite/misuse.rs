@@ -1,6 +1,6 @@
 //! Bad arguments get an error that names the cause, and nothing is written.
 
-use hip::ErrorKind::{Capture, InvalidArgument, Overflow, ShapeMismatch, WrongDevice};
+use hip::ErrorKind::{Capture, InvalidArgument, OutOfBounds, Overflow, ShapeMismatch, WrongDevice};
 use hip::{Device, Tensor};
 use miopen::{
     Activation, Combination, Convolution, Dnn, DropoutMask, Layout, Pooling, PoolingIndices,
@@ -187,7 +187,6 @@ fn parameters() -> Outcome {
             "reversed",
         ),
         (dnn.activate(Activation::Elu(f32::NAN), &x, &mut y), "NaN"),
-        (dnn.softmax(Softmax::Logarithms, 4, &x, &mut y), "axis 4"),
         (dnn.dropout(1.0, 0, &x, &mut y, mask), "rate 1"),
         (dnn.dropout(f32::NAN, 0, &x, &mut y, mask), "rate NaN"),
         (dnn.batch_norm(&x, both, both, 0.0, &mut y), "epsilon 0"),
@@ -214,6 +213,8 @@ fn parameters() -> Outcome {
     ] {
         assert_error(result, InvalidArgument, &[word]);
     }
+    let no_axis = dnn.softmax(Softmax::Logarithms, 4, &x, &mut y);
+    assert_error(no_axis, OutOfBounds, &["axis 4"]);
     assert!(is_untouched(&dnn, &y) && is_untouched(&dnn, &mean));
     Ok(())
 }
@@ -229,6 +230,19 @@ fn sizes() -> Outcome {
     let (one, mut sum) = (ones(&dnn, [1]), ones(&dnn, [1]));
     let huge = dnn.reduce(Reduction::Sum, one.broadcast([1 << 29])?, &mut sum);
     assert_error(huge, Overflow, &["reduce of [536870912]", "in parts"]);
+
+    let large = Convolution::new([2, 256, 1024, 1024], [128, 256, 3, 3]);
+    assert_error(large.filter_gradient::<f32>(&dnn), Overflow, &["bytes"]);
+    assert_error(
+        large.fused::<f32>(&dnn, Activation::Relu),
+        Overflow,
+        &["bytes"],
+    );
+    let patches = Convolution::new([1 << 16, 3, 2, 2], [257, 3, 2, 2]);
+    assert_error(patches.forward::<f32>(&dnn), Overflow, &["channels"]);
+    let depthwise = Convolution::new([256, 1024, 64, 2], [1024, 1, 1, 1]).groups(1024);
+    let depthwise = depthwise.layout(Layout::ChannelsLast);
+    assert_error(depthwise.forward::<f32>(&dnn), Overflow, &["rows"]);
 
     let tall = [1 << 22, 1];
     // SAFETY: nothing reads it.

@@ -12,7 +12,14 @@ use crate::support::{Guarded, LAYOUTS, Number, dnn, each_type, replay};
 const EPSILON: f32 = 1.0 / 1024.0;
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
-    let mut tests = each_type![batch, batch_of_large_images, layer, group];
+    let mut tests = each_type![
+        batch,
+        batch_of_large_images,
+        batch_of_odd_sizes,
+        layer,
+        layer_of_several_blocks,
+        group
+    ];
     tests.extend(testkit::tests![cpu_only(
         layer_without_a_gradient_in_miopen
     )]);
@@ -131,6 +138,21 @@ fn batch_of_large_images<T: Number>() -> Outcome {
     LAYOUTS.into_iter().try_for_each(check)
 }
 
+/// Given these as they are, MIOpen mixes the sums of neighbouring channels.
+fn batch_of_odd_sizes<T: Number>() -> Outcome {
+    let dnn = dnn()?;
+    for (layout, shape) in [
+        (Layout::ChannelsFirst, [2, 2, 33, 33]),
+        (Layout::ChannelsFirst, [2, 1, 33, 33]),
+        (Layout::ChannelsFirst, [1, 2, 65, 65]),
+        (Layout::ChannelsFirst, [2, 12, 9, 9]),
+        (Layout::ChannelsLast, [4, 12, 4, 4]),
+    ] {
+        check_batch::<T, 4>(&dnn, layout, shape)?;
+    }
+    Ok(())
+}
+
 fn check_layer<T: Number>(
     dnn: &Dnn,
     layout: Layout,
@@ -158,6 +180,13 @@ fn layer<T: Number>() -> Outcome {
         check_layer::<T>(&dnn, LAYOUTS[1], [4, 10, 5], 1)?,
     ];
     replay::<T>("layer_norm", &excerpts)
+}
+
+/// Given the second, MIOpen leaves the last 64 gradients of the parameters unwritten.
+fn layer_of_several_blocks<T: Number>() -> Outcome {
+    let dnn = dnn()?;
+    let check = |len| check_layer::<T>(&dnn, LAYOUTS[0], [1, 2, len], 1).map(drop);
+    [512, 576].into_iter().try_for_each(check)
 }
 
 fn layer_without_a_gradient_in_miopen() -> Outcome {

@@ -102,7 +102,20 @@ fn long_reduction() -> Outcome {
     let x = Guarded::<f32, 1>::random(&dnn, LAYOUTS[0], [2500], 3)?;
     let mut y = Guarded::blank(&dnn, LAYOUTS[0], [1])?;
     dnn.reduce(Reduction::Norm2, &x, &mut y)?;
-    y.check(&nn::Reduction::Norm2.forward(&x.read(), &[1][..]))
+    y.check(&nn::Reduction::Norm2.forward(&x.read(), &[1][..]))?;
+
+    // The sums of its parts do not fit an `f16`.
+    let x = ArrayD::from_elem(IxDyn(&[2500]), hip::f16::from_f32(16.0));
+    let x = Guarded::<_, 1>::new(&dnn, LAYOUTS[0], &x)?;
+    let mut y = Guarded::blank(&dnn, LAYOUTS[0], [1])?;
+    dnn.reduce(Reduction::Norm2, &x, &mut y)?;
+    assert_eq!(y.vector()[0], hip::f16::from_f32(800.0));
+
+    let halves = |at: IxDyn| hip::f16::from_f32(if at[2] < 25 { 1000.0 } else { -1000.0 });
+    let dy = ArrayD::from_shape_fn(IxDyn(&[1, 1, 50, 50]), halves);
+    dnn.bias_gradient(&Guarded::<_, 4>::new(&dnn, LAYOUTS[0], &dy)?, &mut y)?;
+    assert_eq!(y.vector()[0], hip::f16::ZERO);
+    Ok(())
 }
 
 /// With `gamma` 0, the output starts as NaNs.

@@ -1,5 +1,6 @@
 //! Waits that a deadline or an abort ends.
 
+use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::Duration;
 
@@ -19,6 +20,8 @@ pub(crate) fn tests() -> Vec<Test> {
         a_missing_rank_ends_a_plain_download,
         joining_has_a_deadline,
         cpu_only(splitting_has_a_deadline),
+        cpu_only(a_join_and_a_split_that_block_are_left_behind),
+        cpu_only(exit_tears_nothing_down_under_a_blocked_join),
         cpu_only(a_dropped_rank_with_stuck_work_is_aborted_later),
         cpu_only(finished_work_never_times_out),
     ];
@@ -117,6 +120,51 @@ fn splitting_has_a_deadline() -> Outcome {
     assert_error(a.split(Some(0), 0), ErrorKind::Timeout, &["splitting"]);
     assert_error(b.check(), ErrorKind::Timeout, &[]);
     Ok(())
+}
+
+/// RCCL 2.27 blocks in both, whatever its mode.
+fn a_join_and_a_split_that_block_are_left_behind() -> Outcome {
+    let [a, b] = &pair(SHORT)?;
+    let gate = Arc::new(Barrier::new(3));
+    for function in ["ncclCommInitRankConfig", "ncclCommSplit"] {
+        let gate = Arc::clone(&gate);
+        rocm_cpu::on_call(function, move || _ = gate.wait());
+    }
+    let (stream, id) = (Device::new(0)?.new_stream()?, UniqueId::new()?);
+    let builder = Communicator::builder().timeout(SHORT);
+    let (joined, split) = thread::scope(|scope| {
+        let split = scope.spawn(|| a.split(Some(0), 0));
+        let joined = builder.join(&stream, &id, 0, 2);
+        (joined, split.join().expect("no panic"))
+    });
+    assert_error(joined, ErrorKind::Timeout, &["joining", "did not answer"]);
+    assert_error(split, ErrorKind::Timeout, &["splitting", "did not answer"]);
+    assert_error(b.check(), ErrorKind::Timeout, &[]);
+
+    // The rank inside RCCL is aborted only once it has come out.
+    let await_abort = |rank: &Communicator| {
+        while !rank.as_raw().is_null() {
+            thread::sleep(Duration::from_millis(10));
+        }
+    };
+    await_abort(b);
+    assert!(!a.as_raw().is_null());
+    gate.wait();
+    await_abort(a);
+    assert_eq!(stream.download(&stream.full(1, 3u8)?)?, [3]);
+    Ok(())
+}
+
+fn exit_tears_nothing_down_under_a_blocked_join() -> Outcome {
+    extern "C" fn teardown() {
+        std::process::abort();
+    }
+    let (stream, id) = (Device::new(0)?.new_stream()?, UniqueId::new()?);
+    rocm_core::watch_exit_with(teardown);
+    rocm_cpu::on_call("ncclCommInitRankConfig", || thread::sleep(Duration::MAX));
+    let builder = Communicator::builder().timeout(SHORT);
+    assert_error(builder.join(&stream, &id, 0, 2), ErrorKind::Timeout, &[]);
+    testkit::pass_and_exit()
 }
 
 fn a_dropped_rank_with_stuck_work_is_aborted_later() -> Outcome {

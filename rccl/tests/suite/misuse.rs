@@ -60,6 +60,19 @@ pub(crate) fn all(ranks: &[Communicator]) -> Outcome {
     let twice = Communicator::split_all([(rank, None, 0), (rank, None, 0)]);
     assert_error(twice, InvalidArgument, &["twice"]);
 
+    let overrun = rccl::group(|group| {
+        group.on(rank).send(&x, 0)?;
+        group.on(rank).receive(&mut y, 0)
+    });
+    assert_error(overrun, ShapeMismatch, &["itself has 16 bytes", "12"]);
+    let mut parts = rank.stream().zeros::<f32>(size)?;
+    let crossed = rccl::group(|group| {
+        group.on(rank).send(x.slice(..3)?, 0)?;
+        group.on(rank).gather_in_place(&mut parts, 0)?;
+        group.on(rank).receive(&mut y, 0)
+    });
+    assert_error(crossed, InvalidArgument, &["Gather", "between"]);
+
     let captured = rank
         .stream()
         .capture(|| rank.all_reduce_in_place(&mut y, Sum));

@@ -116,10 +116,11 @@ fn operators<T: Value>(ranks: &[Communicator], len: usize, seed: u64) -> hip::Re
     }
     let found = run(
         ranks,
-        |r| vec![weights[r]],
+        // A single rank reads up to 8 bytes here.
+        |r| vec![weights[r]; 8],
         |r| x[r].clone(),
         |on, _, factor, data| {
-            on.all_reduce_in_place(data, Reduction::PreMulSumOnDevice(factor.as_slice()))
+            on.all_reduce_in_place(data, Reduction::PreMulSumOnDevice(factor.slice(..1)?))
         },
     );
     if unweighted {

@@ -400,6 +400,11 @@ extern "C" fn miopenLayerNormBackward(
             [scale_desc, dscale_desc, dbias_desc],
         );
         let problem = Problem::layer([&images, &parameters, &[mean_desc, inverse_desc]], axis)?;
+        let len = Tensor::get(scale_desc)?.len();
+        rely_on(
+            len <= 256 || len.is_multiple_of(256),
+            "a partial last block of threads leaves gradients unwritten",
+        )?;
         let workspace = Operand::workspace(workspace, bytes, problem.workspace())?;
         problem.backward(
             handle,

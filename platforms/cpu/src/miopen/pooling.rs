@@ -64,6 +64,8 @@ impl Problem {
         let fits = axes.all(|((len, &window), &pad)| pad < window && window <= len + 2 * pad);
         let is_right = fits && y.shape == pooling.output_shape(&x.shape);
         rely_on(is_right, "the output's shape must follow from the input's")?;
+        let fits_grid = x.shape.len() == 5 || x.shape[0] * x.shape[1] < 1 << 16;
+        rely_on(fits_grid, "gfx12 launches at most 65535 planes")?;
         let indices = match is_training && settings.is_max {
             true if settings.has_wide_indices && settings.has_image_indices => &y.shape[..],
             true => return Err(ABSENT),
