@@ -47,7 +47,8 @@
 //!   plain reference. While that lives, launch no graph that writes the memory, nor one that reads
 //!   it if the reference is mutable.
 //! - Between `nccl::group_start` and `group_end` the operands stay alive, but are not borrowed.
-//!   The same goes for a `Group` that is forgotten, or is inside another.
+//!   The same goes for a `Group` that is forgotten or is inside another, and for a call on a
+//!   `Comm` itself while a `Group` is open.
 
 #![expect(
     clippy::missing_errors_doc,

@@ -20,13 +20,18 @@ pub mod safe {
 
     /// A number that goes with an event.
     #[derive(Clone, Copy, Debug)]
-    #[expect(missing_docs, reason = "each is named after its type")]
     pub enum Payload {
+        /// A signed integer of 32 bits.
         I32(i32),
+        /// A signed integer of 64 bits.
         Int64(i64),
+        /// An unsigned integer of 32 bits.
         U32(u32),
+        /// An unsigned integer of 64 bits.
         U64(u64),
+        /// A float of 32 bits.
         F32(f32),
+        /// A float of 64 bits.
         F64(f64),
     }
 

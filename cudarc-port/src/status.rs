@@ -75,9 +75,11 @@ macro_rules! c_enums {
         $(#[$meta])*
         #[repr($repr)]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[expect(missing_docs, reason = "the values are CUDA's")]
         pub enum $name {
-            $($variant = $value),*
+            $(
+                #[doc = concat!("The constant of this name in CUDA, ", stringify!($value), ".")]
+                $variant = $value,
+            )*
         }
 
         #[allow(dead_code, reason = "only some enums are statuses")]

@@ -11,7 +11,7 @@ use crate::driver::{DevicePtr, DevicePtrMut, DeviceRepr};
 use crate::status::{WithStatus, invalid};
 
 /// An element of a grouped product: `f16` or `bf16`.
-pub trait GroupedGemmDtype: DeviceRepr {
+pub trait GroupedGemmDtype: DeviceRepr + Multiply<Factor = Self::ComputeType> {
     /// The type of the scalars and sums.
     type ComputeType: DeviceRepr + Copy;
 
@@ -40,20 +40,30 @@ macro_rules! grouped {
 
 grouped!(f16: CUDA_R_16F, bf16: CUDA_R_16BF);
 
-/// The fields of a [`GemmConfig`] for each group, and in `problem_sizes` its number of products.
+/// The fields of a [`GemmConfig`] for each group of products.
 #[derive(Debug)]
-#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
 pub struct GroupedGemmConfig<T: GroupedGemmDtype> {
+    /// Each group's `op` of `a`.
     pub transas: Vec<cublasOperation_t>,
+    /// Each group's `op` of `b`.
     pub transbs: Vec<cublasOperation_t>,
+    /// Each group's rows of `c`.
     pub ms: Vec<usize>,
+    /// Each group's columns of `c`.
     pub ns: Vec<usize>,
+    /// Each group's columns of `op(a)`.
     pub ks: Vec<usize>,
+    /// Each group's factor of the product.
     pub alphas: Vec<T::ComputeType>,
+    /// Each group's factor of the old result.
     pub betas: Vec<T::ComputeType>,
+    /// Each group's step between columns of `a`.
     pub ldas: Vec<usize>,
+    /// Each group's step between columns of `b`.
     pub ldbs: Vec<usize>,
+    /// Each group's step between columns of `c`.
     pub ldcs: Vec<usize>,
+    /// Each group's number of products.
     pub problem_sizes: Vec<usize>,
 }
 
@@ -131,7 +141,7 @@ pub trait GroupedGemm<T: GroupedGemmDtype> {
     ) -> Result;
 }
 
-impl<T: GroupedGemmDtype + Multiply<Factor = T::ComputeType>> GroupedGemm<T> for CudaBlas {
+impl<T: GroupedGemmDtype> GroupedGemm<T> for CudaBlas {
     unsafe fn grouped_gemm<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
         &self,
         config: GroupedGemmConfig<T>,

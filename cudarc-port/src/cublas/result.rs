@@ -3,7 +3,8 @@
 
 use std::ffi::{c_int, c_longlong, c_void};
 
-use hip::call;
+use hip::interop::refuse_during_capture;
+use hip::{ErrorKind, call};
 use rocblas::sys::{
     self as raw, rocblas_datatype as Type, rocblas_gemm_algo, rocblas_operation,
     rocblas_pointer_mode,
@@ -16,6 +17,27 @@ use super::sys::{
 pub use crate::blas_types::CublasError;
 use crate::lock;
 use crate::status::WithStatus;
+
+/// What one call of rocBLAS may have. Its kernels drop what lies beyond a grid's 65,535 rows.
+const MOST_ITEMS: usize = 65_520;
+const MOST_COLUMNS: usize = 8 * MOST_ITEMS;
+
+/// The start and length of each part of `total`. One that is not positive is left to rocBLAS.
+fn parts(total: c_int, most: usize) -> impl Iterator<Item = (i64, c_int)> {
+    let starts = (0..total.max(1)).step_by(most);
+    starts.map(move |start| (start.into(), (total - start).min(most as c_int)))
+}
+
+fn bytes(of: cudaDataType) -> i64 {
+    use cudaDataType::*;
+    match of {
+        CUDA_R_8I => 1,
+        CUDA_R_16F | CUDA_R_16BF => 2,
+        CUDA_R_32I | CUDA_R_32F => 4,
+        CUDA_R_64F | CUDA_C_32F => 8,
+        CUDA_C_64F => 16,
+    }
+}
 
 fn operation(operation: cublasOperation_t) -> rocblas_operation {
     match operation {
@@ -68,22 +90,46 @@ pub unsafe fn gemm_strided_batched_ex(
     let state = lock(unsafe { &(*handle).0 });
     let (sums, output) = (element(scalar(compute_type, c_type)), element(c_type));
     let on_device = state.pointer_mode == cublasPointerMode_t::CUBLAS_POINTER_MODE_DEVICE;
-    // SAFETY: the caller's promise, and the handle goes back to the host's pointer mode.
-    let queued = state.blas.with_raw(0, |_, handle| unsafe {
-        let set_mode = |mode| match on_device {
-            true => call!(raw::rocblas_set_pointer_mode(handle, mode)),
-            false => Ok(()),
-        };
-        set_mode(rocblas_pointer_mode::rocblas_pointer_mode_device)?;
-        let queued = call!(raw::rocblas_gemm_strided_batched_ex(
-            handle, operation(transa), operation(transb), m, n, k, alpha,
-            a, element(a_type), lda, stride_a, b, element(b_type), ldb, stride_b, beta,
-            c, output, ldc, stride_c, c, output, ldc, stride_c,
-            batch_count, sums, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
-        ));
-        queued.and(set_mode(rocblas_pointer_mode::rocblas_pointer_mode_host))
-    });
-    queued.status()
+    if on_device {
+        refuse_during_capture("a product with scalars on the device").status()?;
+    }
+    let across_b = if transb == cublasOperation_t::CUBLAS_OP_N { ldb } else { 1 };
+    for (item, items) in parts(batch_count, MOST_ITEMS) {
+        for (column, columns) in parts(n, MOST_COLUMNS) {
+            let offset = |of, stride: i64, across: c_int| {
+                let elements = stride.wrapping_mul(item).wrapping_add(column * i64::from(across));
+                elements.wrapping_mul(bytes(of)) as isize
+            };
+            let a = a.wrapping_byte_offset(offset(a_type, stride_a, 0));
+            let b = b.wrapping_byte_offset(offset(b_type, stride_b, across_b));
+            let c = c.wrapping_byte_offset(offset(c_type, stride_c, ldc));
+            // SAFETY: the caller's promise, for these of the items and columns. The handle goes
+            // back to the host's pointer mode.
+            let multiply = |handle| unsafe {
+                let set_mode = |mode| match on_device {
+                    true => call!(raw::rocblas_set_pointer_mode(handle, mode)),
+                    false => Ok(()),
+                };
+                set_mode(rocblas_pointer_mode::rocblas_pointer_mode_device)?;
+                let queued = call!(raw::rocblas_gemm_strided_batched_ex(
+                    handle, operation(transa), operation(transb), m, columns, k, alpha,
+                    a, element(a_type), lda, stride_a, b, element(b_type), ldb, stride_b, beta,
+                    c, output, ldc, stride_c, c, output, ldc, stride_c,
+                    items, sums, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
+                ));
+                queued.and(set_mode(rocblas_pointer_mode::rocblas_pointer_mode_host))
+            };
+            let queue = |workspace| state.blas.with_raw(workspace, |_, handle| multiply(handle));
+            match queue(0) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                    state.blas.workspace_bytes(multiply).and_then(queue)
+                }
+                queued => queued,
+            }
+            .status()?;
+        }
+    }
+    Ok(())
 }
 
 /// `c = alpha a b + beta c`.

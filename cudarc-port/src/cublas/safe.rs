@@ -152,28 +152,41 @@ fn vector<T: Element, S: Storage>(
 
 /// `c = alpha op(a) op(b) + beta c`, for column-major matrices, where `c` is m×n.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
 pub struct GemmConfig<T> {
+    /// The `op` of `a`.
     pub transa: cublasOperation_t,
+    /// The `op` of `b`.
     pub transb: cublasOperation_t,
+    /// The rows of `c`.
     pub m: c_int,
+    /// The columns of `c`.
     pub n: c_int,
+    /// The columns of `op(a)`, and the rows of `op(b)`.
     pub k: c_int,
+    /// The factor of the product.
     pub alpha: T,
+    /// The step between columns of `a`.
     pub lda: c_int,
+    /// The step between columns of `b`.
     pub ldb: c_int,
+    /// The factor of the old result.
     pub beta: T,
+    /// The step between columns of `c`.
     pub ldc: c_int,
 }
 
 /// A product for each of `batch_size` sets of matrices, whose starts are a stride apart.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
 pub struct StridedBatchedConfig<T> {
+    /// What the products share.
     pub gemm: GemmConfig<T>,
+    /// The number of products.
     pub batch_size: c_int,
+    /// The step from one `a` of a batch to the next.
     pub stride_a: c_longlong,
+    /// The step from one `b` of a batch to the next.
     pub stride_b: c_longlong,
+    /// The step from one `c` of a batch to the next.
     pub stride_c: c_longlong,
 }
 
@@ -282,15 +295,22 @@ impl<T: DeviceRepr + Multiply<Factor: From<T>>> Gemm<T> for CudaBlas {
 
 /// `y = alpha op(a) x + beta y`, where `a` is m×n and column-major.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
 pub struct GemvConfig<T> {
+    /// The `op` of `a`.
     pub trans: cublasOperation_t,
+    /// The rows of `a`.
     pub m: c_int,
+    /// The columns of `a`.
     pub n: c_int,
+    /// The factor of the product.
     pub alpha: T,
+    /// The step between columns of `a`.
     pub lda: c_int,
+    /// The step between elements of `x`.
     pub incx: c_int,
+    /// The factor of the old result.
     pub beta: T,
+    /// The step between elements of `y`.
     pub incy: c_int,
 }
 
@@ -340,9 +360,10 @@ impl<T: Real> Gemv<T> for CudaBlas {
 
 /// `n` elements that are `incx` apart.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
 pub struct AsumConfig {
+    /// The number of elements.
     pub n: c_int,
+    /// The step between elements of `x`.
     pub incx: c_int,
 }
 

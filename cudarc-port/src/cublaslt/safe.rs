@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use half::{bf16, f16};
 use hip::{Slice, TensorView, TensorViewMut};
-use hipblaslt::{BlasLt, Float, Plan};
+use hipblaslt::{Algorithm, BlasLt, Float, Plan};
 
 use super::result::CublasError;
 use super::sys;
@@ -18,14 +18,16 @@ use crate::status::WithStatus;
 use crate::status::{size, unsupported};
 
 /// How many plans a handle keeps.
-const PLANS: usize = 64;
+const PLANS: usize = 1024;
+/// The bytes of workspace that those before the latest may have between them.
+const WORKSPACE: usize = 1 << 30;
 
 /// hipBLASLt on one stream. It keeps the plans of its latest products.
 #[derive(Debug)]
 pub struct CudaBlasLT {
     inner: BlasLt,
-    /// `Plan`s, the last used first.
-    plans: Mutex<VecDeque<Box<dyn Any + Send>>>,
+    /// `Plan`s and their bytes of workspace, the last used first.
+    plans: Mutex<VecDeque<(Box<dyn Any + Send>, usize)>>,
     stream: Arc<CudaStream>,
 }
 
@@ -39,25 +41,39 @@ pub enum Activation {
 }
 
 /// `c = act(alpha op(a) op(b) + beta c + bias)`, for column-major matrices, where `c` is m×n.
-/// `transc` must be false.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "the fields are BLAS's arguments")]
 pub struct MatmulConfig {
+    /// Whether `op` transposes `a`.
     pub transa: bool,
+    /// Whether `op` transposes `b`.
     pub transb: bool,
+    /// Must be false.
     pub transc: bool,
+    /// The rows of `c`.
     pub m: u64,
+    /// The columns of `c`.
     pub n: u64,
+    /// The columns of `op(a)`, and the rows of `op(b)`.
     pub k: u64,
+    /// The factor of the product.
     pub alpha: f32,
+    /// The step between columns of `a`.
     pub lda: i64,
+    /// The step between columns of `b`.
     pub ldb: i64,
+    /// The factor of the old result.
     pub beta: f32,
+    /// The step between columns of `c`.
     pub ldc: i64,
+    /// The step from one `a` of a batch to the next.
     pub stride_a: Option<i64>,
+    /// The step from one `b` of a batch to the next.
     pub stride_b: Option<i64>,
+    /// The step from one `c` of a batch to the next.
     pub stride_c: Option<i64>,
+    /// The step between the biases of a batch.
     pub stride_bias: Option<i64>,
+    /// The number of products; one if `None`, or if no matrix has a stride.
     pub batch_size: Option<c_int>,
 }
 
@@ -112,14 +128,22 @@ impl CudaBlasLT {
         let fits = |plan: &Plan<T, T, T>| plan.accepts(&product);
         let known = plans
             .iter()
-            .position(|plan| plan.downcast_ref().is_some_and(fits));
-        let mut plan = match known.and_then(|index| plans.remove(index)?.downcast().ok()) {
+            .position(|(plan, _)| plan.downcast_ref().is_some_and(fits));
+        let mut plan = match known.and_then(|index| plans.remove(index)?.0.downcast().ok()) {
             Some(plan) => plan,
             None => Box::new(self.inner.plan(&product)?),
         };
         let queued = Plan::<T, T, T>::run(&mut plan, product);
-        plans.push_front(plan);
-        plans.truncate(PLANS);
+        if known.is_none() {
+            let totals = plans.iter().scan(0, |total, (_, bytes)| {
+                *total += bytes;
+                Some(*total)
+            });
+            let kept = totals.take_while(|&total| total <= WORKSPACE).count();
+            plans.truncate(kept.min(PLANS - 1));
+        }
+        let bytes = (plan.algorithms().first()).map_or(0, Algorithm::workspace_bytes);
+        plans.push_front((plan, bytes));
         queued
     }
 
@@ -139,7 +163,11 @@ impl CudaBlasLT {
             size(config.n, "n")?,
             size(config.k, "k")?,
         );
-        let count = size(config.batch_size.unwrap_or(1), "the batch size")?;
+        let strides = config.stride_a.or(config.stride_b).or(config.stride_c);
+        let count = size(
+            strides.and(config.batch_size).unwrap_or(1),
+            "the batch size",
+        )?;
         let layout = |shape, transposed, lead, stride: Option<i64>| Matrices {
             shape,
             transposed,

@@ -82,7 +82,9 @@ pub fn init() -> Result {
 
 /// The free and total bytes of the current device.
 pub fn mem_get_info() -> Result<(usize, usize)> {
-    let memory = current_device().status()?.memory_info().status()?;
+    let device = current_device().status()?;
+    super::safe::trim_pool(device).status()?;
+    let memory = device.memory_info().status()?;
     Ok((memory.free, memory.total))
 }
 

@@ -14,6 +14,7 @@ macro_rules! header {
 /// Each header's names, and its text.
 const HEADERS: &[(&[&str], &str)] = &[
     (&["cudarc/prelude.h"], header!("prelude.h")),
+    (&["cudarc/intrinsics.h"], header!("intrinsics.h")),
     (&["cudarc/warp.h"], header!("warp.h")),
     (&["cudarc/default_device.h"], header!("default_device.h")),
     (&["cuda_fp16.h"], header!("fp16.h")),

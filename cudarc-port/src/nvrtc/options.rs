@@ -9,8 +9,10 @@ enum Effect {
     Define,
     Undefine,
     Folder,
-    /// The first options if its value is `true` or absent, and the second if that is `false`.
-    Switch(&'static [&'static str], &'static [&'static str]),
+    /// This option of Clang's.
+    Flag(&'static str),
+    /// Nothing by itself: [`precision`] reads them all together.
+    Precision,
     Standard,
     PreInclude,
     DefaultDevice,
@@ -19,9 +21,6 @@ enum Effect {
     /// Nothing: it tunes NVIDIA's code, or only permits something.
     Tuning,
 }
-
-const FLUSH: &str = "-fgpu-flush-denormals-to-zero";
-const ROUGH: &str = "-fno-hip-fp32-correctly-rounded-divide-sqrt";
 
 /// The long name, the short one, whether a value follows, and the effect.
 #[rustfmt::skip]
@@ -33,15 +32,14 @@ const KNOWN: &[(&str, &str, bool, Effect)] = &[
     ("std", "std", true, Effect::Standard),
     ("gpu-architecture", "arch", true, Effect::Target),
     ("device-as-default-execution-space", "default-device", false, Effect::DefaultDevice),
-    ("ftz", "ftz", true, Effect::Switch(&[FLUSH], &[])),
-    ("fmad", "fmad", true, Effect::Switch(&[], &["-ffp-contract=off"])),
-    ("use_fast_math", "use_fast_math", false, Effect::Switch(&[FLUSH, ROUGH, "-fgpu-approx-transcendentals"], &[])),
-    ("disable-warnings", "w", false, Effect::Switch(&["-w"], &[])),
-    ("generate-line-info", "lineinfo", false, Effect::Switch(&["-gline-tables-only"], &[])),
-    ("device-debug", "G", false, Effect::Switch(&["-g"], &[])),
-    // Clang relaxes division and square roots together, so one alone stays exact.
-    ("prec-div", "prec-div", true, Effect::Tuning),
-    ("prec-sqrt", "prec-sqrt", true, Effect::Tuning),
+    ("ftz", "ftz", true, Effect::Precision),
+    ("fmad", "fmad", true, Effect::Precision),
+    ("prec-div", "prec-div", true, Effect::Precision),
+    ("prec-sqrt", "prec-sqrt", true, Effect::Precision),
+    ("use_fast_math", "use_fast_math", false, Effect::Precision),
+    ("disable-warnings", "w", false, Effect::Flag("-w")),
+    ("generate-line-info", "lineinfo", false, Effect::Flag("-gline-tables-only")),
+    ("device-debug", "G", false, Effect::Flag("-g")),
     ("maxrregcount", "maxrregcount", true, Effect::Tuning),
     ("dopt", "dopt", true, Effect::Tuning),
     ("ptxas-options", "Xptxas", true, Effect::Tuning),
@@ -106,8 +104,13 @@ pub(super) fn translate(options: &[String]) -> hip::Result<Translated> {
             (false, Some(_)) => return Err(refuse("takes no value")),
             _ => joined,
         };
+        // A bare `-I` would take the next option for its folder.
+        let value = value.map(|value| match effect {
+            Effect::Folder if value.is_empty() => ".",
+            _ => value,
+        });
         let text = value.unwrap_or("true");
-        if text.contains(['\n', '\r']) {
+        if [option, text].iter().any(|it| it.contains(['\n', '\r'])) {
             return Err(refuse("has a line break"));
         }
         match effect {
@@ -120,13 +123,9 @@ pub(super) fn translate(options: &[String]) -> hip::Result<Translated> {
             }
             Effect::Undefine => out.macros += &format!("#undef {text}\n\n"),
             Effect::Folder => out.clang.push(format!("-I{text}")),
-            Effect::Switch(on, off) => {
-                let is_on = text
-                    .parse()
-                    .map_err(|_| refuse("is neither true nor false"))?;
-                out.clang
-                    .extend(if is_on { on } else { off }.iter().map(|&it| it.to_owned()));
-            }
+            Effect::Flag(flag) => out.clang.push(flag.into()),
+            Effect::Precision if matches!(text, "true" | "false") => {}
+            Effect::Precision => return Err(refuse("is neither true nor false")),
             Effect::Standard => match text {
                 // hiprtc's own header needs C++17.
                 "c++03" | "c++11" | "c++14" | "c++17" => {}
@@ -148,9 +147,27 @@ pub(super) fn translate(options: &[String]) -> hip::Result<Translated> {
                 .push(value.map_or(format!("--{long}"), |value| format!("--{long}={value}")));
         }
     }
-    let has = |option: &str| out.nvrtc.iter().any(|it| it == option);
-    if has("--prec-div=false") && has("--prec-sqrt=false") {
-        out.clang.push(ROUGH.into());
-    }
+    out.clang.extend(precision(&out.nvrtc));
     Ok(out)
+}
+
+/// Clang's options for NVRTC's settings of precision. The last of each counts, and
+/// `--use_fast_math` only changes their defaults.
+fn precision(nvrtc: &[String]) -> impl Iterator<Item = String> {
+    let fast = nvrtc.iter().any(|it| it == "--use_fast_math");
+    let is_on = |name: &str, default| {
+        let mut values = nvrtc.iter().filter_map(|it| it.strip_prefix(name));
+        values.next_back().map_or(default, |value| value == "true")
+    };
+    // Clang relaxes division and square roots together, so one alone stays exact.
+    let exact = is_on("--prec-div=", !fast) || is_on("--prec-sqrt=", !fast);
+    [
+        (is_on("--ftz=", fast), "-fgpu-flush-denormals-to-zero"),
+        (!is_on("--fmad=", true), "-ffp-contract=off"),
+        (!exact, "-fno-hip-fp32-correctly-rounded-divide-sqrt"),
+        (fast, "-fgpu-approx-transcendentals"),
+    ]
+    .into_iter()
+    .filter(|(wanted, _)| *wanted)
+    .map(|(_, flag)| flag.to_owned())
 }

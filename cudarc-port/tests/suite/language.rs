@@ -14,6 +14,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         fp8_decodes,
         fp8_encodes,
         integers,
+        counts_are_signed,
+        rounded_operations_do_not_fuse,
         saturating_bytes,
         standard_headers_exist
     ]
@@ -176,6 +178,30 @@ fn integers() -> Outcome {
     .map(drop)
 }
 
+fn counts_are_signed() -> Outcome {
+    let body = "int x = data[0];
+        data[0] = 1 - __popc(x), data[1] = 1 - __popcll(unsigned(x)), data[2] = 1 - __ffs(x);";
+    // SAFETY: the kernel uses 3 elements.
+    let found = unsafe { run(kernel("", "float", body)?, 1, &[28f32; 3]) }?;
+    assert_eq!(found, [-2.0; 3]);
+    Ok(())
+}
+
+fn rounded_operations_do_not_fuse() -> Outcome {
+    let body = "float x = data[0], y = data[1], z = data[2];
+        data[0] = __fadd_rn(__fmul_rn(x, x), y);
+        data[1] = __fsub_rn(x * x, -y);
+        data[2] = __fsqrt_rn(z);
+        data[3] = __fdiv_rn(x, z);
+        data[4] = __frcp_rn(z);";
+    // The square is 1 + 2⁻¹¹ + 2⁻²⁴, whose last term is lost unless the sum is fused.
+    let (x, y, z) = (1.0 + 0.5f32.powi(12), -1.0 - 0.5f32.powi(11), 7.0);
+    // SAFETY: the kernel uses 5 elements.
+    let found = unsafe { run(kernel("", "float", body)?, 1, &[x, y, z, 0.0, 0.0]) }?;
+    assert_eq!(found, [0.0, 0.0, z.sqrt(), x / z, 1.0 / z]);
+    Ok(())
+}
+
 fn saturating_bytes() -> Outcome {
     let ptx = kernel("", "unsigned", "*data = __vsubss4(*data, 0x01ff0001);")?;
     // SAFETY: the kernel uses 1 element.
@@ -201,7 +227,8 @@ fn standard_headers_exist() -> Outcome {
         data[1] = numeric_limits<uint32_t>::max();
         data[2] = numeric_limits<float>::lowest();
         data[3] = M_2_SQRTPI;
-        data[4] = -INFINITY;";
+        data[4] = -INFINITY;
+        static_assert(numeric_limits<bool>::is_integer && !numeric_limits<bool>::min());";
     let expected = [
         -32768.0,
         u32::MAX.into(),

@@ -24,6 +24,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         gemm_batches_with_a_shared_operand,
         gemv_steps_backwards,
         raw_gemm_as_candle_calls_it,
+        cpu_only(raw_gemm_beyond_one_grid),
         matmul_with_a_bias_for_each_item,
         short_transforms_are_errors,
         transforms_of_overlapping_frames,
@@ -159,6 +160,34 @@ fn raw_gemm_as_candle_calls_it() -> Outcome {
     Ok(())
 }
 
+fn raw_gemm_beyond_one_grid() -> Outcome {
+    let stream = stream()?;
+    let blas = CudaBlas::new(stream.clone())?;
+    for (n, items) in [(600_000, 1), (2, 70_000)] {
+        let values = Vec::from_iter((0..n * items).map(|index| index as f32));
+        let (a, b) = (stream.clone_htod(&[2f32])?, stream.clone_htod(&values)?);
+        let mut c = stream.alloc_zeros::<f32>(values.len())?;
+        let ((a, _a), (b, _b)) = (a.device_ptr(&stream), b.device_ptr(&stream));
+        let (to, writing) = c.device_ptr_mut(&stream);
+        let [alpha, beta] = [&1f32, &0.0].map(|x| std::ptr::from_ref(x).cast());
+        let (single, step) = (sys::cudaDataType_t::CUDA_R_32F, n.into());
+        // SAFETY: each item of `b` and `c` is a row of `n` elements, and all share `a`.
+        #[rustfmt::skip]
+        let queued = unsafe {
+            result::gemm_strided_batched_ex(
+                *blas.handle(), CUBLAS_OP_N, CUBLAS_OP_N, 1, n, 1, alpha, a as _, single, 1, 0,
+                b as _, single, 1, step, beta, to as _, single, 1, step, items,
+                sys::cublasComputeType_t::CUBLAS_COMPUTE_32F,
+                sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT_TENSOR_OP,
+            )
+        };
+        queued.map(|()| drop(writing))?;
+        let doubled = values.iter().map(|value| 2.0 * value);
+        assert!(doubled.eq(stream.clone_dtoh(&c)?), "{items} of {n} columns");
+    }
+    Ok(())
+}
+
 fn matmul_with_a_bias_for_each_item() -> Outcome {
     let stream = stream()?;
     if hipblaslt::check_kernels(&stream.context().as_hip()).is_err() {
@@ -182,6 +211,13 @@ fn matmul_with_a_bias_for_each_item() -> Outcome {
     let mut run = |config| unsafe {
         blas.matmul(config, &a, &b, &mut c, Some(&bias), Some(&Activation::Relu))
     };
+    // With no strides it is one product, whatever the batch size.
+    run(MatmulConfig {
+        stride_a: None,
+        stride_b: None,
+        stride_c: None,
+        ..config
+    })?;
     run(config)?;
     assert_fails(
         run(MatmulConfig {

@@ -13,6 +13,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         other_binaries_are_refused,
         text_and_bytes_load_again,
         options_reach_the_compiler,
+        the_last_setting_counts,
+        an_edited_header_is_read_again,
         bad_options_are_named,
         messages_have_the_source_s_lines,
     ]
@@ -159,12 +161,38 @@ fn options_reach_the_compiler() -> Outcome {
     Ok(())
 }
 
+fn the_last_setting_counts() -> Outcome {
+    let source = "extern \"C\" __global__ void kernel(float *x) { x[0] *= x[1]; }";
+    let ptx = with_options(source, &["-I", "", "--ftz=true", "--ftz=false"])?;
+    // SAFETY: the kernel uses 2 elements.
+    let found = unsafe { run(ptx, 1, &[f32::MIN_POSITIVE, 0.5]) }?;
+    assert_eq!(found[0], f32::MIN_POSITIVE / 2.0);
+    Ok(())
+}
+
+fn an_edited_header_is_read_again() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let header = folder.path().join("value.h").display().to_string();
+    for value in [1, 2] {
+        std::fs::write(&header, format!("#define VALUE {value}\n"))?;
+        for ptx in [
+            with_options(STORE, &["--pre-include", &header])?,
+            compile_ptx(format!("# include \"{header}\"\n{STORE}"))?,
+        ] {
+            // SAFETY: the kernel writes 1 element.
+            assert_eq!(unsafe { run(ptx, 1, &[0]) }?, [value]);
+        }
+    }
+    Ok(())
+}
+
 fn bad_options_are_named() -> Outcome {
     for (option, why) in [
         ("--dlto", "not one that the port knows"),
         ("--ftz=maybe", "neither true nor false"),
         ("-I", "needs a value"),
         ("-DA=1\n#error", "line break"),
+        ("-D\nA", "line break"),
     ] {
         assert_fails(with_options(STORE, &[option]), &["INVALID_OPTION", why]);
     }

@@ -97,6 +97,7 @@ fn votes() -> Outcome {
 fn reductions() -> Outcome {
     check(&[
         ("__reduce_add_sync(ALL, t)", |_, first| 32 * first + 496),
+        ("__reduce_add_sync(ALL, t % 4 == 0)", |_, _| 8),
         ("__reduce_min_sync(ALL, t)", |_, first| first),
         ("__reduce_max_sync(ALL, -t)", |_, first| -first),
         ("__reduce_or_sync(ALL, unsigned(t))", |_, first| first | 31),

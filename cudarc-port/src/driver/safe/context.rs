@@ -21,9 +21,20 @@ pub(super) struct Shared {
     cache_config: Mutex<CUfunc_cache>,
 }
 
+static ALL: Mutex<Vec<(Device, Weak<Shared>)>> = Mutex::new(Vec::new());
+
+/// Gives back what the device's pool keeps, as CUDA's does at a synchronisation.
+pub(in crate::driver) fn trim_pool(device: Device) -> hip::Result<()> {
+    let shared =
+        (lock(&ALL).iter()).find_map(|(owner, it)| (*owner == device).then(|| it.upgrade()));
+    match shared.flatten().and_then(|shared| shared.pool.clone()) {
+        Some(pool) if !hip::interop::is_capturing() => pool.trim(0),
+        _ => Ok(()),
+    }
+}
+
 impl Shared {
     fn of(device: Device) -> hip::Result<Arc<Self>> {
-        static ALL: Mutex<Vec<(Device, Weak<Shared>)>> = Mutex::new(Vec::new());
         let mut all = lock(&ALL);
         let mut known = all.iter().filter(|(owner, _)| *owner == device);
         if let Some(shared) = known.find_map(|(_, shared)| shared.upgrade()) {
@@ -172,11 +183,7 @@ impl CudaContext {
     /// The free and total bytes, once the pool has given back what no slice uses.
     pub fn mem_get_info(&self) -> Result<(usize, usize)> {
         self.bind_to_thread()?;
-        if let (Some(pool), false) = (&self.shared.pool, hip::interop::is_capturing()) {
-            pool.trim(0).status()?;
-        }
-        let memory = self.device.memory_info().status()?;
-        Ok((memory.free, memory.total))
+        result::mem_get_info()
     }
 
     /// Makes the device the thread's current one. Only raw calls need that.

@@ -17,6 +17,7 @@ mod view;
 
 pub use super::result::DriverError;
 pub use context::CudaContext;
+pub(super) use context::trim_pool;
 pub use event::CudaEvent;
 pub use graph::CudaGraph;
 pub use host::{HostSlice, PinnedHostSlice};

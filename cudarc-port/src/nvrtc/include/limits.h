@@ -17,7 +17,7 @@
 namespace cuda::std {
 template <class Type_> struct numeric_limits {
   static_assert(!__is_class(Type_), "numeric_limits is for arithmetic types");
-  static constexpr bool is_integer = Type_(0.5) == Type_(0),
+  static constexpr bool is_integer = Type_(0.5) == Type_(0.25),
                         has_infinity = !is_integer;
   static constexpr bool is_signed = Type_(-1) < Type_(0),
                         is_float = sizeof(Type_) == 4;

@@ -75,6 +75,7 @@ CUDARC_FN unsigned __vsubss4(unsigned a, unsigned b) {
   return bytes;
 }
 
+#include "cudarc/intrinsics.h"
 #include "cudarc/warp.h"
 
 // Without this, PTX would get as far as AMD's assembler.

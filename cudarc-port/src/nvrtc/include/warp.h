@@ -56,7 +56,7 @@ __device__ inline unsigned all_match(unsigned mask, unsigned here,
 #define CUDARC_READ                                                            \
   [](int word, int lane) { return (__shfl)(word, lane, cudarc::wave_size()); }
 #define CUDARC_REDUCE(mask, value, result)                                     \
-  cudarc::reduce(CUDARC_READ, __ballot_sync(mask, 1), value,                   \
+  cudarc::reduce(CUDARC_READ, __ballot_sync(mask, 1), +(value),                \
                  [](auto a, auto b) { return result; })
 
 #define warpSize 32
