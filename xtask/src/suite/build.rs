@@ -14,7 +14,7 @@ use crate::cargo::{self, list, text};
 pub(crate) struct Package {
     pub(super) name: String,
     pub(crate) folder: PathBuf,
-    pub(super) examples: Examples,
+    pub(crate) examples: Examples,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

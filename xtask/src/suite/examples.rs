@@ -6,9 +6,9 @@
 use serde_json::Value;
 
 use super::Options;
-use crate::cargo::list;
+use crate::cargo::{list, text};
 
-pub(super) struct Examples(pub(super) Value);
+pub(crate) struct Examples(pub(super) Value);
 
 impl Examples {
     pub(super) fn reason_to_skip(&self, name: &str, gpu: &str, options: &Options) -> Option<&str> {
@@ -19,6 +19,15 @@ impl Examples {
         let listed = |table: &str| self.0[table][gpu][name].as_str();
         let with_faults = options.filter.iter().any(|it| it == "--include-ignored");
         listed("skips").or(listed("faults").filter(|_| !with_faults))
+    }
+
+    /// The GPU and the reason of each entry of `faults`.
+    pub(crate) fn faults(&self) -> impl Iterator<Item = (&str, &str)> {
+        let gpus = self.0["faults"].as_object().into_iter().flatten();
+        gpus.flat_map(|(gpu, examples)| {
+            let entries = examples.as_object().into_iter().flatten();
+            entries.map(move |(_, reason)| (gpu.as_str(), text(reason)))
+        })
     }
 }
 

@@ -34,13 +34,8 @@ pub(crate) fn run(
         path,
     } in build::programs(packages)?
     {
-        let command = |prefix: &[String]| {
-            let mut words = prefix.iter().map(OsStr::new).chain([path.as_os_str()]);
-            let mut command = rocm.command(words.next().unwrap_or_default());
-            command
-                .args(words)
-                .current_dir(&package.folder)
-                .stdin(Stdio::null());
+        let prepare = |mut command: Command| {
+            command.current_dir(&package.folder).stdin(Stdio::null());
             command
                 .env("CARGO_MANIFEST_DIR", &package.folder)
                 .envs(environment.iter().copied());
@@ -53,7 +48,7 @@ pub(crate) fn run(
             command
         };
         let selected = match kind {
-            Kind::Tests => has_tests(command(&[]).args(&options.filter)),
+            Kind::Tests => has_tests(prepare(rocm.command(&path)).args(&options.filter)),
             Kind::Example => options.selects(&name),
         };
         if !selected {
@@ -67,7 +62,7 @@ pub(crate) fn run(
             continue;
         }
         println!("\n== {}: {name}", package.name);
-        let mut command = command(&options.prefix);
+        let mut command = prepare(options.command(rocm, &path));
         match kind {
             Kind::Tests => {
                 command.args(&options.filter);

@@ -1,8 +1,11 @@
 //! The command line of the tasks that run the suite.
 
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
+
+use crate::rocm::Rocm;
 
 pub(crate) const USAGE: &str = "[--runner 'PREFIX'] [-p CRATE]... [-- FILTER]";
 
@@ -12,7 +15,7 @@ pub(crate) struct Options {
     /// The command prefix as it was given.
     pub(crate) runner: Option<String>,
     /// The command prefix in words.
-    pub(super) prefix: Vec<String>,
+    prefix: Vec<String>,
     /// The packages that were named.
     pub(super) packages: Vec<String>,
     /// The arguments of each test program.
@@ -54,8 +57,18 @@ impl Options {
         Ok(options)
     }
 
+    /// A command that runs `program` in `rocm`, behind the runner.
+    pub(crate) fn command(&self, rocm: &Rocm, program: &Path) -> Command {
+        let Some((runner, arguments)) = self.prefix.split_first() else {
+            return rocm.command(program);
+        };
+        let mut command = rocm.command(runner);
+        command.args(arguments).arg(program);
+        command
+    }
+
     /// Whether the filter would let a test of this name run.
-    pub(super) fn selects(&self, name: &str) -> bool {
+    pub(crate) fn selects(&self, name: &str) -> bool {
         let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
         let mut words = self.filter.iter().map(String::as_str);
         while let Some(word) = words.next() {

@@ -1,0 +1,119 @@
+// Fills by rocRAND, against their distributions.
+#include "case.h"
+
+#include <rocrand/rocrand.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+constexpr size_t count = 4099;
+
+// A seeded generator on a stream of its own.
+rocrand_generator seeded(rocrand_rng_type engine) {
+  hipStream_t stream;
+  rocrand_generator generator;
+  OK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+  OK(rocrand_create_generator(&generator, engine));
+  OK(rocrand_set_stream(generator, stream));
+  OK(rocrand_initialize_generator(generator));
+  return generator;
+}
+
+// Checks that the samples are spread evenly from 0 to `top`.
+template <class T> void expect_even(std::vector<T> samples, double top = 1) {
+  std::ranges::sort(samples);
+  std::vector<double> got, expected;
+  for (T sample : samples) {
+    expected.push_back(double(got.size()) / samples.size());
+    got.push_back(sample / top);
+  }
+  expect(got, expected, 0.05);
+}
+
+template <class T>
+std::vector<T> draw(rocrand_generator generator,
+                    rocrand_status (*fill)(rocrand_generator, T *, size_t)) {
+  Buffer<T> out(count);
+  OK(fill(generator, out.data, count));
+  return out.download();
+}
+
+auto doubles(rocrand_rng_type engine) {
+  return [=] {
+    expect_even(draw(seeded(engine), rocrand_generate_uniform_double));
+  };
+}
+
+void wide_bits() {
+  expect_even(draw(seeded(ROCRAND_RNG_QUASI_SCRAMBLED_SOBOL64),
+                   rocrand_generate_long_long),
+              0x1p64);
+}
+
+// An offset only leaves out the first values.
+void threefry4x32_offset() {
+  auto all = draw(seeded(ROCRAND_RNG_PSEUDO_THREEFRY4_32_20), rocrand_generate);
+  rocrand_generator generator = seeded(ROCRAND_RNG_PSEUDO_THREEFRY4_32_20);
+  OK(rocrand_set_offset(generator, 13));
+  expect(draw(generator, rocrand_generate),
+         std::vector(all.begin() + 13, all.end()), 0);
+}
+
+auto normal_halves(rocrand_rng_type engine) {
+  return [=] {
+    double mean = 0.5, deviation = 0.75;
+    Buffer<half> out(count);
+    OK(rocrand_generate_normal_half(seeded(engine), out.data, count, mean,
+                                    deviation));
+    std::vector<double> probabilities;
+    for (float value : out.download())
+      probabilities.push_back(
+          std::erfc((mean - value) / deviation / std::sqrt(2)) / 2);
+    expect_even(probabilities);
+  };
+}
+
+// rocRAND builds the table for a mean in a host callback.
+void poisson() {
+  double mean = 37.5;
+  Buffer<unsigned> out(count);
+  OK(rocrand_generate_poisson(seeded(ROCRAND_RNG_QUASI_SOBOL32), out.data,
+                              count, mean));
+  auto counts = out.download();
+  double sum = std::reduce(counts.begin(), counts.end());
+  expect(std::vector{sum / count}, std::vector{mean}, 0.01);
+}
+
+// A case that is only slow. It has no more seedings and fills than the tests
+// that cite it make between them.
+auto slow(rocrand_rng_type engine, int seedings, int fills_each) {
+  return [=] {
+    for (int i = 0; i < seedings; ++i) {
+      rocrand_generator generator = seeded(engine);
+      for (int j = 0; j < fills_each; ++j)
+        expect_even(draw(generator, rocrand_generate_uniform));
+    }
+  };
+}
+
+int main(int argc, char **argv) {
+  return run(
+      argc, argv,
+      {
+          {"mrg32k3a_f16", normal_halves(ROCRAND_RNG_PSEUDO_MRG32K3A)},
+          {"mtgp32_f16", normal_halves(ROCRAND_RNG_PSEUDO_MTGP32)},
+          {"philox_f16", normal_halves(ROCRAND_RNG_PSEUDO_PHILOX4_32_10)},
+          {"threefry2x32_f16",
+           normal_halves(ROCRAND_RNG_PSEUDO_THREEFRY2_32_20)},
+          {"philox_f64", doubles(ROCRAND_RNG_PSEUDO_PHILOX4_32_10)},
+          {"sobol32_f64", doubles(ROCRAND_RNG_QUASI_SOBOL32)},
+          {"scrambled_sobol64_bits", wide_bits},
+          {"threefry4x32_offset", threefry4x32_offset},
+          {"poisson", poisson},
+          {"lfsr113", slow(ROCRAND_RNG_PSEUDO_LFSR113, 8, 1)},
+          {"mt19937", slow(ROCRAND_RNG_PSEUDO_MT19937, 1, 1)},
+          {"threefry4x64", slow(ROCRAND_RNG_PSEUDO_THREEFRY4_64_20, 1, 12)},
+          {"xorwow", slow(ROCRAND_RNG_PSEUDO_XORWOW, 8, 1)},
+      });
+}
