@@ -1,6 +1,6 @@
 //! The singular value decomposition.
 
-use hip::{BatchView, BatchViewMut, Result, Stream, call};
+use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, Stream, call};
 
 use crate::dense::{Dense, Part, set_identity};
 use crate::operand::lists;
@@ -11,6 +11,10 @@ use crate::{Input, Number, Output, Solver};
 
 /// Twice the norm that a balanced matrix of under 2³¹ elements can have.
 const CORNER: f64 = (1 << 26) as f64;
+
+/// The most singular values. rocSOLVER keeps its limit on the steps, 6k², in an `i32`. Past that it
+/// may make no step, and report that the iteration did not converge.
+const MOST_VALUES: usize = (i32::MAX / 6).isqrt() as usize;
 
 /// Puts a row and a column before each balanced matrix, which are zero but for [`CORNER`]. That is
 /// then the first singular value, and the factors are the old ones with such a border.
@@ -30,7 +34,8 @@ impl Solver {
     /// The shapes choose the thin or the full factors: `u` is m×k or m×m, and `vh` is k×n or n×n.
     ///
     /// # Errors
-    /// [`NotConverged`](hip::ErrorKind::NotConverged), and the [common ones](crate#errors).
+    /// [`ErrorKind::NotConverged`], [`ErrorKind::Overflow`] if k is over 18,918, and the
+    /// [common ones](crate#errors).
     #[doc(alias = "gesvd")]
     pub fn svd<'a, T: Number>(
         &self,
@@ -64,6 +69,10 @@ impl Solver {
         let (stream, [count, m, n]) = (self.stream(), a.shape());
         attempt_now("the singular value decomposition", a.shape(), || {
             let (k, mut shapes) = (m.min(n), [[count, 0, 0]; 2]);
+            if k > MOST_VALUES {
+                let message = format_args!("rocSOLVER finds at most {MOST_VALUES} singular values");
+                return Err(Error::new(ErrorKind::Overflow, message));
+            }
             require("the list of values", values.shape(), [[count, k, 1]])?;
             if let Some([u, vh]) = &mut vectors {
                 require("u", u.shape(), [[count, m, k], [count, m, m]])?;

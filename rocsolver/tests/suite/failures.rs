@@ -129,6 +129,12 @@ fn sizes_past_32_bits_are_refused() -> Outcome {
             &["32-bit"],
         );
     }
+    let mut values = solver.stream().zeros(18_919)?;
+    assert_error(
+        solver.singular_values(one.broadcast([18_919; 2])?, &mut values),
+        ErrorKind::Overflow,
+        &["at most 18918 singular values"],
+    );
     Ok(())
 }
 
