@@ -62,6 +62,8 @@ pub use amdsmi_sys as sys;
 pub use ecc::{BadPage, Block, ErrorCounts, PageState};
 pub use events::{Event, EventKind, Listener};
 pub use gpu::Gpu;
+#[cfg(feature = "hip")]
+pub use hip;
 pub use identity::{Board, Identity, Partition};
 pub use memory::{Memory, Vram};
 pub use pci::{PciAddress, Pcie};
