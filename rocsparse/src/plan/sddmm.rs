@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use hip::bytemuck::Zeroable;
 use hip::{MatrixView, Result, call};
 use rocm_core::Function;
 
@@ -142,9 +143,27 @@ impl<T: Value, I: Index> SddmmPlan<T, I> {
         beta: T::Factor,
         c: &mut CsrMatrix<T::Factor, I>,
     ) -> Result<()> {
-        let (a, b) = (a.into(), b.into());
+        let (operands, zero) = ([a.into(), b.into()], T::Factor::zeroed());
+        let mut queue = || {
+            // rocSPARSE multiplies the old values even by zero, which keeps a NaN.
+            if beta == zero {
+                self.submit(operands, None, c)?;
+                self.analysis.sparse.stream().fill(c.values_mut(), zero)?;
+            }
+            self.submit(operands, Some([alpha, beta]), c)
+        };
+        queue().map_err(|error| self.analysis.explain(c.structure(), error))
+    }
+
+    /// Checks and declares the operands, and queues the product if there are `factors`.
+    fn submit(
+        &mut self,
+        [a, b]: [MatrixView<'_, T>; 2],
+        factors: Option<[T::Factor; 2]>,
+        c: &mut CsrMatrix<T::Factor, I>,
+    ) -> Result<()> {
         let structure = c.structure().clone();
-        let queued = self.analysis.run(&structure, |run| {
+        self.analysis.run(&structure, |run| {
             let (mut turn, objects) = (run.turn, run.objects);
             // SAFETY: the run has the objects to itself, and they describe the declared operands.
             unsafe {
@@ -153,14 +172,11 @@ impl<T: Value, I: Index> SddmmPlan<T, I> {
                 turn.work.read(a)?;
                 turn.work.read(b)?;
                 objects.c.point_at(turn.work.write(c.values_mut())?)?;
-                objects.call::<T, _>(
-                    turn.handle(),
-                    &[alpha, beta],
-                    &sys::rocsparse_sddmm,
-                    run.workspace,
-                )
+                factors.map_or(Ok(()), |factors| {
+                    let stage = &sys::rocsparse_sddmm;
+                    objects.call::<T, _>(turn.handle(), &factors, stage, run.workspace)
+                })
             }
-        });
-        queued.map_err(|error| self.analysis.explain(c.structure(), error))
+        })
     }
 }

@@ -4,6 +4,7 @@ mod building;
 mod defects;
 mod graphs;
 mod misuse;
+mod overwriting;
 mod products;
 mod recorded;
 mod solves;
@@ -18,6 +19,7 @@ fn main() {
         building::tests(),
         defects::tests(),
         products::tests(),
+        overwriting::tests(),
         solves::tests(),
         vectors::tests(),
         graphs::tests(),

@@ -312,11 +312,9 @@ unsafe extern "C" fn sddmm<const COMPUTES: bool>(
             queue.run(accesses.into_iter().chain(c.accesses(true)), move || {
                 c.visit(|[row, column], at| {
                     let term = |k| a.values.get(a.at(row, k)) * b.values.get(b.at(k, column));
-                    c.values.update(
-                        at,
-                        alpha * (0..a.shape[1]).map(term).sum::<Complex64>(),
-                        beta,
-                    );
+                    let sum: Complex64 = (0..a.shape[1]).map(term).sum();
+                    // As in rocSPARSE, the old value is read even if beta is zero.
+                    c.values.set(at, alpha * sum + beta * c.values.get(at));
                 });
             })
         }
