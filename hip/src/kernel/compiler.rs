@@ -135,12 +135,16 @@ impl Compiler {
 
     /// Whether compiling `source` may read one of the user's files.
     fn reads_files(&self, source: &str) -> bool {
-        let names_files = |option: &String| FILE_OPTIONS.iter().any(|o| option.starts_with(o));
+        let appended = std::env::var(cache::APPENDED_OPTIONS).unwrap_or_default();
+        let mut options =
+            (self.options.iter().map(String::as_str)).chain(appended.split_whitespace());
+        let names_files = |option: &str| FILE_OPTIONS.iter().any(|o| option.starts_with(o));
         let texts = self.headers.iter().map(|(_, text)| text.as_str());
         let mut included = (texts.chain([source]).flat_map(str::lines))
-            .filter_map(|line| line.trim_start().strip_prefix('#'))
+            .filter(|line| !line.trim_start().starts_with("//"))
+            .flat_map(|line| line.split('#').skip(1))
             .filter_map(|directive| directive.trim_start().strip_prefix("include"));
-        self.options.iter().any(names_files) || !included.all(|it| self.has(it.trim_start()))
+        options.any(names_files) || !included.all(|it| self.has(it.trim_start()))
     }
 
     /// Whether the operand of an `#include` is one of our headers, or the compiler's.

@@ -104,7 +104,9 @@ fn another_compiler_compiles_again() -> Outcome {
     assert!(misses(folder.path(), 1, &[])?);
     assert!(misses(folder.path(), 1, &[("CXX", &other)])?);
     let appended = [("HIPRTC_COMPILE_OPTIONS_APPEND", "-O0")];
-    assert!(misses(folder.path(), 1, &appended)?);
+    assert!(misses(folder.path(), 1, &appended)? && !misses(folder.path(), 1, &appended)?);
+    let searching = [("HIPRTC_COMPILE_OPTIONS_APPEND", "-O0 -I.")];
+    assert!(misses(folder.path(), 1, &searching)? && misses(folder.path(), 1, &searching)?);
     Ok(())
 }
 

@@ -96,12 +96,18 @@ fn bad_text_is_refused() -> Outcome {
 
 fn included_files_are_read_each_time() -> Outcome {
     let folder = tempfile::tempdir()?;
-    let compiler = Compiler::new().option(format!("-I{}", folder.path().display()));
-    let source = "#include <value.h>\nextern \"C\" __global__ void test(int *x) { *x = VALUE; }";
+    let header = folder.path().join("value.h");
+    let searching = Compiler::new().option(format!("-I{}", folder.path().display()));
+    let kernel = "extern \"C\" __global__ void test(int *x) { *x = VALUE; }";
     for value in [1, 2] {
-        let header = format!("#define VALUE {value}\n");
-        std::fs::write(folder.path().join("value.h"), header)?;
-        assert_eq!(result_of(&compiler, source)?, value);
+        std::fs::write(&header, format!("#define VALUE {value}\n"))?;
+        let source = format!("#include <value.h>\n{kernel}");
+        assert_eq!(result_of(&searching, &source)?, value);
+        let source = format!(
+            "/* Its path. */ #include \"{}\"\n{kernel}",
+            header.display()
+        );
+        assert_eq!(result_of(&Compiler::new(), &source)?, value);
     }
     Ok(())
 }

@@ -11,10 +11,8 @@ use super::entry::put_counted;
 use crate::{Result, call, platform};
 
 /// hiprtc adds the options in these variables to its own.
-const VARIABLES: [&str; 2] = [
-    "HIPRTC_COMPILE_OPTIONS_APPEND",
-    "HIPRTC_LINK_OPTIONS_APPEND",
-];
+const VARIABLES: [&str; 2] = [APPENDED_OPTIONS, "HIPRTC_LINK_OPTIONS_APPEND"];
+pub(in crate::kernel) const APPENDED_OPTIONS: &str = "HIPRTC_COMPILE_OPTIONS_APPEND";
 
 /// The inputs themselves, not a hash of them, so that no two compilations share a key.
 #[derive(Debug, PartialEq, Eq)]

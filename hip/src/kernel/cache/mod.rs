@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use disk::Folder;
-pub(super) use key::Key;
+pub(super) use key::{APPENDED_OPTIONS, Key};
 
 use super::CodeObject;
 use crate::Result;
