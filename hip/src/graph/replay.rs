@@ -12,7 +12,7 @@ use super::capture::Recorded;
 use super::{Capture, refuse_during_capture};
 use crate::order::{Access, Mode, RawEvent, Resource};
 use crate::runtime::{Handle, lock, output};
-use crate::{Device, Error, ErrorKind, Result, Stream, call, thread};
+use crate::{Device, Error, ErrorKind, Event, Result, Stream, call, thread};
 
 /// Recorded work that one call replays, from [`Stream::capture`].
 ///
@@ -141,11 +141,10 @@ impl Graph {
         self.exec.tracker.check_reachable(stream.device())?;
         let _turn = lock(&self.turn);
         let Some(Home { stream: home, .. }) = &self.home else {
-            return self.launch(stream);
+            return self.launch(stream, None);
         };
         refuse_during_capture("replaying a graph")?;
-        home.wait(&stream.record_with(RawEvent::UNTIMED)?)?;
-        self.launch(home)?;
+        self.launch(home, Some(stream.record_with(RawEvent::UNTIMED)?))?;
         let done = home.record_with(RawEvent::UNTIMED)?;
         let mut work = stream.submit()?;
         if self.recorded.may_block {
@@ -155,14 +154,14 @@ impl Graph {
     }
 
     /// The caller has the turn.
-    fn launch(&self, stream: &Stream) -> Result<()> {
+    fn launch(&self, stream: &Stream, after: Option<Event>) -> Result<()> {
         let Recorded {
             id,
             operands,
             may_block,
             ..
         } = &self.recorded;
-        let work = loop {
+        let mut work = loop {
             let mut work = stream.submit()?;
             if *may_block && !work.is_captured() {
                 work.may_block()?;
@@ -173,6 +172,10 @@ impl Graph {
             drop(work);
             rival.await_published();
         };
+        // Only now, so that a refused replay does not hold up the next.
+        if let Some(event) = after {
+            work.wait(&event.timeline, &event.mark)?;
+        }
         let (exec, raw) = (self.exec.0, Handle::new(work.raw_stream()));
         // SAFETY: the graph and all that it uses are alive and ordered by the submission.
         let launch = move || unsafe { call!(sys::hipGraphLaunch(exec.get(), raw.get())) };

@@ -104,9 +104,8 @@ pub(super) fn with_reclaimed_memory<R>(
     allocate: impl Fn() -> Result<R>,
 ) -> Result<R> {
     let out_of_memory = |error: &Error| error.kind() == ErrorKind::OutOfMemory;
-    let reclaim = || reaper::reclaim() | super::pool::reclaim(device);
     let result = match allocate() {
-        Err(error) if out_of_memory(&error) && reclaim() => allocate(),
+        Err(error) if out_of_memory(&error) && super::pool::reclaim(device) => allocate(),
         result => result,
     };
     result.map_err(|error| {

@@ -21,20 +21,22 @@ const LARGEST_ROUNDED: usize = 16 << 20;
 
 static POOLS: Mutex<Vec<Weak<Pool>>> = Mutex::new(Vec::new());
 
-/// Gives `device` all that its pools do not use, if it has any and waiting for it is safe.
+/// Gives `device` the memory of dropped buffers, and says whether there may have been any.
 pub(super) fn reclaim(device: Device) -> bool {
     let mut pools: Vec<_> = lock(&POOLS).iter().filter_map(Weak::upgrade).collect();
     pools.retain(|pool| pool.raw.device() == device);
-    let Some(_freeing) = reaper::try_freeing().filter(|_| !pools.is_empty()) else {
-        return false;
-    };
+    // While frees are deferred, the spares join the queue.
     pools.iter().for_each(|pool| pool.free_spares());
+    let dequeued = reaper::reclaim();
+    let Some(_freeing) = reaper::try_freeing().filter(|_| !pools.is_empty()) else {
+        return dequeued;
+    };
     // SAFETY: the pools are alive.
     let trimmed = device.visit(|| unsafe {
         call!(sys::hipDeviceSynchronize())?;
         (pools.iter()).try_for_each(|pool| call!(sys::hipMemPoolTrimTo(pool.raw.0.get(), 0)))
     });
-    trimmed.is_ok()
+    dequeued || trimmed.is_ok()
 }
 
 /// Rounds a small size up by less than a quarter, so that similar requests share their blocks.

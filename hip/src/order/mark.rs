@@ -76,6 +76,8 @@ impl RawEvent {
     }
 
     pub(crate) fn synchronize(&self) -> Result<()> {
+        // A callback must not queue up behind a thread that waits for it.
+        thread::enter()?;
         let _asleep = self.sleep.write();
         // SAFETY: the event is alive.
         unsafe { call!(sys::hipEventSynchronize(self.raw())) }?;
@@ -105,8 +107,18 @@ impl Drop for RawEvent {
 pub(crate) struct Mark {
     pub(crate) ticket: u64,
     pub(crate) event: Arc<RawEvent>,
+    /// The same point again, for streams alone. `hipStreamWaitEvent` blocks while a thread waits
+    /// for its event, which is for ever if the work needs the caller's next step.
+    pub(super) twin: Option<Arc<RawEvent>>,
     /// Work that may wait for the host or another rank follows, so no later mark can replace it.
     pub(super) barrier: bool,
+}
+
+impl Mark {
+    /// The event for a stream to wait for.
+    pub(super) fn for_streams(&self) -> sys::hipEvent_t {
+        self.twin.as_ref().unwrap_or(&self.event).raw()
+    }
 }
 
 /// A stream's recent marks, and the stream unless it is someone else's.
@@ -143,10 +155,6 @@ impl Marks {
 
     pub(super) fn push(&mut self, mark: Mark) {
         self.recent.push_back(mark);
-    }
-
-    pub(super) fn forget_newest(&mut self) {
-        self.recent.pop_back();
     }
 
     /// Forgets old marks, and returns an untimed event of theirs that can be recorded again.

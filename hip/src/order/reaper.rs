@@ -205,6 +205,11 @@ pub(super) fn defer_until(stamp: Stamp) -> Result<()> {
     Ok(())
 }
 
+/// Whether any work that may wait for the host or for another rank is not known to be done.
+pub(super) fn may_be_blocked() -> bool {
+    !lock(&STATE).blocking.iter().all(Stamp::is_known_done)
+}
+
 /// Permission to make calls that wait for the whole device, if they would return.
 pub(crate) fn try_freeing() -> Option<impl Sized> {
     if !thread::may_call() {

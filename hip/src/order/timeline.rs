@@ -7,6 +7,7 @@ use std::time::Duration;
 use hip_sys as sys;
 
 use super::mark::{Mark, Marks, RawEvent, RawStream};
+use super::reaper;
 use crate::runtime::{Handle, lock};
 use crate::{Device, Result, call};
 
@@ -105,13 +106,20 @@ impl Timeline {
     /// As [`Self::record`], for an event that a thread will sleep on. Other streams never get it,
     /// because `hipStreamWaitEvent` would block until that thread wakes.
     pub(crate) fn record_apart(&self, flags: u32) -> Result<Mark> {
-        let mut marks = lock(&self.marks);
-        let mark = self.record_into(&mut marks, flags)?;
-        marks.forget_newest();
-        Ok(mark)
+        self.record_once(&mut lock(&self.marks), flags)
     }
 
     fn record_into(&self, marks: &mut Marks, flags: u32) -> Result<Mark> {
+        let mut mark = self.record_once(marks, flags)?;
+        // Blocking work is noted before it is queued, so this sees all that the event follows.
+        if !self.captured && reaper::may_be_blocked() {
+            mark.twin = Some(self.record_once(marks, RawEvent::UNTIMED)?.event);
+        }
+        marks.push(mark.clone());
+        Ok(mark)
+    }
+
+    fn record_once(&self, marks: &mut Marks, flags: u32) -> Result<Mark> {
         let spare = if self.captured {
             None
         } else {
@@ -131,13 +139,12 @@ impl Timeline {
         } else {
             record()
         }?;
-        let mark = Mark {
+        Ok(Mark {
             ticket,
             event,
+            twin: None,
             barrier: false,
-        };
-        marks.push(mark.clone());
-        Ok(mark)
+        })
     }
 
     /// The earliest mark for a published `ticket`, or `None` if that work is known to be done.
@@ -243,7 +250,7 @@ impl Lane {
             return Ok(None);
         };
         // SAFETY: the event is alive and recorded, and the origin is this thread's own stream.
-        unsafe { call!(sys::hipStreamWaitEvent(origin.raw(), mark.event.raw(), 0)) }?;
+        unsafe { call!(sys::hipStreamWaitEvent(origin.raw(), mark.for_streams(), 0)) }?;
         origin.record(RawEvent::UNTIMED).map(Some)
     }
 
@@ -280,7 +287,7 @@ impl Lane {
         mark: &Mark,
     ) -> Result<()> {
         let relayed = self.relay(other, mark)?;
-        let event = relayed.as_ref().unwrap_or(mark).event.raw();
+        let event = relayed.as_ref().unwrap_or(mark).for_streams();
         // SAFETY: the event is alive and recorded, and so is the stream whose lane is held.
         unsafe { call!(sys::hipStreamWaitEvent(own.raw(), event, 0)) }?;
         match self.position(other) {

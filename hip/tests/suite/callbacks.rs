@@ -1,16 +1,18 @@
 //! Host functions in a stream.
 
 use std::sync::mpsc;
+use std::time::Duration;
 
 use hip::{ErrorKind, sys};
 use testkit::{Outcome, assert_error};
 
-use crate::support::stream;
+use crate::support::{Breakpoint, stream};
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         callbacks_run_in_order,
         calls_inside_are_refused,
+        cpu_only(an_event_that_another_thread_awaits_is_refused_too),
         drops_inside_are_deferred,
         a_panic_inside_is_contained,
         cpu_only(a_refused_callback_is_dropped),
@@ -50,6 +52,21 @@ fn calls_inside_are_refused() -> Outcome {
     for attempt in received.recv()? {
         assert_error(attempt, ErrorKind::Unsupported, &["callback"]);
     }
+    Ok(stream.synchronize()?)
+}
+
+fn an_event_that_another_thread_awaits_is_refused_too() -> Outcome {
+    let stream = stream()?;
+    let event = stream.record()?;
+    let breakpoint = Breakpoint::at("hipEventSynchronize");
+    let asleep = (&event).into_future();
+    breakpoint.wait();
+    let (sender, received) = mpsc::channel();
+    stream.enqueue_callback(move || drop(sender.send(event.synchronize())))?;
+    let attempt = received.recv_timeout(Duration::from_secs(20));
+    breakpoint.resume();
+    assert_error(attempt?, ErrorKind::Unsupported, &["callback"]);
+    pollster::block_on(asleep)?;
     Ok(stream.synchronize()?)
 }
 

@@ -17,6 +17,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         isolated(a_future_sleeps_until_it_is_woken_once),
         isolated(a_stuck_stream_holds_up_no_other_future),
         isolated(a_stuck_stream_holds_up_no_other_call),
+        isolated(a_stuck_stream_holds_up_no_other_use_of_an_event),
         cpu_only(a_later_waiter_does_not_undo_an_event),
         isolated(dropped_and_forgotten_futures_are_harmless),
         cpu_only(a_fault_resolves_with_an_error),
@@ -111,6 +112,22 @@ fn a_stuck_stream_holds_up_no_other_call() -> Outcome {
     b.copy(&x, &mut y)?;
     gate.open();
     block_on(late).and(block_on(early))?;
+    assert_eq!(b.download(&y)?, [1]);
+    Ok(())
+}
+
+fn a_stuck_stream_holds_up_no_other_use_of_an_event() -> Outcome {
+    let [a, b] = streams()?;
+    let (mut x, mut y) = (a.upload(&[0u8])?, b.upload(&[0u8])?);
+    let gate = Gate::close(&a)?;
+    a.fill(&mut x, 1)?;
+    let event = a.record()?;
+    let asleep = (&event).into_future();
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    b.copy(&x, &mut y)?;
+    b.wait(&event)?;
+    gate.open();
+    block_on(asleep)?;
     assert_eq!(b.download(&y)?, [1]);
     Ok(())
 }

@@ -7,7 +7,7 @@ use hip::interop::Resource;
 use hip::{Capture, ErrorKind, PinnedBuffer};
 use testkit::{Outcome, assert_error};
 
-use crate::support::{Breakpoint, stream, streams, two_devices};
+use crate::support::{Breakpoint, Gate, stream, streams, two_devices};
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
@@ -24,6 +24,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         blocking_calls_are_refused_and_the_capture_survives,
         values_made_inside_need_a_replay,
         a_replay_is_refused_under_a_guard,
+        cpu_only(a_refused_replay_leaves_no_wait_behind),
         other_threads_work_and_drop_meanwhile,
         cpu_only(frees_wait_for_the_end),
         a_failed_or_panicking_capture_ends,
@@ -263,6 +264,20 @@ fn a_replay_is_refused_under_a_guard() -> Outcome {
     let shared = input.read()?;
     graph.replay(&stream)?;
     assert_eq!(*output.read()?, *shared);
+    Ok(())
+}
+
+fn a_refused_replay_leaves_no_wait_behind() -> Outcome {
+    let [a, b] = streams()?;
+    let (mut x, mut y) = (b.zeros(1)?, PinnedBuffer::zeros(&b.device(), 1)?);
+    let branched = b.capture(|| a.fill(&mut x, 1u8).and(b.fill(&mut y, 2u8)))?;
+    let gate = Gate::close(&a)?;
+    let guard = y.read()?;
+    assert_error(branched.replay(&a), ErrorKind::Busy, &["guard"]);
+    drop(guard);
+    branched.replay(&b)?;
+    assert_eq!(*y.read()?, [2]);
+    gate.open();
     Ok(())
 }
 

@@ -12,6 +12,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         buffers_outlive_their_pool_and_stream,
         usage_follows_buffers_and_trimming,
         isolated(a_full_device_takes_back_what_pools_keep),
+        cpu_only(also_once_blocking_work_is_done),
         isolated(neither_allocation_nor_drop_waits),
         cpu_only(a_steady_loop_makes_no_allocation_call),
         cpu_only(few_blocks_and_bytes_stay_at_hand),
@@ -99,6 +100,23 @@ fn a_full_device_takes_back_what_pools_keep() -> Outcome {
     let plain = stream.full(6 * tenth, 7u8)?;
     assert_eq!(stream.download(plain.slice(..1)?)?, [7]);
     assert_eq!([first.usage()?.reserved, second.usage()?.reserved], [0, 0]);
+    Ok(())
+}
+
+fn also_once_blocking_work_is_done() -> Outcome {
+    rocm_cpu::pose(&[rocm_cpu::Pose::gfx942().memory(64 << 20)]);
+    let stream = stream()?;
+    let pool = MemoryPool::new(&stream.device())?;
+    let first = pool.zeros::<u8>(&stream, 40 << 20)?;
+    let gate = Gate::close(&stream)?;
+    drop(first);
+    let opener = std::thread::spawn(move || {
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        gate.open();
+    });
+    let second = pool.full(&stream, 39 << 20, 7u8)?;
+    opener.join().expect("the gate opens");
+    assert_eq!(stream.download(second.slice(..1)?)?, [7]);
     Ok(())
 }
 

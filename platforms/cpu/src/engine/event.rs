@@ -7,7 +7,7 @@ use std::time::Instant;
 use hip_sys::hipError_t;
 
 use super::clock::Clock;
-use super::schedule::{Action, wait_for};
+use super::schedule::{Action, pause, wait_for};
 use super::stream::Role;
 use super::{Machine, Stream, check_fault, current_device, machine, new_id, unknown_id};
 use crate::entry::Failure;
@@ -19,6 +19,8 @@ pub(super) struct Event {
     device: usize,
     timed: bool,
     queries: u32,
+    /// Shared with the threads that wait for it.
+    sleepers: Arc<()>,
     mark: Mark,
     /// The slot and role of the queue that it was last recorded on.
     origin: Option<(usize, Role)>,
@@ -72,6 +74,7 @@ pub(crate) fn create(timed: bool) -> usize {
         device: current_device(),
         timed,
         queries: 0,
+        sleepers: Arc::default(),
         mark: Mark::Nowhere,
         origin: None,
     };
@@ -117,8 +120,12 @@ pub(crate) fn record(id: usize, stream: Stream) -> Result<(), Failure> {
 /// Makes later work on `stream` wait for the event.
 ///
 /// A capturing stream's wait for an event from outside the capture is not part of the graph.
+/// As in HIP, the call blocks while a thread waits for the event.
 pub(crate) fn order_after(id: usize, stream: Stream) -> Result<(), hipError_t> {
     let mut machine = machine();
+    while Arc::strong_count(&machine.event(id)?.sleepers) > 1 {
+        machine = pause(machine);
+    }
     let slot = machine.slot(stream)?;
     match machine.event(id)?.mark.clone() {
         Mark::Capture { id, nodes } if machine.captures.contains_key(&id) => {
@@ -149,6 +156,7 @@ pub(crate) fn query(id: usize) -> Result<bool, hipError_t> {
 pub(crate) fn synchronize(id: usize) -> Result<(), hipError_t> {
     let mut machine = machine();
     let clock = machine.event_clock(id)?;
+    let _asleep = Arc::clone(&machine.event(id)?.sleepers);
     Ok(wait_for(machine, &clock).map(drop)?)
 }
 

@@ -228,7 +228,7 @@ pub(super) fn wait_for(machine: Guard, target: &Clock) -> Result<Guard, Failure>
     Ok(machine)
 }
 
-fn pause(machine: Guard) -> Guard {
+pub(super) fn pause(machine: Guard) -> Guard {
     let woken = CHANGED.wait_timeout(machine, RETRY);
     woken.unwrap_or_else(PoisonError::into_inner).0
 }
