@@ -16,7 +16,7 @@ use crate::table::{Form, Table};
 
 /// The most items in one call. A grid holds 65,535, and with more, several of rocBLAS's kernels
 /// skip items or write past the workspace.
-const MOST_ITEMS: usize = 65_520;
+pub const MOST_ITEMS: usize = 65_520;
 
 pub(crate) enum Argument<'r> {
     /// One that this routine lacks, though its relatives have it.

@@ -11,7 +11,7 @@ use crate::{Blas, Matrices, MatricesMut, Multiply, Number, Scalar};
 
 /// The most columns of `c` in one call. GEMM's kernels take at least 8 in each row of their grid,
 /// and some GPUs drop the rows after the 65,535th.
-const MOST_COLUMNS: usize = 8 * 65_520;
+pub const MOST_COLUMNS: usize = 8 * 65_520;
 
 /// A product `c = a b` as a column-major routine computes it.
 pub(crate) struct Product {

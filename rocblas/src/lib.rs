@@ -59,3 +59,7 @@ pub use operand::{Matrices, MatricesMut, Operand, Vectors, VectorsMut, adjoint};
 pub use rocblas_sys as sys;
 pub use scalar::Scalar;
 pub use structure::{Band, Banded, Hermitian, Packed, Side, Square, Symmetric, Triangular};
+
+// For the cudarc port, and no part of the interface.
+#[doc(hidden)]
+pub use {call::MOST_ITEMS, gemm::MOST_COLUMNS};

@@ -66,6 +66,11 @@ void saturate_f64_to_i16() {
   });
 }
 
+void count_64_bits() {
+  compare<uint64_t>({7ull << 30},
+                    [](uint64_t x) { return __builtin_popcountll(x); });
+}
+
 void saturate_bytes() {
   compare<unsigned>({0x807f0503}, [](unsigned a) {
     unsigned b = 0x01ff0001, bytes = 0;
@@ -184,6 +189,7 @@ int main(int argc, char **argv) {
                  {"barriers_that_count", barriers_that_count},
                  {"carry_across_bit_scan", carry_across_bit_scan},
                  {"choice_across_rounding", choice_across_rounding},
+                 {"count_64_bits", count_64_bits},
                  {"divide_large_f32", [] { divide(6.801669e32f, 14.602f); }},
                  {"divide_small_f32", [] { divide(1e-38f, 448.0f); }},
                  {"divide_small_f64", [] { divide(22.0, 1.419e-244); }},

@@ -9,6 +9,7 @@ use rocblas::sys::{
     self as raw, rocblas_datatype as Type, rocblas_gemm_algo, rocblas_operation,
     rocblas_pointer_mode,
 };
+use rocblas::{MOST_COLUMNS, MOST_ITEMS};
 
 use super::sys::{
     cublasComputeType_t, cublasGemmAlgo_t, cublasHandle_t, cublasOperation_t, cublasPointerMode_t,
@@ -17,10 +18,6 @@ use super::sys::{
 pub use crate::blas_types::CublasError;
 use crate::lock;
 use crate::status::WithStatus;
-
-/// What one call of rocBLAS may have. Its kernels drop what lies beyond a grid's 65,535 rows.
-const MOST_ITEMS: usize = 65_520;
-const MOST_COLUMNS: usize = 8 * MOST_ITEMS;
 
 /// The start and length of each part of `total`. One that is not positive is left to rocBLAS.
 fn parts(total: c_int, most: usize) -> impl Iterator<Item = (i64, c_int)> {

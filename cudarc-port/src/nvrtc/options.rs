@@ -171,3 +171,28 @@ fn precision(nvrtc: &[String]) -> impl Iterator<Item = String> {
     .filter(|(wanted, _)| *wanted)
     .map(|(_, flag)| flag.to_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    fn clang(options: &str) -> String {
+        let options = Vec::from_iter(options.split(' ').map(String::from));
+        super::translate(&options).unwrap().clang.join(" ")
+    }
+
+    #[test]
+    fn the_last_setting_counts() {
+        assert!(clang("--ftz=false --ftz=true").contains("flush"));
+        assert!(!clang("--ftz=true --ftz=false").contains("flush"));
+        assert!(clang("--fmad=true --fmad=false").contains("contract=off"));
+        assert!(!clang("--fmad=false --fmad=true").contains("contract=off"));
+    }
+
+    #[test]
+    fn fast_math_only_changes_defaults() {
+        let fast = clang("--use_fast_math");
+        assert!(fast.contains("flush") && fast.contains("divide-sqrt"));
+        let partly = clang("--ftz=false --prec-div=true --use_fast_math");
+        assert!(!partly.contains("flush") && !partly.contains("divide-sqrt"));
+        assert!(partly.contains("approx-transcendentals"));
+    }
+}

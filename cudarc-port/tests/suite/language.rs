@@ -15,6 +15,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         fp8_encodes,
         integers,
         counts_are_signed,
+        wide_counts_see_the_upper_half,
         rounded_operations_do_not_fuse,
         saturating_bytes,
         standard_headers_exist
@@ -184,6 +185,15 @@ fn counts_are_signed() -> Outcome {
     // SAFETY: the kernel uses 3 elements.
     let found = unsafe { run(kernel("", "float", body)?, 1, &[28f32; 3]) }?;
     assert_eq!(found, [-2.0; 3]);
+    Ok(())
+}
+
+fn wide_counts_see_the_upper_half() -> Outcome {
+    let body = "unsigned long long x = data[t];
+        data[0] = 1 - __popcll(x), data[1] = 1 - __ffsll(x);";
+    // SAFETY: the kernel uses 2 elements.
+    let found = unsafe { run(kernel("", "long long", body)?, 1, &[7i64 << 30, 0]) }?;
+    assert_eq!(found, [-2, -30]);
     Ok(())
 }
 

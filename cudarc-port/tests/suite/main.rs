@@ -1,10 +1,13 @@
 //! The port's own tests, the same for every platform. cudarc's run in `cargo xtask cudarc-suite`.
 
+mod blas;
+mod collectives;
 mod conversions;
+mod fft;
 mod guarantees;
 mod language;
-mod libraries;
 mod loading;
+mod matmul;
 mod warps;
 
 use std::fmt::Display;
@@ -78,11 +81,14 @@ fn probe() -> hip::Result<String> {
 
 fn main() {
     let tests = [
+        blas::tests(),
+        collectives::tests(),
         conversions::tests(),
+        fft::tests(),
         guarantees::tests(),
         language::tests(),
-        libraries::tests(),
         loading::tests(),
+        matmul::tests(),
         warps::tests(),
     ];
     testkit::main(include_str!("skips.txt"), probe, tests)
