@@ -74,15 +74,16 @@ auto normal_halves(rocrand_rng_type engine) {
   };
 }
 
-// rocRAND builds the table for a mean in a host callback.
-void poisson() {
-  double mean = 37.5;
-  Buffer<unsigned> out(count);
-  OK(rocrand_generate_poisson(seeded(ROCRAND_RNG_QUASI_SOBOL32), out.data,
-                              count, mean));
-  auto counts = out.download();
-  double sum = std::reduce(counts.begin(), counts.end());
-  expect(std::vector{sum / count}, std::vector{mean}, 0.01);
+// rocRAND builds the table for a small mean in a host callback. For a large one
+// it rounds normal doubles.
+auto poisson(rocrand_rng_type engine, double mean) {
+  return [=] {
+    Buffer<unsigned> out(count);
+    OK(rocrand_generate_poisson(seeded(engine), out.data, count, mean));
+    auto counts = out.download();
+    double sum = std::reduce(counts.begin(), counts.end(), 0.0);
+    expect(std::vector{sum / count}, std::vector{mean}, 0.01);
+  };
 }
 
 // A case that is only slow. It has no more seedings and fills than the tests
@@ -110,7 +111,8 @@ int main(int argc, char **argv) {
           {"sobol32_f64", doubles(ROCRAND_RNG_QUASI_SOBOL32)},
           {"scrambled_sobol64_bits", wide_bits},
           {"threefry4x32_offset", threefry4x32_offset},
-          {"poisson", poisson},
+          {"poisson", poisson(ROCRAND_RNG_QUASI_SOBOL32, 37.5)},
+          {"poisson_large", poisson(ROCRAND_RNG_PSEUDO_PHILOX4_32_10, 6000)},
           {"lfsr113", slow(ROCRAND_RNG_PSEUDO_LFSR113, 8, 1)},
           {"mt19937", slow(ROCRAND_RNG_PSEUDO_MT19937, 1, 1)},
           {"threefry4x64", slow(ROCRAND_RNG_PSEUDO_THREEFRY4_64_20, 1, 12)},
