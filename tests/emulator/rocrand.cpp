@@ -60,8 +60,24 @@ void threefry4x32_offset() {
          std::vector(all.begin() + 13, all.end()), 0);
 }
 
+// A fill that ends before the first aligned vector writes all of its range.
+void threefry4x64_unaligned() {
+  alarm(600);
+  size_t start = 10, len = 2;
+  Buffer<double> out(std::vector(start + len + 40, -1.0));
+  OK(rocrand_generate_log_normal_double(
+      seeded(ROCRAND_RNG_PSEUDO_THREEFRY4_64_20), out.data + start, len, 0, 1));
+  std::vector<int> written, expected(out.len);
+  for (double value : out.download())
+    written.push_back(value != -1);
+  std::fill_n(expected.begin() + start, len, 1);
+  expect(written, expected, 0);
+}
+
 auto normal_halves(rocrand_rng_type engine) {
   return [=] {
+    // Seeding XORWOW or LFSR113 takes minutes.
+    alarm(600);
     double mean = 0.5, deviation = 0.75;
     Buffer<half> out(count);
     OK(rocrand_generate_normal_half(seeded(engine), out.data, count, mean,
@@ -86,36 +102,30 @@ auto poisson(rocrand_rng_type engine, double mean) {
   };
 }
 
-// A case that is only slow. It has no more seedings and fills than the tests
-// that cite it make between them.
-auto slow(rocrand_rng_type engine, int seedings, int fills_each) {
-  return [=] {
-    for (int i = 0; i < seedings; ++i) {
-      rocrand_generator generator = seeded(engine);
-      for (int j = 0; j < fills_each; ++j)
-        expect_even(draw(generator, rocrand_generate_uniform));
-    }
-  };
+// This case is only slow.
+void mt19937() {
+  rocrand_generator generator = seeded(ROCRAND_RNG_PSEUDO_MT19937);
+  expect_even(draw(generator, rocrand_generate_uniform));
 }
 
 int main(int argc, char **argv) {
   return run(
       argc, argv,
       {
+          {"lfsr113_f16", normal_halves(ROCRAND_RNG_PSEUDO_LFSR113)},
           {"mrg32k3a_f16", normal_halves(ROCRAND_RNG_PSEUDO_MRG32K3A)},
           {"mtgp32_f16", normal_halves(ROCRAND_RNG_PSEUDO_MTGP32)},
           {"philox_f16", normal_halves(ROCRAND_RNG_PSEUDO_PHILOX4_32_10)},
           {"threefry2x32_f16",
            normal_halves(ROCRAND_RNG_PSEUDO_THREEFRY2_32_20)},
+          {"xorwow_f16", normal_halves(ROCRAND_RNG_PSEUDO_XORWOW)},
           {"philox_f64", doubles(ROCRAND_RNG_PSEUDO_PHILOX4_32_10)},
           {"sobol32_f64", doubles(ROCRAND_RNG_QUASI_SOBOL32)},
           {"scrambled_sobol64_bits", wide_bits},
           {"threefry4x32_offset", threefry4x32_offset},
+          {"threefry4x64_unaligned", threefry4x64_unaligned},
           {"poisson", poisson(ROCRAND_RNG_QUASI_SOBOL32, 37.5)},
           {"poisson_large", poisson(ROCRAND_RNG_PSEUDO_PHILOX4_32_10, 6000)},
-          {"lfsr113", slow(ROCRAND_RNG_PSEUDO_LFSR113, 8, 1)},
-          {"mt19937", slow(ROCRAND_RNG_PSEUDO_MT19937, 1, 1)},
-          {"threefry4x64", slow(ROCRAND_RNG_PSEUDO_THREEFRY4_64_20, 1, 12)},
-          {"xorwow", slow(ROCRAND_RNG_PSEUDO_XORWOW, 8, 1)},
+          {"mt19937", mt19937},
       });
 }
