@@ -5,6 +5,7 @@ mod install;
 mod name;
 mod no_device;
 mod os;
+mod packaging;
 
 use std::ffi::{c_int, c_void};
 use std::fmt::Write;
@@ -14,13 +15,14 @@ use std::sync::{Mutex, PoisonError};
 
 use self::file::LibraryFile;
 use self::install::Search;
+pub use self::install::install_prefixes;
 use self::name::Naming;
 pub(crate) use self::no_device::explain_no_device;
-use crate::library::Soname;
-use crate::{Error, ErrorKind, Library, Result, Symbol, watch_exit};
+pub use self::packaging::Packaging;
+use crate::{Error, ErrorKind, Library, Result, Symbol, VendorCall, watch_exit};
 
 /// The compiler library, which HIP and hiprtc open by bare name while they run.
-const COMGR: Soname = ("amd_comgr", 3);
+const COMGR: &str = "amd_comgr";
 
 /// Where an installed library was found; see [`Library::locate`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +59,7 @@ pub(crate) fn load(library: Library) -> Result<&'static Loaded> {
     if let Some((_, known)) = loaded.iter().find(|(name, _)| *name == library) {
         return Ok(known);
     }
+    let _initialisers = VendorCall::begin()?;
     let opened = open(library);
     // Dependencies stay loaded even if the library itself failed.
     watch_exit();
@@ -78,19 +81,25 @@ fn open(library: Library) -> Result<Loaded> {
                 .find(library)?
                 .ok_or_else(|| not_found(library, &search))?;
             if matches!(library, Library::Hip | Library::Hiprtc) {
-                preload(&search, COMGR.0, COMGR.1, &mut Vec::new());
+                let comgr = search.companion(COMGR, Some(3));
+                let comgr = comgr.or_else(|| search.companion(COMGR, None));
+                preload(&search, comgr, &mut Vec::new());
             }
             preload_dependencies(&search, &file, &mut Vec::new());
             let handle = os::open(&file.path).map_err(|cause| {
                 let message = format!("cannot open {library} at {}: {cause}", file.path.display());
-                Error::new(ErrorKind::LibraryNotFound, message).with_hint(format!(
-                    "reinstall {}, and what it depends on",
-                    packages(library)
-                ))
+                let package = Packaging::of(&file.path).package(library);
+                Error::new(ErrorKind::LibraryNotFound, message)
+                    .with_hint(format!("reinstall {package}, and what it depends on"))
             })?;
             (handle, file)
         }
     };
+    // A soname with no version does not tell HIP 7 from HIP 6, but this function does.
+    let is_unversioned_hip = library == Library::Hip && file.major().is_none();
+    if is_unversioned_hip && handle.address("hipDrvLaunchKernelEx").is_none() {
+        return Err(file.refusal(library, "is older than HIP 7", library));
+    }
     let location = Location {
         path: file.path,
         soname: file.soname,
@@ -103,33 +112,23 @@ fn open(library: Library) -> Result<Loaded> {
 fn preload_dependencies(search: &Search, file: &LibraryFile, seen: &mut Vec<String>) {
     const ROCM_PREFIXES: [&str; 6] = ["amd", "hip", "hsa", "MIOpen", "rccl", "roc"];
     for needed in &file.needed {
-        if let Some((stem, Some(major))) = Naming::HOST.parse(needed)
+        if let Some((stem, major)) = Naming::HOST.parse(needed)
             && ROCM_PREFIXES.iter().any(|prefix| stem.starts_with(prefix))
         {
-            preload(search, stem, major, seen);
+            preload(search, search.companion(stem, major), seen);
         }
     }
 }
 
-fn preload(search: &Search, stem: &str, major: u32, seen: &mut Vec<String>) {
-    let soname = Naming::HOST.soname(stem, major);
-    if seen.contains(&soname) || os::already_loaded(&soname).is_some() {
+fn preload(search: &Search, file: Option<LibraryFile>, seen: &mut Vec<String>) {
+    let Some(file) = file else { return };
+    if seen.contains(&file.soname) || os::already_loaded(&file.soname).is_some() {
         return;
     }
-    seen.push(soname);
-    if let Some(file) = search.companion(stem, major) {
-        preload_dependencies(search, &file, seen);
-        // If this fails and matters, opening the library that needs it fails with the cause.
-        let _ = os::open(&file.path);
-    }
-}
-
-fn packages(library: Library) -> String {
-    format!(
-        "`{}` (in Debian, `{}`)",
-        library.package(),
-        library.debian_package()
-    )
+    seen.push(file.soname.clone());
+    preload_dependencies(search, &file, seen);
+    // If this fails and matters, opening the library that needs it fails with the cause.
+    let _ = os::open(&file.path);
 }
 
 fn not_found(library: Library, search: &Search) -> Error {
@@ -140,11 +139,17 @@ fn not_found(library: Library, search: &Search) -> Error {
     for folder in search.folders() {
         let _ = write!(message, "\n    {}", folder.display());
     }
-    let package = packages(library);
-    let hint = if search.has_hip() {
-        format!("add the package {package} to that install: two installs cannot be mixed")
-    } else {
-        format!("install ROCm 7's package {package}, or set ROCM_PATH to where it is")
+    let hint = match search.packaging() {
+        Some(packaging) => format!(
+            "install {}; libraries of two installs cannot be mixed",
+            packaging.package(library)
+        ),
+        None => format!(
+            "install AMD's package `{}`, AMD's wheel `rocm[libraries]` or Debian's `{}`, \
+             or set ROCM_PATH to where ROCm is",
+            library.package(),
+            library.debian_package()
+        ),
     };
     Error::new(ErrorKind::LibraryNotFound, message).with_hint(hint)
 }
@@ -157,7 +162,11 @@ pub(crate) fn resolve(symbol: &Symbol) -> Result<NonNull<c_void>> {
     address(symbol.library(), symbol.name(), symbol.since())
 }
 
-fn address(library: Library, name: &str, since: Option<&str>) -> Result<NonNull<c_void>> {
+pub(crate) fn address(
+    library: Library,
+    name: &str,
+    since: Option<&str>,
+) -> Result<NonNull<c_void>> {
     let loaded = load(library)?;
     loaded.handle.address(name).ok_or_else(|| {
         let path = loaded.location.path.display();
@@ -175,7 +184,7 @@ fn address(library: Library, name: &str, since: Option<&str>) -> Result<NonNull<
 pub(crate) fn probe() -> Result<()> {
     type GetDeviceCount = unsafe extern "C" fn(*mut c_int) -> c_int;
     let address = address(Library::Hip, "hipGetDeviceCount", None)?;
-    let mut count = 0;
+    let (_call, mut count) = (VendorCall::begin()?, 0);
     // SAFETY: that is the function's signature in HIP 7, and `count` is valid for the write.
     let status =
         unsafe { std::mem::transmute::<NonNull<c_void>, GetDeviceCount>(address)(&raw mut count) };

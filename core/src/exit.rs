@@ -1,7 +1,20 @@
-//! Noticing that the process is exiting, when vendor libraries may be torn down already.
+//! Letting the process exit without tearing a vendor library down under a call.
+//!
+//! Each thread counts its vendor calls in progress. An exit refuses new calls and waits for the
+//! other threads' counts to reach zero, before the libraries' own exit handlers run. If a call
+//! does not end, those handlers are skipped.
 
+use std::cell::Cell;
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::marker::PhantomData;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering, compiler_fence};
+use std::time::{Duration, Instant};
+
+use crate::{Error, ErrorKind, Result};
+
+/// How long an exit waits for other threads' calls.
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 static EXITING: AtomicBool = AtomicBool::new(false);
 
@@ -15,18 +28,175 @@ pub fn is_exiting() -> bool {
     EXITING.load(Ordering::Acquire)
 }
 
-/// Makes [`is_exiting`] true before any exit handler that is registered so far runs.
+/// Makes an exit stop and await vendor calls before any handler that is registered so far runs.
 ///
 /// Handlers run last to first, so call it once after a library has initialised itself.
 pub fn watch_exit() {
-    extern "C" fn note_exit() {
-        EXITING.store(true, Ordering::Release);
-    }
-    atexit(note_exit);
+    atexit(begin_exit);
 }
 
 /// As [`watch_exit`], and runs `handler` between that moment and those earlier handlers.
 pub fn watch_exit_with(handler: extern "C" fn()) {
     atexit(handler);
     watch_exit();
+}
+
+/// One thread's count of calls in progress. Counters form a list that only grows, which an exit
+/// can walk with no lock. Each has its cache line to itself.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+struct Counter {
+    calls: AtomicUsize,
+    is_taken: AtomicBool,
+    next: OnceLock<Box<Counter>>,
+}
+
+static FIRST: OnceLock<Box<Counter>> = OnceLock::new();
+
+/// Gives the thread's counter back when the thread ends.
+struct Owner;
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if let Some(counter) = OWN.take() {
+            counter.is_taken.store(false, Ordering::Release);
+        }
+    }
+}
+
+thread_local! {
+    static OWN: Cell<Option<&'static Counter>> = const { Cell::new(None) };
+    static OWNER: Owner = const { Owner };
+}
+
+#[cold]
+fn take_counter() -> &'static Counter {
+    let mut counter = FIRST.get_or_init(Box::default);
+    while counter.is_taken.swap(true, Ordering::SeqCst) {
+        counter = counter.next.get_or_init(Box::default);
+    }
+    OWN.set(Some(counter));
+    // A thread that is past this destructor keeps the counter for good.
+    let _ = OWNER.try_with(|_| ());
+    counter
+}
+
+/// A call into a vendor library, which an exit waits for. It ends when this is dropped.
+#[derive(Debug)]
+#[must_use]
+pub struct VendorCall(&'static Counter, PhantomData<*const ()>);
+
+impl VendorCall {
+    /// Begins one on this thread.
+    ///
+    /// # Errors
+    /// If the process is exiting.
+    #[inline]
+    pub fn begin() -> Result<Self> {
+        let call = Self(OWN.get().unwrap_or_else(take_counter), PhantomData);
+        call.add(1);
+        // The count must be stored before the flag is loaded. `begin_exit` pays for the
+        // processor's side of that, so that a call needs no atomic instruction.
+        compiler_fence(Ordering::SeqCst);
+        if is_exiting() {
+            Err(refusal())
+        } else {
+            Ok(call)
+        }
+    }
+
+    /// Only the counter's own thread writes it.
+    #[inline]
+    fn add(&self, change: isize) {
+        let calls = self.0.calls.load(Ordering::Relaxed);
+        (self.0.calls).store(calls.wrapping_add_signed(change), Ordering::Release);
+    }
+}
+
+impl Drop for VendorCall {
+    #[inline]
+    fn drop(&mut self) {
+        self.add(-1);
+    }
+}
+
+#[cold]
+fn refusal() -> Error {
+    Error::new(ErrorKind::Busy, "the process is exiting")
+}
+
+extern "C" fn begin_exit() {
+    if EXITING.swap(true, Ordering::SeqCst) {
+        return;
+    }
+    let is_other = |counter: &&Counter| OWN.get().is_none_or(|own| !std::ptr::eq(own, *counter));
+    let others = || {
+        let all = std::iter::successors(FIRST.get(), |counter| counter.next.get());
+        all.map(Box::as_ref).filter(is_other)
+    };
+    if !others().any(|counter| counter.is_taken.load(Ordering::SeqCst)) {
+        return;
+    }
+    let start = Instant::now();
+    while start.elapsed() < TIMEOUT {
+        // A thread that missed the flag has stored its count already, and a processor holds a
+        // store back for far less than this.
+        std::thread::sleep(Duration::from_millis(1));
+        if others().all(|counter| counter.calls.load(Ordering::Acquire) == 0) {
+            return;
+        }
+    }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    glibc::skip_remaining_handlers();
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod glibc {
+    use std::ffi::{c_int, c_void};
+    use std::ptr::null_mut;
+
+    unsafe extern "C" {
+        safe fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
+        safe fn _exit(status: c_int) -> !;
+        fn fflush(file: *mut c_void) -> c_int;
+    }
+
+    /// Ends the exit in progress at its next handler, with the status that it was given.
+    pub(super) fn skip_remaining_handlers() {
+        extern "C" fn leave(status: c_int, _: *mut c_void) {
+            // SAFETY: a null file means all of them.
+            unsafe { fflush(null_mut()) };
+            _exit(status)
+        }
+        on_exit(leave, null_mut());
+    }
+
+    /// ROCm's libraries register more exit handlers whenever they first use a static object, even
+    /// during the call that is to be awaited, so no handler of ours is sure to come first. But
+    /// `exit` destroys its own thread's thread-locals before it runs any handler.
+    struct MainThread;
+
+    impl Drop for MainThread {
+        fn drop(&mut self) {
+            // A plug-in may be loaded by any thread, whose end is no exit.
+            let is_main = || {
+                let thread = std::fs::read_link("/proc/thread-self");
+                thread.is_ok_and(|it| it.ends_with(format!("task/{}", std::process::id())))
+            };
+            if super::FIRST.get().is_some() && is_main() {
+                super::begin_exit();
+            }
+        }
+    }
+
+    #[used]
+    // SAFETY: the section holds pointers to functions, which run as the program is loaded.
+    #[unsafe(link_section = ".init_array")]
+    static WATCH_MAIN_THREAD: extern "C" fn() = {
+        extern "C" fn watch() {
+            thread_local!(static MAIN: MainThread = const { MainThread });
+            MAIN.with(|_| ());
+        }
+        watch
+    };
 }

@@ -1,7 +1,9 @@
 //! The ROCm libraries that these crates bind.
 
+use std::ffi::c_void;
 use std::fmt;
 use std::path::PathBuf;
+use std::ptr::NonNull;
 
 use crate::{Location, Result, amd};
 
@@ -35,7 +37,7 @@ pub enum Library {
     Roctx,
 }
 
-/// A library's file name without prefix and suffix, and a soname version that ROCm 7 gives it.
+/// A library's file name without prefix and suffix, and a soname version that the bindings fit.
 pub(crate) type Soname = (&'static str, u32);
 
 impl Library {
@@ -55,14 +57,19 @@ impl Library {
         Self::Roctx,
     ];
 
-    /// The package that provides it in AMD's repositories.
+    /// The package that provides it in AMD's repositories, after ROCm 7.2.
     pub fn package(self) -> &'static str {
-        self.names().1
+        self.names()[1]
+    }
+
+    /// The package that provides it in AMD's repositories for ROCm 7.0 to 7.2.
+    pub(crate) fn early_package(self) -> &'static str {
+        self.names()[2]
     }
 
     /// The package that provides it in Debian.
     pub fn debian_package(self) -> &'static str {
-        self.names().2
+        self.names()[3]
     }
 
     /// Finds the installed file that the `amd` platform uses, and opens it.
@@ -70,9 +77,15 @@ impl Library {
     /// This works on every platform and does not choose one.
     ///
     /// # Errors
-    /// If it is not installed, is not from ROCm 7, or cannot be opened.
+    /// If it is not installed, belongs to another HIP than 7, or cannot be opened.
     pub fn locate(self) -> Result<Location> {
         Ok(amd::load(self)?.location.clone())
+    }
+
+    /// The address of a function that the bindings leave out, if the library has it.
+    #[doc(hidden)]
+    pub fn internal_function(self, name: &str) -> Option<NonNull<c_void>> {
+        amd::address(self, name, None).ok()
     }
 
     /// The folders in which [`locate`](Self::locate) looks, in order. Once an install with HIP 7
@@ -105,27 +118,28 @@ impl Library {
         !matches!(self, Self::Hip | Self::Hiprtc | Self::Amdsmi | Self::Roctx)
     }
 
-    /// Its title, AMD's package and Debian's package.
-    fn names(self) -> (&'static str, &'static str, &'static str) {
+    /// Its title, AMD's package, AMD's early package and Debian's package.
+    #[rustfmt::skip]
+    fn names(self) -> [&'static str; 4] {
         match self {
-            Self::Hip => ("HIP", "hip-runtime-amd", "libamdhip64-7"),
-            Self::Hiprtc => ("hiprtc", "hip-runtime-amd", "libhiprtc7"),
-            Self::Rocblas => ("rocBLAS", "rocblas", "librocblas5"),
-            Self::Hipblaslt => ("hipBLASLt", "hipblaslt", "libhipblaslt1"),
-            Self::Rocfft => ("rocFFT", "rocfft", "librocfft0"),
-            Self::Rocrand => ("rocRAND", "rocrand", "librocrand1"),
-            Self::Rocsparse => ("rocSPARSE", "rocsparse", "librocsparse1"),
-            Self::Rocsolver => ("rocSOLVER", "rocsolver", "librocsolver0"),
-            Self::Rccl => ("RCCL", "rccl", "librccl1"),
-            Self::Miopen => ("MIOpen", "miopen-hip", "libmiopen1"),
-            Self::Amdsmi => ("AMD SMI", "amd-smi-lib", "libamd-smi27"),
-            Self::Roctx => ("ROCTX", "rocprofiler-sdk-roctx", "libroctx64-4"),
+            Self::Hip => ["HIP", "amdrocm-runtime", "hip-runtime-amd", "libamdhip64-7"],
+            Self::Hiprtc => ["hiprtc", "amdrocm-runtime", "hip-runtime-amd", "libhiprtc7"],
+            Self::Rocblas => ["rocBLAS", "amdrocm-blas", "rocblas", "librocblas5"],
+            Self::Hipblaslt => ["hipBLASLt", "amdrocm-blas", "hipblaslt", "libhipblaslt1"],
+            Self::Rocfft => ["rocFFT", "amdrocm-fft", "rocfft", "librocfft0"],
+            Self::Rocrand => ["rocRAND", "amdrocm-rand", "rocrand", "librocrand1"],
+            Self::Rocsparse => ["rocSPARSE", "amdrocm-sparse", "rocsparse", "librocsparse1"],
+            Self::Rocsolver => ["rocSOLVER", "amdrocm-solver", "rocsolver", "librocsolver0"],
+            Self::Rccl => ["RCCL", "amdrocm-rccl", "rccl", "librccl1"],
+            Self::Miopen => ["MIOpen", "amdrocm-dnn", "miopen-hip", "libmiopen1"],
+            Self::Amdsmi => ["AMD SMI", "amdrocm-amdsmi", "amd-smi-lib", "libamd-smi27"],
+            Self::Roctx => ["ROCTX", "amdrocm-profiler-base", "rocprofiler-sdk-roctx", "libroctx64-4"],
         }
     }
 }
 
 impl fmt::Display for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.names().0)
+        f.pad(self.names()[0])
     }
 }

@@ -1,4 +1,4 @@
-//! One library file, and whether it belongs to ROCm 7.
+//! One library file, and whether it belongs with HIP 7.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::name::{Naming, version_key};
 use super::os;
+use crate::library::Soname;
 use crate::{Error, ErrorKind, Library, Result};
 
 /// A library on disk, described without running any of it.
@@ -29,36 +30,57 @@ impl LibraryFile {
         }
     }
 
-    pub(super) fn is(&self, stem: &str, major: u32) -> bool {
-        Naming::HOST.matches(&self.soname, stem)
-            && match Naming::HOST.parse(&self.soname) {
-                Some((_, Some(found))) => found == major,
-                // Only HIP's own files carry a version on Windows.
-                _ => Naming::HOST == Naming::Windows,
-            }
+    /// The major version in its soname, if that has one.
+    pub(super) fn major(&self) -> Option<u32> {
+        Naming::HOST.parse(&self.soname)?.1
     }
 
-    /// Refuses a version that the bindings do not fit. Several libraries kept their soname from
-    /// ROCm 6 to 7, so the HIP that they link is judged too.
-    pub(super) fn check(&self, library: Library) -> Result<()> {
-        let (hip, hip_major) = Library::Hip.sonames()[0];
-        let other_hip = self.needed.iter().find(|needed| {
-            Naming::HOST.matches(needed, hip) && **needed != Naming::HOST.soname(hip, hip_major)
-        });
-        let fits = library
-            .sonames()
-            .iter()
-            .any(|&(stem, major)| self.is(stem, major));
-        let (found, wanted) = match other_hip {
-            _ if !fits => (format!("is {}", self.soname), wanted(library)),
-            Some(other) => (format!("was built for {other}"), wanted(Library::Hip)),
-            None => return Ok(()),
+    /// Whether its soname is one that the bindings of `library` were checked against.
+    pub(super) fn is_known_as(&self, library: Library) -> bool {
+        let is = |&(stem, major): &Soname| {
+            Naming::HOST.matches(&self.soname, stem) && self.major() == Some(major)
         };
-        let path = self.path.display();
-        let message =
-            format!("{library} at {path} {found}, but these crates need ROCm 7's {wanted}");
-        Err(Error::new(ErrorKind::UnsupportedVersion, message)
-            .with_hint("install a ROCm release that ships HIP 7, and set ROCM_PATH to it"))
+        library.sonames().iter().any(is)
+    }
+
+    /// The soname and major version of the HIP that it links. PyTorch's copies name no version.
+    fn linked_hip(&self) -> Option<(&str, u32)> {
+        let (hip, _) = Library::Hip.sonames()[0];
+        let mut hips = (self.needed.iter()).filter(|name| Naming::HOST.matches(name, hip));
+        hips.find_map(|name| Some((name.as_str(), Naming::HOST.parse(name)?.1?)))
+    }
+
+    /// Refuses a file that is known to belong with another HIP than 7. Several libraries kept
+    /// their soname from ROCm 6 to 7, and a later release or a distribution may change one, so
+    /// the HIP that a library links counts for more than its own soname.
+    pub(super) fn check(&self, library: Library) -> Result<()> {
+        let (_, hip_major) = Library::Hip.sonames()[0];
+        let is_part_of_hip = matches!(library, Library::Hip | Library::Hiprtc);
+        let mut known = (library.sonames().iter())
+            .filter(|(stem, _)| Naming::HOST.matches(&self.soname, stem))
+            .map(|&(_, major)| major)
+            .peekable();
+        let fits = match self.major().filter(|_| known.peek().is_some()) {
+            None => true,
+            Some(found) if is_part_of_hip => found == hip_major,
+            Some(found) => known.any(|major| found >= major),
+        };
+        match self.linked_hip() {
+            Some((hip, major)) if major != hip_major && fits => {
+                Err(self.refusal(library, &format!("was built for {hip}"), Library::Hip))
+            }
+            Some((_, major)) if major == hip_major && !is_part_of_hip => Ok(()),
+            _ if fits => Ok(()),
+            _ => Err(self.refusal(library, &format!("is {}", self.soname), library)),
+        }
+    }
+
+    /// The error for this file of `library`, which has the `fault` of another version of `needed`.
+    pub(super) fn refusal(&self, library: Library, fault: &str, needed: Library) -> Error {
+        let (path, wanted) = (self.path.display(), wanted(needed));
+        let message = format!("{library} at {path} {fault}, but these crates need {wanted}");
+        Error::new(ErrorKind::UnsupportedVersion, message)
+            .with_hint("install a release from ROCm 7.0 to 10.2, and set ROCM_PATH to it")
     }
 }
 

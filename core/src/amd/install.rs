@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::file::{self, LibraryFile, entries, file_name};
 use super::os::{self, system_path};
+use super::packaging::Packaging;
 use crate::{Library, Result};
 
 const LIBRARY_PATH: &str = if cfg!(windows) {
@@ -13,7 +14,7 @@ const LIBRARY_PATH: &str = if cfg!(windows) {
     "LD_LIBRARY_PATH"
 };
 const LIB: &str = if cfg!(windows) { "bin" } else { "lib" };
-const WHEEL: &str = "_rocm_sdk_";
+pub(super) const WHEEL: &str = "_rocm_sdk_";
 
 /// Folders whose libraries belong together.
 struct Install {
@@ -32,7 +33,10 @@ impl Install {
             && let Some(site) = package.parent()
         {
             let siblings = entries(site, |name| name.starts_with(WHEEL) && !name.contains('-'));
-            folders.extend(siblings.iter().map(|package| package.join(LIB)));
+            // The development wheel links to the others' files, and may lack a device's.
+            let (devel, others): (Vec<_>, Vec<_>) = (siblings.iter())
+                .partition(|package| file_name(package).starts_with("_rocm_sdk_devel"));
+            folders.extend(others.iter().chain(&devel).map(|package| package.join(LIB)));
         }
         Self {
             folders,
@@ -54,22 +58,30 @@ impl Install {
     fn tree(root: &Path) -> Vec<Self> {
         let mut prefixes = vec![root.to_owned()];
         prefixes.extend(entries(root, |name| name == "core"));
-        prefixes.extend(entries(root, |name| name.starts_with("core-")));
+        // Not `core-asan-7.14`, which needs a program that was built with the sanitizer.
+        let is_release = |name: &str| name.starts_with(char::is_numeric);
+        prefixes.extend(entries(root, |name| {
+            name.strip_prefix("core-").is_some_and(is_release)
+        }));
         prefixes.iter().map(|prefix| Self::prefix(prefix)).collect()
     }
 
-    /// The wheels in a Python environment.
-    fn wheels(prefix: &Path) -> Vec<Self> {
-        let mut parents = entries(&prefix.join("lib"), |name| name.starts_with("python3"));
-        parents.push(prefix.join("Lib"));
+    /// The install in the Python package `package`, of the environment at `prefix`.
+    fn python(prefix: &Path, package: &str) -> Vec<Self> {
+        let pythons = |lib| entries(&prefix.join(lib), |name| name.starts_with("python3"));
+        let parents = [pythons("lib"), pythons("lib64"), vec![prefix.join("Lib")]].concat();
         let sites = parents
             .iter()
             .flat_map(|path| entries(path, |name| name.ends_with("-packages")));
         sites
-            .map(|site| site.join(format!("{WHEEL}core")).join(LIB))
+            .map(|site| site.join(package).join(LIB))
             .filter(|folder| folder.is_dir())
             .map(|folder| Self::folder(&folder))
             .collect()
+    }
+
+    fn wheels(prefix: &Path) -> Vec<Self> {
+        Self::python(prefix, "_rocm_sdk_core")
     }
 
     fn files(&self, stem: &str) -> impl Iterator<Item = LibraryFile> {
@@ -93,13 +105,14 @@ impl Install {
             .sonames()
             .iter()
             .flat_map(|(stem, _)| self.files(stem));
-        first_fit(
-            files.map(|file| match (file.check(library), self.named_by) {
+        let (known, others): (Vec<_>, Vec<_>) = files.partition(|file| file.is_known_as(library));
+        first_fit(known.into_iter().chain(others).map(|file| {
+            match (file.check(library), self.named_by) {
                 (Ok(()), _) => Ok(Some(file)),
                 (Err(error), Some(variable)) => Err(error.context(variable)),
                 (Err(error), None) => Err(error),
-            }),
-        )
+            }
+        }))
     }
 
     /// Whether the search ends here. An install that the user named is never passed over for
@@ -150,12 +163,14 @@ fn candidates() -> Vec<Install> {
         }));
     }
     installs.extend(library_path().iter().map(|folder| Install::folder(folder)));
-    for prefix in ["VIRTUAL_ENV", "CONDA_PREFIX"]
-        .into_iter()
-        .filter_map(variable)
-    {
-        installs.extend(Install::wheels(&prefix));
-        installs.push(Install::prefix(&prefix));
+    let active = Vec::from_iter(
+        ["VIRTUAL_ENV", "CONDA_PREFIX"]
+            .into_iter()
+            .filter_map(variable),
+    );
+    for prefix in &active {
+        installs.extend(Install::wheels(prefix));
+        installs.push(Install::prefix(prefix));
     }
     if cfg!(windows) {
         let releases =
@@ -171,11 +186,11 @@ fn candidates() -> Vec<Install> {
     let system = [system_path("usr/local"), system_path("usr")];
     installs.extend(system.iter().map(|prefix| Install::prefix(prefix)));
     let user = variable("HOME").map(|home| home.join(".local"));
-    installs.extend(
-        user.iter()
-            .chain(&system)
-            .flat_map(|prefix| Install::wheels(prefix)),
-    );
+    let shared = user.iter().chain(&system);
+    installs.extend(shared.clone().flat_map(|prefix| Install::wheels(prefix)));
+    // PyTorch's copy has no headers, and may lack libraries, so any other install comes first.
+    let environments = active.iter().chain(shared);
+    installs.extend(environments.flat_map(|prefix| Install::python(prefix, "torch")));
     installs
 }
 
@@ -225,18 +240,22 @@ impl Search {
         }
     }
 
-    pub(super) fn has_hip(&self) -> bool {
-        self.has_hip
+    /// Who packaged the install with HIP, if there is one.
+    pub(super) fn packaging(&self) -> Option<Packaging> {
+        let hip = self.find(Library::Hip).ok()??;
+        Some(Packaging::of(&hip.path))
     }
 
     pub(super) fn find(&self, library: Library) -> Result<Option<LibraryFile>> {
         first_fit(self.installs.iter().map(|install| install.find(library)))
     }
 
-    /// The install's copy of a library that is only a dependency.
-    pub(super) fn companion(&self, stem: &str, major: u32) -> Option<LibraryFile> {
+    /// The install's copy of a library that is only a dependency: of this major version, or else
+    /// the one in use.
+    pub(super) fn companion(&self, stem: &str, major: Option<u32>) -> Option<LibraryFile> {
         let install = self.installs.first().filter(|_| self.has_hip)?;
-        install.files(stem).find(|file| file.is(stem, major))
+        let mut files = install.files(stem);
+        files.find(|file| major.is_none() || file.major() == major)
     }
 
     pub(super) fn folders(&self) -> Vec<PathBuf> {
@@ -248,4 +267,18 @@ impl Search {
         }
         folders
     }
+}
+
+/// The folders above the library folders of the install with HIP, which hold its `include` and
+/// `bin`. Debian's library folder is one level further down.
+pub fn install_prefixes() -> Vec<PathBuf> {
+    let search = Search::new();
+    let folders = search.folders().into_iter().filter(|_| search.has_hip);
+    let mut prefixes = Vec::new();
+    for folder in folders.filter_map(|folder| folder.canonicalize().ok()) {
+        let depth = 1 + usize::from(file_name(&folder).contains("-linux-gnu"));
+        let prefix = folder.ancestors().nth(depth).map(Path::to_owned);
+        prefixes.extend(prefix.filter(|prefix| !prefixes.contains(prefix)));
+    }
+    prefixes
 }

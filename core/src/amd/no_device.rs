@@ -1,11 +1,12 @@
 //! Why HIP sees no device.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::Path;
 use std::{env, io};
 
 use super::file::entries;
-use super::os::system_path;
+use super::install::Search;
+use super::os::{ask_loader, system_path};
 use crate::{Error, ErrorKind};
 
 /// The variables that narrow down which GPUs HIP sees.
@@ -33,8 +34,12 @@ fn no_device(message: &str, hint: &str) -> Error {
 
 fn driver_problem() -> Option<Error> {
     // Windows, and Linux under it, reach the GPU without /dev/kfd.
-    if cfg!(windows) || system_path("dev/dxg").exists() {
+    if cfg!(windows) {
         return None;
+    }
+    let kernel = fs::read_to_string(system_path("proc/sys/kernel/osrelease")).unwrap_or_default();
+    if system_path("dev/dxg").exists() || kernel.to_lowercase().contains("microsoft") {
+        return filter_problem().or_else(|| Some(wsl_problem()));
     }
     let Err(cause) = open(&system_path("dev/kfd")) else {
         return render_problem();
@@ -53,6 +58,36 @@ fn driver_problem() -> Option<Error> {
             "read the amdgpu driver's messages in `dmesg`",
         ),
     })
+}
+
+/// Under WSL2, ROCm reaches Windows's driver through `/dev/dxg`, with a library of its own.
+fn wsl_problem() -> Error {
+    const DETECTION: &str = "HSA_ENABLE_DXG_DETECTION";
+    const DRIVER: &str = "install AMD's Adrenalin driver in Windows, and check that it supports \
+                          this GPU under WSL2";
+    if !system_path("dev/dxg").exists() {
+        let hint = match in_container() {
+            true => "start the container with `--device /dev/dxg`, and mount /usr/lib/wsl in it",
+            false => DRIVER,
+        };
+        return no_device("WSL has no /dev/dxg, through which it reaches a GPU", hint);
+    }
+    let has_bridge = Search::new().companion("rocdxg", None).is_some();
+    if !has_bridge && ask_loader("librocdxg.so").is_none() {
+        let hint =
+            format!("install AMD's librocdxg beside HIP, and before ROCm 7.13 set {DETECTION}=1");
+        return no_device(
+            "ROCm needs librocdxg under WSL2, which was not found",
+            &hint,
+        );
+    }
+    match env::var_os(DETECTION) {
+        Some(value) if value == "1" => no_device("HIP finds no AMD GPU under WSL2", DRIVER),
+        _ => no_device(
+            &format!("HIP finds no AMD GPU under WSL2, and {DETECTION} is not 1"),
+            &format!("set {DETECTION}=1, as ROCm needs before 7.13; otherwise {DRIVER}"),
+        ),
+    }
 }
 
 /// Each GPU also needs its render node.

@@ -1,6 +1,9 @@
 use super::{HIP, ROCBLAS, assert_error, assert_found_in, mapped, on_machine, scenario};
 use crate::ErrorKind::{LibraryNotFound, UnsupportedVersion};
 use crate::Library::{self, Amdsmi, Hip, Hiprtc, Rocblas, Rocfft, Roctx};
+use crate::{Packaging, install_prefixes};
+
+const TORCH: &str = "venv/lib/python3.12/site-packages/torch/lib";
 
 #[test]
 fn every_kind_of_install_is_found() {
@@ -14,6 +17,18 @@ fn every_kind_of_install_is_found() {
         ("opt/rocm/lib", "ROCM_PATH", "gone"),
         ("opt/rocm-7.0.2/lib", "HOME", "home"),
         ("opt/rocm/core-7.14/lib", "HOME", "home"),
+        ("opt/rocm/core-10.2/lib", "HOME", "home"),
+        (TORCH, "VIRTUAL_ENV", "venv"),
+        (
+            TORCH,
+            "ROCM_PATH",
+            "venv/lib/python3.12/site-packages/torch",
+        ),
+        (
+            "home/.local/lib64/python3.13/site-packages/torch/lib",
+            "HOME",
+            "home",
+        ),
         ("usr/lib64", "HOME", "home"),
         (&multiarch, "HOME", "home"),
     ] {
@@ -44,6 +59,7 @@ fn wheels_are_one_install() {
         scenario(
             |m| {
                 m.library(&core, HIP)
+                    .library(&format!("{site}/_rocm_sdk_devel/lib"), ROCBLAS)
                     .library(&libraries, ROCBLAS)
                     .env_path(variable, &[value])
             },
@@ -80,11 +96,15 @@ fn installs_have_an_order() {
         ("path", "opt/rocm/lib"),
         ("opt/rocm/lib", "opt/rocm-7.2.0/lib"),
         ("opt/rocm-7.14.0/lib", "opt/rocm-7.2.0/lib"),
+        ("opt/rocm/core-10.2/lib", "opt/rocm/core-7.14/lib"),
+        ("opt/rocm/core-10.0/lib", "opt/rocm/core-asan-10.2/lib"),
         ("opt/rocm-7.2.0/lib", "usr/lib"),
+        ("usr/lib", TORCH),
     ] {
         scenario(
             |m| {
                 m.env_path("ROCM_PATH", &["named"])
+                    .env_path("VIRTUAL_ENV", &["venv"])
                     .env_path("LD_LIBRARY_PATH", &["path"]);
                 m.library(first, HIP).library(second, HIP)
             },
@@ -124,12 +144,86 @@ fn a_missing_library_is_not_borrowed_from_another_install() {
             m.library("usr/lib", HIP).library("usr/lib", ROCBLAS)
         },
         || {
-            let words = [ROCBLAS, "opt/rocm/lib", "`rocblas`", "`librocblas5`"];
+            let words = [ROCBLAS, "opt/rocm/lib", "package of rocBLAS"];
             assert_error(Rocblas.locate(), LibraryNotFound, &words);
             assert_error(Hiprtc.locate(), LibraryNotFound, &["libhiprtc.so.7"]);
             assert_found_in(Rocfft, "opt/rocm/lib");
             std::fs::copy("usr/lib/librocblas.so.5", "opt/rocm/lib/librocblas.so.5").unwrap();
             assert_found_in(Rocblas, "opt/rocm/lib");
+        },
+    );
+}
+
+#[test]
+fn hints_fit_the_install() {
+    let debian = format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH);
+    let wheel = "venv/lib/python3.12/site-packages/_rocm_sdk_core/lib";
+    for (folder, package, kernels) in [
+        (
+            "opt/rocm/core-10.2/lib",
+            "`amdrocm-blas10.2`",
+            "`amdrocm-blas10.2-gfx942`",
+        ),
+        ("opt/rocm-7.2.0/lib", "`rocblas`", "a build of rocBLAS"),
+        (
+            wheel,
+            "`rocm[libraries]`",
+            "`rocm[libraries,device-gfx942]`",
+        ),
+        (TORCH, "a PyTorch", "a PyTorch that was built for gfx942"),
+        (&debian, "`librocblas5`", "`librocblas5`"),
+    ] {
+        scenario(
+            |m| m.library(folder, HIP).env_path("VIRTUAL_ENV", &["venv"]),
+            || {
+                assert_error(Rocblas.locate(), LibraryNotFound, &[package]);
+                let advice = Packaging::current().kernels_advice(Rocblas, "gfx942");
+                assert!(advice.contains(kernels), "{advice}");
+                let prefix = folder.rsplit_once("/lib").unwrap().0;
+                assert_eq!(install_prefixes(), [on_machine(prefix)]);
+            },
+        );
+    }
+}
+
+#[test]
+fn a_library_for_hip_7_may_have_any_soname() {
+    for soname in ["librocblas.so.6", "librocblas.so.0", "librocblas.so"] {
+        scenario(
+            |m| {
+                let hip = "usr/lib/libamdhip64.so.7";
+                m.library("usr/lib", HIP)
+                    .compile(&format!("usr/lib/{soname}"), soname, "", &[hip])
+            },
+            || assert_eq!(Rocblas.locate().unwrap().soname(), soname),
+        );
+    }
+    scenario(
+        |m| {
+            m.library("usr/lib", HIP)
+                .library("usr/lib", "librocblas.so.6")
+                .library("usr/lib", ROCBLAS)
+        },
+        || assert_eq!(Rocblas.locate().unwrap().soname(), ROCBLAS),
+    );
+}
+
+#[test]
+fn a_dependency_may_name_no_version() {
+    scenario(
+        |m| {
+            let (hip, blas) = (
+                format!("{TORCH}/libamdhip64.so"),
+                format!("{TORCH}/librocblas.so"),
+            );
+            m.compile(&hip, "libamdhip64.so", "", &[]);
+            m.compile(&blas, ROCBLAS, "", &[&hip, "-Wl,-rpath,$ORIGIN"]);
+            m.compile(&hip, HIP, "", &[])
+                .env_path("VIRTUAL_ENV", &["venv"])
+        },
+        || {
+            assert_found_in(Rocblas, TORCH);
+            assert_eq!(mapped("amdhip").len(), 1);
         },
     );
 }
@@ -226,6 +320,7 @@ fn some_libraries_have_two_names_and_need_no_hip() {
     for (library, soname) in [
         (Amdsmi, "libamd_smi.so.26"),
         (Amdsmi, "libamd_smi.so.27"),
+        (Amdsmi, "libamd_smi.so.28"),
         (Roctx, "libroctx64.so.4"),
         (Roctx, "librocprofiler-sdk-roctx.so.1"),
     ] {

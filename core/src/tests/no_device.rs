@@ -94,10 +94,36 @@ fn a_variable_hides_every_gpu() {
 
 #[test]
 fn nothing_else_is_wrong() {
-    for device in ["dev/kfd", "dev/dxg"] {
-        scenario(
-            |m| rocm(m).file(device, ""),
-            || assert_explains(&["finds no AMD GPU", "rocminfo"]),
-        );
+    scenario(
+        |m| rocm(m).file("dev/kfd", ""),
+        || assert_explains(&["finds no AMD GPU", "rocminfo"]),
+    );
+}
+
+#[test]
+fn wsl2() {
+    const DETECTION: &str = "HSA_ENABLE_DXG_DETECTION";
+    fn bridged(machine: &mut Machine) -> &mut Machine {
+        rocm(machine)
+            .file("dev/dxg", "")
+            .library("usr/lib", "librocdxg.so.1")
     }
+    scenario(
+        |m| {
+            rocm(m).file(
+                "proc/sys/kernel/osrelease",
+                "6.6.87.2-microsoft-standard-WSL2",
+            )
+        },
+        || assert_explains(&["no /dev/dxg", "in Windows"]),
+    );
+    scenario(
+        |m| rocm(m).file("dev/dxg", ""),
+        || assert_explains(&["needs librocdxg", DETECTION]),
+    );
+    scenario(bridged, || assert_explains(&["is not 1", DETECTION]));
+    scenario(
+        |m| bridged(m).env(DETECTION, "1"),
+        || assert_explains(&["under WSL2\n", "in Windows"]),
+    );
 }
