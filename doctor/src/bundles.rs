@@ -8,12 +8,10 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use elf::{ElfStream, abi, endian::AnyEndian};
+use rocm_core::Target;
 
 /// The targets that one bundle has code for, such as `gfx90a:xnack-`.
 pub(crate) type Bundle = Vec<String>;
-
-/// The target of code that HIP compiles for any GPU as it loads it.
-pub(crate) const PORTABLE: &str = "amdgcnspirv";
 
 const PLAIN: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED: &[u8] = b"CCOB";
@@ -70,10 +68,8 @@ fn plain(start: &[u8]) -> Option<(Bundle, u64)> {
         let id_length = number(&mut rest, 8)?.try_into().ok()?;
         let id = str::from_utf8(rest.split_off(..id_length)?).ok()?;
         length = length.max(offset.checked_add(size)?);
-        // The triple's last part, the environment, may be empty or absent.
-        if let Some((_, tail)) = id.split_once("-amd-amdhsa-").filter(|_| size != 0) {
-            let at = tail.find("gfx").or(tail.find(PORTABLE))?;
-            targets.push(tail[at..].to_owned());
+        if size != 0 && !id.starts_with("host-") {
+            targets.push(Target::new(id).to_string());
         }
     }
     Some((targets, length.max((start.len() - rest.len()) as u64)))
@@ -166,7 +162,7 @@ mod tests {
         let expected = [
             vec!["gfx90a:xnack-"],
             vec!["gfx11-generic"],
-            vec![PORTABLE, "gfx90a:xnack-"],
+            vec!["amdgcnspirv", "gfx90a:xnack-"],
         ];
         assert_eq!(read(&section.concat()).unwrap(), expected);
     }

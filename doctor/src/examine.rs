@@ -308,6 +308,6 @@ impl Doctor {
 fn reinstall(library: Library) -> String {
     format!(
         "reinstall {} from the same release as the rest of ROCm",
-        library.packages()
+        rocm_core::Packaging::current().package(library.core())
     )
 }

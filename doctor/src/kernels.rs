@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 use std::env;
 
-use crate::bundles::{Bundle, PORTABLE};
+use rocm_core::{Fit, Packaging, Target};
+
+use crate::bundles::Bundle;
 use crate::child::Children;
 use crate::library::{Library, Source};
 use crate::probe::{Contents, Question};
 use crate::report::{Answer, Cause, Failure, Gpu, Kernels, Problem, Severity};
+
+const UNREADABLE: &str = "its file holds no offload bundles that can be read";
 
 /// An answer, and unless it is plain, why.
 #[derive(Clone)]
@@ -51,6 +55,9 @@ impl Survey {
                     }
                 },
                 (_, None) => Verdict(Answer::Yes, None),
+                (Source::Bundles, Some(contents)) if contents.bundles.is_none() => {
+                    in_archives(children, library, gpu)
+                }
                 (Source::Bundles, Some(contents)) => in_bundles(library, contents, gpu),
                 (Source::Compiler, _) => {
                     let known = self.compiler.entry(gpu.target.clone());
@@ -94,6 +101,16 @@ fn in_files(
     }
 }
 
+/// AMD's packages after ROCm 7.2 keep a library's kernels in an archive for each GPU.
+fn in_archives(children: &Children, library: Library, gpu: &Gpu) -> Verdict {
+    match children.ask(Question::Archives(library, gpu.ordinal)) {
+        Ok(true) => Verdict(Answer::Yes, None),
+        Ok(false) => Verdict::because(Answer::Unknown, UNREADABLE),
+        Err(why) if why.cause == Cause::NoKernels => Verdict(Answer::No, Some(why)),
+        Err(why) => Verdict(Answer::Unknown, Some(why)),
+    }
+}
+
 fn compiles(children: &Children, gpu: &Gpu) -> Verdict {
     match children.ask(Question::Compiles(gpu.target.clone())) {
         Ok(()) => Verdict(Answer::Compiled, None),
@@ -112,22 +129,22 @@ fn compiles(children: &Children, gpu: &Gpu) -> Verdict {
 
 fn in_bundles(library: Library, contents: &Contents, gpu: &Gpu) -> Verdict {
     let Some(bundles) = &contents.bundles else {
-        return Verdict::because(
-            Answer::Unknown,
-            "its file holds no offload bundles that can be read",
-        );
+        return Verdict::because(Answer::Unknown, UNREADABLE);
     };
-    let count = |fits: &dyn Fn(&str) -> bool| {
-        let has = |bundle: &&Bundle| bundle.iter().any(|code| fits(code));
+    let count = |least: Fit| {
+        let fits = |code: &String| Target::new(code).fit(Target::new(&gpu.target)) >= least;
+        let has = |bundle: &&Bundle| bundle.iter().any(fits);
         bundles.iter().filter(has).count()
     };
-    // Debian's HIP, unlike AMD's, falls back on the code of a GPU's relatives.
-    let is_debian = contents.path.contains("-linux-gnu/");
-    match count(&|code| runs_on(code, &gpu.target)) {
+    match count(Fit::Portable) {
         all if all == bundles.len() => Verdict(Answer::Yes, None),
-        0 if is_debian && count(&|code| is_relative(code, &gpu.arch)) != 0 => Verdict::because(
+        0 if count(Fit::Unknown) > count(Fit::Relative) => Verdict::because(
             Answer::Unknown,
-            "it has a related GPU's, which Debian's HIP may run",
+            "it has code for a target that is not known here",
+        ),
+        0 if !contents.is_amds_build && count(Fit::Relative) != 0 => Verdict::because(
+            Answer::Unknown,
+            "it has a related GPU's, which a distribution's HIP may run",
         ),
         0 => {
             let (name, target, built) = (
@@ -135,7 +152,7 @@ fn in_bundles(library: Library, contents: &Contents, gpu: &Gpu) -> Verdict {
                 &gpu.target,
                 contents.bundled_targets().join(", "),
             );
-            let advice = format!("install a build of {library} that includes {}", gpu.arch);
+            let advice = Packaging::current().kernels_advice(library.core(), &gpu.arch);
             let why = Failure {
                 cause: Cause::NoKernels,
                 message: format!(
@@ -159,49 +176,16 @@ fn with_override(advice: String) -> String {
     }
 }
 
-/// Whether code built for one target runs on a GPU of another.
-fn runs_on(code: &str, gpu: &str) -> bool {
-    code == PORTABLE || rocm::hip::interop::target_fit(code, gpu).is_some()
-}
-
-/// Whether two Radeons differ only in their last digit.
-fn is_relative(code: &str, arch: &str) -> bool {
-    let vega = |name| matches!(name, "gfx900" | "gfx902" | "gfx909" | "gfx90c");
-    let code = code.split(':').next().unwrap_or_default();
-    let are_navi = code.len() == 7 && arch.len() == 7;
-    code != arch && (vega(code) && vega(arch) || are_navi && code.get(..6) == arch.get(..6))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn code_runs_on_its_own_processor_or_family_with_the_same_features() {
-        for (code, fitting, other) in [
-            ("gfx942", "gfx942:sramecc+:xnack-", "gfx950"),
-            (
-                "gfx90a:xnack+",
-                "gfx90a:sramecc+:xnack+",
-                "gfx90a:sramecc+:xnack-",
-            ),
-            ("gfx9-generic", "gfx906", "gfx90a"),
-            ("gfx9-4-generic:xnack-", "gfx950:xnack-", "gfx950:xnack+"),
-            ("gfx10-3-generic", "gfx1036", "gfx1010"),
-            ("gfx11-generic", "gfx1151", "gfx1200"),
-            ("gfx12-generic", "gfx1201", "gfx1250"),
-        ] {
-            assert!(runs_on(code, fitting) && !runs_on(code, other), "{code}");
-        }
-        assert!(runs_on(PORTABLE, "gfx1310"));
-    }
-
-    #[test]
     fn bundles_give_each_answer() {
-        let answer = |folder: &str, bundles: Option<&[&str]>, arch: &str| {
+        let answer = |is_amds_build, bundles: Option<&[&str]>, arch: &str| {
             let split = |bundle: &&str| bundle.split(' ').map(str::to_owned).collect();
             let contents = Contents {
-                path: format!("{folder}/librocrand.so.1"),
+                is_amds_build,
                 bundles: bundles.map(|bundles| bundles.iter().map(split).collect()),
                 ..Contents::default()
             };
@@ -212,13 +196,18 @@ mod tests {
             };
             in_bundles(Library::Rocrand, &contents, &gpu).0
         };
-        let (amd, debian) = ("/opt/rocm/lib", "/usr/lib/x86_64-linux-gnu");
+        let (amd, debian) = (true, false);
         let bundles = Some(&["gfx942 gfx1030", "gfx1030"][..]);
         assert_eq!(answer(amd, bundles, "gfx1030"), Answer::Yes);
         assert_eq!(answer(amd, bundles, "gfx942"), Answer::Partly);
         assert_eq!(answer(amd, bundles, "gfx1031"), Answer::No);
         assert_eq!(answer(debian, bundles, "gfx1031"), Answer::Unknown);
         assert_eq!(answer(debian, bundles, "gfx950"), Answer::No);
+        assert_eq!(answer(amd, Some(&["amdgcnspirv"]), "gfx1310"), Answer::Yes);
+        assert_eq!(
+            answer(amd, Some(&["gfx13-generic"]), "gfx1310"),
+            Answer::Unknown
+        );
         assert_eq!(answer(amd, None, "gfx942"), Answer::Unknown);
     }
 }

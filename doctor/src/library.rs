@@ -65,12 +65,6 @@ impl Library {
     pub(crate) fn needs_hip(self) -> bool {
         !matches!(self, Self::Hip | Self::Hiprtc | Self::Amdsmi | Self::Roctx)
     }
-
-    /// Its package's names, to follow "install" or "reinstall".
-    pub(crate) fn packages(self) -> String {
-        let (amd, debian) = (self.core().package(), self.core().debian_package());
-        format!("`{amd}` (in Debian, `{debian}`)")
-    }
 }
 
 impl fmt::Display for Library {

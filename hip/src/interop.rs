@@ -2,7 +2,8 @@
 //!
 //! The library crates are built on this module, and so can a wrapper of yours be. Open a
 //! [`Submission`], take each operand's pointer from it, make the C call on its stream, and drop
-//! it. A C object that queued work needs lives in a [`Resource`].
+//! it. A C object that queued work needs lives in a [`Resource`], and one that threads share
+//! in a [`Lock`].
 //!
 //! ```
 //! # fn main() -> hip::Result<()> {
@@ -21,16 +22,19 @@
 //! ```
 
 pub use crate::graph::{is_capturing, refuse_during_capture};
+pub use crate::lock::{Lock, LockGuard};
 pub use crate::memory::{alias, assume_unique};
 pub use crate::order::{DeferFrees, Resource, Submission};
 pub use crate::runtime::{Handle, output};
 
 // For `call!` and this project's library crates, and no part of the interface.
 #[doc(hidden)]
-pub use crate::kernel::built_in::check_built_in_kernels;
+pub use crate::installed::{
+    KernelFiles, check_archives, check_built_in_kernels, check_launches, no_kernels,
+};
 #[doc(hidden)]
-pub use crate::kernel::target::fit as target_fit;
+pub use crate::order::reaper::{Freeing, await_freeing};
 #[doc(hidden)]
 pub use crate::order::spoilage::{spoil_results, take_spoilage};
 #[doc(hidden)]
-pub use crate::runtime::{check, explain_missing_kernels, function, parse_version};
+pub use crate::runtime::{Callable, check, explain_missing_kernels, function, parse_version};

@@ -21,7 +21,7 @@
 //! | --- | --- |
 //! | `half` | `f16` and `bf16` |
 //! | `ndarray` | `upload` and `download` between a [`Tensor`] and that crate's arrays |
-//! | `zstd` | compressed code objects |
+//! | `zstd` | the checks of kernels' signatures in compressed code objects |
 //! | `cpu`, `nvidia` | a stand-in [`platform`]; a library crate needs its own feature of that name |
 
 mod callback;
@@ -29,13 +29,16 @@ mod device;
 mod event;
 mod future;
 mod graph;
+mod installed;
 pub mod interop;
 pub mod kernel;
+mod lock;
 pub mod map;
 mod memory;
 mod order;
 pub mod quantize;
 mod runtime;
+mod settings;
 mod sort;
 mod stream;
 mod tensor;

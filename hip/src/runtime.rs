@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rocm_core::{Error, ErrorKind, Function, Result, Status, Symbol};
+use rocm_core::{Error, ErrorKind, Function, Result, Status, Symbol, VendorCall};
 
 use crate::thread;
 
@@ -96,11 +96,30 @@ pub fn parse_version(text: &[u8]) -> Result<(u32, u32, u32)> {
 /// The pointer of a vendor function that this thread is about to call. [`call!`] uses it.
 ///
 /// # Errors
-/// If the function is missing, or this thread is in a host callback.
+/// If the function is missing, this thread is in a host callback, or the process is exiting.
 #[inline]
-pub fn function<F: Copy>(function: &Function<F>) -> Result<F> {
+pub fn function<F: Copy>(function: &Function<F>) -> Result<Callable<F>> {
     thread::enter()?;
-    function.get()
+    Ok(Callable {
+        _call: VendorCall::begin()?,
+        pointer: function.get()?,
+    })
+}
+
+/// The pointer of a vendor function. An exit waits until it is dropped.
+#[derive(Debug)]
+pub struct Callable<F> {
+    pointer: F,
+    _call: VendorCall,
+}
+
+impl<F> std::ops::Deref for Callable<F> {
+    type Target = F;
+
+    #[inline]
+    fn deref(&self) -> &F {
+        &self.pointer
+    }
 }
 
 /// Checks the status that `function` returned. [`call!`] uses it.
@@ -123,7 +142,7 @@ pub(crate) fn is_lost() -> bool {
 #[cold]
 fn explain(error: Error) -> Error {
     // SAFETY: it takes no arguments.
-    let last = hip_sys::hipGetLastError.get().map(|get| unsafe { get() });
+    let last = function(&hip_sys::hipGetLastError).map(|get| unsafe { get() });
     let last = last.ok().and_then(Status::failure);
     if error.is_device_fault() || last == Some(ErrorKind::DeviceFault) {
         FAULTED.store(true, Ordering::Release);

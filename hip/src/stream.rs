@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use hip_sys as sys;
 
-use crate::order::{Lane, Origin, Stamp, Submission, Timeline, reaper};
+use crate::order::{Origin, Stamp, Submission, Timeline, reaper};
 use crate::runtime::{self, output};
 use crate::{Device, Event, Result, call, graph, thread};
 
@@ -18,7 +18,6 @@ pub struct Stream(Arc<Inner>);
 
 struct Inner {
     timeline: Arc<Timeline>,
-    lane: Mutex<Lane>,
     owned: bool,
     /// Memory for the partial results of reductions.
     scratch: Mutex<crate::map::Scratch>,
@@ -100,7 +99,6 @@ impl Stream {
         let timeline = Timeline::new(device, raw, origin);
         Self(Arc::new(Inner {
             timeline,
-            lane: Mutex::default(),
             owned,
             scratch: Mutex::default(),
         }))
@@ -169,11 +167,11 @@ impl Stream {
     /// Starts a piece of work that C code will queue; see [`interop`](crate::interop).
     ///
     /// # Errors
-    /// If the device has faulted, in a host callback, or if a capture has a submission open on
+    /// If the device has faulted, in a host callback, or if this thread has a submission open on
     /// this stream already.
     #[inline]
     pub fn submit(&self) -> Result<Submission<'_>> {
-        Submission::begin(&self.0.timeline, &self.0.lane)
+        Submission::begin(&self.0.timeline)
     }
 
     /// Blocks until the work queued so far is done.

@@ -1,9 +1,9 @@
 //! Whether the calling thread may call a vendor library.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use rocm_core::{Error, ErrorKind, Result};
+use rocm_core::{Error, ErrorKind, Result, VendorCall};
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -31,7 +31,7 @@ thread_local! {
 /// Fails where a vendor call is forbidden.
 #[inline]
 pub(crate) fn enter() -> Result<()> {
-    if STATE.get() == State::Ready && !rocm_core::is_exiting() {
+    if STATE.get() == State::Ready {
         Ok(())
     } else {
         enter_slowly()
@@ -40,8 +40,8 @@ pub(crate) fn enter() -> Result<()> {
 
 #[cold]
 fn enter_slowly() -> Result<()> {
+    let _call = VendorCall::begin()?;
     match STATE.get() {
-        _ if rocm_core::is_exiting() => Err(Error::new(ErrorKind::Busy, "the process is exiting")),
         State::Ready => Ok(()),
         State::Fresh => {
             crate::runtime::register_platforms();
@@ -67,6 +67,21 @@ fn enter_slowly() -> Result<()> {
 /// Whether a destructor may call a vendor here.
 pub(crate) fn may_call() -> bool {
     matches!(STATE.get(), State::Fresh | State::Ready)
+}
+
+/// Runs `work`, which calls a vendor library that recurses deeply, on a stack of `bytes`.
+pub(crate) fn with_stack<R: Send>(
+    bytes: usize,
+    work: impl FnOnce() -> Result<R> + Send,
+) -> Result<R> {
+    enter()?;
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().stack_size(bytes);
+        let helper = builder.spawn_scoped(scope, work).map_err(|cause| {
+            Error::new(ErrorKind::Io, cause).context("starting a thread with a large stack")
+        })?;
+        helper.join().unwrap_or_else(|panic| resume_unwind(panic))
+    })
 }
 
 /// Runs a host callback, during which vendor calls are refused.

@@ -70,10 +70,8 @@ impl<T: Kind> Descriptor<T> {
 
 impl<T: Kind> Drop for Descriptor<T> {
     fn drop(&mut self) {
-        if !rocm_core::is_exiting() {
-            // SAFETY: it is alive and never used again. The call only frees host memory.
-            let _ = unsafe { call!((T::DESTROY)(self.raw())) };
-        }
+        // SAFETY: it is alive and never used again. The call only frees host memory.
+        let _ = unsafe { call!((T::DESTROY)(self.raw())) };
     }
 }
 

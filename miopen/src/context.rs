@@ -1,9 +1,9 @@
 //! The MIOpen handle.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use hip::interop::{Resource, Submission, refuse_during_capture};
+use hip::interop::{Lock, Resource, Submission, refuse_during_capture};
 use hip::{Result, Stream, call};
 
 use crate::call::{Call, Slot};
@@ -36,7 +36,7 @@ pub fn version() -> Result<(u32, u32, u32)> {
 pub struct Dnn {
     /// It is not thread-safe, so it is used only under the stream's lock.
     handle: Resource<Owned<sys::miopenHandle>>,
-    scratch: Arc<Mutex<Scratch>>,
+    scratch: Arc<Lock<Scratch>>,
     stream: Stream,
 }
 
@@ -60,7 +60,7 @@ impl Dnn {
         })?;
         Ok(Self {
             handle,
-            scratch: Arc::default(),
+            scratch: Arc::new(Lock::new("the MIOpen handle", Scratch::default())),
             stream: stream.clone(),
         })
     }
@@ -78,19 +78,21 @@ impl Dnn {
 
     /// The bytes of device memory that it holds for workspaces and copies of operands.
     pub fn scratch_bytes(&self) -> usize {
-        self.scratch().iter().map(Slot::bytes).sum()
+        let scratch = self.scratch.lock();
+        scratch.map_or(0, |slots| slots.iter().map(Slot::bytes).sum())
     }
 
     /// Frees that memory. Later calls allocate what they need again.
     pub fn trim(&self) {
-        *self.scratch() = Scratch::default();
+        drop(
+            self.scratch
+                .lock()
+                .map(|mut slots| std::mem::take(&mut *slots)),
+        );
     }
 
-    fn scratch(&self) -> MutexGuard<'_, Scratch> {
-        self.scratch.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Runs the routine `name`. Errors name it with the `shape` of its input.
+    /// Runs the routine `name`. Errors name it with the `shape` of its input. Its arguments are
+    /// converted before this, since a user's `From` may begin a capture.
     pub(crate) fn call(
         &self,
         name: &str,
@@ -98,12 +100,14 @@ impl Dnn {
         body: impl FnOnce(&mut Call<'_>) -> Result<()>,
     ) -> Result<()> {
         refuse_during_capture(name)?;
-        body(&mut Call::new(self, &mut *self.scratch()))
+        body(&mut Call::new(self, &mut *self.scratch.lock()?))
             .map_err(|error| error.context(format_args!("{name} of {shape:?}")))
     }
 
     /// Takes the stream's lock, and with it the handle.
     pub(crate) fn submit(&self) -> Result<Submission<'_>> {
+        // The handle stays bound to the real stream, whose work a capture would leave unordered.
+        refuse_during_capture("a call of MIOpen")?;
         let mut work = self.stream.submit()?;
         work.uses(&self.handle)?;
         Ok(work)

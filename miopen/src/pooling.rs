@@ -194,10 +194,8 @@ impl Dnn {
         x: impl Into<TensorView<'a, T, N>>,
         y: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
-        let x = x.into();
-        self.call("pool", x.shape(), |call| {
-            call.pool(pooling, x, y.into(), None)
-        })
+        let (x, y) = (x.into(), y.into());
+        self.call("pool", x.shape(), |call| call.pool(pooling, x, y, None))
     }
 
     /// Pools `x`, and keeps in `saved` what [`Self::pool_backward`] needs.
@@ -211,9 +209,9 @@ impl Dnn {
         y: impl Into<TensorViewMut<'a, T, N>>,
         saved: &mut PoolingIndices<N>,
     ) -> Result<()> {
-        let x = x.into();
+        let (x, y) = (x.into(), y.into());
         self.call("pool_training", x.shape(), |call| {
-            call.pool(pooling, x, y.into(), Some(saved))
+            call.pool(pooling, x, y, Some(saved))
         })
     }
 

@@ -32,8 +32,6 @@ pub(crate) fn within_deadline<T: Send + 'static>(
             let error = clique.timed_out("the other ranks did not answer");
             clique.stranded.store(true, Ordering::Release);
             clique.fail(&error);
-            #[cfg(all(target_os = "linux", target_env = "gnu"))]
-            exit::guard(thread);
             Err(error)
         }
         received => {
@@ -42,36 +40,5 @@ pub(crate) fn within_deadline<T: Send + 'static>(
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             received.expect("a thread that did not panic has answered")
         }
-    }
-}
-
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod exit {
-    use std::ffi::{c_int, c_void};
-    use std::ptr::null_mut;
-    use std::thread::JoinHandle;
-
-    type Handler = unsafe extern "C" fn(c_int, *mut c_void);
-
-    unsafe extern "C" {
-        fn on_exit(handler: Handler, argument: *mut c_void) -> c_int;
-        fn fflush(file: *mut c_void) -> c_int;
-        safe fn _exit(status: c_int) -> !;
-    }
-
-    /// Makes an exit skip the handlers that are registered so far, if `thread` still runs then.
-    /// They would tear HIP and RCCL down under it.
-    pub(super) fn guard(thread: JoinHandle<()>) {
-        unsafe extern "C" fn leave(status: c_int, thread: *mut c_void) {
-            // SAFETY: `guard` leaked this box, and a null file means all of them.
-            unsafe {
-                if !(*thread.cast::<JoinHandle<()>>()).is_finished() {
-                    fflush(null_mut());
-                    _exit(status);
-                }
-            }
-        }
-        // SAFETY: the argument is what the handler expects, and is never freed.
-        unsafe { on_exit(leave, Box::into_raw(Box::new(thread)).cast()) };
     }
 }

@@ -2,14 +2,22 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::fmt;
+use std::time::Duration;
 
-use hip::interop::{Handle, Resource, Submission, is_capturing, output, refuse_during_capture};
+use hip::interop::{
+    Handle, Resource, Submission, await_freeing, is_capturing, output, refuse_during_capture,
+};
 use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
 
 use crate::{check_kernels, sys};
 
-/// Enough for GEMM to have its choice of kernels.
+/// Enough for GEMM to have its choice of kernels, and no more than rocBLAS allocates by itself.
 const FIRST_WORKSPACE: usize = 32 << 20;
+
+/// How long a new handle, and a routine that cannot do without its workspace, wait for pending
+/// callbacks and collectives; see [`Blas::adopt_workspace`].
+const TIMEOUT_WHEN_NEW: Duration = Duration::from_secs(1);
+const TIMEOUT_WHEN_NEEDED: Duration = Duration::from_secs(10);
 
 /// rocBLAS on one stream.
 ///
@@ -30,6 +38,8 @@ pub struct Blas {
     /// The addresses of the items of the last call on lists.
     addresses: RefCell<Buffer<usize>>,
     has_kernels: Cell<bool>,
+    /// Whether rocBLAS still works in the memory that it allocated itself, and not in `workspace`.
+    has_vendors_workspace: Cell<bool>,
     stream: Stream,
 }
 
@@ -86,17 +96,52 @@ impl Blas {
             let raw = unsafe { output(|out| call!(sys::rocblas_create_handle(out))) }?;
             let owned = Owned(Handle::new(raw));
             owned.bind_stream(stream.as_raw())?;
-            // This frees rocBLAS's own workspace, which must not happen while a capture is open.
-            owned.bind_workspace(workspace.as_raw(), workspace.len())?;
             Ok(owned)
         })?;
-        Ok(Self {
+        let blas = Self {
             handle,
             workspace: RefCell::new(workspace),
             addresses: RefCell::new(stream.zeros(0)?),
             has_kernels: Cell::new(false),
+            has_vendors_workspace: Cell::new(true),
             stream: stream.clone(),
-        })
+        };
+        blas.adopt_workspace(&blas.workspace.borrow(), TIMEOUT_WHEN_NEW)?;
+        Ok(blas)
+    }
+
+    /// Binds the handle to `own`, if that is possible within `timeout`, and says whether it was.
+    ///
+    /// rocBLAS then frees the workspace that it made, and so waits for the whole device. That wait
+    /// would never end behind a callback or collective that waits for this thread.
+    #[cold]
+    fn adopt_workspace(&self, own: &Buffer<u8>, timeout: Duration) -> Result<bool> {
+        let Some(_freeing) = await_freeing(timeout) else {
+            return Ok(false);
+        };
+        self.stream.device().make_current()?;
+        self.handle.bind_workspace(own.as_raw(), own.len())?;
+        self.has_vendors_workspace.set(false);
+        Ok(true)
+    }
+
+    /// Readies a handle that still has rocBLAS's workspace for a call that needs `bytes`. That
+    /// workspace will do for a while, but no graph can own it, and to grow it is to free it.
+    #[cold]
+    fn leave_vendors_workspace(&self, own: &Buffer<u8>, bytes: usize) -> Result<()> {
+        let will_do = !is_capturing() && bytes <= FIRST_WORKSPACE;
+        let timeout = if will_do {
+            Duration::ZERO
+        } else {
+            TIMEOUT_WHEN_NEEDED
+        };
+        if self.adopt_workspace(own, timeout)? || will_do {
+            return Ok(());
+        }
+        let message = "this rocBLAS handle was made while a callback or collective was pending, \
+                       and cannot be captured or grow its workspace yet";
+        Err(Error::new(ErrorKind::Busy, message)
+            .with_hint("make the handle first, or call any routine once that work is done"))
     }
 
     /// The stream that its routines run on.
@@ -143,6 +188,9 @@ impl Blas {
         calls: impl FnOnce(&mut Submission<'a>, sys::rocblas_handle) -> Result<R>,
     ) -> Result<R> {
         let mut own = self.enter()?;
+        if self.has_vendors_workspace.get() {
+            self.leave_vendors_workspace(&own, workspace)?;
+        }
         let mut for_graph = match workspace > own.len() {
             true => self.grow(&mut own, workspace)?,
             false => None,

@@ -114,6 +114,7 @@ impl<E: Engine> Generator<E> {
     /// and lies between 3990 and 4000, where rocRAND overruns its table, and during graph capture.
     #[doc(alias = "rocrand_generate_poisson")]
     pub fn poisson<'a>(&mut self, lambda: f64, output: impl Into<SliceMut<'a, u32>>) -> Result<()> {
+        let output = output.into();
         if !(lambda > 0.0 && lambda <= MAX_LAMBDA) {
             return Err(invalid(format_args!(
                 "a Poisson mean is above 0 and at most {MAX_LAMBDA:e}, not {lambda:?}"

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use hip::interop::{Handle, Resource, explain_missing_kernels, function, output};
+use hip::interop::{Handle, Resource, function, no_kernels, output};
 use hip::{Device, Error, ErrorKind, Result, Stream, call};
 
 use crate::engine::Engine;
@@ -110,12 +110,7 @@ pub(crate) fn launching<R>(device: Device, calls: impl FnOnce() -> Result<R>) ->
             return error;
         }
         // rocRAND has taken HIP's reason, but it chooses grids that every GPU can run.
-        let arch = &device.properties().arch;
-        let error = error.context(format_args!("rocRAND has no kernels for {arch}"));
-        explain_missing_kernels(
-            error,
-            &format!("install a build of rocRAND that includes {arch}"),
-        )
+        no_kernels(error, hip::Library::Rocrand, device)
     })
 }
 

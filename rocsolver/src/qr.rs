@@ -1,14 +1,14 @@
 //! Householder's QR.
 
 use std::fmt;
-use std::sync::Mutex;
 
+use hip::interop::Lock;
 use hip::{BatchView, BatchViewMut, Complex64, Error, ErrorKind, Result, call};
 
 use crate::dense::{Dense, Part, set_identity};
 use crate::pivots::Pivots;
 use crate::shape::{Shape, Shown, attempt_now, require, require_square};
-use crate::solver::{Sides, lock, singular};
+use crate::solver::{Sides, singular};
 use crate::sys::rocblas_side;
 use crate::{Determinant, Input, Number, Output, Solver};
 
@@ -19,7 +19,7 @@ pub struct Qr<T> {
     solver: Solver,
     shape: Shape,
     /// rocSOLVER writes to them while it applies them.
-    reflectors: Mutex<Reflectors<T>>,
+    reflectors: Lock<Reflectors<T>>,
     /// It has min(m, n) rows. With no swaps it is its own LU factorisation, which is how
     /// rocSOLVER's substitution is reached.
     r: Dense<T>,
@@ -54,7 +54,7 @@ impl Solver {
             Ok(Qr {
                 solver: self.clone(),
                 shape,
-                reflectors: Mutex::new(reflectors),
+                reflectors: Lock::new("the factorisation", reflectors),
                 r,
                 no_swaps: Pivots::identity(stream, count, k)?,
                 zero: zero.map(|at| (at / k, at % k + 1)),
@@ -174,7 +174,7 @@ impl<T: Number> Qr<T> {
             if let Some((batch, place)) = self.zero {
                 return Err(singular(batch, place));
             }
-            let mut reflectors = lock(&self.reflectors)?;
+            let mut reflectors = self.reflectors.lock()?;
             solver.solve_with(self.shape, b, x, |sides| {
                 reflectors.apply_adjoint(solver, sides)?;
                 self.no_swaps.solve(solver, &self.r, sides)
@@ -197,7 +197,7 @@ impl<T: Number> Qr<T> {
     pub fn determinants(&self) -> Result<Vec<Determinant<T>>> {
         let (stream, n) = (self.solver.stream(), self.shape[2]);
         let mut determinants = Determinant::of_triangles(stream, &self.r, self.shape)?;
-        let scalars = stream.download(lock(&self.reflectors)?.scalars.elements())?;
+        let scalars = stream.download(self.reflectors.lock()?.scalars.elements())?;
         for (at, tau) in scalars.into_iter().map(T::to_wide).enumerate() {
             if tau != Complex64::ZERO {
                 // A unitary I − τvvᴴ has the determinant −τ/τ̄.
@@ -217,7 +217,7 @@ impl<T: Number> Qr<T> {
         let (q, [count, m, n]) = (q.batch()?, self.shape);
         attempt_now("forming the factor Q", self.shape, || {
             require("Q", q.shape(), [[count, m, m.min(n)], [count, m, m]])?;
-            let formed = lock(&self.reflectors)?.expand(&self.solver, q.shape()[2])?;
+            let formed = self.reflectors.lock()?.expand(&self.solver, q.shape()[2])?;
             Part::All.copy(self.solver.stream(), formed.view()?, q)
         })
     }

@@ -1,14 +1,12 @@
 //! The handle, and how a routine reaches rocSOLVER.
 
-use std::cell::Cell;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use hip::interop::{check, function, is_capturing};
+use hip::interop::{Lock, check_launches, is_capturing};
 use hip::storage::Unique;
-use hip::sys::{hipError_t, hipGetLastError};
 use hip::{BatchView, BatchViewMut, Buffer, Element, Error, ErrorKind, Result};
-use hip::{Slice, SliceMut, Stream, call};
+use hip::{Library, Slice, SliceMut, Stream, call};
 use rocblas::Blas;
 
 use crate::Number;
@@ -51,12 +49,12 @@ pub struct Solver(Arc<Shared>);
 struct Shared {
     sides: Scratch,
     status: Scratch,
-    blas: Mutex<Blas>,
+    blas: Lock<Blas>,
     stream: Stream,
 }
 
 /// Device memory that is kept from call to call.
-pub(crate) struct Scratch(Mutex<Kept>);
+pub(crate) struct Scratch(Lock<Kept>);
 
 struct Kept {
     memory: Buffer<u8>,
@@ -76,7 +74,7 @@ impl Kept {
 
 impl Scratch {
     fn new(stream: &Stream) -> Result<Self> {
-        Ok(Self(Mutex::new(Kept::new(stream, 4096)?)))
+        Ok(Self(Lock::new("the solver", Kept::new(stream, 4096)?)))
     }
 
     /// Lends `len` elements, which hold what earlier calls left there.
@@ -86,7 +84,7 @@ impl Scratch {
         len: usize,
         borrower: impl FnOnce(SliceMut<'_, T>) -> Result<R>,
     ) -> Result<R> {
-        let (mut kept, bytes) = (lock(&self.0)?, len * size_of::<T>());
+        let (mut kept, bytes) = (self.0.lock()?, len * size_of::<T>());
         let capturing = is_capturing();
         if kept.memory.len() < bytes || kept.is_in_graph && !capturing {
             let mut fresh = Kept::new(stream, bytes)?;
@@ -99,29 +97,6 @@ impl Scratch {
         kept.is_in_graph |= capturing;
         borrower(kept.memory.slice_mut(..bytes)?.cast()?)
     }
-}
-
-thread_local! {
-    /// Whether this thread is inside [`Solver::with_blas`].
-    static HAS_HANDLE: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Ends the loan of a handle, on a panic too.
-struct Loan;
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        HAS_HANDLE.set(false);
-    }
-}
-
-/// A handle's lock is the last, so a thread that has borrowed one may take no other.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> Result<MutexGuard<'_, T>> {
-    if HAS_HANDLE.get() {
-        let error = Error::new(ErrorKind::Busy, "with_blas has a solver's handle");
-        return Err(error.with_hint("use solvers after that closure has returned"));
-    }
-    Ok(mutex.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// Right-hand sides that a routine turns into solutions.
@@ -154,7 +129,7 @@ impl Solver {
         Ok(Self(Arc::new(Shared {
             sides: Scratch::new(&stream)?,
             status: Scratch::new(&stream)?,
-            blas: Mutex::new(blas),
+            blas: Lock::new("the handle that with_blas lends", blas),
             stream,
         })))
     }
@@ -168,14 +143,11 @@ impl Solver {
     /// [`Blas::with_raw`].
     ///
     /// # Errors
-    /// If `borrower` fails. Inside it, this method and the routines of any solver give
+    /// If `borrower` fails. Inside it, this method and this solver's routines give
     /// [`ErrorKind::Busy`].
     #[doc(alias = "as_raw")]
     pub fn with_blas<R>(&self, borrower: impl FnOnce(&Blas) -> Result<R>) -> Result<R> {
-        let blas = lock(&self.0.blas)?;
-        HAS_HANDLE.set(true);
-        let _loan = Loan;
-        borrower(&blas)
+        borrower(&*self.0.blas.lock()?)
     }
 
     pub(crate) fn wave_size(&self) -> i32 {
@@ -199,7 +171,7 @@ impl Solver {
             let mut firsts = (0..count).step_by(MOST_ITEMS as usize);
             firsts.try_for_each(|first| calls(handle, (first, MOST_ITEMS.min(count - first))))
         };
-        let blas = lock(&self.0.blas)?;
+        let blas = self.0.blas.lock()?;
         blas.with_raw(blas.workspace_bytes(calls)?, |work, handle| {
             for operand in reads {
                 work.read(operand)?;
@@ -207,10 +179,7 @@ impl Solver {
             for operand in writes {
                 work.write(operand)?;
             }
-            // rocSOLVER does not look whether its kernels were launched.
-            let _earlier = last_error()?;
-            calls(handle)?;
-            check_launches()
+            check_launches(Library::Rocsolver, self.stream().device(), || calls(handle))
         })
     }
 
@@ -290,24 +259,6 @@ impl Solver {
 impl fmt::Debug for Solver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "rocSOLVER on {:?}", self.stream())
-    }
-}
-
-/// Takes this thread's last HIP error.
-fn last_error() -> Result<hipError_t> {
-    // SAFETY: it takes no arguments.
-    Ok(unsafe { function(&hipGetLastError)?() })
-}
-
-/// Fails if the last error says that a kernel was not launched.
-fn check_launches() -> Result<()> {
-    let status = last_error()?;
-    let refused = status == hipError_t::hipErrorInvalidConfiguration;
-    match check(status, &hipGetLastError) {
-        Err(error) if refused || error.kind() == ErrorKind::MissingKernels => {
-            Err(error.context("rocSOLVER could not launch a kernel"))
-        }
-        _ => Ok(()),
     }
 }
 

@@ -1,13 +1,11 @@
 //! The handle, and the way out to raw calls.
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use hip::interop::{Resource, Submission};
+use hip::interop::{Lock, LockGuard, Resource, Submission, check_launches};
 use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
 
 use crate::descriptor::Library;
-use crate::launch::watched;
 use crate::sys;
 
 /// Variables that make rocSPARSE end the process if they hold a number other than 0 or 1.
@@ -32,14 +30,14 @@ const SWITCHES: [&str; 12] = [
 #[derive(Clone)]
 #[doc(alias = "rocsparse_handle")]
 pub struct Sparse {
-    handle: Resource<Mutex<Library>>,
+    handle: Resource<Lock<Library>>,
     stream: Stream,
 }
 
 /// A turn with the handle, which is bound to the stream of `work`.
 pub(crate) struct Turn<'a> {
     pub work: Submission<'a>,
-    handle: MutexGuard<'a, Library>,
+    handle: LockGuard<'a, Library>,
     stream: &'a Stream,
 }
 
@@ -89,10 +87,9 @@ impl Sparse {
             hip::interop::check_built_in_kernels(&sys::rocsparse_create_handle, stream.device())?;
             // SAFETY: on success the call has written its one output.
             let create = || unsafe { Library::new(|out| call!(sys::rocsparse_create_handle(out))) };
-
-            let handle = watched(create)?;
+            let handle = check_launches(hip::Library::Rocsparse, stream.device(), create)?;
             bind(&handle, stream.as_raw())?;
-            Ok(Mutex::new(handle))
+            Ok(Lock::new("the rocSPARSE handle", handle))
         })?;
         Ok(Self {
             handle,
@@ -122,7 +119,7 @@ impl Sparse {
     /// Runs `calls` with an open submission and the handle, for raw rocSPARSE calls.
     ///
     /// The handle is bound to the submission's stream, during graph capture too, and is in host
-    /// pointer mode. Leave it that way, and use neither `self` nor its stream inside `calls`.
+    /// pointer mode. Leave it that way. Inside `calls`, `self` and its stream are `Busy`.
     /// Declare a matrix's arrays through [`SparseMatrix::structure`](crate::SparseMatrix::structure)
     /// and [`values`](crate::SparseMatrix::values), and never write its indices.
     ///
@@ -134,12 +131,18 @@ impl Sparse {
     ) -> Result<R> {
         let mut turn = self.turn()?;
         let handle = turn.handle();
-        watched(|| calls(&mut turn.work, handle))
+        self.watched(|| calls(&mut turn.work, handle))
+    }
+
+    /// Makes `calls`, and fails if HIP has not launched their kernels.
+    #[inline]
+    pub(crate) fn watched<R>(&self, calls: impl FnOnce() -> Result<R>) -> Result<R> {
+        check_launches(hip::Library::Rocsparse, self.stream.device(), calls)
     }
 
     #[inline]
     pub(crate) fn turn(&self) -> Result<Turn<'_>> {
-        let handle = self.handle.lock().unwrap_or_else(PoisonError::into_inner);
+        let handle = self.handle.lock()?;
         let mut work = self.stream.submit()?;
         // Several routines keep partial results in device memory that the handle owns.
         work.mutates(&self.handle)?;

@@ -28,7 +28,6 @@ mod dense;
 mod descriptor;
 mod element;
 pub mod format;
-mod launch;
 mod matrix;
 mod plan;
 mod source;

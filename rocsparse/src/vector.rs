@@ -39,12 +39,13 @@ impl<T: Value, I: Index> SparseVector<T, I> {
         indices: impl Into<Source<'a, I>>,
         values: impl Into<Source<'a, T>>,
     ) -> Result<Self> {
+        let (indices, values) = (indices.into(), values.into());
         let build = || {
             refuse_during_capture("validating indices")?;
             check_fits::<I>(dimension, "elements")?;
-            let indices = indices.into().on_host(stream)?;
+            let indices = indices.on_host(stream)?;
             check_rising("index", indices.iter().copied().enumerate(), dimension)?;
-            let values = values.into().copy_to_device(stream)?;
+            let values = values.copy_to_device(stream)?;
             check_value_count(values.len(), indices.len())?;
             Ok(Self {
                 dimension,

@@ -10,7 +10,7 @@ pub use safe::*;
 pub mod sys {
     #![expect(non_camel_case_types, reason = "the names are CUDA's")]
 
-    use std::sync::Mutex;
+    use hip::interop::Lock;
 
     pub use crate::blas_types::{
         cublasComputeType_t, cublasStatus_t, cudaDataType_t, cudaDataType_t as cudaDataType,
@@ -21,7 +21,7 @@ pub mod sys {
 
     /// What a [`cublasHandle_t`] points to.
     #[derive(Debug)]
-    pub struct cublasContext(pub(super) Mutex<State>);
+    pub struct cublasContext(pub(super) Lock<State>);
 
     #[derive(Debug)]
     pub(super) struct State {

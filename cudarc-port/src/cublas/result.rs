@@ -16,7 +16,6 @@ use super::sys::{
     cudaDataType,
 };
 pub use crate::blas_types::CublasError;
-use crate::lock;
 use crate::status::WithStatus;
 
 /// The start and length of each part of `total`. One that is not positive is left to rocBLAS.
@@ -84,7 +83,7 @@ pub unsafe fn gemm_strided_batched_ex(
     batch_count: c_int, compute_type: cublasComputeType_t, _algo: cublasGemmAlgo_t,
 ) -> Result<(), CublasError> {
     // SAFETY: the caller's promise.
-    let state = lock(unsafe { &(*handle).0 });
+    let state = unsafe { &(*handle).0 }.lock().status()?;
     let (sums, output) = (element(scalar(compute_type, c_type)), element(c_type));
     let on_device = state.pointer_mode == cublasPointerMode_t::CUBLAS_POINTER_MODE_DEVICE;
     if on_device {

@@ -1,8 +1,9 @@
 //! The safe layer. Its routines are `unsafe` in cudarc, and so here, but they check every size.
 
 use std::ffi::{c_int, c_longlong};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use hip::interop::Lock;
 use hip::storage::Storage;
 use hip::{Element, Span, Strided};
 use rocblas::{Blas, Multiply, Real};
@@ -12,7 +13,6 @@ use super::result::CublasError;
 use super::sys::{self, State, cublasContext, cublasOperation_t, cublasPointerMode_t};
 use crate::blas_types::Matrices;
 use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, input, output};
-use crate::lock;
 use crate::status::WithStatus;
 use crate::status::size;
 
@@ -40,7 +40,10 @@ impl CudaBlas {
 
     fn with(blas: Blas, stream: Arc<CudaStream>) -> Self {
         let pointer_mode = cublasPointerMode_t::CUBLAS_POINTER_MODE_HOST;
-        let context = Arc::new(cublasContext(Mutex::new(State { blas, pointer_mode })));
+        let context = Arc::new(cublasContext(Lock::new(
+            "the rocBLAS handle",
+            State { blas, pointer_mode },
+        )));
         Self {
             handle: Arc::as_ptr(&context).cast_mut(),
             context,
@@ -54,9 +57,15 @@ impl CudaBlas {
         Ok(Self::with(blas, stream))
     }
 
-    /// Lends the same handle in the `rocblas` crate. `work` must not use `self`.
-    pub fn with_rocblas<R>(&self, work: impl FnOnce(&Blas) -> R) -> R {
-        work(&lock(&self.context.0).blas)
+    /// Lends the same handle in the `rocblas` crate.
+    ///
+    /// # Errors
+    /// Those of `work`. Inside it, `self` is [busy](hip::ErrorKind::Busy).
+    pub fn with_rocblas<R, E: From<hip::Error>>(
+        &self,
+        work: impl FnOnce(&Blas) -> std::result::Result<R, E>,
+    ) -> std::result::Result<R, E> {
+        work(&self.context.0.lock()?.blas)
     }
 
     /// The handle for the functions of [`result`](super::result).
@@ -70,7 +79,7 @@ impl CudaBlas {
     /// It asks for nothing.
     pub unsafe fn set_stream(&mut self, stream: Arc<CudaStream>) -> Result {
         if stream != self.stream {
-            lock(&self.context.0).blas = Blas::new(stream.as_hip()).status()?;
+            self.context.0.lock().status()?.blas = Blas::new(stream.as_hip()).status()?;
         }
         self.stream = stream;
         Ok(())
@@ -78,13 +87,13 @@ impl CudaBlas {
 
     /// Says where the scalars of raw calls are. Those of a configuration are always on the host.
     pub fn set_pointer_mode(&self, pointer_mode: cublasPointerMode_t) -> Result {
-        lock(&self.context.0).pointer_mode = pointer_mode;
+        self.context.0.lock().status()?.pointer_mode = pointer_mode;
         Ok(())
     }
 
     /// Where the scalars of raw calls are.
     pub fn get_pointer_mode(&self) -> Result<cublasPointerMode_t> {
-        Ok(lock(&self.context.0).pointer_mode)
+        Ok(self.context.0.lock().status()?.pointer_mode)
     }
 
     pub(super) fn multiply<T: Multiply>(

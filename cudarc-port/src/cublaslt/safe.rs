@@ -3,9 +3,10 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::ffi::c_int;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use half::{bf16, f16};
+use hip::interop::Lock;
 use hip::{Slice, TensorView, TensorViewMut};
 use hipblaslt::{Algorithm, BlasLt, Float, Plan};
 
@@ -13,7 +14,6 @@ use super::result::CublasError;
 use super::sys;
 use crate::blas_types::Matrices;
 use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, input, output};
-use crate::lock;
 use crate::status::WithStatus;
 use crate::status::{size, unsupported};
 
@@ -27,7 +27,7 @@ const WORKSPACE: usize = 1 << 30;
 pub struct CudaBlasLT {
     inner: BlasLt,
     /// `Plan`s and their bytes of workspace, the last used first.
-    plans: Mutex<VecDeque<(Box<dyn Any + Send>, usize)>>,
+    plans: Lock<VecDeque<(Box<dyn Any + Send>, usize)>>,
     stream: Arc<CudaStream>,
 }
 
@@ -82,7 +82,7 @@ impl CudaBlasLT {
     pub fn new(stream: Arc<CudaStream>) -> Result<Self, CublasError> {
         Ok(Self {
             inner: BlasLt::new(stream.as_hip()).status()?,
-            plans: Mutex::default(),
+            plans: Lock::new("the hipBLASLt handle", VecDeque::new()),
             stream,
         })
     }
@@ -92,7 +92,7 @@ impl CudaBlasLT {
         let stream = CudaStream::from_hip(inner.stream())?;
         Ok(Self {
             inner,
-            plans: Mutex::default(),
+            plans: Lock::new("the hipBLASLt handle", VecDeque::new()),
             stream,
         })
     }
@@ -124,7 +124,7 @@ impl CudaBlasLT {
             Some(Activation::Gelu) => product.activation(hipblaslt::Activation::Gelu),
             None => product,
         };
-        let mut plans = lock(&self.plans);
+        let mut plans = self.plans.lock()?;
         let fits = |plan: &Plan<T, T, T>| plan.accepts(&product);
         let known = plans
             .iter()

@@ -2,8 +2,9 @@
 
 use std::any::Any;
 use std::ffi::c_int;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use hip::interop::Lock;
 use hip::{
     Complex32, Complex64, Element, Error, ErrorKind, Stream, Strided, TensorView, TensorViewMut,
 };
@@ -12,7 +13,6 @@ use rocfft::{Format, Norm, Plan, Transform};
 use super::result::CufftError;
 use super::sys::{cufftType, double2, float2};
 use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, Operand, input, output};
-use crate::lock;
 use crate::status::WithStatus;
 use crate::status::{invalid, size};
 
@@ -78,7 +78,7 @@ pub struct CudaFft {
     from: Layout,
     to: Layout,
     /// `Plan`s: the one of its type, and for a complex transform then the inverse.
-    plans: Mutex<Vec<Box<dyn Any + Send>>>,
+    plans: Lock<Vec<Box<dyn Any + Send>>>,
     stream: Arc<CudaStream>,
 }
 
@@ -167,7 +167,10 @@ impl CudaFft {
             .axes(1..4)
             .norm(Norm::None)
             .output_strides(to.strides);
-        let plans = Mutex::new(plans(&transform, type_, stream.as_hip()).status()?);
+        let plans = Lock::new(
+            "the plan",
+            plans(&transform, type_, stream.as_hip()).status()?,
+        );
         Ok(Self {
             kind: type_,
             transform,
@@ -184,7 +187,7 @@ impl CudaFft {
     /// It asks for nothing.
     pub unsafe fn set_stream(&mut self, stream: Arc<CudaStream>) -> Result {
         if stream != self.stream {
-            *lock(&self.plans) = plans(&self.transform, self.kind, stream.as_hip()).status()?;
+            *self.plans.get_mut() = plans(&self.transform, self.kind, stream.as_hip()).status()?;
         }
         self.stream = stream;
         Ok(())
@@ -195,7 +198,7 @@ impl CudaFft {
         I: Element + for<'a> Format<View<'a, 4> = TensorView<'a, I, 4>>,
         O: Element + for<'a> Format<ViewMut<'a, 4> = TensorViewMut<'a, O, 4>>,
     {
-        let plans = lock(&self.plans);
+        let plans = self.plans.lock().status()?;
         let plan = if direction == FftDirection::Forward {
             plans.first()
         } else {

@@ -1,15 +1,15 @@
 //! The safe layer.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hip::SliceMut;
+use hip::interop::Lock;
 use rocrand::Generator;
 use rocrand::engine::Philox;
 
 use super::result::{CurandError, LogNormalFill, NormalFill, UniformFill};
 use super::sys::curandGenerator_t;
 use crate::driver::{CudaStream, DevicePtrMut, output};
-use crate::lock;
 use crate::status::WithStatus;
 use crate::status::unsupported;
 
@@ -19,7 +19,7 @@ type Result<T = ()> = std::result::Result<T, CurandError>;
 /// capture its fills.
 #[derive(Debug)]
 pub struct CudaRng {
-    inner: Mutex<Generator<Philox>>,
+    inner: Lock<Generator<Philox>>,
     stream: Arc<CudaStream>,
 }
 
@@ -27,7 +27,10 @@ impl CudaRng {
     /// Creates a generator that fills slices on `stream`.
     pub fn new(seed: u64, stream: Arc<CudaStream>) -> Result<Self> {
         Ok(Self {
-            inner: Mutex::new(Generator::new(stream.as_hip(), seed).status()?),
+            inner: Lock::new(
+                "the generator",
+                Generator::new(stream.as_hip(), seed).status()?,
+            ),
             stream,
         })
     }
@@ -36,14 +39,20 @@ impl CudaRng {
     pub fn from_rocrand(generator: Generator<Philox>) -> hip::Result<Self> {
         let stream = CudaStream::from_hip(generator.stream())?;
         Ok(Self {
-            inner: Mutex::new(generator),
+            inner: Lock::new("the generator", generator),
             stream,
         })
     }
 
-    /// Lends the same generator in the `rocrand` crate. `work` must not use `self`.
-    pub fn with_rocrand<R>(&self, work: impl FnOnce(&mut Generator<Philox>) -> R) -> R {
-        work(&mut lock(&self.inner))
+    /// Lends the same generator in the `rocrand` crate.
+    ///
+    /// # Errors
+    /// Those of `work`. Inside it, `self` is [busy](hip::ErrorKind::Busy).
+    pub fn with_rocrand<R, E: From<hip::Error>>(
+        &self,
+        work: impl FnOnce(&mut Generator<Philox>) -> std::result::Result<R, E>,
+    ) -> std::result::Result<R, E> {
+        work(&mut *self.inner.lock()?)
     }
 
     /// Accepts any stream of the same device. The fills stay on the first stream, and are ordered
@@ -60,12 +69,12 @@ impl CudaRng {
 
     /// Starts over with another seed.
     pub fn set_seed(&mut self, seed: u64) -> Result {
-        lock(&self.inner).set_seed(seed).status()
+        self.inner.get_mut().set_seed(seed).status()
     }
 
     /// Starts over, `offset` numbers into the sequence.
     pub fn set_offset(&mut self, offset: u64) -> Result {
-        lock(&self.inner).set_offset(offset).status()
+        self.inner.get_mut().set_offset(offset).status()
     }
 
     fn fill<T>(
@@ -74,7 +83,11 @@ impl CudaRng {
         draw: impl FnOnce(&mut Generator<Philox>, SliceMut<'_, u8>) -> hip::Result<()>,
     ) -> Result {
         let mut target = output(slice, &self.stream).status()?;
-        draw(&mut lock(&self.inner), target.get_mut().status()?).status()
+        draw(
+            &mut *self.inner.lock().status()?,
+            target.get_mut().status()?,
+        )
+        .status()
     }
 
     /// Fills `dst` with values above 0 and up to 1, or with random bits if they are integers.

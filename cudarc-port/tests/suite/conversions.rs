@@ -4,8 +4,8 @@ use cudarc::cublas::CudaBlas;
 use cudarc::curand::CudaRng;
 use cudarc::driver::{CudaEvent, CudaGraph, CudaModule, CudaStream, PushKernelArg};
 use hip::kernel::{Module, Out};
-use hip::{Buffer, ManagedBuffer, PinnedBuffer};
-use testkit::Outcome;
+use hip::{Buffer, ErrorKind, ManagedBuffer, PinnedBuffer};
+use testkit::{Outcome, assert_error};
 
 use crate::{block, kernel, stream};
 
@@ -16,7 +16,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         host_memory,
         kernels,
         events_and_graphs,
-        library_handles
+        library_handles,
+        isolated(a_lent_handle_is_busy)
     ]
 }
 
@@ -119,4 +120,25 @@ fn library_handles() -> Outcome {
         .with_rocrand(|generator| generator.uniform::<f32>(&mut slice))?;
     assert!(first[0] != 1.0 && first == stream.clone_dtoh(&slice)?);
     Ok(())
+}
+
+fn a_lent_handle_is_busy() -> Outcome {
+    let stream = stream()?;
+    let (blas, rng) = (
+        CudaBlas::new(stream.clone())?,
+        CudaRng::new(4, stream.clone())?,
+    );
+    let mut slice = stream.clone_htod(&[2.0f32])?;
+    let nested = blas.with_rocblas(|_| {
+        assert!(blas.get_pointer_mode().is_err());
+        blas.with_rocblas(|_| hip::Result::Ok(()))
+    });
+    assert_error(nested, ErrorKind::Busy, &["rocBLAS handle"]);
+    let nested = rng.with_rocrand(|_| {
+        assert!(rng.fill_with_uniform(&mut slice).is_err());
+        rng.with_rocrand(|_| hip::Result::Ok(()))
+    });
+    assert_error(nested, ErrorKind::Busy, &["generator"]);
+    assert_eq!(stream.clone_dtoh(&slice)?, [2.0]);
+    Ok(rng.fill_with_uniform(&mut slice)?)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rocm::hip::{self, Device, Platform};
 use rocm::{amdsmi, hipblaslt, miopen, rccl, rocblas, rocfft, rocrand, rocsolver, rocsparse};
-use rocm_core::Status;
+use rocm_core::{Packaging, Status};
 use serde::{Deserialize, Serialize};
 
 use super::{Result, stream};
@@ -17,6 +17,7 @@ use crate::report::{Cause, Failure};
 pub(crate) struct Contents {
     pub(crate) path: String,
     pub(crate) soname: String,
+    pub(crate) is_amds_build: bool,
     /// The architectures in its folder of kernel files, if that can be told.
     pub(crate) files: Option<Vec<String>>,
     pub(crate) bundles: Option<Vec<Bundle>>,
@@ -59,6 +60,7 @@ pub(super) fn contents(library: Library) -> Result<Option<Contents>> {
             .display()
             .to_string(),
         soname: location.soname().to_owned(),
+        is_amds_build: Packaging::current().is_amds_build(),
         files: match library {
             Library::Rocblas => rocblas::installed_architectures()?,
             Library::Hipblaslt => hipblaslt::installed_architectures()?,
@@ -75,6 +77,14 @@ pub(super) fn check_files(library: Library, gpu: usize) -> Result<()> {
         Library::Hipblaslt => hipblaslt::check_kernels(&device),
         _ => rocblas::check_kernels(&device),
     }?)
+}
+
+/// Whether the library keeps its kernels in archives. It fails if none of them is for `gpu`.
+pub(super) fn check_archives(library: Library, gpu: usize) -> Result<bool> {
+    Ok(hip::interop::check_archives(
+        library.core(),
+        Device::new(gpu)?,
+    )?)
 }
 
 fn dotted((major, minor, patch): (u32, u32, u32)) -> String {

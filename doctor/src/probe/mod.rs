@@ -32,6 +32,7 @@ pub(crate) enum Question {
     /// With a GPU that the library can run on, if there is one.
     Version(Library, Option<usize>),
     KernelFiles(Library, usize),
+    Archives(Library, usize),
     /// For this target.
     Compiles(String),
     SelfTest(Library, usize),
@@ -56,6 +57,7 @@ impl Question {
             Self::Contents(library) => json!(install::contents(library)?),
             Self::Version(library, gpu) => json!(install::version(library, gpu)?),
             Self::KernelFiles(library, gpu) => json!(install::check_files(library, gpu)?),
+            Self::Archives(library, gpu) => json!(install::check_archives(library, gpu)?),
             Self::Compiles(ref target) => {
                 let source = r#"extern "C" __global__ void one(int *out) { *out = 1; }"#;
                 Compiler::new().compile_for(source, target)?;

@@ -34,7 +34,7 @@ fn devices() -> Result<&'static [State]> {
         Err(error) if error.kind() == ErrorKind::NoDevice => 0,
         count => count?,
     };
-    reaper::watch_exit();
+    rocm_core::watch_exit();
     let describe = |ordinal| {
         Ok(State {
             ordinal,

@@ -14,7 +14,7 @@ use crate::{Result, call};
 pub struct Properties {
     /// The product name.
     pub name: String,
-    /// The architecture, such as `gfx942`.
+    /// The architecture, such as `gfx942`. It is `gfx1250` for the revision `gfx1250-strict` too.
     pub arch: String,
     /// The architecture with its features, as a compiler takes it: `gfx942:sramecc+:xnack-`.
     pub target: String,
@@ -80,7 +80,7 @@ impl Properties {
         let (domain, bus, slot) = (raw.pciDomainID, raw.pciBusID, raw.pciDeviceID);
         Ok(Self {
             name: text(&raw.name),
-            arch: target.split(':').next().unwrap_or_default().to_owned(),
+            arch: rocm_core::Target::new(&target).architecture().to_owned(),
             target,
             pci_address: format!("{domain:04x}:{bus:02x}:{slot:02x}.0"),
             uuid: bytemuck::cast(raw.uuid.bytes),

@@ -7,7 +7,6 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
-use crate::order::reaper;
 use crate::runtime::lock;
 use crate::{Error, ErrorKind, Event, Result};
 
@@ -57,7 +56,6 @@ pub(super) fn after(event: Event, then: Then) -> Result<()> {
 }
 
 fn serve() {
-    let _busy = reaper::Background::begin();
     let thread = std::thread::current().id();
     let mut garbage = Vec::new();
     loop {

@@ -1,6 +1,8 @@
 //! Starting and ending a capture.
 
+use std::cell::Cell;
 use std::fmt;
+use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -9,7 +11,7 @@ use hip_sys as sys;
 use super::{CaptureId, Graph, Recording, ends, refuse_during_capture};
 use crate::order::{Access, Resource, Tracker, reaper};
 use crate::runtime::Handle;
-use crate::{Result, Stream, call, thread};
+use crate::{Error, ErrorKind, Result, Stream, call, thread};
 
 impl Stream {
     /// Records the work that `work` queues, without running it, as a [`Graph`].
@@ -30,15 +32,36 @@ impl Stream {
 
 /// An open capture of the calling thread: the unscoped form of [`Stream::capture`].
 ///
-/// Dropping it discards what was recorded.
+/// Dropping it discards what was recorded, and so does the end of the thread.
 #[must_use = "dropping a capture discards it"]
 pub struct Capture {
-    open: Option<Open>,
+    /// What it records is its thread's.
+    thread: PhantomData<*const ()>,
 }
 
 struct Open {
     recording: Rc<Recording>,
     _capturing: reaper::Capturing,
+}
+
+/// The thread's open capture. It is first used after HIP's own thread-local state was made, and so
+/// is destroyed while HIP can still end the capture. A [`Capture`] that is forgotten, or that a
+/// later destructor drops, would otherwise stay open for the whole process.
+struct Slot(Cell<Option<Open>>);
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        drop(self.0.take().map(Open::close));
+    }
+}
+
+thread_local! {
+    static OPEN: Slot = const { Slot(Cell::new(None)) };
+}
+
+fn with_slot<R>(work: impl FnOnce(&Cell<Option<Open>>) -> Option<R>) -> Result<R> {
+    let result = OPEN.try_with(|slot| work(&slot.0)).ok().flatten();
+    result.ok_or_else(|| Error::new(ErrorKind::Capture, "a capture cannot outlive its thread"))
 }
 
 /// An owned `hipGraph_t`.
@@ -71,16 +94,19 @@ impl Capture {
         thread::enter()?;
         refuse_during_capture("starting another capture")?;
         reaper::make_room()?;
-        let capturing = reaper::Capturing::begin()?;
+        with_slot(|_| Some(()))?;
+        let _capturing = reaper::Capturing::begin()?;
         let recording = Recording::begin(stream.timeline())?;
         let started = recording.mark_start();
-        let capture = Self {
-            open: Some(Open {
+        OPEN.with(|slot| {
+            slot.0.set(Some(Open {
                 recording,
-                _capturing: capturing,
-            }),
-        };
-        started.map(|()| capture)
+                _capturing,
+            }))
+        });
+        let thread = PhantomData;
+        // It is made first, so that a failure ends the capture.
+        started.and(Ok(Self { thread }))
     }
 
     /// Stops recording, and makes the graph ready to replay.
@@ -92,11 +118,9 @@ impl Capture {
         Graph::instantiate(self.into_recorded()?)
     }
 
-    pub(super) fn into_recorded(mut self) -> Result<Recorded> {
-        self.open
-            .take()
-            .expect("a capture is open until it is consumed")
-            .close()
+    pub(super) fn into_recorded(self) -> Result<Recorded> {
+        std::mem::forget(self);
+        with_slot(Cell::take)?.close()
     }
 }
 
@@ -125,9 +149,7 @@ impl Open {
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        if let Some(open) = self.open.take() {
-            drop(open.close());
-        }
+        drop(with_slot(Cell::take).map(Open::close));
     }
 }
 

@@ -3,15 +3,16 @@
 use std::ffi::CString;
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
 use hip_sys as sys;
 
 use super::capture::Recorded;
 use super::{Capture, refuse_during_capture};
+use crate::lock::Lock;
 use crate::order::{Access, Mode, RawEvent, Resource};
-use crate::runtime::{Handle, lock, output};
+use crate::runtime::{Handle, output};
 use crate::{Device, Error, ErrorKind, Event, Result, Stream, call, thread};
 
 /// Recorded work that one call replays, from [`Stream::capture`].
@@ -43,7 +44,7 @@ pub struct Graph {
     /// Whether a failed update may have changed some of `exec`'s nodes.
     torn: bool,
     /// HIP's graph objects are not thread-safe.
-    turn: Mutex<()>,
+    turn: Lock<()>,
 }
 
 /// Where a graph with branches is launched. Some releases of HIP 7 run those on the stream of the
@@ -69,15 +70,7 @@ fn with_stack_for<R: Send>(nodes: usize, work: impl FnOnce() -> Result<R> + Send
         return work();
     }
     // HIP 7.2.4 takes 336 bytes per node.
-    let builder = std::thread::Builder::new().stack_size((2 << 20) + (nodes << 10));
-    std::thread::scope(|scope| {
-        let helper = builder.spawn_scoped(scope, work).map_err(|cause| {
-            Error::new(ErrorKind::Io, cause).context("starting a thread with a large stack")
-        })?;
-        helper
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+    thread::with_stack((2 << 20) + (nodes << 10), work)
 }
 
 impl Graph {
@@ -117,7 +110,7 @@ impl Graph {
             home,
             replayed: AtomicBool::new(false),
             torn: false,
-            turn: Mutex::default(),
+            turn: Lock::new("the graph", ()),
         }
     }
 
@@ -139,7 +132,7 @@ impl Graph {
             return Err(Error::new(ErrorKind::Capture, message).with_hint("update it again"));
         }
         self.exec.tracker.check_reachable(stream.device())?;
-        let _turn = lock(&self.turn);
+        let _turn = self.turn.lock()?;
         let Some(Home { stream: home, .. }) = &self.home else {
             return self.launch(stream, None);
         };
@@ -170,7 +163,7 @@ impl Graph {
                 break work;
             };
             drop(work);
-            rival.await_published();
+            rival.await_published()?;
         };
         // Only now, so that a refused replay does not hold up the next.
         if let Some(event) = after {
@@ -236,7 +229,7 @@ impl Graph {
     #[doc(alias = "hipGraphGetNodes")]
     pub fn node_count(&self) -> Result<usize> {
         thread::enter()?;
-        let _turn = lock(&self.turn);
+        let _turn = self.turn.lock()?;
         let graph = self.as_raw_graph();
         // SAFETY: the graph is alive, and without an array the call writes only the count.
         unsafe { output(|out| call!(sys::hipGraphGetNodes(graph, std::ptr::null_mut(), out))) }
@@ -260,7 +253,7 @@ impl Graph {
         thread::enter()?;
         // HIP does not say why a file cannot be written.
         std::fs::File::create(path).map_err(|cause| failed(Error::new(ErrorKind::Io, cause)))?;
-        let _turn = lock(&self.turn);
+        let _turn = self.turn.lock()?;
         // SAFETY: the graph is alive, and the name ends in NUL.
         unsafe {
             call!(sys::hipGraphDebugDotPrint(

@@ -1,59 +1,56 @@
-//! Whether a library has kernels for a GPU. HIP crashes when one is launched that it lacks.
+//! The kernels that a library launches through HIP, which crashes at one that it lacks.
 
+use std::ffi::c_void;
 use std::sync::Mutex;
 
 use rocm_core::{Library, Symbol};
 
-#[cfg(target_os = "linux")]
-use super::format::mapped::bundle;
-use crate::runtime::{explain_missing_kernels, lock, output};
-use crate::sys::{self, hipError_t};
-use crate::{Device, ErrorKind, Result, call};
-
-static PASSED: Mutex<Vec<(Library, Device)>> = Mutex::new(Vec::new());
-
-#[cfg(not(target_os = "linux"))]
-fn bundle(_: &std::path::Path, _: *mut std::ffi::c_void) -> Option<*mut std::ffi::c_void> {
-    None
-}
+use super::{check_archives, is_about_missing_kernels, mapped, no_kernels};
+use crate::runtime::{lock, output};
+use crate::{Device, Error, Result, call, sys};
 
 /// Checks that the library of `function` has kernels for `device`.
 ///
-/// It asks HIP to load the library's first bundle of kernels. A library that keeps its kernels in
-/// other files passes, and so does any outside Linux.
+/// If they are in archives, the device's must be installed. If they are in the library's own file,
+/// HIP must load one of a sample. Any other library passes.
 ///
 /// # Errors
-/// [`ErrorKind::MissingKernels`] if it has none, or if it cannot be loaded.
-#[inline]
+/// [`MissingKernels`](crate::ErrorKind::MissingKernels) if it has none, or if it cannot be loaded.
 pub fn check_built_in_kernels(function: &Symbol, device: Device) -> Result<()> {
+    static PASSED: Mutex<Vec<(Library, Device)>> = Mutex::new(Vec::new());
+
     let library = function.library();
-    let mut passed = lock(&PASSED);
-    if passed.contains(&(library, device)) {
+    if lock(&PASSED).contains(&(library, device)) {
         return Ok(());
     }
     let (path, function) = (
         rocm_core::platform::library_path(library)?,
         function.address()?,
     );
-    if let Some(bundle) = path.and_then(|path| bundle(&path, function)) {
-        // SAFETY: the library stays mapped, and has a bundle there, which is not run.
-        let load = || unsafe { output(|out| call!(sys::hipModuleLoadData(out, bundle))) };
-        match device.visit(load) {
-            // SAFETY: the module is ours, and unused.
-            Ok(module) => unsafe { call!(sys::hipModuleUnload(module)) }?,
-            Err(error) => {
-                let invalid = i64::from(hipError_t::hipErrorInvalidImage.0);
-                let status = error.vendor_status().map(|status| status.code);
-                if error.kind() != ErrorKind::MissingKernels && status != Some(invalid) {
-                    return Err(error);
-                }
-                let crate::Properties { name, arch, .. } = device.properties();
-                let cause = format_args!("{library} has no kernels for {name} ({arch})");
-                let advice = format!("install a build of {library} that includes {arch}");
-                return Err(explain_missing_kernels(error.context(cause), &advice));
-            }
-        }
+    if !check_archives(library, device)?
+        && let Some(bundles) = path.and_then(|path| mapped::sample_bundles(&path, function))
+        // SAFETY: they are bundles, in a library that stays mapped.
+        && let Some(error) = unsafe { refusal(bundles, device) }
+    {
+        return Err(no_kernels(error, library, device));
     }
-    passed.push((library, device));
+    lock(&PASSED).push((library, device));
     Ok(())
+}
+
+/// HIP's error, if it finds no code for `device` in any of `bundles`.
+///
+/// # Safety
+/// Each is the address of a whole offload bundle.
+unsafe fn refusal(bundles: [*const c_void; 3], device: Device) -> Option<Error> {
+    let mut last = None;
+    for bundle in bundles {
+        // SAFETY: the caller's promise. Nothing in the module is run, and then it is ours to unload.
+        let load = || unsafe {
+            let module = output(|out| call!(sys::hipModuleLoadData(out, bundle)))?;
+            call!(sys::hipModuleUnload(module))
+        };
+        last = Some(device.visit(load).err().filter(is_about_missing_kernels)?);
+    }
+    last
 }

@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use rocm_core::{Fit, Target};
+
 use super::format::{self, Image};
-use super::target;
-use crate::interop::explain_missing_kernels;
 use crate::{Device, Error, ErrorKind, Result};
 
 /// What a compilation gives.
@@ -20,24 +20,45 @@ pub(super) struct Compiled {
 
 /// Compiled kernels for one or more targets, on no device yet. Clones share the bytes.
 #[derive(Clone)]
-pub struct CodeObject(Arc<(Compiled, Vec<Image>)>);
+pub struct CodeObject {
+    compiled: Arc<Compiled>,
+    images: Arc<[Image]>,
+}
 
 impl CodeObject {
-    pub(super) fn new(mut compiled: Compiled) -> Result<Self> {
-        compiled.bytes = format::decompress(compiled.bytes)?;
-        let images = format::images(&compiled.bytes)?;
-        Ok(Self(Arc::new((compiled, images))))
+    /// A compiler's output, which is HIP's to judge, with what can be read of it.
+    pub(super) fn described(compiled: Arc<Compiled>) -> Self {
+        match format::images(&compiled.bytes) {
+            Ok(images) => Self {
+                compiled,
+                images: images.into(),
+            },
+            Err(_) => Self::unread(compiled),
+        }
     }
 
-    /// Reads an ELF code object or an offload bundle, such as `hipcc --genco` writes. A compressed
-    /// bundle needs the `zstd` feature.
+    /// A compiler's output, of which nothing is read.
+    pub(super) fn unread(compiled: Arc<Compiled>) -> Self {
+        let images = Arc::new([Image::whole(&compiled.bytes)]);
+        Self { compiled, images }
+    }
+
+    /// Reads an ELF code object or an offload bundle, such as `hipcc --genco` writes.
+    ///
+    /// Code whose description cannot be read still loads, but its [targets](Self::targets) and
+    /// [kernels](Self::kernels) are not listed, and signatures are not checked. That is so for
+    /// SPIR-V, and for a compressed bundle without the `zstd` feature.
     ///
     /// # Errors
     /// If the bytes are neither, or are cut short.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self> {
-        Self::new(Compiled {
-            bytes: bytes.into(),
-            ..Compiled::default()
+        let bytes = format::decompress(bytes.into())?;
+        Ok(Self {
+            images: format::images(&bytes)?.into(),
+            compiled: Arc::new(Compiled {
+                bytes,
+                ..Compiled::default()
+            }),
         })
     }
 
@@ -52,50 +73,51 @@ impl CodeObject {
         code.map_err(|error| error.context(format_args!("reading {}", path.display())))
     }
 
-    pub(super) fn compiled(&self) -> &Compiled {
-        &self.0.0
-    }
-
     /// The bytes that [`Self::from_bytes`] reads. They hold no log and no name expressions.
     pub fn as_bytes(&self) -> &[u8] {
-        &self.compiled().bytes
+        &self.compiled.bytes
     }
 
     /// The compiler's warnings.
     #[doc(alias = "hiprtcGetProgramLog")]
     pub fn log(&self) -> &str {
-        &self.compiled().log
+        &self.compiled.log
     }
 
     /// The targets that it has code for, such as `gfx942:sramecc+:xnack-`.
     pub fn targets(&self) -> impl Iterator<Item = &str> {
-        self.0.1.iter().map(|image| image.target.as_str())
+        self.images
+            .iter()
+            .filter_map(|image| image.target.as_deref())
     }
 
     /// The symbols of the kernels for its first target.
     pub fn kernels(&self) -> impl Iterator<Item = &str> {
-        let kernels = self.0.1.iter().take(1).flat_map(|image| &image.kernels);
-        kernels.map(|kernel| kernel.name.as_str())
+        let kernels = self.images.iter().find_map(|image| image.kernels.as_ref());
+        kernels
+            .into_iter()
+            .flatten()
+            .map(|kernel| kernel.name.as_str())
     }
 
     /// The symbol of something named with [`Compiler::name`](super::Compiler::name).
     #[doc(alias = "hiprtcGetLoweredName")]
     pub fn lowered_name(&self, expression: &str) -> Option<&str> {
-        let mut names = self.compiled().names.iter();
+        let mut names = self.compiled.names.iter();
         Some(&names.find(|(known, _)| known == expression)?.1)
     }
 
-    /// The image that suits `device` best.
-    pub(super) fn image_for(&self, device: &Device) -> Result<&Image> {
-        let wanted = &device.properties().target;
-        let fit = |image: &&Image| target::fit(&image.target, wanted);
-        let fitting = self.0.1.iter().filter(|image| fit(image).is_some());
-        fitting.max_by_key(fit).ok_or_else(|| {
-            let targets = self.targets().collect::<Vec<_>>().join(", ");
-            let message = format_args!("the code is for {targets}, and cannot run on {device}");
-            let error = Error::new(ErrorKind::MissingKernels, message);
-            explain_missing_kernels(error, &format!("compile it for {wanted}"))
-        })
+    pub(super) fn image(&self, index: usize) -> &Image {
+        &self.images[index]
+    }
+
+    /// The indices of its images and how well each suits `device`, best first.
+    pub(super) fn ranked_for(&self, device: &Device) -> Vec<(Fit, usize)> {
+        let device = Target::new(&device.properties().target);
+        let fit = |image: &Image| Target::new(image.target.as_deref().unwrap_or("")).fit(device);
+        let mut ranked = Vec::from_iter(self.images.iter().map(fit).zip(0..));
+        crate::sort::few(&mut ranked, |&(fit, _)| std::cmp::Reverse(fit));
+        ranked
     }
 }
 

@@ -1,13 +1,19 @@
 //! Compiling HIP source at run time.
 
+use std::sync::Arc;
+
+use rocm_core::Target;
+
 use super::cache::{self, Key};
+use super::code::Compiled;
 use super::{CodeObject, program};
 use crate::{Device, Error, ErrorKind, Result};
 
 /// Options that make the compiler read files, whose contents the cache cannot watch.
 const FILE_OPTIONS: [&str; 5] = ["-I", "-i", "--include", "--pre-include", "@"];
 
-/// How to compile HIP source with hiprtc. `hip/hip_runtime.h` is always included.
+/// How to compile HIP source with hiprtc. `hip/hip_runtime.h` is always included, and the
+/// install's other headers are found wherever it is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 #[doc(alias = "hiprtcProgram")]
@@ -103,19 +109,29 @@ impl Compiler {
     /// [`ErrorKind::Compile`], with the compiler's log, if it does not compile or the compiler
     /// does not know the target.
     pub fn compile_for(&self, source: &str, target: &str) -> Result<CodeObject> {
-        let compile = || CodeObject::new(program::compile(self, source, target)?);
+        self.run(source, target).map(CodeObject::described)
+    }
+
+    /// As [`Self::compile`], for a source of this crate's own. Nothing is read from the result, so
+    /// no change in the compiler's output keeps it from running.
+    pub(crate) fn compile_unread(&self, source: &str, device: &Device) -> Result<CodeObject> {
+        let target = &device.properties().target;
+        self.run(source, target).map(CodeObject::unread)
+    }
+
+    fn run(&self, source: &str, target: &str) -> Result<Arc<Compiled>> {
+        let compile = || program::compile(self, source, Target::new(target).id());
         let is_cached = self.cache && !self.reads_files(source);
         let code = self.check(target).and_then(|()| match is_cached {
             true => cache::get_or_compile(self.key(source, target)?, compile),
-            false => compile(),
+            false => compile().map(Arc::new),
         });
         code.map_err(|error| error.context(format!("compiling {} for {target}", self.file_name)))
     }
 
     fn check(&self, target: &str) -> Result<()> {
         let invalid = |message: String| Err(Error::new(ErrorKind::InvalidArgument, message));
-        let in_target = |c: char| c.is_ascii_alphanumeric() || "_:+-".contains(c);
-        if target.is_empty() || !target.chars().all(in_target) {
+        if target.is_empty() || !target.chars().all(|c| c.is_ascii_graphic() && c != ',') {
             return invalid(format!("{target:?} is not a target such as gfx942"));
         }
         if self.names.iter().any(|name| name.trim().is_empty()) {

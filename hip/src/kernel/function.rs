@@ -36,7 +36,12 @@ pub struct Function<S> {
 
 impl<S: Signature> Function<S> {
     pub(super) fn new(raw: RawFunction) -> Result<Self> {
-        let (actual, claimed) = (raw.parameters(), S::PARAMETERS);
+        let claimed = S::PARAMETERS;
+        let actual = if raw.is_described() {
+            raw.parameters()
+        } else {
+            claimed
+        };
         let differs = |&index: &usize| {
             let (actual, claimed) = (actual[index], claimed[index]);
             actual.size != claimed.size
@@ -73,7 +78,8 @@ impl<S: Signature> Function<S> {
     ///
     /// # Safety
     /// With this `config` and these arguments the kernel has no undefined behaviour. It stays
-    /// within its arguments, and writes to none that is [`In`](super::In).
+    /// within its arguments, and writes to none that is [`In`](super::In). If it is not
+    /// [described](RawFunction::is_described), its parameters are those of `S`.
     #[doc(alias = "hipModuleLaunchKernel")]
     #[inline]
     pub unsafe fn launch<'a>(

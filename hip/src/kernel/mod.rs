@@ -39,25 +39,24 @@
 //!
 //! | Variable | Meaning | Default |
 //! | --- | --- | --- |
-//! | `ROCM_RS_CACHE` | the folder, or `off` | `rocm-rs/kernels` in the user's cache folder |
+//! | `ROCM_RS_CACHE` | the folder, or `off`, `0` or `false` | `rocm-rs/kernels` in the user's cache folder |
 //! | `ROCM_RS_CACHE_MB` | the most that the folder holds, in MiB | 256 |
 //!
 //! A damaged entry is compiled again. An intact one is trusted, so nobody else should be able to
 //! write to the folder.
 
-pub(crate) mod built_in;
 mod cache;
 mod code;
 mod compiler;
 mod config;
-mod format;
+pub(crate) mod format;
 mod function;
 mod global;
+mod includes;
 mod module;
 mod program;
 mod raw;
 mod signature;
-pub(crate) mod target;
 
 pub use code::CodeObject;
 pub use compiler::Compiler;

@@ -5,7 +5,8 @@ use std::fmt;
 use hip_sys as sys;
 
 use super::{CodeObject, Function, Global, RawFunction, Signature, c_string};
-use crate::interop::{Handle, Resource, output};
+use crate::installed::is_about_missing_kernels;
+use crate::interop::{Handle, Resource, explain_missing_kernels, output};
 use crate::order::reaper;
 use crate::{Device, Element, Error, ErrorKind, Result, call};
 
@@ -16,6 +17,8 @@ pub(super) struct Loaded {
     handle: Handle<sys::ihipModule_t>,
     /// HIP may go on reading the image.
     code: CodeObject,
+    /// Which of its images.
+    image: usize,
 }
 
 impl Drop for Loaded {
@@ -43,17 +46,43 @@ impl Module {
     /// initialiser or finaliser in it is sound to run.
     #[doc(alias = "hipModuleLoadData", alias = "hipModuleLoad")]
     pub unsafe fn load(device: &Device, code: &CodeObject) -> Result<Self> {
-        let image = code.as_bytes()[code.image_for(device)?.range.clone()].as_ptr();
         reaper::make_room()?;
         device.make_current()?;
-        // SAFETY: the image is whole and outlives the module; the rest is the caller's promise.
-        let handle = unsafe { output(|out| call!(sys::hipModuleLoadData(out, image.cast()))) }
-            .map_err(|error| error.context(format_args!("loading a module on {device}")))?;
-        let loaded = Loaded {
-            handle: Handle::new(handle),
-            code: code.clone(),
-        };
-        Ok(Self(Resource::new(device, loaded)))
+        let (ranked, mut refusal) = (code.ranked_for(device), None);
+        // Only HIP knows for sure what runs: a later one, or a distribution's, may take more.
+        for &(fit, image) in &ranked {
+            let start = code.as_bytes()[code.image(image).range.clone()].as_ptr();
+            // SAFETY: the image is whole and outlives the module; the rest is the caller's promise.
+            match unsafe { output(|out| call!(sys::hipModuleLoadData(out, start.cast()))) } {
+                Ok(handle) => {
+                    let (handle, code) = (Handle::new(handle), code.clone());
+                    return Ok(Self(Resource::new(
+                        device,
+                        Loaded {
+                            handle,
+                            code,
+                            image,
+                        },
+                    )));
+                }
+                Err(error) => {
+                    let is_fatal =
+                        error.is_device_fault() || error.kind() == ErrorKind::OutOfMemory;
+                    if is_fatal || fit.is_certain() {
+                        return Err(error.context(format_args!("loading a module on {device}")));
+                    }
+                    refusal.get_or_insert(error);
+                }
+            }
+        }
+        let error = refusal.expect("a code object has an image");
+        if code.targets().next().is_none() && !is_about_missing_kernels(&error) {
+            return Err(error.context(format_args!("loading a module on {device}")));
+        }
+        let targets = Vec::from_iter(code.targets().map(|target| format!(" for {target}")));
+        let cause = format_args!("the code{} cannot run on {device}", targets.join(","));
+        let advice = format!("compile it for {}", device.properties().target);
+        Err(explain_missing_kernels(error.context(cause), &advice))
     }
 
     /// The device that it is loaded on.
@@ -91,22 +120,31 @@ impl Module {
     /// # Errors
     /// If there is no such kernel.
     pub fn raw_function(&self, name: &str) -> Result<RawFunction> {
-        let (device, symbol) = (self.device(), self.symbol(name));
-        let kernels = &self.code().image_for(&device)?.kernels;
-        let Some(kernel) = kernels.iter().find(|kernel| kernel.name == symbol) else {
-            let known: Vec<_> = kernels.iter().take(LISTED).map(|k| &k.name).collect();
-            let count = kernels.len();
-            let message =
-                format_args!("no kernel is named {name:?}; the module's {count} include {known:?}");
-            return Err(Error::new(ErrorKind::InvalidArgument, message)
-                .with_hint("declare it extern \"C\", or give its name to Compiler::name"));
-        };
+        let (symbol, kernels) = (self.symbol(name), &self.code().image(self.0.image).kernels);
+        let kernel = kernels
+            .iter()
+            .flatten()
+            .find(|kernel| kernel.name == symbol);
         let symbol = c_string(symbol, "the kernel's name")?;
         let (module, symbol) = (self.as_raw(), symbol.as_ptr());
-        device.make_current()?;
+        self.device().make_current()?;
         // SAFETY: the module and the string are alive, and the call writes its one output.
-        unsafe { output(|out| call!(sys::hipModuleGetFunction(out, module, symbol))) }
-            .and_then(|raw| RawFunction::new(self, raw, name, &kernel.parameters))
+        let found = unsafe { output(|out| call!(sys::hipModuleGetFunction(out, module, symbol))) };
+        let not_found = i64::from(sys::hipError_t::hipErrorNotFound.0);
+        if (found.as_ref().err().and_then(Error::vendor_status))
+            .is_some_and(|it| it.code == not_found)
+        {
+            let listing = kernels.as_ref().map_or_else(String::new, |kernels| {
+                let known = Vec::from_iter(kernels.iter().take(LISTED).map(|it| &it.name));
+                format!("; the module's {} include {known:?}", kernels.len())
+            });
+            let message = format_args!("no kernel is named {name:?}{listing}");
+            return Err(Error::new(ErrorKind::InvalidArgument, message)
+                .with_hint("declare it extern \"C\", or give its name to Compiler::name"));
+        }
+        let parameters = kernel.map(|kernel| &*kernel.parameters);
+        found
+            .and_then(|raw| RawFunction::new(self, raw, name, parameters))
             .map_err(|error| error.context(format_args!("loading the kernel {name}")))
     }
 

@@ -6,9 +6,13 @@ use hiprtc_sys as sys;
 use rocm_core::Function;
 
 use super::code::Compiled;
+use super::includes::Includes;
 use super::{Compiler, c_string};
 use crate::interop::output;
-use crate::{Error, ErrorKind, Result, call};
+use crate::{Error, ErrorKind, Result, call, thread};
+
+/// The bytes of stack for the compiler. Only those that it touches take memory.
+const STACK: usize = 512 << 20;
 
 type Getter<T> = Function<unsafe extern "C" fn(sys::hiprtcProgram, *mut T) -> sys::hiprtcResult>;
 
@@ -20,7 +24,7 @@ struct Strings {
 }
 
 impl Strings {
-    fn new<'a>(texts: impl IntoIterator<Item = &'a String>, what: &str) -> Result<Self> {
+    fn new<'a>(texts: impl IntoIterator<Item = &'a str>, what: &str) -> Result<Self> {
         let owners = texts.into_iter().map(|text| c_string(text, what));
         let owners = owners.collect::<Result<Vec<_>>>()?;
         let count = c_int::try_from(owners.len());
@@ -74,14 +78,36 @@ impl Drop for Program {
     }
 }
 
+/// Compiles on a thread of its own, because LLVM recurses along each chain of operations.
 pub(super) fn compile(compiler: &Compiler, source: &str, target: &str) -> Result<Compiled> {
+    let includes = Includes::get()?;
+    thread::with_stack(STACK, || compile_here(compiler, includes, source, target))
+        .map_err(|error| includes.explain(error))
+}
+
+fn compile_here(
+    compiler: &Compiler,
+    installed: &Includes,
+    source: &str,
+    target: &str,
+) -> Result<Compiled> {
     let source = c_string(source, "the source")?;
     let file_name = c_string(&compiler.file_name, "the file name")?;
-    let headers = Strings::new(compiler.headers.iter().map(|h| &h.1), "a header")?;
-    let includes = Strings::new(compiler.headers.iter().map(|h| &h.0), "a header's name")?;
-    let names = Strings::new(&compiler.names, "a name expression")?;
-    let target = format!("--offload-arch={target}");
-    let options = Strings::new([&target].into_iter().chain(&compiler.options), "an option")?;
+    let own = compiler
+        .headers
+        .iter()
+        .map(|(name, text)| (&**name, &**text));
+    let is_free = |(name, _): &(&str, &str)| !own.clone().any(|(taken, _)| taken == *name);
+    let files = Vec::from_iter(installed.substitutes().filter(is_free).chain(own.clone()));
+    let headers = Strings::new(files.iter().map(|file| file.1), "a header")?;
+    let includes = Strings::new(files.iter().map(|file| file.0), "a header's name")?;
+    let names = Strings::new(
+        compiler.names.iter().map(String::as_str),
+        "a name expression",
+    )?;
+    let mut options = vec![format!("--offload-arch={target}")];
+    options.extend(compiler.options.iter().cloned().chain(installed.options()));
+    let options = Strings::new(options.iter().map(String::as_str), "an option")?;
 
     // SAFETY: the strings outlive the program, and both lists have `headers.count` of them.
     let program = Program(unsafe {

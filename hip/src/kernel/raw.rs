@@ -37,7 +37,8 @@ pub struct RawFunction {
     handle: Handle<sys::ihipModuleSymbol_t>,
     attributes: Attributes,
     name: Arc<str>,
-    parameters: Arc<[ParameterInfo]>,
+    /// Unless its code object cannot be read.
+    parameters: Option<Arc<[ParameterInfo]>>,
 }
 
 impl RawFunction {
@@ -46,7 +47,7 @@ impl RawFunction {
         module: &Module,
         raw: sys::hipFunction_t,
         name: &str,
-        parameters: &[ParameterInfo],
+        parameters: Option<&[ParameterInfo]>,
     ) -> Result<Self> {
         let get = |attribute| {
             // SAFETY: the function is alive, and on success the call has written its one output.
@@ -67,7 +68,7 @@ impl RawFunction {
             handle: Handle::new(raw),
             attributes,
             name: name.into(),
-            parameters: parameters.into(),
+            parameters: parameters.map(Arc::from),
         })
     }
 
@@ -81,9 +82,15 @@ impl RawFunction {
         &self.module
     }
 
-    /// Its parameters, in order.
+    /// Its parameters, in order. There are none unless it [is described](Self::is_described).
     pub fn parameters(&self) -> &[ParameterInfo] {
-        &self.parameters
+        self.parameters.as_deref().unwrap_or_default()
+    }
+
+    /// Whether its parameters [could be read](super::CodeObject::from_bytes) from its code object.
+    /// If not, signatures and the number of arguments are not checked.
+    pub fn is_described(&self) -> bool {
+        self.parameters.is_some()
     }
 
     /// What it needs from its device.
@@ -285,7 +292,7 @@ impl RawFunction {
         config: &LaunchConfig,
         arguments: usize,
     ) -> Result<()> {
-        let expected = self.parameters.len();
+        let expected = self.parameters.as_ref().map_or(arguments, |it| it.len());
         if arguments != expected {
             let message = format_args!("it takes {expected} arguments, not {arguments}");
             return Err(Error::new(ErrorKind::InvalidArgument, message));
@@ -321,7 +328,7 @@ impl RawFunction {
 
 impl fmt::Debug for RawFunction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parameters: Vec<_> = self.parameters.iter().map(ToString::to_string).collect();
+        let parameters: Vec<_> = self.parameters().iter().map(ToString::to_string).collect();
         write!(f, "{}({})", self.name, parameters.join(", "))
     }
 }

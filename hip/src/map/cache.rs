@@ -8,6 +8,7 @@ use super::program::Program;
 use crate::kernel::{Compiler, LaunchConfig, Module, RawFunction};
 use crate::order::Submission;
 use crate::runtime::lock;
+use crate::settings::FolderSetting;
 use crate::{Device, Error, ErrorKind, Result};
 
 /// The threads of a block, as in the prelude.
@@ -107,12 +108,12 @@ impl Kernel {
 
     #[cold]
     fn load(device: Device, source: &str) -> Result<Self> {
-        if let Some(folder) =
-            std::env::var_os("ROCM_RS_DUMP_KERNELS").filter(|name| !name.is_empty())
-        {
-            dump(folder.as_ref(), source)?;
+        match FolderSetting::read("ROCM_RS_DUMP_KERNELS") {
+            FolderSetting::Unset | FolderSetting::Off => {}
+            FolderSetting::On => dump("kernels".as_ref(), source)?,
+            FolderSetting::At(folder) => dump(&folder, source)?,
         }
-        let code = Compiler::new().compile(source, &device)?;
+        let code = Compiler::new().compile_unread(source, &device)?;
         // SAFETY: it is the compiler's output for our own source, which has no initialisers.
         let module = unsafe { Module::load(&device, &code) }?;
         module.raw_function("run").map(Self)

@@ -35,7 +35,7 @@ struct State {
     /// Per stream, the last work that may wait for the host or for another rank.
     blocking: Vec<Stamp>,
     /// How many guards of each [`Role`] live.
-    guards: [usize; 5],
+    guards: [usize; 4],
     /// How many threads wait for a guard to drop. Waking none would still be a system call.
     waiting: usize,
 }
@@ -46,13 +46,12 @@ enum Role {
     DeferringFrees,
     Capturing,
     ExcludingCaptures,
-    Background,
 }
 
 static STATE: Mutex<State> = Mutex::new(State {
     queue: VecDeque::new(),
     blocking: Vec::new(),
-    guards: [0; 5],
+    guards: [0; 4],
     waiting: 0,
 });
 static GUARD_DROPPED: Condvar = Condvar::new();
@@ -61,7 +60,7 @@ static QUEUED: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     /// This thread's share of [`State::guards`], for the roles whose guards stay on one thread.
-    static OWN: [Cell<isize>; 5] = const { [const { Cell::new(0) }; 5] };
+    static OWN: [Cell<isize>; 4] = const { [const { Cell::new(0) }; 4] };
 }
 
 impl Role {
@@ -175,25 +174,6 @@ impl NoCapture {
     }
 }
 
-/// One of this crate's own threads, which may be inside a vendor call.
-pub(crate) struct Background(#[expect(dead_code, reason = "held for its destructor")] Guard);
-
-impl Background {
-    pub(crate) fn begin() -> Self {
-        Self(Guard::new(&mut lock(&STATE), Role::Background))
-    }
-}
-
-/// Makes an exit stop new calls, and wait a moment for the frees and waits in progress on other
-/// threads, before HIP is torn down under them. Call it once HIP is initialised.
-pub(crate) fn watch_exit() {
-    extern "C" fn settle() {
-        let busy = [Role::Freeing, Role::Background];
-        drop(wait_for_none(lock(&STATE), &busy, Duration::from_secs(2)));
-    }
-    rocm_core::watch_exit_with(settle);
-}
-
 /// Defers frees until the work of `stamp`, which may wait for the host, is done.
 pub(super) fn defer_until(stamp: Stamp) -> Result<()> {
     Role::Freeing.refuse_if_held_here("a callback or collective")?;
@@ -210,8 +190,30 @@ pub(super) fn may_be_blocked() -> bool {
     !lock(&STATE).blocking.iter().all(Stamp::is_known_done)
 }
 
-/// Permission to make calls that wait for the whole device, if they would return.
-pub(crate) fn try_freeing() -> Option<impl Sized> {
+/// Permission to make calls that wait for the whole device. While it lives, no capture begins and
+/// no callback or collective is queued.
+#[derive(Debug)]
+pub struct Freeing(#[expect(dead_code, reason = "held for its destructor")] Guard);
+
+/// Waits, for at most `timeout`, until a call that waits for the whole device would return.
+pub fn await_freeing(timeout: Duration) -> Option<Freeing> {
+    let start = Instant::now();
+    loop {
+        let freeing = try_freeing();
+        if freeing.is_some() || is_hopeless() || start.elapsed() >= timeout {
+            return freeing;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Whether this thread cannot free anything, however long it waits.
+fn is_hopeless() -> bool {
+    graph::is_capturing() || !thread::may_call() || runtime::is_lost()
+}
+
+/// As [`await_freeing`], with no wait.
+pub(crate) fn try_freeing() -> Option<Freeing> {
     if !thread::may_call() {
         return None;
     }
@@ -226,7 +228,7 @@ pub(crate) fn try_freeing() -> Option<impl Sized> {
         state.blocking.retain(|stamp| !stamp.is_known_done());
     }
     let free = state.blocking.is_empty() && state.guards[Role::DeferringFrees as usize] == 0;
-    free.then(|| Guard::new(&mut state, Role::Freeing))
+    free.then(|| Freeing(Guard::new(&mut state, Role::Freeing)))
 }
 
 impl Retired {
@@ -324,8 +326,7 @@ fn drain_below(limit: usize) -> bool {
             return true;
         }
         let deadline = *deadline.get_or_insert_with(|| Instant::now() + PATIENCE);
-        let hopeless = graph::is_capturing() || !thread::may_call() || runtime::is_lost();
-        if hopeless || Instant::now() > deadline {
+        if is_hopeless() || Instant::now() > deadline {
             return false;
         }
         std::thread::sleep(Duration::from_millis(1));

@@ -2,13 +2,13 @@
 
 use std::fmt;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use hip_sys as sys;
 
 use super::{Access, Lane, Mark, Mode, Resource, Stamp, Timeline, Tracker, reaper};
 use crate::graph::{self, CaptureId, Recording};
-use crate::runtime::lock;
+use crate::lock::LockGuard;
 use crate::storage::Storage;
 use crate::{Element, Error, ErrorKind, Result, Strided, TensorView, TensorViewMut};
 
@@ -16,8 +16,8 @@ use crate::{Element, Error, ErrorKind, Result, Strided, TensorView, TensorViewMu
 ///
 /// Declaring an operand makes the stream wait for conflicting work, keeps the operand alive, and
 /// gives its pointer. Use the pointers only in calls that queue work on [`Self::raw_stream`], and
-/// only until the submission is dropped. It holds the stream's lock, so call nothing else on that
-/// stream meanwhile, and open several in the order of [`Stream::id`](crate::Stream::id).
+/// only until the submission is dropped. It holds the stream's lock, so queueing other work on that
+/// stream meanwhile is [`ErrorKind::Busy`]. Open several in the order of [`Stream::id`](crate::Stream::id).
 pub struct Submission<'a> {
     target: Target<'a>,
     ticket: u64,
@@ -26,7 +26,7 @@ pub struct Submission<'a> {
 enum Target<'a> {
     Live {
         timeline: &'a Arc<Timeline>,
-        lane: MutexGuard<'a, Lane>,
+        lane: LockGuard<'a, Lane>,
     },
     Captured(Box<Captured>),
 }
@@ -56,12 +56,12 @@ impl Drop for Captured {
 
 impl<'a> Submission<'a> {
     #[inline(always)]
-    pub(crate) fn begin(timeline: &'a Arc<Timeline>, lane: &'a Mutex<Lane>) -> Result<Self> {
+    pub(crate) fn begin(timeline: &'a Arc<Timeline>) -> Result<Self> {
         timeline.device.make_current()?;
         let target = match graph::recording() {
             None => Target::Live {
                 timeline,
-                lane: lock(lane),
+                lane: timeline.lane.lock()?,
             },
             Some(recording) => Target::Captured(Captured::open(recording, timeline)?),
         };

@@ -8,6 +8,7 @@ use hip_sys as sys;
 
 use super::mark::{Mark, Marks, RawEvent, RawStream};
 use super::reaper;
+use crate::lock::Lock;
 use crate::runtime::{Handle, lock};
 use crate::{Device, Result, call};
 
@@ -33,6 +34,8 @@ pub(crate) struct Timeline {
     /// Whether the submission in progress is a graph replay.
     replaying: AtomicBool,
     marks: Mutex<Marks>,
+    /// Held by the open submission.
+    pub(super) lane: Lock<Lane>,
 }
 
 impl Timeline {
@@ -48,6 +51,7 @@ impl Timeline {
             completed: AtomicU64::new(0),
             replaying: AtomicBool::new(false),
             marks: Mutex::new(Marks::new(owned)),
+            lane: Lock::new("the stream", Lane::default()),
         })
     }
 
@@ -201,20 +205,22 @@ impl Stamp {
         Ok(self.is_known_done())
     }
 
-    /// Waits for the thread that is submitting the work to finish.
-    pub(crate) fn await_published(&self) {
+    /// Waits for the thread that is submitting the work to finish, unless that is this one.
+    pub(crate) fn await_published(&self) -> Result<()> {
         let mut turns = 0..100;
         while !self.is_published() {
+            self.timeline.lane.refuse_if_held_here()?;
             match turns.next() {
                 Some(_) => std::thread::yield_now(),
                 None => std::thread::sleep(Duration::from_micros(100)),
             }
         }
+        Ok(())
     }
 
     /// Blocks until the work is done.
     pub(crate) fn wait(&self) -> Result<()> {
-        self.await_published();
+        self.await_published()?;
         if let Some(mark) = self.timeline.mark(self.ticket)? {
             mark.event.synchronize()?;
             self.timeline.complete(mark.ticket);

@@ -132,7 +132,7 @@ impl Tracker {
                 return Ok(());
             };
             drop(record);
-            replay.await_published();
+            replay.await_published()?;
         }
     }
 

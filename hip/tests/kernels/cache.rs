@@ -166,8 +166,8 @@ fn an_unusable_folder_is_harmless() -> Outcome {
 fn the_default_folder_and_none() -> Outcome {
     let home = tempfile::tempdir()?;
     let settings = [("XDG_CACHE_HOME", &*home.path().to_string_lossy())];
-    for _ in 0..2 {
-        assert!(misses(Path::new("off"), 1, &settings)?);
+    for off in ["off", "OFF", "0"] {
+        assert!(misses(Path::new(off), 1, &settings)? && !Path::new(off).exists());
     }
     assert!(files(home.path())?.is_empty() && misses(Path::new(""), 1, &settings)?);
     assert_eq!(files(&home.path().join("rocm-rs/kernels"))?.len(), 1);

@@ -1,6 +1,6 @@
 //! Code objects that are damaged, or were never any.
 
-use hip::kernel::{CodeObject, Compiler, Module};
+use hip::kernel::{CodeObject, Compiler, In, LaunchConfig, Module, Out};
 use hip::{Device, ErrorKind};
 use proptest::prelude::*;
 use testkit::{Outcome, Test, assert_error, property, tests};
@@ -13,6 +13,7 @@ pub(crate) fn tests() -> Vec<Test> {
         every_truncation_is_refused,
         damage_never_panics,
         a_bundle_gives_the_best_image,
+        cpu_only(code_that_cannot_be_read_still_runs),
     ]
 }
 
@@ -105,5 +106,31 @@ fn a_bundle_gives_the_best_image() -> Outcome {
     assert_eq!(code.targets().nth(1), Some(&*device.properties().target));
     // SAFETY: each image is what the compiler made.
     unsafe { Module::load(&device, &code) }?.raw_function("add")?;
+    Ok(())
+}
+
+/// As if a later compiler had renamed a key of the metadata.
+fn code_that_cannot_be_read_still_runs() -> Outcome {
+    let (stream, mut bytes) = (Device::best()?.new_stream()?, compiled()?);
+    let key = bytes
+        .windows(14)
+        .position(|bytes| bytes == b"amdhsa.kernels");
+    bytes[key.ok_or("the image lists no kernels")?] = b'A';
+    let code = CodeObject::from_bytes(bytes)?;
+    assert_eq!(code.kernels().count(), 0);
+    // SAFETY: the CPU device does not read that key.
+    let module = unsafe { Module::load(&stream.device(), &code) }?;
+    assert_error(
+        module.raw_function("sum"),
+        ErrorKind::InvalidArgument,
+        &["sum"],
+    );
+
+    let add = module.function::<(In<f32>, In<f32>, Out<f32>, u32)>("add")?;
+    assert!(!add.untyped().is_described());
+    let (x, mut y) = (stream.upload(&[2.0f32])?, stream.zeros(1)?);
+    // SAFETY: that is the kernel's signature, and each buffer has one element.
+    unsafe { add.launch(&stream, LaunchConfig::for_elements(1), (&x, &x, &mut y, 1)) }?;
+    assert_eq!(stream.download(&y)?, [4.0]);
     Ok(())
 }

@@ -18,6 +18,7 @@ pub(crate) fn tests() -> Vec<Test> {
         a_panic_leaves_the_thread_usable,
         limits_are_errors,
         the_largest_arguments_fit,
+        isolated(a_long_chain_compiles_on_a_small_stack).env("ROCM_RS_CACHE", "off"),
         shapes_must_agree,
         a_capture_has_no_host_result,
         cpu_only(operands_must_be_reachable),
@@ -104,6 +105,21 @@ fn the_largest_arguments_fit() -> Outcome {
         (0..191).fold(xs.into_iter().fold(last, |a, b| a + b), |sum, n| sum + n)
     })?;
     assert_eq!(total, 256 * (23 + 190 * 191 / 2));
+    Ok(())
+}
+
+/// AMD's compiler recurses once for each operation of a chain.
+fn a_long_chain_compiles_on_a_small_stack() -> Outcome {
+    let stream = stream()?;
+    let mut x = stream.upload(&[1.0f32, -0.5])?;
+    let chain = || stream.update((), &mut x, |(), x| (0..1000).fold(x, |sum, _| sum + x));
+    std::thread::scope(|scope| {
+        let small = std::thread::Builder::new().stack_size(256 << 10);
+        small
+            .spawn_scoped(scope, chain)
+            .map(|thread| thread.join().unwrap())
+    })??;
+    assert_eq!(stream.download(&x)?, [1001.0, -500.5]);
     Ok(())
 }
 

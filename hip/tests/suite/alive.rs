@@ -26,6 +26,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         a_stream_that_an_event_keeps_still_finishes,
         cpu_only(two_devices_free_after_repeated_work),
         cpu_only(exit_waits_for_a_free_in_progress),
+        cpu_only(exit_waits_before_handlers_that_a_call_adds),
+        isolated(exit_while_other_threads_upload),
     ]
 }
 
@@ -223,5 +225,40 @@ fn exit_waits_for_a_free_in_progress() -> Outcome {
     });
     std::thread::spawn(move || drop(buffer));
     started.recv()?;
+    testkit::pass_and_exit()
+}
+
+/// A C++ library adds a handler for each static object that it makes, at any time.
+fn exit_waits_before_handlers_that_a_call_adds() -> Outcome {
+    static RETURNED: AtomicBool = AtomicBool::new(false);
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    extern "C" fn tear_down() {
+        assert!(RETURNED.load(Ordering::SeqCst));
+    }
+    let (stream, (sender, started)) = (stream()?, std::sync::mpsc::channel());
+    rocm_cpu::on_call("hipMalloc", move || {
+        atexit(tear_down);
+        sender.send(()).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        RETURNED.store(true, Ordering::SeqCst);
+    });
+    std::thread::spawn(move || stream.upload(&[1u8]));
+    started.recv()?;
+    testkit::pass_and_exit()
+}
+
+fn exit_while_other_threads_upload() -> Outcome {
+    let (sender, started) = std::sync::mpsc::channel();
+    for stream in streams::<2>()? {
+        let (sender, values) = (sender.clone(), vec![1u8; 1 << 20]);
+        std::thread::spawn(move || {
+            while stream.upload(&values).is_ok() {
+                let _ = sender.send(());
+            }
+        });
+    }
+    assert_eq!(started.iter().take(4).count(), 4);
     testkit::pass_and_exit()
 }

@@ -1,13 +1,14 @@
 //! A user's code that this crate runs, and that calls back into it.
 
 use std::cell::RefCell;
-use std::sync::mpsc;
+use std::sync::{Barrier, mpsc};
+use std::thread;
 
 use hip::interop::{DeferFrees, Resource};
 use hip::{Capture, ErrorKind, Matrix, Stream};
 use testkit::{Outcome, assert_error};
 
-use crate::support::stream;
+use crate::support::{stream, streams};
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
@@ -16,6 +17,9 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         isolated(a_destructors_panic_reaches_nobody),
         an_element_cannot_put_host_memory_in_a_graph,
         a_capture_takes_one_submission_at_a_time,
+        isolated(an_open_submission_is_not_awaited_by_its_thread),
+        isolated(locks_in_opposite_orders_fail_once),
+        isolated(a_capture_ends_with_its_thread),
     ]
 }
 
@@ -109,5 +113,66 @@ fn a_capture_takes_one_submission_at_a_time() -> Outcome {
     })?;
     graph.replay(&stream)?;
     assert_eq!(stream.download(&x)?, [2]);
+    Ok(())
+}
+
+fn an_open_submission_is_not_awaited_by_its_thread() -> Outcome {
+    let [stream, other] = streams()?;
+    let (mut x, mut y) = (stream.zeros::<u8>(1)?, stream.zeros::<u8>(1)?);
+    let graph = stream.capture(|| stream.fill(&mut x, 1))?;
+    let (resource, event) = (Resource::new(&stream.device(), ()), other.record()?);
+    let mut open = stream.submit()?;
+    open.read(&x)?;
+    open.uses(&resource)?;
+    for attempt in [
+        stream.submit().map(drop),
+        stream.fill(&mut y, 1),
+        stream.wait(&event),
+        stream.enqueue_callback(|| ()),
+        graph.replay(&stream),
+        graph.replay(&other),
+        resource.wait(),
+    ] {
+        assert_error(attempt, ErrorKind::Busy, &["this thread", "the stream"]);
+    }
+    drop(open);
+    graph.replay(&other)?;
+    assert_eq!(stream.download(&x)?, [1]);
+    Ok(())
+}
+
+fn locks_in_opposite_orders_fail_once() -> Outcome {
+    let ([a, b], both_hold_one) = (streams()?, Barrier::new(2));
+    let take = |first: &Stream, second: &Stream| {
+        let _open = first.submit()?;
+        both_hold_one.wait();
+        second.submit().map(drop)
+    };
+    let (here, there) = thread::scope(|scope| {
+        let there = scope.spawn(|| take(&b, &a));
+        (take(&a, &b), there.join().unwrap())
+    });
+    assert_ne!(here.is_ok(), there.is_ok());
+    assert_error(here.and(there), ErrorKind::Busy, &["waits for this one"]);
+    Ok(())
+}
+
+/// The variable is used before HIP is, and so destroyed after HIP's own thread-local state.
+fn a_capture_ends_with_its_thread() -> Outcome {
+    thread_local!(static KEPT: RefCell<Option<Capture>> = const { RefCell::new(None) });
+    let stream = stream()?;
+    for dispose in [|capture| KEPT.set(Some(capture)), std::mem::forget] {
+        let mut x = stream.upload(&[1u8])?;
+        thread::scope(|scope| {
+            let capture = || {
+                KEPT.set(None);
+                dispose(Capture::begin(&stream)?);
+                stream.fill(&mut x, 2)
+            };
+            scope.spawn(capture).join().unwrap()
+        })?;
+        stream.device().synchronize()?;
+        assert_eq!(stream.download(&x)?, [1]);
+    }
     Ok(())
 }

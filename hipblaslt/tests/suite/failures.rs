@@ -67,6 +67,7 @@ fn kernel_folders() -> Outcome {
     fs::write(folder.join("TensileLibrary_lazy_gfx90a.dat.zlib"), "")?;
     fs::write(folder.join("extop_gfx942.co"), "")?;
     fs::create_dir(folder.join("gfx1201"))?;
+    fs::write(folder.join("gfx1201/TensileLibrary_lazy_gfx1201.dat"), "")?;
     lacks("for gfx1201, gfx90a");
     assert_error(
         BlasLt::new(&device.new_stream()?),

@@ -101,16 +101,18 @@ impl Dnn {
         y: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (x, y) = (x.into(), y.into());
+        let [scale, bias, mean, variance] =
+            [scale.into(), bias.into(), mean.into(), variance.into()];
         self.call("batch_norm", x.shape(), |call| {
             shape::expect(x.shape(), &[("y", y.shape())])?;
             let problem = Problem::batch(x.shape(), epsilon)?;
             let (form, descriptors) = problem.describe::<T>(Layout::of(&x).unwrap_or_default())?;
             let ([t, p], epsilon) = (descriptors.each_ref().map(Descriptor::get), epsilon.into());
             let inputs = [
-                call.parameter(&problem, "scale", scale.into())?,
-                call.parameter(&problem, "bias", bias.into())?,
-                call.parameter(&problem, "mean", mean.into())?,
-                call.parameter(&problem, "variance", variance.into())?,
+                call.parameter(&problem, "scale", scale)?,
+                call.parameter(&problem, "bias", bias)?,
+                call.parameter(&problem, "mean", mean)?,
+                call.parameter(&problem, "variance", variance)?,
                 call.input(x, form)?,
             ];
             let mut y = call.output(y, form)?;
@@ -147,14 +149,14 @@ impl Dnn {
         y: impl Into<TensorViewMut<'a, T, N>>,
         saved: &mut Statistics<f32, N>,
     ) -> Result<()> {
-        let (x, y) = (x.into(), y.into());
+        let (x, y, scale, bias) = (x.into(), y.into(), scale.into(), bias.into());
         self.call("batch_norm_training", x.shape(), |call| {
             shape::expect(x.shape(), &[("y", y.shape())])?;
             let problem = Problem::batch(x.shape(), epsilon)?;
             if x.len() == problem.channels() {
                 return Err(invalid("a channel of one element has no variance"));
             }
-            let ((layout, widens), inputs) = (problem.route(&x), (x, scale.into(), bias.into()));
+            let ((layout, widens), inputs) = (problem.route(&x), (x, scale, bias));
             match widens {
                 true => call.batch::<T, f32, N>(problem, layout, inputs, running, y, saved),
                 false => call.batch::<T, T, N>(problem, layout, inputs, running, y, saved),
@@ -180,11 +182,12 @@ impl Dnn {
         ),
     ) -> Result<()> {
         let (x, dy, dx) = (x.into(), dy.into(), dx.into());
+        let (scale, dscale, dbias) = (scale.into(), dscale.into(), dbias.into());
         self.call("batch_norm_backward", x.shape(), |call| {
             let shapes = [x.shape(), dy.shape(), dx.shape()];
             let (problem, statistics) = saved.saved(Kind::Batch, shapes)?;
-            let ((layout, widens), inputs) = (problem.route(&x), (x, scale.into(), dy));
-            let outputs = (dx, dscale.into(), dbias.into());
+            let ((layout, widens), inputs) = (problem.route(&x), (x, scale, dy));
+            let outputs = (dx, dscale, dbias);
             match widens {
                 true => {
                     call.batch_backward::<T, f32, N>(problem, layout, statistics, inputs, outputs)

@@ -69,10 +69,10 @@ impl Dnn {
         y: impl Into<TensorViewMut<'a, T, N>>,
         saved: &mut Statistics<T, N>,
     ) -> Result<()> {
-        let x = x.into();
+        let (x, y, parameters) = (x.into(), y.into(), [scale.into(), bias.into()]);
         self.call("layer_norm", x.shape(), |call| {
             let problem = Problem::layer(axes, x.shape(), epsilon)?;
-            call.normalize(problem, x, [scale.into(), bias.into()], y.into(), saved)
+            call.normalize(problem, x, parameters, y, saved)
         })
     }
 
@@ -91,10 +91,10 @@ impl Dnn {
         y: impl Into<TensorViewMut<'a, T, N>>,
         saved: &mut Statistics<T, N>,
     ) -> Result<()> {
-        let x = x.into();
+        let (x, y, parameters) = (x.into(), y.into(), [scale.into(), bias.into()]);
         self.call("group_norm", x.shape(), |call| {
             let problem = Problem::group(groups, x.shape(), epsilon)?;
-            call.normalize(problem, x, [scale.into(), bias.into()], y.into(), saved)
+            call.normalize(problem, x, parameters, y, saved)
         })
     }
 
@@ -115,9 +115,10 @@ impl Dnn {
             impl Into<VectorViewMut<'a, T>>,
         ),
     ) -> Result<()> {
-        let (x, gradients) = (x.into(), (dx.into(), dscale.into(), dbias.into()));
+        let (x, scale, dy) = (x.into(), scale.into(), dy.into());
+        let gradients = (dx.into(), dscale.into(), dbias.into());
         self.call("layer_norm_backward", x.shape(), |call| {
-            call.normalize_backward(Kind::Layer, saved, (x, scale.into(), dy.into()), gradients)
+            call.normalize_backward(Kind::Layer, saved, (x, scale, dy), gradients)
         })
     }
 
@@ -137,9 +138,10 @@ impl Dnn {
             impl Into<VectorViewMut<'a, T>>,
         ),
     ) -> Result<()> {
-        let (x, gradients) = (x.into(), (dx.into(), dscale.into(), dbias.into()));
+        let (x, scale, dy) = (x.into(), scale.into(), dy.into());
+        let gradients = (dx.into(), dscale.into(), dbias.into());
         self.call("group_norm_backward", x.shape(), |call| {
-            call.normalize_backward(Kind::Group, saved, (x, scale.into(), dy.into()), gradients)
+            call.normalize_backward(Kind::Group, saved, (x, scale, dy), gradients)
         })
     }
 }

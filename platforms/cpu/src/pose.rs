@@ -59,7 +59,7 @@ impl Pose {
 
     /// The architecture without its feature flags, such as `gfx942`.
     pub(crate) fn processor(&self) -> &str {
-        self.arch.split(':').next().unwrap_or_default()
+        rocm_core::Target::new(&self.arch).processor()
     }
 
     pub(crate) fn wave_size(&self) -> i32 {

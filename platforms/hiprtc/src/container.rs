@@ -7,6 +7,7 @@
 use std::ffi::c_void;
 
 const IDENTITY: &[u8; 16] = b"\x7fELF\x02\x01\x01\xffrocm-rs\0";
+const TARGET_KEY: &str = "amdhsa.target";
 const HEADER_SIZE: usize = 64;
 const TAG_OFFSET: usize = 0x30;
 const PAYLOAD_SIZE_OFFSET: usize = 2 * HEADER_SIZE + 0x20;
@@ -73,6 +74,22 @@ pub unsafe fn payload<'a>(tag: [u8; 4], image: *const c_void) -> Option<&'a [u8]
     }
 }
 
+/// The target of the container `image`, whose payload has `payload_len` bytes.
+///
+/// # Safety
+/// `image` starts a whole container that lives for `'a`.
+pub unsafe fn target<'a>(image: *const c_void, payload_len: usize) -> &'a str {
+    // The note's header and name, the map's tag and size, its first key, and the value's tag.
+    const BEFORE_LENGTH: usize = 20 + 5 + (5 + TARGET_KEY.len()) + 1;
+    let offset = PAYLOAD_OFFSET + payload_len.next_multiple_of(4) + BEFORE_LENGTH;
+    // SAFETY: `wrap` has put the length of a text there, and then the text.
+    let text = unsafe {
+        let length = image.byte_add(offset).cast::<[u8; 4]>();
+        std::slice::from_raw_parts(length.add(1).cast(), u32::from_be_bytes(*length) as usize)
+    };
+    str::from_utf8(text).unwrap_or_default()
+}
+
 /// Little-endian numbers, each given after its width.
 fn numbers(fields: &[(usize, usize)]) -> Vec<u8> {
     let bytes = |&(width, number)| (number as u64).to_le_bytes().into_iter().take(width);
@@ -102,7 +119,7 @@ impl Packer {
 
 fn metadata(target: &str, kernels: &[Kernel]) -> Vec<u8> {
     let mut out = Packer(Vec::new());
-    out.start(Packer::MAP, 2).text("amdhsa.target");
+    out.start(Packer::MAP, 2).text(TARGET_KEY);
     out.text(&format!("unknown-unknown-unknown--{target}"));
     out.text("amdhsa.kernels")
         .start(Packer::LIST, kernels.len());

@@ -15,6 +15,7 @@ pub(crate) fn tests() -> Vec<Test> {
     tests![
         cpu_only(each_layout_of_files_is_read),
         cpu_only(an_unknown_architecture_is_let_through).env(VARIABLE, "/no/such/folder"),
+        cpu_only(a_relatives_kernels_may_serve),
         the_install_decides,
     ]
 }
@@ -43,6 +44,10 @@ fn each_layout_of_files_is_read() -> Outcome {
         ("gfx942/", Some("for gfx942")),
         ("", Some("no kernel files")),
         (
+            "TensileLibrary_Type_SS_fallback.dat",
+            Some("no kernel files"),
+        ),
+        (
             "TensileLibrary_lazy_gfx942.dat TensileLibrary_lazy_gfx950.dat.zlib",
             None,
         ),
@@ -56,7 +61,7 @@ fn each_layout_of_files_is_read() -> Outcome {
         for name in names.split_whitespace() {
             let path = folder.path().join(name);
             if name.ends_with('/') {
-                fs::create_dir(path)
+                fs::create_dir(&path).and_then(|()| fs::write(path.join("index.dat"), ""))
             } else {
                 fs::write(path, "")
             }?;
@@ -84,6 +89,27 @@ fn an_unknown_architecture_is_let_through() -> Outcome {
         ErrorKind::MissingKernels,
         &["/no/such/folder"],
     );
+    Ok(())
+}
+
+/// As Gentoo and NixOS patch rocBLAS to do, and as a revision of a GPU does anyway.
+fn a_relatives_kernels_may_serve() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    // SAFETY: the test has its process to itself, and has started no thread.
+    unsafe { std::env::set_var(VARIABLE, folder.path()) };
+    for arch in ["gfx1030", "gfx1250"] {
+        fs::write(
+            folder
+                .path()
+                .join(format!("TensileLibrary_lazy_{arch}.dat")),
+            "",
+        )?;
+    }
+    rocm_cpu::pose(&["gfx1031", "gfx1250-strict", "gfx1100"].map(Pose::new));
+    let checked = hip::Device::all()?
+        .into_iter()
+        .map(|it| check_kernels(&it).is_ok());
+    assert!(checked.eq([true, true, false]));
     Ok(())
 }
 

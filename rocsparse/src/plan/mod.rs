@@ -22,7 +22,6 @@ pub use tridiagonal::TridiagonalPlan;
 
 use crate::context::{Turn, scratch};
 use crate::format::{Format, Kind};
-use crate::launch::watched;
 use crate::sys::{self, rocsparse_operation};
 use crate::{Index, Sparse, Structure, Value};
 
@@ -122,7 +121,7 @@ impl<F: Format, I: Index, O: Send + Sync + 'static> Analysis<F, I, O> {
         let bytes = self.workspace.len();
         let workspace = scratch(&mut turn.work, &mut self.workspace)?;
         let objects = &self.objects;
-        watched(|| {
+        self.sparse.watched(|| {
             calls(Run {
                 turn,
                 objects,

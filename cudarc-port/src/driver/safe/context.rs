@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, Weak};
 
+use hip::interop::Lock;
 use hip::{Device, Limit, MemoryPool, Stream};
 
 use crate::driver::result::{self, DriverError, Result};
@@ -21,12 +22,12 @@ pub(super) struct Shared {
     cache_config: Mutex<CUfunc_cache>,
 }
 
-static ALL: Mutex<Vec<(Device, Weak<Shared>)>> = Mutex::new(Vec::new());
+static ALL: Lock<Vec<(Device, Weak<Shared>)>> = Lock::new("the list of contexts", Vec::new());
 
 /// Gives back what the device's pool keeps, as CUDA's does at a synchronisation.
 pub(in crate::driver) fn trim_pool(device: Device) -> hip::Result<()> {
     let shared =
-        (lock(&ALL).iter()).find_map(|(owner, it)| (*owner == device).then(|| it.upgrade()));
+        (ALL.lock()?.iter()).find_map(|(owner, it)| (*owner == device).then(|| it.upgrade()));
     match shared.flatten().and_then(|shared| shared.pool.clone()) {
         Some(pool) if !hip::interop::is_capturing() => pool.trim(0),
         _ => Ok(()),
@@ -35,7 +36,7 @@ pub(in crate::driver) fn trim_pool(device: Device) -> hip::Result<()> {
 
 impl Shared {
     fn of(device: Device) -> hip::Result<Arc<Self>> {
-        let mut all = lock(&ALL);
+        let mut all = ALL.lock()?;
         let mut known = all.iter().filter(|(owner, _)| *owner == device);
         if let Some(shared) = known.find_map(|(_, shared)| shared.upgrade()) {
             return Ok(shared);

@@ -79,8 +79,7 @@ impl<T: Element> From<CudaSlice<T>> for Buffer<T> {
 
 impl<T: Element> From<UnifiedSlice<T>> for ManagedBuffer<T> {
     fn from(slice: UnifiedSlice<T>) -> Self {
-        let managed = slice.kind.managed.into_inner();
-        cast(managed.unwrap_or_else(std::sync::PoisonError::into_inner))
+        cast(slice.kind.managed.into_inner())
     }
 }
 

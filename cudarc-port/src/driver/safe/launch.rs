@@ -194,6 +194,9 @@ impl LaunchArgs<'_> {
             }
             values.push(start.cast_mut());
         }
+        if !function.is_described() {
+            values.extend(self.arguments.iter().map(|it| it.value().0.cast_mut()));
+        }
         let record = || self.stream.record_event(self.timed);
         // The first event comes after the waits for other streams.
         let start = self

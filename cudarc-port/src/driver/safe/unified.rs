@@ -1,7 +1,8 @@
 //! Memory that migrates between the host and devices.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use hip::interop::Lock;
 use hip::interop::alias;
 use hip::{Location, ManagedBuffer};
 
@@ -14,7 +15,6 @@ use super::{
 };
 use crate::driver::result::Result;
 use crate::driver::sys::CUmemAttach_flags;
-use crate::lock;
 use crate::status::WithStatus;
 
 /// Elements that the host and every device can use.
@@ -28,7 +28,7 @@ pub type UnifiedViewMut<'a, T> = ViewMut<'a, T, Unified>;
 #[derive(Debug)]
 pub struct Unified {
     /// The same memory as the allocation's `bytes`.
-    pub(super) managed: Mutex<ManagedBuffer<u8>>,
+    pub(super) managed: Lock<ManagedBuffer<u8>>,
     mode: CUmemAttach_flags,
 }
 
@@ -61,7 +61,7 @@ impl<T> UnifiedSlice<T> {
         // SAFETY: one value owns both, and its borrows cover both.
         let bytes = unsafe { alias(managed.as_slice()) };
         let mode = CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL;
-        let managed = Mutex::new(managed);
+        let managed = Lock::new("the unified memory", managed);
         Self::new(bytes, len, stream, Unified { managed, mode })
     }
 
@@ -83,14 +83,23 @@ impl<T> UnifiedSlice<T> {
             CUmemAttach_flags::CU_MEM_ATTACH_HOST => Location::Host,
             _ => Location::Device(self.context().as_hip()),
         };
-        lock(&self.kind.managed)
+        self.kind
+            .managed
+            .lock()
+            .status()?
             .prefetch(self.stream.checked()?, .., to)
             .status()
     }
 
     /// Waits for all work that uses it, since cudarc's users also write through a `&` argument.
     pub fn check_host_access(&self) -> Result {
-        lock(&self.kind.managed).write().map(drop).status()
+        self.kind
+            .managed
+            .lock()
+            .status()?
+            .write()
+            .map(drop)
+            .status()
     }
 
     /// Fails if it is attached to another stream alone.

@@ -13,6 +13,7 @@ use std::{env, process};
 
 use super::{Key, entry};
 use crate::kernel::code::Compiled;
+use crate::settings::FolderSetting;
 use crate::{Error, ErrorKind, Result};
 
 const FOLDER_VARIABLE: &str = "ROCM_RS_CACHE";
@@ -43,7 +44,7 @@ fn limit() -> Result<u64> {
     let Some(text) = variable(LIMIT_VARIABLE) else {
         return Ok(DEFAULT_LIMIT);
     };
-    match text.to_string_lossy().parse::<f64>() {
+    match text.to_string_lossy().trim().parse::<f64>() {
         Ok(mebibytes) if mebibytes >= 0.0 => Ok((mebibytes * f64::from(1 << 20)) as u64),
         _ => Err(Error::new(
             ErrorKind::InvalidArgument,
@@ -55,8 +56,11 @@ fn limit() -> Result<u64> {
 impl Folder {
     /// The folder to use, if any.
     pub(super) fn from_environment() -> Result<Option<Self>> {
-        let path = variable(FOLDER_VARIABLE).or_else(default_path);
-        let path = path.filter(|path| path.as_os_str() != "off");
+        let path = match FolderSetting::read(FOLDER_VARIABLE) {
+            FolderSetting::Unset | FolderSetting::On => default_path(),
+            FolderSetting::Off => None,
+            FolderSetting::At(path) => Some(path),
+        };
         let limit = limit()?;
         Ok(path.map(|path| Self { path, limit }))
     }

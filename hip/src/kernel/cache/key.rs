@@ -8,6 +8,7 @@ use std::{env, fs};
 use rocm_core::Library;
 
 use super::entry::put_counted;
+use crate::kernel::includes::Includes;
 use crate::{Result, call, platform};
 
 /// hiprtc adds the options in these variables to its own.
@@ -46,7 +47,8 @@ impl Key {
 }
 
 /// A stand-in platform's `hiprtcVersion` identifies its compiler. ROCm's is the same in every
-/// release, so there the installed files do: hiprtc, and the compiler libraries beside it.
+/// release, so there the installed files do: hiprtc, and the compiler libraries beside it, and
+/// the folders of headers, which change when a package is added or replaced.
 fn identify_compiler() -> Result<String> {
     let (mut major, mut minor) = (0, 0);
     // SAFETY: both pointers are to live integers.
@@ -63,7 +65,9 @@ fn identify_compiler() -> Result<String> {
         parts.iter().any(|p| name.to_string_lossy().contains(p))
     });
     let files = BinaryHeap::from_iter(compilers.map(|file| file.path())).into_sorted_vec();
-    for file in [&hiprtc].into_iter().chain(&files) {
+    let folders = Includes::get()?.folders.iter();
+    let headers = Vec::from_iter(folders.flat_map(|folder| [folder.clone(), folder.join("hip")]));
+    for file in [&hiprtc].into_iter().chain(&files).chain(&headers) {
         let stamp = fs::metadata(file).map(|data| (data.len(), data.modified().ok()));
         let _ = write!(identity, "\n{} {:?}", file.display(), stamp.ok());
     }

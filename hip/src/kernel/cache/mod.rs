@@ -5,38 +5,38 @@ mod entry;
 mod key;
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use disk::Folder;
 pub(super) use key::{APPENDED_OPTIONS, Key};
 
-use super::CodeObject;
+use super::code::Compiled;
 use crate::Result;
 use crate::runtime::lock;
 
 const MEMORY_LIMIT: usize = 64 << 20;
 
-static MEMORY: Mutex<Recent<CodeObject>> = Mutex::new(Recent::new(MEMORY_LIMIT));
+static MEMORY: Mutex<Recent<Arc<Compiled>>> = Mutex::new(Recent::new(MEMORY_LIMIT));
 
 /// The code under `key`, from `compile` unless it is known. No lock is held meanwhile, so two
 /// threads may both compile it.
 pub(super) fn get_or_compile(
     key: Key,
-    compile: impl FnOnce() -> Result<CodeObject>,
-) -> Result<CodeObject> {
+    compile: impl FnOnce() -> Result<Compiled>,
+) -> Result<Arc<Compiled>> {
     if let Some(code) = lock(&MEMORY).get(&key) {
         return Ok(code);
     }
     let folder = Folder::from_environment()?;
     let stored = folder.as_ref().and_then(|folder| folder.read(&key));
-    let code = match stored.and_then(|compiled| CodeObject::new(compiled).ok()) {
+    let code = Arc::new(match stored {
         Some(code) => code,
         None => compile().inspect(|code| {
             // A folder that is full or read-only costs time, and nothing else.
-            let _ = folder.map(|folder| folder.write(&key, code.compiled()));
+            let _ = folder.map(|folder| folder.write(&key, code));
         })?,
-    };
-    lock(&MEMORY).insert(key, code.clone(), code.as_bytes().len());
+    });
+    lock(&MEMORY).insert(key, code.clone(), code.bytes.len());
     Ok(code)
 }
 

@@ -6,12 +6,14 @@ pub(super) const MAGIC: &[u8] = b"\x7fELF\x02\x01";
 
 const PROGRAM_HEADER_SIZE: usize = 56;
 const SECTION_HEADER_SIZE: usize = 64;
+const EM_AMDGPU: usize = 224;
 const SHT_NOTE: usize = 7;
 const SHT_NOBITS: usize = 8;
 const NT_AMDGPU_METADATA: usize = 32;
 
-/// The metadata of `file`, if all its segments and sections lie within it. HIP is not told the
-/// file's length, and would read past the end of one that is cut short.
+/// The metadata of `file`, which is empty if none is found. It is `None` unless the file is for a
+/// GPU, and all its segments and sections lie within it. HIP is not told the file's length, and
+/// would read past the end of one that is cut short.
 pub(super) fn metadata(file: &[u8]) -> Option<&[u8]> {
     let field = |bytes, offset, width| Reader::at(bytes, offset)?.little(width);
     let part = |offset, size| Reader::at(file, offset)?.take(size);
@@ -36,7 +38,7 @@ pub(super) fn metadata(file: &[u8]) -> Option<&[u8]> {
             }
         }
     }
-    found
+    found.or((field(file, 0x12, 2)? == EM_AMDGPU).then_some(&[]))
 }
 
 fn find_note(mut notes: Reader<'_>) -> Option<&[u8]> {

@@ -5,7 +5,7 @@ use super::Reader;
 /// Deeper nesting than any metadata has, and too little to overflow the stack.
 const MAX_DEPTH: usize = 16;
 
-pub(super) enum Value<'a> {
+pub(crate) enum Value<'a> {
     Number(usize),
     Text(&'a [u8]),
     List(Vec<Self>),
@@ -16,7 +16,7 @@ pub(super) enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    pub(super) fn parse(bytes: &'a [u8]) -> Option<Self> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Option<Self> {
         Self::read(&mut Reader(bytes), MAX_DEPTH)
     }
 
@@ -44,27 +44,27 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub(super) fn get(&self, key: &str) -> Option<&Self> {
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
         let Self::Map(items) = self else { return None };
         let mut pairs = items.chunks_exact(2);
         Some(&pairs.find(|pair| pair[0].text() == Some(key))?[1])
     }
 
-    pub(super) fn number(&self) -> Option<usize> {
+    pub(crate) fn number(&self) -> Option<usize> {
         match self {
             Self::Number(number) => Some(*number),
             _ => None,
         }
     }
 
-    pub(super) fn text(&self) -> Option<&'a str> {
+    pub(crate) fn text(&self) -> Option<&'a str> {
         match self {
             Self::Text(bytes) => str::from_utf8(bytes).ok(),
             _ => None,
         }
     }
 
-    pub(super) fn list(&self) -> Option<&[Self]> {
+    pub(crate) fn list(&self) -> Option<&[Self]> {
         match self {
             Self::List(items) => Some(items),
             _ => None,

@@ -43,12 +43,16 @@ pub(in crate::kernel) struct Kernel {
     pub(in crate::kernel) parameters: Vec<ParameterInfo>,
 }
 
-/// The target and the kernels.
-pub(super) fn parse(note: &[u8]) -> Option<(String, Vec<Kernel>)> {
-    let root = Value::parse(note)?;
-    let (_triple, target) = root.get("amdhsa.target")?.text()?.split_once("--")?;
-    let kernels = list(&root, "amdhsa.kernels")?.iter().map(kernel);
-    Some((target.to_owned(), kernels.collect::<Option<_>>()?))
+/// The target and the kernels, each if it can be read.
+pub(super) fn parse(note: &[u8]) -> (Option<&str>, Option<Vec<Kernel>>) {
+    let Some(root) = Value::parse(note) else {
+        return (None, None);
+    };
+    let kernels = root.get("amdhsa.kernels").and_then(Value::list);
+    (
+        root.get("amdhsa.target").and_then(Value::text),
+        kernels.and_then(|kernels| kernels.iter().map(kernel).collect()),
+    )
 }
 
 /// An empty list may be left out.

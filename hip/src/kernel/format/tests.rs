@@ -92,7 +92,7 @@ fn fuzz_files_and_bundles() {
 #[test]
 fn fuzz_kernel_signatures() {
     fuzz::run(&[&note(2)[20..]], fuzz::SMALL, |metadata| {
-        super::metadata::parse(metadata).is_some()
+        super::metadata::parse(metadata).1.is_some()
     });
 }
 
@@ -125,4 +125,23 @@ fn parts_that_share_their_bytes_are_refused() {
     assert!(!fuzz::check(&many_images, fuzz::SMALL, parse));
     let late_note = [vec![0; 12 * 500], note(1)].concat();
     assert!(parse(&elf(&late_note, 1)) && !parse(&elf(&late_note, 500)));
+}
+
+#[test]
+fn what_is_not_understood_is_left_to_hip() {
+    let mut unknown = elf(
+        &[note(1)[..20].to_vec(), vec![0xc1; note(1).len() - 20]].concat(),
+        1,
+    );
+    let code = CodeObject::from_bytes(bundle(&unknown, 1)).unwrap();
+    assert!(code.targets().eq(["gfx942"]) && code.kernels().count() == 0);
+
+    // Without any metadata, only its machine tells that it is for a GPU.
+    unknown = elf(&[0; 12], 1);
+    assert!(!parse(&unknown));
+    unknown[0x12] = 224;
+    assert!(parse(&unknown));
+
+    assert!(parse(&bundle(b"\x03\x02\x23\x07 is how SPIR-V starts", 1)));
+    assert!(parse(b"CCOB\x09\0\x01\0 of a later version"));
 }

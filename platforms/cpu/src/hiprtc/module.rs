@@ -5,12 +5,12 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::{Arc, Mutex};
 
 use hip_sys::{hipDeviceptr_t, hipError_t, hipFunction_attribute, hipFunction_t, hipModule_t};
-use rocm_core::{Export, exports};
+use rocm_core::{Export, Target, exports};
 use stand_in_hiprtc::container;
 
 use super::library::{Kernel, Library};
 use crate::engine::handle::{self, Object};
-use crate::engine::{current_device, memory};
+use crate::engine::{current_device, current_pose, memory};
 use crate::entry::{put, put_with};
 use crate::hip::{call, properties, require};
 use crate::lock;
@@ -112,7 +112,16 @@ unsafe extern "C" fn hipModuleLoadData(out: *mut hipModule_t, image: *const c_vo
     call("hipModuleLoadData", || unsafe {
         put_with(out, || {
             let file = container::payload(super::TAG, image);
-            let library = Library::load(file.ok_or(hipError_t::hipErrorNoBinaryForGpu)?);
+            let device = Target::new(&current_pose()?.arch);
+            let fits = |file: &&[u8]| {
+                Target::new(container::target(image, file.len()))
+                    .fit(device)
+                    .is_certain()
+            };
+            let library = Library::load(
+                file.filter(fits)
+                    .ok_or(hipError_t::hipErrorNoBinaryForGpu)?,
+            );
             let library = library.ok_or_else(|| {
                 let why = "cannot load kernels from the temporary folder; TMPDIR chooses another";
                 report(ReportKind::Internal, why);
