@@ -4,6 +4,8 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use rocm_core::{Packaging, install_prefixes};
+
 use crate::dependencies::{self, variable};
 use crate::{Error, ErrorKind, Result, io_error};
 
@@ -11,8 +13,11 @@ use crate::{Error, ErrorKind, Result, io_error};
 const DRAFT: &str = "draft.co";
 const RULE: &str = "draft.d";
 
+/// The compilers, best first. AMD is retiring the first for the second.
+const NAMES: [&str; 2] = ["hipcc", "amdclang++"];
+
 /// The compiler that was `chosen`, or else the first one installed.
-pub(crate) fn find(chosen: Option<&Path>) -> Result<PathBuf> {
+fn find(chosen: Option<&Path>) -> Result<PathBuf> {
     let named = chosen.map(PathBuf::from);
     let named = named.or_else(|| variable("HIPCC").map(PathBuf::from));
     let path = env::var_os("PATH").unwrap_or_default();
@@ -21,21 +26,39 @@ pub(crate) fn find(chosen: Option<&Path>) -> Result<PathBuf> {
         Some(file) if file.components().count() > 1 => vec![file],
         Some(name) => path.map(|folder| folder.join(&name)).collect(),
         None => {
-            let roots = ["ROCM_PATH", "HIP_PATH"].into_iter().filter_map(variable);
-            let folders = roots.map(|root| Path::new(&root).join("bin"));
-            let folders = folders.chain(path).chain(["/opt/rocm/bin".into()]);
-            let name = format!("hipcc{}", env::consts::EXE_SUFFIX);
-            folders.map(|folder| folder.join(&name)).collect()
+            let programs = |root: PathBuf| ["bin", "lib/llvm/bin"].map(|it| root.join(it));
+            let named = ["ROCM_PATH", "HIP_PATH"].into_iter().filter_map(variable);
+            let others = install_prefixes().into_iter().chain(["/opt/rocm".into()]);
+            let folders = named.map(PathBuf::from).flat_map(programs);
+            let folders = folders.chain(path).chain(others.flat_map(programs));
+            let names = NAMES.map(|name| format!("{name}{}", env::consts::EXE_SUFFIX));
+            folders
+                .flat_map(|folder| names.each_ref().map(|name| folder.join(name)))
+                .collect()
         }
     };
     let found = candidates.iter().find(|file| file.is_file());
     found
         .and_then(|file| path::absolute(file).ok())
         .ok_or_else(|| {
-            let message = format_args!("there is no hipcc at any of {candidates:?}");
+            let message = format_args!("there is no HIP compiler at any of {candidates:?}");
+            let package = Packaging::current().compiler();
             Error::new(ErrorKind::LibraryNotFound, message)
-                .with_hint("install the hipcc package, or set HIPCC or ROCM_PATH")
+                .with_hint(format_args!("install {package}, or set HIPCC or ROCM_PATH"))
         })
+}
+
+/// A command that makes a bundle of device code, and of nothing else.
+pub(crate) fn command(chosen: Option<&Path>) -> Result<Command> {
+    let compiler = find(chosen)?;
+    let name = compiler.file_name().unwrap_or_default().to_string_lossy();
+    let mode: &[&str] = match name.contains("clang") {
+        true => &["-x", "hip", "--offload-device-only", "--gpu-bundle-output"],
+        false => &["--genco"],
+    };
+    let mut command = Command::new(&compiler);
+    command.args(mode).args(["-O3", "--no-offload-compress"]);
+    Ok(command)
 }
 
 /// Runs `command` in `scratch`, and moves what it makes to `output`.
@@ -48,7 +71,8 @@ pub(crate) fn run(mut command: Command, scratch: &Path, output: &Path) -> Result
     let ran = ran.map_err(|error| io_error(command.get_program().as_ref(), &error))?;
     let log = String::from_utf8_lossy(&ran.stderr);
     if !ran.status.success() {
-        let message = format_args!("hipcc ended with {}\n{}", ran.status, log.trim_end());
+        let compiler = command.get_program().display();
+        let message = format_args!("{compiler} ended with {}\n{}", ran.status, log.trim_end());
         return Err(Error::new(ErrorKind::Compile, message));
     }
     log.lines()

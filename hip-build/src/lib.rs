@@ -1,5 +1,5 @@
-//! Compiles HIP kernels with `hipcc` from a build script, so that a program needs no run-time
-//! compiler.
+//! Compiles HIP kernels with `hipcc` or `amdclang++` from a build script, so that a program needs
+//! no run-time compiler.
 //!
 //! ```no_run
 //! // build.rs
@@ -24,10 +24,10 @@
 //! | Variable | Meaning |
 //! | --- | --- |
 //! | `ROCM_RS_TARGETS` | targets such as `gfx942,gfx1201`, in place of the script's |
-//! | `HIPCC` | the compiler; otherwise `hipcc` in `ROCM_PATH`, `HIP_PATH`, `PATH` or `/opt/rocm` |
+//! | `HIPCC` | the compiler; otherwise `hipcc` or `amdclang++` in `ROCM_PATH`, `HIP_PATH`, `PATH` or the install that a program would use |
 
+mod compiler;
 mod dependencies;
-mod hipcc;
 
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
@@ -97,9 +97,9 @@ impl Build {
         self
     }
 
-    /// Uses this `hipcc`, whatever the environment says.
-    pub fn compiler(mut self, hipcc: impl Into<PathBuf>) -> Self {
-        self.compiler = Some(hipcc.into());
+    /// Uses this `hipcc` or `clang++`, whatever the environment says.
+    pub fn compiler(mut self, program: impl Into<PathBuf>) -> Self {
+        self.compiler = Some(program.into());
         self
     }
 
@@ -115,7 +115,7 @@ impl Build {
     /// The compiler runs in a folder of its own, so a path in a [flag](Self::flag) is absolute.
     ///
     /// # Errors
-    /// [`ErrorKind::LibraryNotFound`] if there is no `hipcc`, and [`ErrorKind::Compile`], with its
+    /// [`ErrorKind::LibraryNotFound`] if there is no compiler, and [`ErrorKind::Compile`], with its
     /// messages, if it fails. An earlier code object then stays as it was.
     pub fn compile(&self, source: impl AsRef<Path>) -> Result<PathBuf> {
         let source = source.as_ref();
@@ -137,7 +137,7 @@ impl Build {
         let number = BUILDS.fetch_add(1, Ordering::Relaxed);
         let scratch = out_dir.join(format!("hip-build-{}-{number}", process::id()));
         fs::create_dir_all(&scratch).map_err(|error| io_error(&scratch, &error))?;
-        let compiled = hipcc::run(command, &scratch, &output);
+        let compiled = compiler::run(command, &scratch, &output);
         let _ = fs::remove_dir_all(scratch);
         compiled.map(|()| output)
     }
@@ -147,8 +147,7 @@ impl Build {
         dependencies::watch(source);
         fs::metadata(source).map_err(|error| io_error(source, &error))?;
         let targets = self.chosen_targets()?;
-        let mut command = Command::new(hipcc::find(self.compiler.as_deref())?);
-        command.args(["--genco", "-O3", "--no-offload-compress"]);
+        let mut command = compiler::command(self.compiler.as_deref())?;
         command.args(targets.iter().map(|name| format!("--offload-arch={name}")));
         for folder in &self.includes {
             command.arg("-I").arg(absolute(folder)?);
@@ -165,7 +164,9 @@ impl Build {
             names.map(String::from).collect()
         });
         let plain = |c: char| c.is_ascii_alphanumeric() || ":+-".contains(c);
-        let is_target = |name: &String| name.starts_with("gfx") && name.chars().all(plain);
+        let is_target = |name: &String| {
+            (name.starts_with("gfx") || name == "amdgcnspirv") && name.chars().all(plain)
+        };
         if targets.is_empty() || !targets.iter().all(is_target) {
             let message = format!("{targets:?} is not a list of targets such as gfx942");
             return Err(invalid(&message)

@@ -75,6 +75,39 @@ fn a_compressed_bundle_is_read() -> Outcome {
     Ok(())
 }
 
+/// Since LLVM's change of June 2026, a code object spells its target in another way.
+#[test]
+#[ignore = "needs the newest clang, which `cargo xtask rocm` has"]
+fn the_newest_clangs_code_is_read() -> Outcome {
+    let source = r#"extern "C" __attribute__((global)) void twice(float *x) { *x *= 2; }"#;
+    let (_folder, file, build) = project(source)?;
+    let build = build
+        .compiler("newest-clang++")
+        .flag("-nogpulib")
+        .flag("-nogpuinc");
+    let targets = ["gfx11-generic", "gfx1201", "gfx942:xnack-"];
+    for (option, targets, start) in [
+        ("--no-offload-compress", &targets[..], &b"__CLANG"[..]),
+        ("--offload-compress", &targets, b"CCOB"),
+        ("--no-gpu-bundle-output", &targets[2..], b"\x7fELF"),
+    ] {
+        let build = build.clone().targets(targets.to_vec()).flag(option);
+        let bytes = fs::read(build.compile(&file)?)?;
+        assert!(bytes.starts_with(start), "{option}");
+        let code = CodeObject::from_bytes(bytes)?;
+        let mut found = Vec::from_iter(code.targets());
+        found.sort_unstable();
+        assert_eq!(found, targets);
+        assert!(code.kernels().eq(["twice"]));
+        let has = |text: &[u8]| code.as_bytes().windows(text.len()).any(|it| it == text);
+        assert!(
+            has(b"-amd-amdhsa-unknown-gfx942"),
+            "the compiler is not that new"
+        );
+    }
+    Ok(())
+}
+
 #[test]
 #[ignore = "needs hipcc"]
 fn a_failure_keeps_the_earlier_output() -> Outcome {

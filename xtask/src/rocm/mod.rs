@@ -1,17 +1,25 @@
 //! `cargo xtask rocm`: real ROCm 7, the machine's own or Debian's in a private root.
 
 mod apt;
+mod layout;
 mod root;
 mod sandbox;
 
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use rocm_core::Library;
 
+pub(crate) const USAGE: &str = "[--layout NAME] -- COMMAND...";
+
 /// Runs a command with real ROCm, and exits with its status.
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    let (layout, arguments) = match arguments {
+        [option, name, rest @ ..] if option == "--layout" => (Some(name), rest),
+        _ => (None, arguments),
+    };
     let words = arguments
         .strip_prefix(&["--".to_owned()])
         .unwrap_or(arguments);
@@ -19,9 +27,10 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         .split_first()
         .filter(|(word, _)| !word.starts_with('-'))
     else {
-        bail!("usage: cargo xtask rocm -- COMMAND...");
+        bail!("usage: cargo xtask rocm {USAGE}");
     };
-    let status = Rocm::find()?.command(program).args(arguments).status();
+    let rocm = layout.map_or_else(Rocm::find, |name| Rocm::laid_out(name))?;
+    let status = rocm.command(program).args(arguments).status();
     let status = status.with_context(|| format!("cannot run {program}"))?;
     let code = status
         .code()
@@ -50,6 +59,30 @@ impl Rocm {
         let cause = absent.message().lines().next().unwrap_or_default();
         let arguments = private().with_context(|| format!("{cause}, and Debian's cannot stand in"));
         arguments.map(Self::Private)
+    }
+
+    /// The private root, with ROCm's files where the layout `name` has them.
+    fn laid_out(name: &str) -> Result<Self> {
+        let layout = layout::Layout::parse(name)?;
+        require("bwrap", "bubblewrap")?;
+        let root = root::get_or_create()?;
+        let folder = PathBuf::from(format!("{}-{name}", root.display()));
+        let copy = root::cached(folder, "opt", |copy| layout.fill(&root, copy))?;
+        let mut arguments = sandbox::arguments(&copy)?;
+        arguments.extend(["--ro-bind".into(), copy.join("opt").into(), "/opt".into()]);
+        for name in [
+            "ROCM_PATH",
+            "HIP_PATH",
+            "LD_LIBRARY_PATH",
+            "CONDA_PREFIX",
+            "VIRTUAL_ENV",
+        ] {
+            arguments.extend(["--unsetenv", name].map(OsString::from));
+        }
+        if layout.is_python() {
+            arguments.extend(["--setenv", "VIRTUAL_ENV", layout::ENVIRONMENT].map(OsString::from));
+        }
+        Ok(Self::Private(arguments))
     }
 
     /// A command that runs `program` there.

@@ -11,12 +11,22 @@ use super::{apt, require};
 use crate::cargo::output;
 
 /// The root's folder. Its number goes up with any change to what the root holds.
-const NAME: &str = "debian-root-1";
+const NAME: &str = "debian-root-2";
 
 const FROM_SID: &str = "g++ pkgconf libamd-smi-dev";
 const FROM_EXPERIMENTAL: &str = "hipcc libamdhip64-dev libhipblas-common-dev libhipblaslt-dev \
     libmiopen-dev librccl-dev librocblas-dev librocfft-dev librocrand-dev librocsolver-dev \
     librocsparse-dev libroctx-dev rocminfo";
+
+/// Installs the newest clang, whose code objects are those of later releases of ROCm.
+const NEWEST_CLANG: &str = "--customize-hook=chroot \"$1\" sh -ec '\
+    n=$(apt-cache pkgnames clang- | sed -n \"s/^clang-\\([0-9]*\\)$/\\1/p\" | sort -n | tail -n 1); \
+    apt-get install --yes --no-install-recommends --target-release experimental \
+        clang-$n clang-tools-$n lld-$n; \
+    ln -s ../../lib/llvm-$n/bin/clang++ /usr/local/bin/newest-clang++'";
+
+/// What a whole root has.
+const PROOF: &str = "usr/bin/hipcc";
 
 /// The root's path. The first caller sets it up while any others wait.
 pub(super) fn get_or_create() -> Result<PathBuf> {
@@ -26,16 +36,21 @@ pub(super) fn get_or_create() -> Result<PathBuf> {
         .or_else(|| Some(env::home_dir()?.join(".cache")))
         .context("there is no cache folder; set XDG_CACHE_HOME")?
         .join("rocm-rs");
-    cached(&cache, bootstrap).with_context(|| format!("setting up {}", cache.join(NAME).display()))
+    let root = cache.join(NAME);
+    cached(root.clone(), PROOF, bootstrap).with_context(|| format!("setting up {}", root.display()))
 }
 
-fn cached(cache: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    let root = cache.join(NAME);
-    let usable = || root.join("usr/bin/hipcc").exists();
+/// The folder `root`, which `fill` makes unless it has the file `proof`.
+pub(super) fn cached(
+    root: PathBuf,
+    proof: &str,
+    fill: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
+    let usable = || root.join(proof).exists();
     if usable() {
         return Ok(root);
     }
-    fs::create_dir_all(cache)?;
+    fs::create_dir_all(root.with_file_name(""))?;
     let lock = File::create(root.with_extension("lock"))?;
     if let Err(TryLockError::WouldBlock) = lock.try_lock() {
         eprintln!("Waiting for another process to set up {}", root.display());
@@ -85,6 +100,7 @@ fn bootstrap(folder: &Path) -> Result<()> {
         .arg(format!(
             "{install} --target-release experimental {FROM_EXPERIMENTAL}"
         ))
+        .arg(NEWEST_CLANG)
         .args(["sid", "-"])
         .args(apt::mirror()?)
         // /tmp is often held in memory, and too small.
@@ -135,16 +151,18 @@ mod tests {
     fn a_failed_set_up_leaves_no_root_and_a_damaged_root_is_rebuilt() {
         let cache = tempfile::tempdir().unwrap();
         let failing = |folder: &Path| fill(folder).and(Err(anyhow::anyhow!("no network")));
-        assert!(cached(cache.path(), failing).is_err());
+        assert!(cached(cache.path().join(NAME), PROOF, failing).is_err());
         assert_eq!(
             fs::read_dir(cache.path()).unwrap().count(),
             1,
             "only the lock stays"
         );
 
-        let program = cached(cache.path(), fill).unwrap().join("usr/bin/hipcc");
+        let program = cached(cache.path().join(NAME), PROOF, fill)
+            .unwrap()
+            .join("usr/bin/hipcc");
         fs::remove_file(&program).unwrap();
-        cached(cache.path(), fill).unwrap();
+        cached(cache.path().join(NAME), PROOF, fill).unwrap();
         assert!(program.exists());
     }
 
@@ -158,7 +176,7 @@ mod tests {
         };
         std::thread::scope(|scope| {
             for _ in 0..4 {
-                scope.spawn(|| cached(cache.path(), slow).unwrap());
+                scope.spawn(|| cached(cache.path().join(NAME), PROOF, slow).unwrap());
             }
         });
         assert_eq!(count.into_inner(), 1);
