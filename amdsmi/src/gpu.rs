@@ -25,7 +25,7 @@ pub struct Gpu {
 fn start() -> Result<()> {
     static STARTED: Mutex<bool> = Mutex::new(false);
 
-    Layout::check_major()?;
+    Layout::check_floor()?;
     let mut started = lock(&STARTED);
     if !*started {
         let flags = sys::amdsmi_init_flags_t::AMDSMI_INIT_AMD_GPUS.0.into();
@@ -83,7 +83,7 @@ impl Gpu {
     /// Every GPU, in AMD SMI's order. The list is made once per process.
     ///
     /// # Errors
-    /// If AMD SMI is missing or of an unknown major version; [`ErrorKind::NoDevice`] if there is no
+    /// If AMD SMI is missing or older than 26.0; [`ErrorKind::NoDevice`] if there is no
     /// GPU or no driver.
     #[doc(alias = "amdsmi_init", alias = "amdsmi_get_processor_handles")]
     pub fn all() -> Result<Vec<Self>> {

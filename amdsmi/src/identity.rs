@@ -1,11 +1,8 @@
 //! What a GPU is.
 
-use std::ffi::c_char;
-
-use crate::vendor::{call, gauge, number, text};
-use crate::{Gpu, Result, sys};
-
-type Text = [c_char; 256];
+use crate::layout::Layout;
+use crate::vendor::{Text, call, gauge, number, text, unless_removed};
+use crate::{Gpu, Result, fallback, sys};
 
 /// Which chip a GPU is.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -62,10 +59,15 @@ pub struct Partition {
 impl Gpu {
     /// Which chip it is.
     ///
+    /// An unknown [version](crate#versions) of AMD SMI gives only a part.
+    ///
     /// # Errors
-    /// If AMD SMI fails, or its [version](crate#versions) is unknown.
+    /// If AMD SMI fails.
     #[doc(alias = "amdsmi_get_gpu_asic_info")]
     pub fn identity(&self) -> Result<Identity> {
+        if !Layout::is_known()? {
+            return fallback::identity(*self);
+        }
         // SAFETY: it fills in one struct.
         let Some(asic) = unsafe { self.get(&sys::amdsmi_get_gpu_asic_info) }? else {
             return Ok(Identity::default());
@@ -104,13 +106,18 @@ impl Gpu {
 
     /// The card or module that it is on.
     ///
+    /// An unknown [version](crate#versions) of AMD SMI gives only a part.
+    ///
     /// # Errors
-    /// If AMD SMI fails, or its [version](crate#versions) is unknown.
+    /// If AMD SMI fails.
     #[doc(
         alias = "amdsmi_get_gpu_board_info",
         alias = "amdsmi_get_gpu_vbios_info"
     )]
     pub fn board(&self) -> Result<Board> {
+        if !Layout::is_known()? {
+            return fallback::board(*self);
+        }
         // SAFETY: it fills in one struct.
         let board = unsafe { self.get(&sys::amdsmi_get_gpu_board_info) }?.unwrap_or_default();
         // SAFETY: it fills in one struct.
@@ -138,25 +145,31 @@ impl Gpu {
     /// How it is divided, and which part this is.
     ///
     /// # Errors
-    /// If AMD SMI fails, or its [version](crate#versions) is unknown.
+    /// If AMD SMI fails.
     #[doc(alias = "amdsmi_get_gpu_compute_partition")]
     #[doc(alias = "amdsmi_get_gpu_memory_partition")]
     pub fn partition(&self) -> Result<Partition> {
         let capacity = size_of::<Text>() as _;
+        let mode = |mode| unless_removed(mode).map(|mode| mode.and_then(|it: Text| text(&it)));
         // SAFETY: the buffer has that capacity.
-        let compute = self.read(|gpu, out: *mut Text| unsafe {
+        let compute_mode = mode(self.read(|gpu, out: *mut Text| unsafe {
             call!(amdsmi_get_gpu_compute_partition(gpu, out.cast(), capacity))
-        })?;
+        }))?;
         // SAFETY: the buffer has that capacity.
-        let memory = self.read(|gpu, out: *mut Text| unsafe {
+        let memory_mode = mode(self.read(|gpu, out: *mut Text| unsafe {
             call!(amdsmi_get_gpu_memory_partition(gpu, out.cast(), capacity))
-        })?;
-        // SAFETY: it fills in one struct.
-        let node = unsafe { self.get(&sys::amdsmi_get_gpu_kfd_info) }?;
+        }))?;
+        let index = if Layout::is_known()? {
+            // SAFETY: it fills in one struct.
+            let node = unsafe { self.get(&sys::amdsmi_get_gpu_kfd_info) }?;
+            node.and_then(|node| number(node.current_partition_id))
+        } else {
+            fallback::partition_index(*self, compute_mode.as_deref())?
+        };
         Ok(Partition {
-            compute_mode: compute.and_then(|mode| text(&mode)),
-            memory_mode: memory.and_then(|mode| text(&mode)),
-            index: node.and_then(|node| number(node.current_partition_id)),
+            compute_mode,
+            memory_mode,
+            index,
         })
     }
 }

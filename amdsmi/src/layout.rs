@@ -32,7 +32,7 @@ macro_rules! outputs {
 }
 
 outputs! {
-    (0xFF, false) for u8, i32, u32, i64, u64, *mut c_void, amdsmi_version_t;
+    (0xFF, false) for u8, u16, i32, u32, i64, u64, *mut c_void, amdsmi_version_t;
     (0, false) for [c_char; 256];
     (0xFF, true) for amdsmi_clk_info_t, amdsmi_engine_usage_t, amdsmi_error_count_t,
         amdsmi_kfd_info_t, amdsmi_pcie_info_t, amdsmi_power_cap_info_t, amdsmi_power_info_t,
@@ -65,19 +65,28 @@ pub(crate) struct Layout(u32, u32);
 
 impl Layout {
     /// Each known major version, with its last known minor one.
-    const KNOWN: [(u32, u32); 2] = [(26, 5), (27, 1)];
+    const KNOWN: [(u32, u32); 2] = [(26, 5), (27, 3)];
 
-    /// Fails unless the installed major version is known, and with it the functions' signatures.
-    pub(crate) fn check_major() -> Result<()> {
+    /// Fails if the installed version is older than any known one. Its units and functions differ.
+    pub(crate) fn check_floor() -> Result<()> {
         let (major, minor, _) = crate::version()?;
-        Self::of(major, 0)
-            .map(drop)
-            .ok_or_else(|| unknown("the interface", major, minor))
+        let (floor, _) = Self::KNOWN[0];
+        if major >= floor {
+            return Ok(());
+        }
+        let message = format_args!("AMD SMI {major}.{minor} is older than {floor}.0");
+        Err(Error::new(ErrorKind::UnsupportedVersion, message)
+            .with_hint("install ROCm 7.0 or later"))
+    }
+
+    pub(crate) fn is_known() -> Result<bool> {
+        let (major, minor, _) = crate::version()?;
+        Ok(Self::of(major, minor).is_some())
     }
 
     pub(crate) fn installed() -> Result<Self> {
         let (major, minor, _) = crate::version()?;
-        Self::of(major, minor).ok_or_else(|| unknown("this reading's layout", major, minor))
+        Self::of(major, minor).ok_or_else(|| unknown(major, minor))
     }
 
     fn of(major: u32, minor: u32) -> Option<Self> {
@@ -110,9 +119,11 @@ impl Layout {
     }
 }
 
-fn unknown(what: &str, major: u32, minor: u32) -> Error {
+fn unknown(major: u32, minor: u32) -> Error {
     let known = Layout::KNOWN.map(|(major, last)| format!("{major}.0 to {major}.{last}"));
-    let message = format_args!("{what} in AMD SMI {major}.{minor} is not known");
+    let message = format_args!(
+        "this reading needs a struct, whose layout in AMD SMI {major}.{minor} is not known"
+    );
     Error::new(ErrorKind::UnsupportedVersion, message).with_hint(format_args!(
         "upgrade rocm-amdsmi, or install AMD SMI {}",
         known.join(" or ")

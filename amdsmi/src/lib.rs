@@ -29,9 +29,20 @@
 //!
 //! # Versions
 //!
-//! AMD SMI's structs change between its minor versions. Those of 26.0 to 26.5, 27.0 and 27.1 are
-//! known. With a later minor version a reading that needs a struct is an
-//! [`ErrorKind::UnsupportedVersion`] error, and with another major version every reading is.
+//! AMD SMI's structs change between its minor versions. Those of 26.0 to 26.5 and 27.0 to 27.3 are
+//! known. With any later version, only calls that take no struct are made:
+//!
+//! | method | gives, with its other fields `None` |
+//! | --- | --- |
+//! | [`Gpu::identity`] | `name` and `vendor` from the system's list of PCI IDs, `device_id`, `revision` |
+//! | [`Gpu::board`] | `name`, from that list |
+//! | [`Gpu::vram`] | `vendor` |
+//! | [`Gpu::activity`] | `compute`, `media` |
+//! | [`Gpu::power`] | `compute_voltage` |
+//! | [`Gpu::pcie`] | `replays` |
+//!
+//! A method that has no such call is then an [`ErrorKind::UnsupportedVersion`] error, and its
+//! documentation says so. The other methods give all that they always do.
 //!
 //! # Features
 //!
@@ -44,6 +55,7 @@
 mod device;
 mod ecc;
 mod events;
+mod fallback;
 mod gpu;
 mod identity;
 mod layout;

@@ -1,8 +1,9 @@
 //! A GPU's memory.
 
+use crate::layout::Layout;
 use crate::sys::{self, amdsmi_memory_type_t, amdsmi_vram_type_t};
 use crate::vendor::{call, gauge, number, text};
-use crate::{Bytes, BytesPerSecond, Gpu, Result};
+use crate::{Bytes, BytesPerSecond, Gpu, Result, fallback};
 
 /// A kind of memory that a GPU uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,6 +49,8 @@ fn technology(kind: amdsmi_vram_type_t) -> Option<&'static str> {
         Kind::AMDSMI_VRAM_TYPE_HBM2E => "HBM2E",
         Kind::AMDSMI_VRAM_TYPE_HBM3 => "HBM3",
         Kind::AMDSMI_VRAM_TYPE_HBM3E => "HBM3E",
+        // AMD SMI 27.2, which is later than the bindings, calls it AMDSMI_VRAM_TYPE_HBM4.
+        amdsmi_vram_type_t(6) => "HBM4",
         Kind::AMDSMI_VRAM_TYPE_DDR3 => "DDR3",
         Kind::AMDSMI_VRAM_TYPE_DDR4 => "DDR4",
         Kind::AMDSMI_VRAM_TYPE_DDR5 => "DDR5",
@@ -87,10 +90,15 @@ impl Gpu {
 
     /// What its own memory is made of.
     ///
+    /// An unknown [version](crate#versions) of AMD SMI gives only a part.
+    ///
     /// # Errors
-    /// If AMD SMI fails, or its [version](crate#versions) is unknown.
+    /// If AMD SMI fails.
     #[doc(alias = "amdsmi_get_gpu_vram_info")]
     pub fn vram(&self) -> Result<Vram> {
+        if !Layout::is_known()? {
+            return fallback::vram(*self);
+        }
         // SAFETY: it fills in one struct.
         let vram = unsafe { self.get(&sys::amdsmi_get_gpu_vram_info) }?.unwrap_or_default();
         let gigabytes = gauge(vram.vram_max_bandwidth).filter(|&rate| rate != 0);

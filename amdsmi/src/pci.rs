@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::layout::Layout;
 use crate::vendor::{gauge, number};
-use crate::{Error, ErrorKind, Gpu, MegatransfersPerSecond, Result, sys};
+use crate::{Error, ErrorKind, Gpu, MegatransfersPerSecond, Result, fallback, sys};
 
 /// A PCI address, written and parsed as in `0000:c1:00.0`. The domain may be left out.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,10 +80,15 @@ pub struct Pcie {
 impl Gpu {
     /// The state of its PCIe link.
     ///
+    /// An unknown [version](crate#versions) of AMD SMI gives only a part.
+    ///
     /// # Errors
-    /// If AMD SMI fails, or its [version](crate#versions) is unknown.
+    /// If AMD SMI fails.
     #[doc(alias = "amdsmi_get_pcie_info")]
     pub fn pcie(&self) -> Result<Pcie> {
+        if !Layout::is_known()? {
+            return fallback::pcie(*self);
+        }
         // SAFETY: it fills in one struct.
         let Some(info) = unsafe { self.get(&sys::amdsmi_get_pcie_info) }? else {
             return Ok(Pcie::default());

@@ -1,7 +1,8 @@
 //! Power and energy.
 
+use crate::layout::Layout;
 use crate::vendor::{call, gauge, number};
-use crate::{Gpu, Joules, Result, Volts, Watts, sys};
+use crate::{Gpu, Joules, Result, Volts, Watts, fallback, sys};
 
 /// What a GPU draws.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -31,13 +32,24 @@ pub struct PowerCap {
     pub max: Option<Watts>,
 }
 
+impl Volts {
+    pub(crate) fn from_millivolts(reading: u64) -> Option<Self> {
+        Some(Self(f64::from(gauge(reading)?) / 1e3))
+    }
+}
+
 impl Gpu {
     /// What it draws.
     ///
+    /// An unknown [version](crate#versions) of AMD SMI gives only a part.
+    ///
     /// # Errors
-    /// If AMD SMI fails, or its [version](crate#versions) is unknown.
+    /// If AMD SMI fails.
     #[doc(alias = "amdsmi_get_power_info")]
     pub fn power(&self) -> Result<Power> {
+        if !Layout::is_known()? {
+            return fallback::power(*self);
+        }
         // SAFETY: it fills in one struct.
         let Some(info) = unsafe { self.get(&sys::amdsmi_get_power_info) }? else {
             return Ok(Power::default());
@@ -45,12 +57,11 @@ impl Gpu {
         let socket = gauge(info.current_socket_power)
             .or(gauge(info.average_socket_power))
             .or(gauge(info.socket_power));
-        let volts = |millivolts: u64| Some(Volts(f64::from(gauge(millivolts)?) / 1e3));
         Ok(Power {
             socket: socket.map(|watts| Watts(watts.into())),
-            compute_voltage: volts(info.gfx_voltage),
-            soc_voltage: volts(info.soc_voltage),
-            memory_voltage: volts(info.mem_voltage),
+            compute_voltage: Volts::from_millivolts(info.gfx_voltage),
+            soc_voltage: Volts::from_millivolts(info.soc_voltage),
+            memory_voltage: Volts::from_millivolts(info.mem_voltage),
         })
     }
 

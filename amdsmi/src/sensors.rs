@@ -1,8 +1,9 @@
 //! Activity, temperatures, clocks and the fan.
 
+use crate::layout::Layout;
 use crate::sys::{self, amdsmi_clk_type_t, amdsmi_temperature_metric_t, amdsmi_temperature_type_t};
 use crate::vendor::{call, gauge};
-use crate::{Celsius, Gpu, Megahertz, Percent, Result, Rpm};
+use crate::{Celsius, Gpu, Megahertz, Percent, Result, Rpm, fallback};
 
 /// How much of the recent time each engine was busy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,10 +71,15 @@ pub struct Frequency {
 impl Gpu {
     /// How busy it is.
     ///
+    /// An unknown [version](crate#versions) of AMD SMI gives only a part.
+    ///
     /// # Errors
-    /// If AMD SMI fails, or its [version](crate#versions) is unknown.
+    /// If AMD SMI fails.
     #[doc(alias = "amdsmi_get_gpu_activity")]
     pub fn activity(&self) -> Result<Activity> {
+        if !Layout::is_known()? {
+            return fallback::activity(*self);
+        }
         // SAFETY: it fills in one struct.
         let usage = unsafe { self.get(&sys::amdsmi_get_gpu_activity) }?;
         Ok(usage.map_or_else(Activity::default, |usage| Activity {

@@ -10,6 +10,9 @@ use crate::layout::{Layout, Output};
 use crate::sys::{self, amdsmi_status_t as Code};
 use crate::{Error, ErrorKind, Result};
 
+/// A buffer for one of AMD SMI's strings.
+pub(crate) type Text = [c_char; 256];
+
 /// Calls a -sys function and checks its status. The call itself needs an `unsafe` block.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
@@ -57,6 +60,17 @@ pub(crate) fn offered<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if absent.iter().any(|&code| is(&error, code)) => Ok(None),
         result => result.map(Some),
+    }
+}
+
+/// `None` for one field of a reading, if this version no longer has its function. AMD has said that
+/// it will remove several.
+pub(crate) fn unless_removed<T>(field: Result<Option<T>>) -> Result<Option<T>> {
+    // A stand-in platform says `Unsupported` of a function that it lacks.
+    let is_missing = |kind| matches!(kind, ErrorKind::MissingSymbol | ErrorKind::Unsupported);
+    match field {
+        Err(error) if is_missing(error.kind()) && !Layout::is_known()? => Ok(None),
+        field => field,
     }
 }
 

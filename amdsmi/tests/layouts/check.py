@@ -17,9 +17,11 @@ from unittest import mock
 HERE = Path(__file__).resolve().parent
 CRATE = HERE.parents[1]
 BINDINGS = CRATE.parent / "rocm-sys/amdsmi/src/generated"
-WIDTHS = {"u32": 4, "c_int": 4, "u64": 8, "amdsmi_gpu_block_t": 8}
+WIDTHS = {"u32": 4, "c_int": 4, "u64": 8, "usize": 8, "amdsmi_gpu_block_t": 8}
 # These came after 26.0, in values that it leaves unused.
 LATER = {f"AMDSMI_VRAM_TYPE_{name}" for name in ("HBM3E", "DDR5", "LPDDR4", "LPDDR5")}
+# This came after 26.0 too, and is called only on versions that are later than any known one.
+LATER.add("amdsmi_get_vcn_busy_percent")
 
 # What is compared, our value, and the package's.
 Comparison = tuple[str, object, object]
@@ -63,7 +65,7 @@ def functions(package: dict[str, Any], used: set[str]) -> Iterator[Comparison]:
 
     source = (BINDINGS / "functions.rs").read_text()
     for name, parameters in re.findall(r"pub static (\w+): [^(]*\((.*)\) ->", source):
-        if name in used:
+        if name in used - LATER:
             kinds = re.findall(r": ([^,]+)", parameters)
             expected = [theirs(kind) for kind in package[name].argtypes]
             yield name, [ours(kind) for kind in kinds], expected

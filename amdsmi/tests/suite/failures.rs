@@ -1,9 +1,9 @@
-//! Bad arguments, failing calls and unknown versions.
+//! Bad arguments, failing calls and old versions.
 
 use std::path::Path;
 
 use amdsmi::platform::Platform;
-use amdsmi::{Clock, ErrorKind, EventKind, Gpu, Listener, Memory, Sensor};
+use amdsmi::{ErrorKind, Gpu};
 use testkit::{Outcome, Test, assert_error, skip, tests};
 
 pub(crate) fn tests() -> Vec<Test> {
@@ -13,8 +13,7 @@ pub(crate) fn tests() -> Vec<Test> {
         cpu_only(no_gpu_is_explained).env("ROCM_RS_CPU_DEVICES", ""),
         cpu_only(a_failure_is_not_an_absent_reading),
         cpu_only(a_failed_start_is_tried_again),
-        cpu_only(an_unknown_minor_version_is_passed_no_struct),
-        cpu_only(an_unknown_major_version_is_not_started),
+        cpu_only(an_older_version_is_not_started),
     ]
 }
 
@@ -40,7 +39,7 @@ fn no_driver_is_explained() -> Outcome {
     if !is_real || Path::new("/sys/module/amdgpu").exists() || testkit::under_runner() {
         return skip("this is a stand-in, or there is a driver");
     }
-    assert!(matches!(amdsmi::version()?.0, 26 | 27));
+    assert!(amdsmi::version()?.0 >= 26);
     assert_error(Gpu::all(), ErrorKind::NoDevice, &["modprobe"]);
     Ok(())
 }
@@ -92,51 +91,16 @@ fn a_failed_start_is_tried_again() -> Outcome {
     Ok(())
 }
 
-fn an_unknown_minor_version_is_passed_no_struct() -> Outcome {
-    rocm_cpu::amdsmi::pose_version(27, 2, 0);
-    let gpu = Gpu::all()?[0];
-    assert!(
-        gpu.memory_total(Memory::Vram)?.is_some() && gpu.temperature(Sensor::Hotspot)?.is_some()
-    );
-    for result in [
-        gpu.identity().map(drop),
-        gpu.board().map(drop),
-        gpu.driver_version().map(drop),
-        gpu.partition().map(drop),
-        gpu.vram().map(drop),
-        gpu.activity().map(drop),
-        gpu.clock(Clock::Compute).map(drop),
-        gpu.power().map(drop),
-        gpu.power_cap().map(drop),
-        gpu.throttling().map(drop),
-        gpu.violations().map(drop),
-        gpu.ecc_errors().map(drop),
-        gpu.bad_pages().map(drop),
-        gpu.pcie().map(drop),
-        gpu.xgmi_hive().map(drop),
-        gpu.xgmi_links().map(drop),
-        gpu.processes().map(drop),
-        Listener::new(&[gpu], EventKind::ALL).map(drop),
-    ] {
-        assert_error(
-            result,
-            ErrorKind::UnsupportedVersion,
-            &["AMD SMI 27.2", "27.0 to 27.1"],
-        );
-    }
-    Ok(())
-}
-
-fn an_unknown_major_version_is_not_started() -> Outcome {
-    rocm_cpu::amdsmi::pose_version(28, 0, 1);
+fn an_older_version_is_not_started() -> Outcome {
+    rocm_cpu::amdsmi::pose_version(25, 5, 1);
     assert_error(
         Gpu::all(),
         ErrorKind::UnsupportedVersion,
-        &["AMD SMI 28.0", "upgrade"],
+        &["AMD SMI 25.5", "ROCm 7.0"],
     );
     assert_eq!(
         (amdsmi::version()?, rocm_cpu::total_calls()),
-        ((28, 0, 1), 1)
+        ((25, 5, 1), 1)
     );
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod devices;
 mod events;
 mod failures;
+mod later;
 mod posed;
 mod readings;
 
@@ -17,6 +18,7 @@ fn main() {
         readings::tests(),
         devices::tests(),
         posed::tests(),
+        later::tests(),
         events::tests(),
         failures::tests(),
     ];

@@ -4,8 +4,8 @@ use amdsmi::*;
 use rocm_cpu::Pose;
 use testkit::{Outcome, Test};
 
-const VERSIONS: [&str; 7] = [
-    "26.0.2", "26.1.0", "26.2.1", "26.3.0", "26.5.0", "27.0.0", "27.1.0",
+const VERSIONS: [&str; 9] = [
+    "26.0.2", "26.1.0", "26.2.1", "26.3.0", "26.5.0", "27.0.0", "27.1.0", "27.2.0", "27.3.0",
 ];
 
 pub(crate) fn tests() -> Vec<Test> {
@@ -27,7 +27,7 @@ pub(crate) fn tests() -> Vec<Test> {
 }
 
 /// Three Instincts, a Radeon and an integrated GPU, in HIP's order.
-fn machine() -> Result<[Gpu; 5]> {
+pub(crate) fn machine() -> Result<[Gpu; 5]> {
     let integrated = Pose::new("gfx1151").integrated();
     rocm_cpu::pose(&[
         Pose::new("gfx90a"),
@@ -63,12 +63,13 @@ fn identity() -> Outcome {
             chip.revision,
             chip.oam_slot
         ],
-        [Some(4), None, Some(1), Some(1)]
+        [Some(4), Some(0x74A1), Some(1), Some(1)]
     );
     assert_eq!(
         (radeon.identity()?.serial, radeon.identity()?.oam_slot),
         (None, None)
     );
+    assert_eq!(radeon.identity()?.device_id, None);
     assert_eq!(
         instinct.uuid()?.as_deref(),
         Some("00000000-0000-1000-8000-000000000001")

@@ -20,7 +20,7 @@ pub(crate) fn tests() -> Vec<Test> {
 }
 
 fn identity_and_vram_are_given() -> Outcome {
-    assert!(matches!(amdsmi::version()?.0, 26 | 27));
+    assert!(amdsmi::version()?.0 >= 26);
     for gpu in Gpu::all()? {
         let identity = gpu.identity()?;
         assert!(identity.name.is_some());

@@ -5,18 +5,103 @@ use std::ffi::{c_char, c_uint};
 use amdsmi_sys::*;
 use rocm_core::{Export, exports};
 
-use super::{Class, Gpu, Handle, Status, about, fields, number, set_text, version};
+use super::{Class, Gpu, Handle, Result, Status, about, fields, number, set_text, version};
 use crate::engine::memory;
 use crate::entry::{Failure, put_text};
 use crate::hip::properties;
 
+/// The PCI device ID of every Instinct. The other GPUs have none.
+const INSTINCT_ID: u16 = 0x74A1;
+
 pub(super) fn exports() -> Vec<Export> {
-    exports!(amdsmi_sys:
+    let kept = exports!(amdsmi_sys:
         amdsmi_get_gpu_device_bdf, amdsmi_get_gpu_device_uuid, amdsmi_get_gpu_asic_info,
         amdsmi_get_gpu_board_info, amdsmi_get_gpu_vbios_info, amdsmi_get_gpu_driver_info,
-        amdsmi_get_gpu_kfd_info, amdsmi_get_gpu_compute_partition, amdsmi_get_gpu_memory_partition,
+        amdsmi_get_gpu_kfd_info, amdsmi_get_gpu_memory_partition, amdsmi_get_gpu_bdf_id,
         amdsmi_get_gpu_vram_info, amdsmi_get_gpu_memory_total, amdsmi_get_gpu_memory_usage,
-    )
+        amdsmi_get_gpu_id, amdsmi_get_gpu_revision, amdsmi_get_gpu_vendor_name,
+        amdsmi_get_gpu_subsystem_name,
+    );
+    if version().0 >= 29 {
+        return kept;
+    }
+    let deprecated =
+        exports!(amdsmi_sys: amdsmi_get_gpu_compute_partition, amdsmi_get_gpu_vram_vendor);
+    [kept, deprecated].concat()
+}
+
+/// Runs a C function that stores one string about one GPU.
+///
+/// # Safety
+/// `out` is null or has room for `capacity` bytes.
+unsafe fn string(
+    name: &'static str,
+    gpu: Handle,
+    (out, capacity): (*mut c_char, usize),
+    make: impl FnOnce(Gpu) -> Result<&'static str>,
+) -> Status {
+    about(name, gpu, |gpu| {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { put_text(out, capacity, make(gpu)?) }?)
+    })
+}
+
+fn vram_vendor(gpu: Gpu) -> &'static str {
+    gpu.only(Class::Integrated).map_or("HOST", |()| "UNKNOWN")
+}
+
+unsafe extern "C" fn amdsmi_get_gpu_bdf_id(gpu: Handle, out: *mut u64) -> Status {
+    // SAFETY: the caller passes a place for the result.
+    unsafe { number("amdsmi_get_gpu_bdf_id", gpu, out, |gpu| Ok(gpu.address())) }
+}
+
+unsafe extern "C" fn amdsmi_get_gpu_id(gpu: Handle, out: *mut u16) -> Status {
+    let read = |gpu: Gpu| Ok(gpu.only(Class::Instinct).map_or(u16::MAX, |()| INSTINCT_ID));
+    // SAFETY: the caller passes a place for the result.
+    unsafe { number("amdsmi_get_gpu_id", gpu, out, read) }
+}
+
+unsafe extern "C" fn amdsmi_get_gpu_revision(gpu: Handle, out: *mut u16) -> Status {
+    // SAFETY: the caller passes a place for the result.
+    unsafe { number("amdsmi_get_gpu_revision", gpu, out, |_| Ok(1)) }
+}
+
+unsafe extern "C" fn amdsmi_get_gpu_vendor_name(
+    gpu: Handle,
+    out: *mut c_char,
+    capacity: usize,
+) -> Status {
+    // SAFETY: the caller passes a buffer of that capacity.
+    unsafe {
+        string("amdsmi_get_gpu_vendor_name", gpu, (out, capacity), |_| {
+            Ok("rocm-cpu")
+        })
+    }
+}
+
+unsafe extern "C" fn amdsmi_get_gpu_subsystem_name(
+    gpu: Handle,
+    out: *mut c_char,
+    capacity: usize,
+) -> Status {
+    // A product that the list of PCI IDs lacks is named by its ID.
+    let read = |gpu: Gpu| {
+        Ok(gpu
+            .only(Class::Integrated)
+            .map_or("CPU board", |()| "0x0124"))
+    };
+    // SAFETY: the caller passes a buffer of that capacity.
+    unsafe { string("amdsmi_get_gpu_subsystem_name", gpu, (out, capacity), read) }
+}
+
+unsafe extern "C" fn amdsmi_get_gpu_vram_vendor(
+    gpu: Handle,
+    out: *mut c_char,
+    capacity: u32,
+) -> Status {
+    let (buffer, read) = ((out, capacity as usize), |gpu| Ok(vram_vendor(gpu)));
+    // SAFETY: the caller passes a buffer of that capacity.
+    unsafe { string("amdsmi_get_gpu_vram_vendor", gpu, buffer, read) }
 }
 
 unsafe extern "C" fn amdsmi_get_gpu_device_bdf(gpu: Handle, out: *mut amdsmi_bdf_t) -> Status {
@@ -61,7 +146,12 @@ unsafe extern "C" fn amdsmi_get_gpu_asic_info(gpu: Handle, out: *mut amdsmi_asic
                 "ffffffffffffffff"
             },
         );
-        (out.vendor_id, out.device_id, out.rev_id) = (0x1002, u64::MAX, 1);
+        (out.vendor_id, out.rev_id) = (0x1002, 1);
+        out.device_id = if is_module {
+            INSTINCT_ID.into()
+        } else {
+            u64::MAX
+        };
         out.oam_id = if is_module { gpu.0 as u32 } else { 0xFFFF };
         out.num_of_compute_units = properties(gpu.0).multiProcessorCount as u32;
         out.target_graphics_version = digits.unwrap_or(u64::MAX);
@@ -129,11 +219,10 @@ unsafe extern "C" fn amdsmi_get_gpu_compute_partition(
     out: *mut c_char,
     capacity: u32,
 ) -> Status {
-    about("amdsmi_get_gpu_compute_partition", gpu, |gpu| {
-        gpu.only(Class::Instinct)?;
-        // SAFETY: the caller passes a buffer of that capacity.
-        Ok(unsafe { put_text(out, capacity as usize, "SPX") }?)
-    })
+    let buffer = (out, capacity as usize);
+    let read = |gpu: Gpu| gpu.only(Class::Instinct).map(|()| "SPX");
+    // SAFETY: the caller passes a buffer of that capacity.
+    unsafe { string("amdsmi_get_gpu_compute_partition", gpu, buffer, read) }
 }
 
 unsafe extern "C" fn amdsmi_get_gpu_memory_partition(
@@ -141,21 +230,20 @@ unsafe extern "C" fn amdsmi_get_gpu_memory_partition(
     out: *mut c_char,
     capacity: u32,
 ) -> Status {
-    about("amdsmi_get_gpu_memory_partition", gpu, |gpu| {
-        gpu.only(Class::Instinct)?;
-        // SAFETY: the caller passes a buffer of that capacity.
-        Ok(unsafe { put_text(out, capacity as usize, "NPS1") }?)
-    })
+    let buffer = (out, capacity as usize);
+    let read = |gpu: Gpu| gpu.only(Class::Instinct).map(|()| "NPS1");
+    // SAFETY: the caller passes a buffer of that capacity.
+    unsafe { string("amdsmi_get_gpu_memory_partition", gpu, buffer, read) }
 }
 
 unsafe extern "C" fn amdsmi_get_gpu_vram_info(gpu: Handle, out: *mut amdsmi_vram_info_t) -> Status {
     let fill = |gpu: Gpu, out: &mut amdsmi_vram_info_t| {
-        let (kind, vendor, bits, gigabytes) = match gpu.class() {
-            Class::Instinct => (4, "HOST", 8192, 5300),
-            Class::Radeon => (22, "HOST", 256, u64::MAX),
-            Class::Integrated => (0, "UNKNOWN", u32::MAX, u64::MAX),
+        let (kind, bits, gigabytes) = match gpu.class() {
+            Class::Instinct => (4, 8192, 5300),
+            Class::Radeon => (22, 256, u64::MAX),
+            Class::Integrated => (0, u32::MAX, u64::MAX),
         };
-        set_text(&mut out.vram_vendor, vendor);
+        set_text(&mut out.vram_vendor, vram_vendor(gpu));
         out.vram_type = amdsmi_vram_type_t(kind);
         (out.vram_bit_width, out.vram_max_bandwidth) = (bits, gigabytes);
         Ok(())

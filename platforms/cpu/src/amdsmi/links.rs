@@ -16,6 +16,7 @@ pub(super) fn exports() -> Vec<Export> {
         amdsmi_topo_get_link_weight, amdsmi_is_P2P_accessible,
         amdsmi_get_minmax_bandwidth_between_processors, amdsmi_get_xgmi_info,
         amdsmi_get_gpu_xgmi_link_status, amdsmi_get_link_metrics,
+        amdsmi_get_gpu_pci_replay_counter,
     )
 }
 
@@ -61,6 +62,12 @@ unsafe extern "C" fn amdsmi_get_pcie_info(gpu: Handle, out: *mut amdsmi_pcie_inf
     };
     // SAFETY: the caller passes a place for the result.
     unsafe { fields("amdsmi_get_pcie_info", gpu, out, fill) }
+}
+
+unsafe extern "C" fn amdsmi_get_gpu_pci_replay_counter(gpu: Handle, out: *mut u64) -> Status {
+    let read = |gpu: Gpu| gpu.only(Class::Instinct).map(|()| 1);
+    // SAFETY: the caller passes a place for the result.
+    unsafe { number("amdsmi_get_gpu_pci_replay_counter", gpu, out, read) }
 }
 
 unsafe extern "C" fn amdsmi_get_gpu_topo_numa_affinity(gpu: Handle, out: *mut i32) -> Status {

@@ -47,7 +47,8 @@ static VERSION: OnceLock<Version> = OnceLock::new();
 static STARTED: AtomicBool = AtomicBool::new(false);
 
 /// Chooses the version of AMD SMI to pose as, and with it the structs' layouts. Passing a struct to
-/// a version that has none, such as 27.2, is reported as misuse.
+/// a version that has none, such as 28.0, is reported as misuse. From 29.0 on, the functions that
+/// AMD has deprecated are missing.
 ///
 /// Without this call it comes from `ROCM_RS_CPU_AMDSMI`, as in `26.2.1`, or else is 27.1.0.
 ///
@@ -173,7 +174,7 @@ fn require_started() -> Result {
 
 /// Fails unless the posed version's structs are known.
 fn require_layout() -> Result {
-    if let (26, 0..=5, _) | (27, 0..=1, _) = version() {
+    if let (26, 0..=5, _) | (27, 0..=3, _) = version() {
         return Ok(());
     }
     report(

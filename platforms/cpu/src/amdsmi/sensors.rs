@@ -13,7 +13,8 @@ pub(super) fn exports() -> Vec<Export> {
         amdsmi_get_gpu_activity, amdsmi_get_temp_metric, amdsmi_get_gpu_fan_rpms,
         amdsmi_get_power_info, amdsmi_get_power_cap_info, amdsmi_get_energy_count,
         amdsmi_get_clock_info, amdsmi_get_gpu_metrics_info, amdsmi_get_violation_status,
-        amdsmi_get_gpu_ecc_enabled, amdsmi_get_gpu_ecc_count,
+        amdsmi_get_gpu_ecc_enabled, amdsmi_get_gpu_ecc_count, amdsmi_get_gpu_busy_percent,
+        amdsmi_get_vcn_busy_percent, amdsmi_get_gpu_volt_metric,
     )
 }
 
@@ -34,6 +35,32 @@ unsafe extern "C" fn amdsmi_get_gpu_activity(
     };
     // SAFETY: the caller passes a place for the result.
     unsafe { fields("amdsmi_get_gpu_activity", gpu, out, fill) }
+}
+
+unsafe extern "C" fn amdsmi_get_gpu_busy_percent(gpu: Handle, out: *mut u32) -> Status {
+    let read = |gpu: Gpu| Ok(gpu.only(Class::Integrated).map_or(87, |()| u32::MAX));
+    // SAFETY: the caller passes a place for the result.
+    unsafe { number("amdsmi_get_gpu_busy_percent", gpu, out, read) }
+}
+
+unsafe extern "C" fn amdsmi_get_vcn_busy_percent(gpu: Handle, out: *mut u32) -> Status {
+    let read = |gpu: Gpu| gpu.only(Class::Radeon).map(|()| 0);
+    // SAFETY: the caller passes a place for the result.
+    unsafe { number("amdsmi_get_vcn_busy_percent", gpu, out, read) }
+}
+
+unsafe extern "C" fn amdsmi_get_gpu_volt_metric(
+    gpu: Handle,
+    rail: amdsmi_voltage_type_t,
+    metric: amdsmi_voltage_metric_t,
+    out: *mut i64,
+) -> Status {
+    let read = |gpu: Gpu| match (gpu.class(), rail.0, metric.0) {
+        (Class::Radeon, 0, 0) => Ok(900),
+        _ => Err(UNSUPPORTED),
+    };
+    // SAFETY: the caller passes a place for the result.
+    unsafe { number("amdsmi_get_gpu_volt_metric", gpu, out, read) }
 }
 
 unsafe extern "C" fn amdsmi_get_temp_metric(
