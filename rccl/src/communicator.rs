@@ -51,11 +51,12 @@ impl Communicator {
         Self::builder().join(stream, id, rank, size)
     }
 
-    /// Joins the [`Job`](crate::Job) that mpirun, Slurm or torchrun started this process in, on a
-    /// new stream of this rank's GPU. Without a launcher it is the only rank.
+    /// Joins the [`Job`](crate::Job) that a [`Launcher`](crate::Launcher) started this process in,
+    /// on a new stream of this rank's GPU. Without a launcher it is the only rank.
     ///
     /// # Errors
-    /// If the launcher's variables are wrong, another job answers, or a rank does not come in time.
+    /// If the launcher's variables are wrong or incomplete, another job answers, or a rank does not
+    /// come in time.
     pub fn from_env() -> Result<Self> {
         Self::builder().join_env()
     }

@@ -1,86 +1,18 @@
-//! What a launcher tells a process through its environment.
-
-use std::str::FromStr;
+//! This process's place in a job, from what a launcher tells it through its environment.
 
 use hip::{Device, Error, ErrorKind, Result};
 
+use super::launcher::{DIALECTS, Dialect, OTHER_RANKS, OTHER_SIZES};
 use super::socket::Address;
+use super::variables::{Variable, Variables};
+use super::{Launcher, address};
 use crate::invalid;
 
-const ADDRESS: &str = "ROCM_RS_RENDEZVOUS";
+const ALONE: &str = "ROCM_RS_ALONE";
 const NAME: &str = "ROCM_RS_JOB";
 
-/// Ports below those that Linux hands out by itself.
-const PORTS: std::ops::Range<u16> = 20_000..30_000;
-
-/// A program that starts the processes of a job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Launcher {
-    /// `torchrun`, or anything else that sets `RANK` and `WORLD_SIZE`.
-    Torchrun,
-    /// Open MPI's `mpirun`.
-    OpenMpi,
-    /// MPICH's `mpiexec`.
-    Mpich,
-    /// Slurm's `srun`.
-    Slurm,
-}
-
-/// The names of a launcher's variables.
-struct Dialect {
-    launcher: Launcher,
-    /// Set by this launcher alone.
-    sign: &'static str,
-    rank: &'static str,
-    size: &'static str,
-    local_rank: &'static str,
-    local_size: &'static str,
-    /// Together they tell the job from others.
-    identity: &'static [&'static str],
-}
-
-/// Inner launchers come first, since they inherit the variables of outer ones.
-const DIALECTS: [Dialect; 4] = [
-    Dialect {
-        launcher: Launcher::Torchrun,
-        sign: "RANK",
-        rank: "RANK",
-        size: "WORLD_SIZE",
-        local_rank: "LOCAL_RANK",
-        local_size: "LOCAL_WORLD_SIZE",
-        identity: &["TORCHELASTIC_RUN_ID", "MASTER_PORT"],
-    },
-    Dialect {
-        launcher: Launcher::OpenMpi,
-        sign: "OMPI_COMM_WORLD_RANK",
-        rank: "OMPI_COMM_WORLD_RANK",
-        size: "OMPI_COMM_WORLD_SIZE",
-        local_rank: "OMPI_COMM_WORLD_LOCAL_RANK",
-        local_size: "OMPI_COMM_WORLD_LOCAL_SIZE",
-        identity: &["PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"],
-    },
-    Dialect {
-        launcher: Launcher::Mpich,
-        sign: "MPI_LOCALRANKID",
-        rank: "PMI_RANK",
-        size: "PMI_SIZE",
-        local_rank: "MPI_LOCALRANKID",
-        local_size: "MPI_LOCALNRANKS",
-        identity: &[],
-    },
-    // A batch script has SLURM_PROCID and SLURM_NTASKS too, although it is a single process.
-    Dialect {
-        launcher: Launcher::Slurm,
-        sign: "SLURM_STEP_NUM_TASKS",
-        rank: "SLURM_PROCID",
-        size: "SLURM_STEP_NUM_TASKS",
-        local_rank: "SLURM_LOCALID",
-        // It reads "4(x2)" or "4,3" for several machines.
-        local_size: "SLURM_STEP_TASKS_PER_NODE",
-        identity: &["SLURM_JOB_ID", "SLURM_STEP_ID"],
-    },
-];
+/// Slurm gives this number and those above to steps that `srun` did not start for a program.
+const SPECIAL_STEPS: u32 = 0xFFFF_FFF0;
 
 /// This process's place in a job, and where the job's processes meet.
 ///
@@ -106,29 +38,58 @@ pub struct Job {
 }
 
 impl Job {
-    /// Reads the environment. Without a launcher, this process is the whole job.
+    /// Reads the environment. Without a launcher, or with `ROCM_RS_ALONE=1`, this process is the
+    /// whole job. Among nested launchers, the inner one counts.
     ///
     /// # Errors
-    /// If a variable is missing or makes no sense, or nothing says where rank 0 is.
+    /// If a variable is missing or makes no sense, or nothing says where rank 0 is. Also if this
+    /// would be a job of one, but some variable shows that the process is one of several.
     pub fn from_env() -> Result<Self> {
         Self::read(&|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()))
     }
 
     pub(super) fn read(lookup: &dyn Fn(&str) -> Option<String>) -> Result<Self> {
         let variables = Variables(lookup);
-        let Some(dialect) = DIALECTS.iter().find(|d| variables.text(d.sign).is_some()) else {
-            return Ok(Self {
-                launcher: None,
-                rank: 0,
-                size: 1,
-                local_rank: 0,
-                name: 0,
-                address: None,
-            });
+        match variables.get(ALONE) {
+            Some(alone) if alone.text == "1" => return Ok(Self::alone(None)),
+            Some(alone) if alone.text != "0" => return Err(alone.wrong("not 0 or 1")),
+            _ => {}
+        }
+        let job = match variables.innermost() {
+            Some((dialect, rank)) => variables.job(dialect, &rank).map_err(|error| {
+                let launcher = dialect.launcher;
+                error.context(format_args!("reading the {launcher:?} job with {rank}"))
+            })?,
+            None => Self::alone(None),
         };
-        let launcher = dialect.launcher;
-        let failed = |error: Error| error.context(format_args!("reading the {launcher:?} job"));
-        variables.job(dialect).map_err(failed)
+        match variables.any_sign_of_several() {
+            Some(sign) if job.size == 1 => Err(job.not_alone(&sign)),
+            _ => Ok(job),
+        }
+    }
+
+    fn alone(launcher: Option<Launcher>) -> Self {
+        Self {
+            launcher,
+            rank: 0,
+            size: 1,
+            local_rank: 0,
+            name: 0,
+            address: None,
+        }
+    }
+
+    /// The error for a job of one that `sign` contradicts.
+    fn not_alone(&self, sign: &Variable) -> Error {
+        let but = match self.launcher {
+            Some(launcher) => format!("its {launcher:?} job has only one"),
+            None => "no known launcher gives its rank and the job's size".into(),
+        };
+        let message = format_args!("{sign} shows that this process is one of several, but {but}");
+        invalid(message).with_hint(format_args!(
+            "give every process its RANK, LOCAL_RANK, WORLD_SIZE and MASTER_ADDR; \
+             if each is meant to run by itself, set {ALONE}=1"
+        ))
     }
 
     /// What started it.
@@ -170,108 +131,110 @@ impl Job {
     }
 }
 
-struct Variables<'a>(&'a dyn Fn(&str) -> Option<String>);
-
 impl Variables<'_> {
-    fn text(&self, name: &str) -> Option<String> {
-        self.0(name).filter(|text| !text.is_empty())
+    /// The launchers that have given this process a rank, each with that variable.
+    fn launchers(&self) -> impl Iterator<Item = (&'static Dialect, Variable)> {
+        let signed = |dialect: &&Dialect| dialect.sign.is_none_or(|sign| self.get(sign).is_some());
+        let ranked = |dialect: &'static Dialect| Some((dialect, self.first(dialect.rank)?));
+        DIALECTS.iter().filter(signed).filter_map(ranked)
     }
 
-    fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
-        let parse = |text: String| {
-            let wrong = |_| {
-                invalid(format_args!(
-                    "{name} holds {text:?}, which is out of range or no number"
-                ))
-            };
-            text.parse().map_err(wrong)
-        };
-        self.text(name).map(parse).transpose()
+    /// The launcher that started this process.
+    fn innermost(&self) -> Option<(&'static Dialect, Variable)> {
+        let (first, rank) = self.launchers().next()?;
+        let several = |(dialect, _): &(&Dialect, _)| self.sign_of_several(dialect).is_some();
+        let inner = first.is_scheduler().then(|| self.launchers().find(several));
+        inner.flatten().or(Some((first, rank)))
     }
 
-    fn count(&self, name: &str) -> Result<usize> {
-        let count = self.number::<u32>(name)?.map(|count| count as usize);
-        count.ok_or_else(|| invalid(format_args!("{name} is not set")))
+    /// A variable of `dialect` that no job of one would have.
+    fn sign_of_several(&self, dialect: &Dialect) -> Option<Variable> {
+        let counts = [dialect.size, dialect.local_size, dialect.machines].concat();
+        self.above(&counts, 1)
+            .or_else(|| self.above(&[dialect.rank, dialect.local_rank].concat(), 0))
     }
 
-    fn job(&self, dialect: &Dialect) -> Result<Job> {
-        let (rank, size) = (self.count(dialect.rank)?, self.count(dialect.size)?);
+    /// A variable of any launcher that no job of one would have.
+    fn any_sign_of_several(&self) -> Option<Variable> {
+        // SLURM_NTASKS counts a step's tasks, but outside a step the tasks that were asked for.
+        let step = self
+            .get("SLURM_STEP_ID")
+            .and_then(|id| id.text.parse().ok());
+        let in_uncounted_step = step.is_some_and(|step: u32| step < SPECIAL_STEPS)
+            && self.get("SLURM_STEP_NUM_TASKS").is_none();
+        (DIALECTS.iter())
+            .find_map(|dialect| self.sign_of_several(dialect))
+            .or_else(|| self.above(OTHER_SIZES, 1))
+            .or_else(|| self.above(OTHER_RANKS, 0))
+            .or_else(|| {
+                self.above(&["SLURM_NTASKS"], 1)
+                    .filter(|_| in_uncounted_step)
+            })
+    }
+
+    fn job(&self, dialect: &Dialect, rank: &Variable) -> Result<Job> {
+        let size = self.first(dialect.size).ok_or_else(|| {
+            let name = dialect.size[dialect.size.len() - 1];
+            invalid(format_args!("{name} is not set")).with_hint(format_args!(
+                "pass the number of processes to each of them in {name}; \
+                 if each is meant to run by itself, set {ALONE}=1"
+            ))
+        })?;
+        let (rank_name, size_name) = (rank.name, size.name);
+        let (rank, size) = (rank.count()?, size.count()?);
         if rank >= size {
-            let Dialect {
-                rank: a, size: b, ..
-            } = dialect;
             return Err(invalid(format_args!(
-                "{a} is {rank}, but {b} is only {size}"
+                "{rank_name} is {rank}, but {size_name} is only {size}"
             )));
         }
-        let one_machine = self.text(dialect.local_size) == Some(size.to_string());
-        let name = self.text(NAME).unwrap_or_else(|| {
-            let parts = dialect.identity.iter().filter_map(|name| self.text(name));
-            match parts.collect::<Vec<_>>().join("\n") {
-                name if name.is_empty() && one_machine => {
-                    std::os::unix::process::parent_id().to_string()
-                }
-                name => name,
-            }
-        });
-        let name = digest(&name);
-        let address = (size > 1).then(|| self.address(dialect.launcher, name, one_machine));
+        if size == 1 {
+            return Ok(Job::alone(Some(dialect.launcher)));
+        }
+        let one_machine = self.holds(dialect.local_size, size) || self.holds(dialect.machines, 1);
+        let name = digest(&self.name(dialect, one_machine));
         Ok(Job {
             launcher: Some(dialect.launcher),
             rank,
             size,
-            local_rank: self.count(dialect.local_rank)?,
+            address: Some(address::choose(self, dialect.launcher, name, one_machine)?),
+            local_rank: self.local_rank(dialect, rank, size, one_machine)?,
             name,
-            address: address.transpose()?,
         })
     }
 
-    fn address(&self, launcher: Launcher, name: u64, one_machine: bool) -> Result<Address> {
-        if let Some(text) = self.text(ADDRESS) {
-            let parsed = text.rsplit_once(':').and_then(|(host, port)| {
-                let port = port
-                    .parse()
-                    .ok()
-                    .filter(|&port| port != 0 && !host.is_empty())?;
-                Some(Address::Tcp(host.trim_matches(['[', ']']).to_owned(), port))
-            });
-            return parsed
-                .ok_or_else(|| invalid(format_args!("{ADDRESS} holds {text:?}, not host:port")));
+    fn name(&self, dialect: &Dialect, one_machine: bool) -> String {
+        let parts = Vec::from_iter(self.all(dialect.identity).map(|part| part.text));
+        match self.get(NAME) {
+            Some(name) => name.text,
+            None if parts.is_empty() && one_machine => {
+                std::os::unix::process::parent_id().to_string()
+            }
+            None => parts.join("\n"),
         }
-        if one_machine {
-            let folder = self.text("TMPDIR").unwrap_or_else(|| "/tmp".into());
-            return Ok(Address::Unix(
-                format!("{folder}/rocm-rs-{name:016x}").into(),
-            ));
-        }
-        let nodes = self
-            .text("SLURM_STEP_NODELIST")
-            .filter(|_| launcher == Launcher::Slurm);
-        let host = self.text("MASTER_ADDR").or_else(|| first_host(&nodes?));
-        let host = host.ok_or_else(|| {
-            invalid("nothing says which machine has rank 0")
-                .with_hint("pass MASTER_ADDR to every process, as in mpirun -x MASTER_ADDR=host")
-        })?;
-        let port = match self.number::<u16>("MASTER_PORT")? {
-            Some(port) => port.checked_add(1).unwrap_or(port.wrapping_sub(1)),
-            None => PORTS.start + (name % PORTS.len() as u64) as u16,
-        };
-        Ok(Address::Tcp(host, port))
     }
-}
 
-/// The first name of a Slurm host list, such as `gpu[08-11,14],login`.
-fn first_host(list: &str) -> Option<String> {
-    let (mut host, mut rest) = (String::new(), list);
-    loop {
-        let end = rest.find(['[', ',']).unwrap_or(rest.len());
-        host += &rest[..end];
-        let Some(bracketed) = rest[end..].strip_prefix('[') else {
-            return Some(host).filter(|host| !host.is_empty());
-        };
-        let (ranges, after) = bracketed.split_once(']')?;
-        host += ranges.split([',', '-']).next()?;
-        rest = after;
+    /// A script that copies a launcher's rank and size into `RANK` and `WORLD_SIZE` often leaves
+    /// out the local rank, so any launcher that agrees on those two may give it.
+    fn local_rank(
+        &self,
+        dialect: &Dialect,
+        rank: usize,
+        size: usize,
+        one_machine: bool,
+    ) -> Result<usize> {
+        let agrees =
+            |other: &&Dialect| self.holds(other.rank, rank) && self.holds(other.size, size);
+        let others = self.launchers().map(|(other, _)| other).filter(agrees);
+        let found = (std::iter::once(dialect).chain(others))
+            .find_map(|dialect| self.first(dialect.local_rank))
+            .or_else(|| self.get("LOCAL_RANK"));
+        match found {
+            Some(local_rank) => local_rank.count(),
+            None if one_machine => Ok(rank),
+            None => Err(invalid("LOCAL_RANK is not set").with_hint(
+                "give each process its number among those on its machine, which chooses its GPU",
+            )),
+        }
     }
 }
 

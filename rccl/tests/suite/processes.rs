@@ -7,13 +7,14 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use rccl::{Collectives, Communicator, Reduction};
-use testkit::{Outcome, Test, tests};
+use testkit::{Outcome, Test, skip, tests};
 
 const FLAG: &str = "--rank";
 
 pub(crate) fn tests() -> Vec<Test> {
     tests![
         cpu_only(a_torchrun_job_meets_over_tcp),
+        cpu_only(a_job_meets_at_a_bracketed_address),
         cpu_only(a_slurm_step_meets_on_one_machine),
         cpu_only(a_killed_rank_makes_the_others_fail),
     ]
@@ -123,6 +124,17 @@ fn a_torchrun_job_meets_over_tcp() -> Outcome {
     succeeds(&format!(
         "{place} MASTER_ADDR=127.0.0.1 MASTER_PORT={}",
         free - 1
+    ))
+}
+
+fn a_job_meets_at_a_bracketed_address() -> Outcome {
+    let Ok(free) = TcpListener::bind("[::1]:0").and_then(|it| it.local_addr()) else {
+        return skip("this machine has no IPv6 loopback");
+    };
+    let place = "PMI_RANK=# PMI_SIZE=3 LOCAL_RANK=#";
+    succeeds(&format!(
+        "{place} MASTER_ADDR=[::1] MASTER_PORT={}",
+        free.port() - 1
     ))
 }
 
