@@ -11,7 +11,7 @@ use hip::{Error, Result, Stream, call};
 use crate::clique::together;
 use crate::communicator::Unjoined;
 use crate::patience::within_deadline;
-use crate::{Communicator, Job, UniqueId, invalid, sys};
+use crate::{Communicator, Job, UniqueId, defects, invalid, sys};
 
 /// The settings of new communicators, from [`Communicator::builder`].
 ///
@@ -158,7 +158,9 @@ impl Builder {
                     let (slot, rank) = (unjoined.slot(index).as_ptr(), (first + index) as c_int);
                     let (id, config) = (id.as_raw(), &raw mut config);
                     // SAFETY: the slot and the configuration outlive the group.
-                    unsafe { call!(sys::ncclCommInitRankConfig(slot, size, id, rank, config)) }
+                    let called =
+                        unsafe { call!(sys::ncclCommInitRankConfig(slot, size, id, rank, config)) };
+                    defects::explain(called)
                 })
         })?;
         unjoined.finish()

@@ -5,7 +5,7 @@ use std::fmt;
 use hip::interop::output;
 use hip::{Result, call};
 
-use crate::sys;
+use crate::{defects, sys};
 
 /// The name under which the ranks of a new communicator meet.
 ///
@@ -22,11 +22,12 @@ impl UniqueId {
     /// Makes a new one. This process has to live until all ranks have joined.
     ///
     /// # Errors
-    /// If RCCL cannot be loaded, or finds no network interface.
+    /// If RCCL cannot be loaded, refuses to start, or finds no network interface.
     #[doc(alias = "ncclGetUniqueId")]
     pub fn new() -> Result<Self> {
         // SAFETY: on success the call has written its one output.
-        let raw = unsafe { output(|out| call!(sys::ncclGetUniqueId(out))) }?;
+        let raw = unsafe { output(|out| call!(sys::ncclGetUniqueId(out))) };
+        let raw = defects::explain(raw)?;
         Ok(Self(raw.internal.map(|byte| byte.to_ne_bytes()[0])))
     }
 

@@ -35,6 +35,7 @@ mod builder;
 mod clique;
 mod collectives;
 mod communicator;
+mod defects;
 mod group;
 mod id;
 mod launch;

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod deadlines;
+mod defects;
 mod misuse;
 mod ordering;
 mod processes;
@@ -33,6 +34,7 @@ fn main() {
         ordering::tests(),
         deadlines::tests(),
         processes::tests(),
+        defects::tests(),
     ];
     testkit::main(include_str!("skips.txt"), probe, tests)
 }
