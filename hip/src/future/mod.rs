@@ -10,6 +10,7 @@ use std::task::{Context, Poll, Waker};
 use hip_sys as sys;
 
 use crate::runtime::lock;
+use crate::transfer::{unpack, without_repeats};
 use crate::{Element, Event, Order, PinnedBuffer, Result, Stream, Strided, TensorView, graph};
 
 /// The result of device work, as a future. It needs no particular executor, and nothing spins.
@@ -137,15 +138,15 @@ impl Stream {
         let source = source.into();
         let start = || {
             graph::refuse_during_capture("a download")?;
+            let (shape, source) = (source.shape(), without_repeats(source)?);
             let staging = PinnedBuffer::zeros(&self.device(), source.len())?;
             let mut staging = Strided::new(staging, source.shape(), Order::RowMajor)?;
             self.copy(source, &mut staging)?;
-            Ok((self.record_to_await()?, staging.into_buffer()))
+            let state = (staging.layout, shape, staging.into_buffer());
+            Ok((self.record_to_await()?, state))
         };
-        Pending::after(start(), |staging| {
-            let mut values = crate::transfer::host_vec(staging.len())?;
-            values.extend_from_slice(&staging.read()?);
-            Ok(values)
+        Pending::after(start(), |(packed, shape, staging)| {
+            unpack(&staging.read()?, packed, *shape)
         })
     }
 }

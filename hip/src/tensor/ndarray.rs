@@ -21,8 +21,7 @@ where
             (Some(values), _) => Self::from_slice(stream, shape, values),
             (_, Some(values)) => Self::new(stream.upload(values)?, shape, Order::ColumnMajor),
             _ => {
-                let mut values = crate::transfer::host_vec(array.len())?;
-                values.extend(array.iter());
+                let values = crate::try_collect(array.iter().copied())?;
                 Self::from_slice(stream, shape, &values)
             }
         }

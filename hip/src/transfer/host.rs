@@ -8,16 +8,64 @@ use crate::{
 };
 
 /// An empty vector with room for `len` elements, or an error where `Vec` would abort.
-pub(crate) fn host_vec<T>(len: usize) -> Result<Vec<T>> {
+fn host_vec<T>(len: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
-    values.try_reserve_exact(len).map_err(|_| {
-        let message = format_args!(
-            "the host has no room for {len} elements of {} bytes",
-            size_of::<T>()
-        );
-        Error::new(ErrorKind::OutOfMemory, message)
-    })?;
+    values
+        .try_reserve_exact(len)
+        .map_err(|_| too_many::<T>(len))?;
     Ok(values)
+}
+
+/// Collects `items` on the host.
+///
+/// # Errors
+/// If memory runs out, where `collect` would abort.
+pub fn try_collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let items = items.into_iter();
+    let mut values = host_vec(items.size_hint().0)?;
+    for item in items {
+        let len = values.len() + 1;
+        values.try_reserve(1).map_err(|_| too_many::<T>(len))?;
+        values.push(item);
+    }
+    Ok(values)
+}
+
+fn too_many<T>(len: usize) -> Error {
+    let message = format_args!(
+        "the host has no room for {len} elements of {} bytes",
+        size_of::<T>()
+    );
+    Error::new(ErrorKind::OutOfMemory, message)
+}
+
+/// The elements of `shape` in row-major order, from `values`, which have the dense layout `packed`.
+/// That has the same shape, except for one element along each axis that repeats.
+pub(crate) fn unpack<T: Copy, const N: usize>(
+    values: &[T],
+    packed: &Layout<N>,
+    shape: [usize; N],
+) -> Result<Vec<T>> {
+    let mut layout = Layout { shape, ..*packed };
+    for axis in (0..N).filter(|&axis| packed.shape[axis] != shape[axis]) {
+        layout.strides[axis] = 0;
+    }
+    let mut unpacked = host_vec(layout.len())?;
+    if layout.is_dense(Order::RowMajor) {
+        unpacked.extend_from_slice(values);
+    } else {
+        unpacked.extend(layout.offsets().map(|offset| values[offset]));
+    }
+    Ok(unpacked)
+}
+
+/// `view` with one element along each broadcast axis, where HIP would need a call for every repeat.
+pub(crate) fn without_repeats<T: Element, const N: usize>(
+    view: TensorView<'_, T, N>,
+) -> Result<TensorView<'_, T, N>> {
+    let repeats = |&axis: &usize| view.strides()[axis] == 0 && view.shape()[axis] > 1;
+    let mut axes = (0..N).filter(repeats);
+    axes.try_fold(view, |view, axis| view.narrow(axis, ..1))
 }
 
 fn check_len<const N: usize>(what: &str, host: usize, layout: &Layout<N>) -> Result<()> {
@@ -104,6 +152,7 @@ impl Stream {
     ) -> Result<Vec<T>> {
         let source = source.into();
         check_len("a download", source.len(), &source.layout)?;
+        let (shape, source) = (source.shape(), without_repeats(source)?);
         let packed = source.layout.packed_alike();
         let mut values = host_vec(source.len())?;
         // SAFETY: there is room for every element, and on success each has been written.
@@ -111,12 +160,10 @@ impl Stream {
             self.download_packed(&source, &packed, values.as_mut_ptr())?;
             values.set_len(source.len());
         }
-        if packed.is_dense(Order::RowMajor) {
+        if packed.shape == shape && packed.is_dense(Order::RowMajor) {
             return Ok(values);
         }
-        let mut reordered = host_vec(values.len())?;
-        reordered.extend(packed.offsets().map(|offset| values[offset]));
-        Ok(reordered)
+        unpack(&values, &packed, shape)
     }
 
     /// As [`Self::download`], into `values`.
@@ -131,7 +178,7 @@ impl Stream {
         let source = source.into();
         check_len("a download", values.len(), &source.layout)?;
         let packed = source.layout.packed_alike();
-        if packed.is_dense(Order::RowMajor) {
+        if without_repeats(source)?.len() == values.len() && packed.is_dense(Order::RowMajor) {
             // SAFETY: `values` has room for every element.
             return unsafe { self.download_packed(&source, &packed, values.as_mut_ptr()) };
         }

@@ -5,4 +5,5 @@ mod fill;
 mod host;
 mod pitched;
 
-pub(crate) use host::host_vec;
+pub use host::try_collect;
+pub(crate) use host::{unpack, without_repeats};
