@@ -141,7 +141,7 @@ impl Plan {
         const NARROW: usize = i32::MAX as usize;
         let (mut form, mut count, mut largest) = (Form::Single, 1, 0);
         let (mut on_host, mut on_device, mut one_output) = (false, table.on_device, false);
-        let mut results = None;
+        let (mut results, mut writes_elements) = (None, false);
         for argument in arguments {
             match argument {
                 Argument::Value(value) => largest = largest.max(*value as usize),
@@ -154,6 +154,7 @@ impl Plan {
                 Argument::Array(array) => {
                     let lead = array.lead.unwrap_or(0).unsigned_abs() as usize;
                     largest = largest.max(lead).max(array.layout.reach());
+                    writes_elements |= array.written && !array.layout.shape.contains(&0);
                     form = form.max(match array.layout.items {
                         Items::One => {
                             one_output |= array.written;
@@ -180,6 +181,10 @@ impl Plan {
             let message = "one factor is on the host and another on the device";
             return Err(Error::new(ErrorKind::InvalidArgument, message)
                 .with_hint("upload the one on the host"));
+        }
+        if results.is_none() && !writes_elements {
+            // No memory limits the number of empty items, and one of them checks the arguments.
+            count = count.min(1);
         }
         Ok(Self {
             form: form.max(table.least),

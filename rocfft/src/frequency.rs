@@ -8,28 +8,32 @@ use crate::geometry::check_axes;
 /// cycles per unit of the spacing.
 ///
 /// ```
-/// assert_eq!(rocfft::fftfreq(4, 0.5), [0.0, 0.5, -1.0, -0.5]);
+/// assert_eq!(rocfft::fftfreq(4, 0.5)?, [0.0, 0.5, -1.0, -0.5]);
+/// # Ok::<(), hip::Error>(())
 /// ```
-pub fn fftfreq(len: usize, spacing: f64) -> Vec<f64> {
+///
+/// # Errors
+/// If the host's memory cannot hold them.
+pub fn fftfreq(len: usize, spacing: f64) -> Result<Vec<f64>> {
     let negative = (1..=len / 2).rev().map(|cycles| -(cycles as f64));
     let cycles = (0..len.div_ceil(2))
         .map(|cycles| cycles as f64)
         .chain(negative);
-    cycles
-        .map(|cycles| cycles / (len as f64 * spacing))
-        .collect()
+    hip::try_collect(cycles.map(|cycles| cycles / (len as f64 * spacing)))
 }
 
 /// Like [`fftfreq`], for the half spectrum of `len` real samples.
 ///
 /// ```
-/// assert_eq!(rocfft::rfftfreq(4, 0.5), [0.0, 0.5, 1.0]);
+/// assert_eq!(rocfft::rfftfreq(4, 0.5)?, [0.0, 0.5, 1.0]);
+/// # Ok::<(), hip::Error>(())
 /// ```
-pub fn rfftfreq(len: usize, spacing: f64) -> Vec<f64> {
+///
+/// # Errors
+/// If the host's memory cannot hold them.
+pub fn rfftfreq(len: usize, spacing: f64) -> Result<Vec<f64>> {
     let cycles = 0..len.min(len / 2 + 1);
-    cycles
-        .map(|cycles| cycles as f64 / (len as f64 * spacing))
-        .collect()
+    hip::try_collect(cycles.map(|cycles| cycles as f64 / (len as f64 * spacing)))
 }
 
 /// Copies `input` to `output` with the zero frequency moved to the middle of each of `axes`.

@@ -181,7 +181,7 @@ impl<T: Number> Lu<T> {
         let signed = |(item, of_u): (usize, Determinant<T>)| {
             (self.pivots.swaps(item)).fold(of_u, |all, _| all.times((-1.0).into()))
         };
-        Ok(of_u.into_iter().enumerate().map(signed).collect())
+        hip::try_collect(of_u.into_iter().enumerate().map(signed))
     }
 
     /// Queues a copy of L, which has ones on its diagonal.
@@ -206,12 +206,11 @@ impl<T: Number> Lu<T> {
     #[doc(alias = "ipiv", alias = "pivots")]
     pub fn permutation(&self) -> Vec<usize> {
         let [count, n, _] = self.factors.shape();
-        let rows = |item| {
-            let mut rows: Vec<_> = (0..n).collect();
+        let mut all = Vec::from_iter((0..count * n).map(|at| at % n));
+        for (item, rows) in all.chunks_mut(n.max(1)).enumerate() {
             self.pivots.swaps(item).for_each(|(a, b)| rows.swap(a, b));
-            rows
-        };
-        (0..count).flat_map(rows).collect()
+        }
+        all
     }
 }
 

@@ -12,7 +12,7 @@ impl<F: Unblocked, T: Value, I: Index> SparseMatrix<F, T, I> {
     /// zeros are stored.
     ///
     /// # Errors
-    /// If a triplet is outside the shape, or a size does not fit `I`.
+    /// If a triplet is outside the shape, a size does not fit `I`, or memory runs out.
     pub fn from_triplets(
         stream: &Stream,
         shape: [usize; 2],

@@ -59,13 +59,13 @@ impl<T: Value, I: Index> SparseVector<T, I> {
     /// Builds a vector from `(index, value)` in any order. Duplicates are added up.
     ///
     /// # Errors
-    /// If an index is not below `dimension`, or that does not fit `I`.
+    /// If an index is not below `dimension`, that does not fit `I`, or memory runs out.
     pub fn from_pairs(
         stream: &Stream,
         dimension: usize,
         pairs: impl IntoIterator<Item = (usize, T)>,
     ) -> Result<Self> {
-        let mut pairs: Vec<_> = pairs.into_iter().collect();
+        let mut pairs = hip::try_collect(pairs)?;
         if let Some(at) = pairs.iter().position(|pair| pair.0 >= dimension) {
             let index = pairs[at].0;
             let message =

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
+static LARGEST: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
@@ -53,9 +54,23 @@ impl CountingAllocator {
         }
         bytes
     }
+
+    /// Makes every later allocation of more than `bytes` fail. A test that calls it should be
+    /// isolated.
+    ///
+    /// # Panics
+    /// If this is not the global allocator.
+    pub fn refuse_above(bytes: usize) {
+        Self::live_bytes();
+        LARGEST.store(bytes, Relaxed);
+    }
 }
 
-fn count(block: *mut u8, size: usize, replaced: usize) -> *mut u8 {
+fn count(allocate: impl FnOnce() -> *mut u8, size: usize, replaced: usize) -> *mut u8 {
+    if size > LARGEST.load(Relaxed) {
+        return std::ptr::null_mut();
+    }
+    let block = allocate();
     if !block.is_null() {
         ALLOCATIONS.set(ALLOCATIONS.get() + u64::from(rocm_cpu::current_call().is_none()));
         LIVE_BYTES.fetch_add(size.wrapping_sub(replaced), Relaxed);
@@ -63,22 +78,23 @@ fn count(block: *mut u8, size: usize, replaced: usize) -> *mut u8 {
     block
 }
 
-// SAFETY: every request goes unchanged to the system's allocator, and counting does not allocate.
+// SAFETY: every request fails with null or goes unchanged to the system's allocator, and counting
+// does not allocate.
 unsafe impl GlobalAlloc for CountingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps this method's contract.
-        count(unsafe { System.alloc(layout) }, layout.size(), 0)
+        count(|| unsafe { System.alloc(layout) }, layout.size(), 0)
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps this method's contract.
-        count(unsafe { System.alloc_zeroed(layout) }, layout.size(), 0)
+        count(|| unsafe { System.alloc_zeroed(layout) }, layout.size(), 0)
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller keeps this method's contract, and `System` made the block.
         count(
-            unsafe { System.realloc(block, layout, size) },
+            || unsafe { System.realloc(block, layout, size) },
             size,
             layout.size(),
         )

@@ -1,6 +1,6 @@
 //! From triplets in any order to the arrays of a format.
 
-use hip::{Error, ErrorKind, Result};
+use hip::{Error, ErrorKind, Result, try_collect};
 
 use super::Pattern;
 use super::validate::{check_shape, count_blocks};
@@ -12,15 +12,7 @@ type Entry<T> = ([usize; 2], T);
 
 /// `len` copies of `value`, or an error where `Vec` would abort.
 pub(crate) fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    values.try_reserve_exact(len).map_err(|error| {
-        Error::new(
-            ErrorKind::OutOfMemory,
-            format_args!("{len} elements on the host: {error}"),
-        )
-    })?;
-    values.resize(len, value);
-    Ok(values)
+    try_collect(std::iter::repeat_n(value, len))
 }
 
 /// Sorts by key, and adds up the values of equal keys in the order that they came in.
@@ -43,16 +35,18 @@ pub(crate) fn assemble<T: Value, I: Index>(
 ) -> Result<(Pattern<'static, I>, Vec<T>)> {
     check_shape::<I>(shape)?;
     let by_columns = usize::from(kind == Kind::Csc);
-    let mut entries = Vec::new();
-    for (at, (row, column, value)) in triplets.into_iter().enumerate() {
+    let entries = triplets
+        .into_iter()
+        .map(|(row, column, value)| ([row, column], value));
+    let mut entries = try_collect(entries)?;
+    for (at, (key, _)) in entries.iter_mut().enumerate() {
+        let [row, column] = *key;
         if row >= shape[0] || column >= shape[1] {
             let message =
                 format_args!("the triplet at position {at}, ({row}, {column}), is outside it");
             return Err(Error::new(ErrorKind::OutOfBounds, message));
         }
-        let mut key = [row, column];
         key.rotate_left(by_columns);
-        entries.push((key, value));
     }
     merge_duplicates(&mut entries);
     check_fits::<I>(entries.len(), "entries")?;
