@@ -185,6 +185,7 @@ pub(crate) fn solve(stream: &Stream, system: &System) -> Outcome<Solution> {
 #[cfg(test)]
 mod tests {
     use super::{Outcome, System, solve};
+    use crate::market::Matrix;
 
     #[test]
     fn solves_what_is_definite_and_explains_what_is_not() -> Outcome {
@@ -196,6 +197,10 @@ mod tests {
         };
         let found = solve(&stream, &system(2.0))?;
         assert!((found.x[0] - 3.0).hypot(found.x[1] + 1.0) < 1e-12 && found.iterations == 2);
+        let entries = vec![(0, 0, 2.0), (0, 1, 1e-17), (1, 1, 4.0)];
+        let shape = [2, 2];
+        let found = solve(&stream, &System::new(Matrix { shape, entries })?)?;
+        assert!((found.x[0] - 0.5).hypot(found.x[1] - 0.25) < 1e-12);
         let error = solve(&stream, &system(3.0)).err().ok_or("it converged")?;
         assert!(
             error.to_string().contains("not positive definite"),

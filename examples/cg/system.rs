@@ -2,7 +2,7 @@
 
 use crate::market::{Entry, Matrix};
 
-/// How far, relatively, two mirrored entries may differ: the rounding of a file's digits.
+/// How far two mirrored entries may differ, relative to the scale of their row and column.
 const ASYMMETRY: f64 = 1e-10;
 
 /// A symmetric matrix with a positive diagonal.
@@ -37,18 +37,22 @@ impl System {
                 .binary_search_by_key(&at, place)
                 .map_or(0.0, |at| entries[at].2)
         };
+        let root = |at| element((at, at)).abs().sqrt();
         for &(row, column, value) in &entries {
             let (mirror, i, j) = (element((column, row)), row + 1, column + 1);
-            if (value - mirror).abs() > ASYMMETRY * value.abs() {
+            // No entry of a definite matrix exceeds the geometric mean of its two diagonal entries.
+            // Unlike a norm of the whole matrix, that does not let large rows hide small ones.
+            let scale = (root(row) * root(column)).max(value.abs());
+            if (value - mirror).abs() > ASYMMETRY * scale {
                 return Err(format!(
-                    "the matrix is not symmetric: ({i}, {j}) is {value}, but ({j}, {i}) is {mirror}"
+                    "the matrix is not symmetric: ({i}, {j}) is {value:?}, but ({j}, {i}) is {mirror:?}"
                 ));
             }
         }
         let pivot = |row| match element((row, row)) {
             value if value > 0.0 => Ok(value),
             value => Err(format!(
-                "the matrix is not positive definite: the diagonal of row {} is {value}",
+                "the matrix is not positive definite: the diagonal of row {} is {value:?}",
                 row + 1
             )),
         };
@@ -93,7 +97,28 @@ impl System {
 
 #[cfg(test)]
 mod tests {
-    use super::{Matrix, System};
+    use super::{Entry, Matrix, System};
+
+    #[test]
+    fn symmetry_is_judged_by_the_scale_of_the_row_and_column() {
+        for scales in [[1.0; 3], [1e-150; 3], [1e150; 3], [1e-9, 1.0, 1e9]] {
+            let system = |above: f64, below: f64| {
+                let diagonal = (0..3).map(|at| (at, at, 1.0));
+                let entries = diagonal.chain([(0, 1, above), (1, 0, below)]);
+                let scaled = |(i, j, value): Entry| (i, j, scales[i] * value * scales[j]);
+                let entries = entries.filter(|entry| entry.2 != 0.0).map(scaled).collect();
+                let shape = [3, 3];
+                System::new(Matrix { shape, entries })
+            };
+            for (above, below) in [(1e-17, 0.0), (-1e-17, 3e-17), (0.3, 0.1 + 0.2)] {
+                assert_eq!(system(above, below).err(), None, "{scales:?}");
+            }
+            for (above, below) in [(1e-9, 0.0), (0.5, -0.5), (0.5, 0.500_001)] {
+                let error = system(above, below).err().unwrap();
+                assert!(error.contains("not symmetric"), "{error}");
+            }
+        }
+    }
 
     #[test]
     fn says_why_a_matrix_will_not_do() {
@@ -102,7 +127,7 @@ mod tests {
             (
                 [2, 2],
                 vec![(0, 0, 1.0), (1, 0, 3.0), (1, 1, 1.0)],
-                "(2, 1) is 3, but (1, 2) is 0",
+                "(2, 1) is 3.0, but (1, 2) is 0.0",
             ),
             ([1, 1], vec![(0, 0, 1.0), (0, 0, -2.0)], "row 1 is -1"),
             ([usize::MAX; 2], vec![(0, 0, 1.0)], "row 2 is 0"),
