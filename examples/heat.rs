@@ -33,7 +33,17 @@ fn step(stream: &Stream, now: &Matrix<f64>, next: &mut Matrix<f64>) -> rocm::Res
 /// The solution of `du/dt = ∇²u` on the unit square that starts as `sin(πx) sin(πy)`.
 fn exact(spacing: f64, time: f64) -> Expr<f64> {
     let wave = |axis| (index(axis).cast::<f64>() * (PI * spacing)).sin();
-    wave(0) * wave(1) * (-2.0 * PI * PI * time).exp()
+    wave(0) * wave(1) * exact_centre(time)
+}
+
+fn exact_centre(time: f64) -> f64 {
+    (-2.0 * PI * PI * time).exp()
+}
+
+/// The device's own figure for the largest error is believed only if it is above zero, since the
+/// scheme is never exact, and the host finds the centre right too.
+fn is_right(largest_error: f64, centre_error: f64, bound: f64) -> bool {
+    0.0 < largest_error && largest_error <= bound && centre_error.abs() <= bound
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -64,14 +74,24 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let time = f64::from(steps) * RATE * spacing * spacing;
     let error = stream.reduce(Max, &plate, |heat| (heat - exact(spacing, time)).abs())?;
+    let centre = stream.max(&plate)?;
     // The scheme's error is at most the time by the largest truncation error of a step.
     let bound = time * PI.powi(4) * spacing * spacing * (2.0 * RATE + 1.0 / 6.0);
     println!("{steps} steps on {points} x {points} points in {took:.1?} on {device}");
-    println!("the centre cooled from 1 to {:.6}", stream.max(&plate)?);
+    println!("the centre cooled from 1 to {centre:.6}");
     println!("the largest error is {error:.2e}, and the bound {bound:.2e}");
-    if error <= bound {
+    if is_right(error, centre - exact_centre(time), bound) {
         Ok(())
     } else {
         Err("the solution is wrong".into())
     }
+}
+
+#[test]
+fn only_small_measured_errors_pass() {
+    assert!(is_right(0.5, -0.5, 1.0));
+    for wrong in [2.0, -2.0, f64::NEG_INFINITY, f64::INFINITY, f64::NAN] {
+        assert!(!is_right(wrong, 0.5, 1.0) && !is_right(0.5, wrong, 1.0));
+    }
+    assert!(!is_right(0.0, 0.5, 1.0));
 }

@@ -57,6 +57,19 @@ fn simulate(stream: &Stream, batches: usize, paths: usize) -> Outcome<(f64, f64)
     ))
 }
 
+/// Checks a price from `count` paths, and its standard error, since a huge one excuses any price.
+fn check(price: f64, error: f64, count: usize) -> Outcome {
+    // The payoff varies less than the stock does.
+    let most = SPOT * ((VOLATILITY * VOLATILITY * YEARS).exp_m1() / count as f64).sqrt();
+    if !(0.0..=most).contains(&error) {
+        return Err(format!("the standard error is not between 0 and {most:.4}").into());
+    }
+    if (price - closed_form()).abs() <= STANDARD_ERRORS * error {
+        return Ok(());
+    }
+    Err(format!("the prices are more than {STANDARD_ERRORS} standard errors apart").into())
+}
+
 fn run() -> Outcome {
     let (batches, paths) = match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
         [] => (1, 1 << 15),
@@ -69,10 +82,7 @@ fn run() -> Outcome {
     let ((price, error), exact) = (simulate(&stream, batches, paths)?, closed_form());
     println!("{} paths on {}", batches * paths, stream.device());
     println!("simulated   {price:.4} ± {error:.4}\nclosed form {exact:.4}");
-    if (price - exact).abs() <= STANDARD_ERRORS * error {
-        return Ok(());
-    }
-    Err(format!("they are more than {STANDARD_ERRORS} standard errors apart").into())
+    check(price, error, batches * paths)
 }
 
 fn main() -> ExitCode {
@@ -81,4 +91,13 @@ fn main() -> ExitCode {
         Err(error) => eprintln!("error: {error}"),
     }
     ExitCode::FAILURE
+}
+
+#[test]
+fn only_a_close_price_with_a_likely_error_passes() {
+    let passes = |off: f64, error| check(closed_form() + off, error, 10_000).is_ok();
+    assert!(passes(0.5, 0.2));
+    for wrong in [5.0, f64::NEG_INFINITY, f64::INFINITY, f64::NAN] {
+        assert!(!passes(wrong, 0.2) && !passes(0.5, wrong), "{wrong}");
+    }
 }

@@ -4,9 +4,11 @@
 
 #![forbid(unsafe_code)]
 
+use ndarray::Axis;
 use rocm::hip::map::Sum;
 use rocm::hip::{Device, Matrix, Vector};
-use rocm::reference::{lapack, sample};
+use rocm::reference::rounding::gamma;
+use rocm::reference::{Expected, check_close, lapack, sample};
 use rocm::rocsolver::Solver;
 
 const HIDDEN: usize = 2;
@@ -45,6 +47,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     let (centred, scores) = (data.download(&stream)?, scores.download(&stream)?);
+    let exact = &noisy - noisy.sum_axis(Axis(0)) / points as f64;
+    // The device and the host each round a mean and a difference, of values below 8.
+    let bounds = exact.mapv(|_| 2.0 * 8.0 * gamma::<f64>(points + 2));
+    check_close(&centred, &Expected::new(exact.mapv(Into::into), bounds))?;
     lapack::check_svd(&centred, &scores, &spreads, &axes)?;
     if shares.iter().take(HIDDEN).sum::<f64>() < 0.99 {
         return Err("the leading components miss the plane".into());

@@ -35,7 +35,9 @@ struct Job {
 impl Job {
     /// Returns the total time, and the time during which a kernel ran beside a later upload.
     fn run(&mut self, [up, compute, down]: [&Stream; 3]) -> Outcome<(Duration, Duration)> {
+        // An earlier run's results must not pass for this one's.
         self.output.write()?.fill(0);
+        up.fill(&mut self.on_device, 0)?;
         let (size, steps) = (self.input.len() / CHUNKS, self.steps);
         let (mut uploads, mut kernels) = (Vec::new(), Vec::new());
         let start = up.record()?;

@@ -259,6 +259,11 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
         start.elapsed()
     );
 
+    // No likelihood is quite 1, so a loss of zero was never computed.
+    let (loss, of_guessing) = (network.loss()?, (CLASSES as f32).ln());
+    if !(0.0 < loss && loss < of_guessing) {
+        return Err(format!("the loss is {loss}, and not between 0 and {of_guessing}").into());
+    }
     let (mut right, total) = (0, 5 * batch);
     for seed in steps..steps + 5 {
         right += network.count_right(&stripes(&stream, shape, seed)?)?;

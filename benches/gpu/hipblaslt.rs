@@ -78,11 +78,16 @@ impl Race<'_> {
             end.synchronize()?;
             Ok(end.duration_since(&start)?.as_secs_f64() / f64::from(TIMED))
         })?;
-        let ours = stream.download(&d)?[SIDE * SIDE - 1].to_f32();
-        if !((ours - theirs) / theirs).abs().le(&0.02) {
-            return Err(
-                format!("the product ends with {ours}, but PyTorch's with {theirs}").into(),
-            );
+        for plan in &mut plans {
+            // Neither plan may pass on what the other wrote.
+            stream.fill(&mut d, bf16::NAN)?;
+            plan.run(product(&inputs, &mut d, scale))?;
+            let ours = stream.download(d.slice(SIDE - 1.., SIDE - 1..)?)?[0].to_f32();
+            if !((ours - theirs) / theirs).abs().le(&0.02) {
+                return Err(
+                    format!("the product ends with {ours}, but PyTorch's with {theirs}").into(),
+                );
+            }
         }
         let title = format!("autotuned 8192³ {kind} matmul");
         self.gpu.results.record(&title, Some(1.0), &names, &times);

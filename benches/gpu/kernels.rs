@@ -83,6 +83,10 @@ pub(crate) fn run(gpu: &Gpu) -> Outcome {
             ("cudarc", &mut with_cudarc(true)?),
         ],
     )?;
+    // The bare call wrote the same sums.
+    stream.fill(&mut sum, 0.0)?;
+    // SAFETY: each buffer has `LENGTH` elements.
+    unsafe { add.launch(stream, config, (&x, &y, &mut sum, LENGTH)) }?;
     if stream.download(&sum)? != [3.0; LENGTH as usize] {
         return Err("the kernel's sums are wrong".into());
     }

@@ -13,6 +13,7 @@ pub(crate) fn run(stream: &Stream) -> Outcome<String> {
     }
     let vram = gpu
         .memory_total(Memory::Vram)?
+        .filter(|bytes| bytes.0 > 0)
         .ok_or("it does not report its memory")?;
 
     let mut readings = vec![format!("has {vram}")];

@@ -18,21 +18,21 @@ pub(crate) fn run(stream: &Stream) -> Outcome<String> {
     let ranks = Communicator::all(&streams)?;
     let input = |rank: &Communicator| sample::vector::<f32>(64, rank.rank() as u64).to_vec();
     let inputs = Vec::from_iter(ranks.iter().map(input));
-    let uploads = streams
-        .iter()
-        .zip(&inputs)
-        .map(|(stream, input)| stream.upload(input));
-    let mut buffers = uploads.collect::<Result<Vec<_>, _>>()?;
+    let mut buffers = Vec::new();
+    for (stream, input) in streams.iter().zip(&inputs) {
+        buffers.push((stream.upload(input)?, stream.zeros(input.len())?));
+    }
 
     rccl::group(|group| {
         let mut members = ranks.iter().zip(&mut buffers);
-        members
-            .try_for_each(|(rank, data)| group.on(rank).all_reduce_in_place(data, Reduction::Sum))
+        members.try_for_each(|(rank, (input, sums))| {
+            group.on(rank).all_reduce(&*input, sums, Reduction::Sum)
+        })
     })?;
 
-    for (rank, buffer) in ranks.iter().zip(&buffers) {
+    for (rank, (_, sums)) in ranks.iter().zip(&buffers) {
         rank.synchronize()?;
-        let found = rank.stream().download(buffer)?;
+        let found = rank.stream().download(sums)?;
         if let Some(index) = collective::first_mismatch(&found, &inputs, collective::Reduction::Sum)
         {
             return Err(format!("element {index} is wrong on {rank:?}").into());

@@ -88,19 +88,20 @@ fn fft(stream: &Stream) -> Result<()> {
 }
 
 fn random(stream: &Stream) -> Result<()> {
-    const COUNT: usize = 4096;
-    let mut values = stream.zeros::<f32>(COUNT)?;
+    let mut values = stream.zeros::<f32>(4096)?;
     Generator::<Philox>::new(stream, 1)?.uniform(&mut values)?;
-    let values = stream.download(&values)?;
+    check_uniform(&stream.download(&values)?)
+}
+
+/// Every value lies in (0, 1], which one that was never written does not, and they spread evenly.
+fn check_uniform(values: &[f32]) -> Result<()> {
+    let count = values.len() as f64;
     let share =
-        |top: f32| values.iter().filter(|&&it| it > 0.0 && it <= top).count() as f64 / COUNT as f64;
+        |top: f32| values.iter().filter(|&&it| it > 0.0 && it <= top).count() as f64 / count;
+    check(&[share(1.0)], &[1.0], 0.0)?;
     // Six standard deviations of a share.
-    let tolerance = 3.0 / (COUNT as f64).sqrt();
-    check(
-        &[0.25, 0.5, 0.75, 1.0].map(share),
-        &[0.25, 0.5, 0.75, 1.0],
-        tolerance,
-    )
+    let tolerance = 3.0 / count.sqrt();
+    check(&[0.25, 0.5, 0.75].map(share), &[0.25, 0.5, 0.75], tolerance)
 }
 
 fn spmv(stream: &Stream) -> Result<()> {
@@ -149,5 +150,20 @@ fn identity(stream: &Stream) -> Result<()> {
             Cause::Error,
             format!("{gpu} reports no memory"),
         )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::check_uniform;
+
+    #[test]
+    fn one_value_out_of_range_fails() {
+        let mut values = Vec::from_iter((1..=4096).map(|at| at as f32 / 4096.0));
+        assert!(check_uniform(&values).is_ok());
+        for wrong in [0.0, f32::NAN, f32::INFINITY, f32::NEG_INFINITY] {
+            values[4095] = wrong;
+            assert!(check_uniform(&values).is_err(), "{wrong}");
+        }
     }
 }
