@@ -4,10 +4,14 @@
 //! `cargo run --release --example poisson -- [--large] [--out FILE.png]`
 #![forbid(unsafe_code)]
 
+#[path = "cg/output.rs"]
+mod output;
+
 use std::f64::consts::TAU;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use output::Output;
 use rocm::hip::map::{Expr, Max, index};
 use rocm::hip::{Complex64, Device, Matrix, Stream};
 use rocm::rocfft::{Transform, fftfreq, rfftfreq};
@@ -47,8 +51,8 @@ fn solve(stream: &Stream, field: &mut Matrix<f64>) -> Outcome {
         transform.rfft::<f64>(stream)?,
         transform.irfft::<f64>(stream)?,
     );
-    let kx = stream.upload(&rfftfreq(n, 1.0 / n as f64))?;
-    let ky = Matrix::from_slice(stream, [n, 1], &fftfreq(n, 1.0 / n as f64))?;
+    let kx = stream.upload(&rfftfreq(n, 1.0 / n as f64)?)?;
+    let ky = Matrix::from_slice(stream, [n, 1], &fftfreq(n, 1.0 / n as f64)?)?;
     let mut spectrum = Matrix::<Complex64>::zeros(stream, n, kx.len())?;
 
     forward.run_overwriting(&mut *field, &mut spectrum)?;
@@ -57,6 +61,11 @@ fn solve(stream: &Stream, field: &mut Matrix<f64>) -> Outcome {
         mode.scale(k2.gt(0.0).select(-k2.recip(), 0.0))
     })?;
     Ok(inverse.run_overwriting(&mut spectrum, field)?)
+}
+
+/// Rounding always leaves some error, so none at all means that nothing was measured.
+fn is_rounding(error: f64) -> bool {
+    0.0 < error && error <= TOLERANCE
 }
 
 /// A PNG of the field, from dark blue at its lowest to yellow at its highest.
@@ -92,6 +101,8 @@ fn run() -> Outcome {
             _ => return Err(format!("there is no option {}\n{USAGE}", word.display()).into()),
         }
     }
+    let output = Output::open(&path)?;
+    let report = |line: String| Output::report(Some(&output), &line);
 
     rocm::platform::allow_cpu_fallback();
     let stream = Device::best()?.new_stream()?;
@@ -100,17 +111,15 @@ fn run() -> Outcome {
     solve(&stream, &mut field)?;
 
     let error = stream.reduce(Max, &field, |u| (u + MEAN - exact(position(n))).abs())?;
-    println!(
-        "{n} x {n} points on {}: the largest error is {error:.1e}",
-        stream.device()
-    );
-    if error.is_nan() || error > TOLERANCE {
-        return Err(format!("the error is not within {TOLERANCE:e}").into());
+    let device = stream.device();
+    report(format!(
+        "{n} x {n} points on {device}: the largest error is {error:.1e}"
+    ))?;
+    if !is_rounding(error) {
+        return Err(format!("the error is not between 0 and {TOLERANCE:e}").into());
     }
-    std::fs::write(&path, draw(&stream, &field)?)
-        .map_err(|error| format!("writing {}: {error}", path.display()))?;
-    println!("wrote {}", path.display());
-    Ok(())
+    output.write(&draw(&stream, &field)?)?;
+    Ok(report(format!("wrote {}", path.display()))?)
 }
 
 fn main() -> ExitCode {
@@ -119,4 +128,12 @@ fn main() -> ExitCode {
         Err(error) => eprintln!("error: {error}"),
     }
     ExitCode::FAILURE
+}
+
+#[test]
+fn only_a_small_measured_error_passes() {
+    assert!(is_rounding(1e-14));
+    for error in [1e-10, 0.0, f64::NEG_INFINITY, f64::INFINITY, f64::NAN] {
+        assert!(!is_rounding(error), "{error}");
+    }
 }

@@ -18,10 +18,13 @@ mod rocfft;
 mod rocrand;
 mod rocsparse;
 
-// The `cg` example's own code, of which only the solver runs here.
+// The `cg` example's own code, of which only the solver and the output run here.
 #[allow(unused)]
 #[path = "../../examples/cg/market.rs"]
 mod market;
+#[allow(unused)]
+#[path = "../../examples/cg/output.rs"]
+mod output;
 #[allow(unused)]
 #[path = "../../examples/cg/solver.rs"]
 mod solver;
@@ -35,6 +38,7 @@ use std::sync::Arc;
 use cudarc::driver::{CudaContext, CudaStream};
 use rocm::hip::{Device, Platform, Stream};
 
+use crate::output::Output;
 use crate::results::Results;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -82,6 +86,7 @@ fn main() -> Outcome {
         println!("skipped: these benchmarks compare with CUDA, and need an NVIDIA GPU: {error}");
         return Ok(());
     }
+    let out = out.as_deref().map(Output::open).transpose()?;
     let device = Device::new(0)?;
     let context = CudaContext::new(0)?;
     let gpu = Gpu {
@@ -100,7 +105,10 @@ fn main() -> Outcome {
             gpu.results.skip(name, "it was not asked for");
         }
     }
-    out.map_or(Ok(()), |path| gpu.results.save(&path))
+    if let Some(out) = out {
+        out.write(gpu.results.contents().as_bytes())?;
+    }
+    Ok(())
 }
 
 fn describe(gpu: &Gpu) -> Outcome {

@@ -11,9 +11,6 @@
 
 use std::cell::RefCell;
 use std::fmt::Display;
-use std::path::Path;
-
-use crate::Outcome;
 
 #[derive(Default)]
 pub(crate) struct Results(RefCell<String>);
@@ -62,8 +59,7 @@ impl Results {
         *self.0.borrow_mut() += &format!("{kind}\t{subject}\t{text}\n");
     }
 
-    pub(crate) fn save(&self, path: &Path) -> Outcome {
-        std::fs::write(path, format!("rocm-bench\t1\n{}", self.0.borrow()))
-            .map_err(|error| format!("writing {}: {error}", path.display()).into())
+    pub(crate) fn contents(&self) -> String {
+        format!("rocm-bench\t1\n{}", self.0.borrow())
     }
 }

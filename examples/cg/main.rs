@@ -7,14 +7,16 @@
 #![forbid(unsafe_code)]
 
 mod market;
+mod output;
 mod solver;
 mod system;
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use output::Output;
 use system::System;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -52,10 +54,11 @@ fn run() -> Outcome {
         Some(path) => load(path).map_err(|error| format!("{}: {error}", path.display()))?,
         None => System::laplacian(if large { 1000 } else { 5 }),
     };
+    let output = output.as_deref().map(Output::open).transpose()?;
 
     rocm::platform::allow_cpu_fallback();
     let solution = solver::solve(&rocm::hip::Device::best()?.new_stream()?, &system)?;
-    println!(
+    let mut summary = format!(
         "{} rows, {} entries: relative residual {:.2e} after {} iterations",
         system.diagonal.len(),
         system.entries.len(),
@@ -64,35 +67,16 @@ fn run() -> Outcome {
     );
     if large {
         let each = solution.time.as_secs_f64() / solution.iterations as f64;
-        println!("{:.1} us an iteration", each * 1e6);
+        summary += &format!("\n{:.1} us an iteration", each * 1e6);
     }
-    output.map_or(Ok(()), |path| {
-        save(&path, &solution.x)
-            .map_err(|error| format!("writing {}: {error}", path.display()).into())
-    })
+    Output::report(output.as_ref(), &summary)?;
+    if let Some(output) = output {
+        let lines = solution.x.iter().map(|value| format!("{value:e}\n"));
+        output.write(String::from_iter(lines).as_bytes())?;
+    }
+    Ok(())
 }
 
 fn load(path: &Path) -> Outcome<System> {
     Ok(System::new(market::parse(&fs::read(path)?)?)?)
-}
-
-/// Replaces the file with all of `x`, or leaves it as it was.
-fn save(path: &Path, x: &[f64]) -> io::Result<()> {
-    let write = |file: &File| {
-        let mut out = BufWriter::new(file);
-        x.iter().try_for_each(|value| writeln!(out, "{value:e}"))?;
-        out.flush()
-    };
-    // A link keeps pointing at its file, and a pipe or device is not replaced.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
-        return write(&File::create(path)?);
-    }
-    let mut temporary = path.clone().into_os_string();
-    temporary.push(format!(".{}.part", std::process::id()));
-    let file = File::create_new(&temporary)?;
-    let saved = write(&file)
-        .and_then(|()| file.sync_all())
-        .and_then(|()| fs::rename(&temporary, path));
-    saved.inspect_err(|_| drop(fs::remove_file(&temporary)))
 }
