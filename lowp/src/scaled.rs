@@ -16,11 +16,17 @@ pub fn amax<W: Wide>(values: &[W]) -> f32 {
 }
 
 /// The scale that maps `amax` to `E`'s largest value: `amax / max`, but at least
-/// [`f32::MIN_POSITIVE`]. It is one if `amax` is not positive and finite.
+/// [`f32::MIN_POSITIVE`], and rounded down if the largest value would otherwise dequantise to
+/// infinity. It is one if `amax` is not positive and finite.
 #[inline]
 pub fn scale_for<E: Element>(amax: f32) -> f32 {
     if amax > 0.0 && amax.is_finite() {
-        (amax / E::FORMAT.max()).max(f32::MIN_POSITIVE)
+        let scale = (amax / E::FORMAT.max()).max(f32::MIN_POSITIVE);
+        if (scale * E::FORMAT.max()).is_finite() {
+            scale
+        } else {
+            scale.next_down()
+        }
     } else {
         1.0
     }

@@ -122,7 +122,8 @@ fn finite_magnitude<W: Wide>(value: Expr<W>) -> Expr<f32> {
 }
 
 fn scale_for<E: Narrow>(amax: Expr<f32>) -> Expr<f32> {
-    let scale = (amax / E::FORMAT.max()).max(f32::MIN_POSITIVE);
+    let most = lowp::scale_for::<E>(f32::MAX);
+    let scale = (amax / E::FORMAT.max()).clamp(f32::MIN_POSITIVE, most);
     amax.gt(0.0).select(scale, 1.0)
 }
 

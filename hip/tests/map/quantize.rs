@@ -24,7 +24,7 @@ pub(crate) fn tests() -> Vec<Test> {
     let blocks = each!(mx: f32 F8E4M3, f16 F8E4M3, bf16 F8E4M3, f32 F8E5M2, f16 F8E5M2, f32 F6E2M3,
         bf16 F6E3M2, f32 F4E2M1, f16 F4E2M1, bf16 F4E2M1, f32 MxInt8, bf16 MxInt8);
     let scaled = each!(scaled: f32 F8E4M3, f16 F8E5M2, bf16 F8E4M3Fnuz, f32 F8E5M2Fnuz, f16 F4E2M1);
-    let extreme = each!(extreme: f32 F8E4M3, bf16 F8E4M3Fnuz, f32 F8E5M2Fnuz);
+    let extreme = each!(extreme: f32 F8E4M3, bf16 F8E4M3Fnuz, f32 F8E5M2Fnuz, f32 MxInt8);
     let sweeps =
         each!(sweep: f16 F8E4M3, bf16 F8E4M3, f16 F8E5M2, bf16 F6E3M2, f16 F4E2M1, f16 MxInt8);
     let others = testkit::tests![
@@ -157,6 +157,8 @@ fn extreme<W: Wide + Debug, E: Narrow>() -> Outcome {
 fn check_scaled<W: Wide + Debug, E: Narrow>(magnitudes: RangeInclusive<f32>) -> Outcome {
     let (stream, rows, columns) = (stream()?, 12, 40);
     let mut host = values::<W>(rows, columns);
+    let infinity = (1 << (8 * size_of::<W>() - 1)) - (1 << mantissa_bits::<W>());
+    host[(rows - 2) * columns] = from_bits(infinity - 1);
     for value in &mut host {
         let magnitude = lowp::amax(&[*value]);
         if magnitude != 0.0 && !magnitudes.contains(&magnitude) {

@@ -151,3 +151,19 @@ fn bad_arguments_are_refused_and_nothing_is_written() {
     }
     assert_eq!((out, scales), ([F4E2M1::ONE; 4], [9.0; 2]));
 }
+
+#[test]
+fn the_largest_f32_comes_back_finite() {
+    fn check<E: Element>() {
+        let (mut code, mut back) = ([E::default()], [0f32]);
+        let scale = lowp::quantize_per_tensor(&[f32::MAX], &mut code).unwrap();
+        lowp::dequantize_per_tensor(&code, scale, &mut back).unwrap();
+        let top = f32::MAX.next_down()..=f32::MAX;
+        assert!(top.contains(&back[0]), "{}: {back:?}", E::FORMAT.name());
+    }
+    check::<F8E4M3>();
+    check::<F8E4M3Fnuz>();
+    check::<F8E5M2>();
+    check::<F4E2M1>();
+    check::<lowp::MxInt8>();
+}
