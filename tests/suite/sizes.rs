@@ -16,7 +16,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         isolated(entries_that_do_not_fit_are_an_error),
         isolated(a_broadcast_view_is_downloaded_once),
         isolated(a_batch_of_empty_products_is_one_call),
-        cpu_only(a_batch_of_empty_factorisations_needs_no_memory),
+        isolated(a_batch_of_empty_factorisations_needs_no_memory),
     ]
 }
 
