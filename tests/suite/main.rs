@@ -2,6 +2,7 @@
 
 mod hangs;
 mod programs;
+mod sizes;
 
 /// The tour's jobs, one for each library that runs kernels on one GPU.
 #[path = "../../examples/tour"]
@@ -37,6 +38,6 @@ static ALLOCATOR: testkit::CountingAllocator = testkit::CountingAllocator;
 
 fn main() {
     let probe = || Ok(rocm::hip::Device::best()?.properties().arch.clone());
-    let tests = [hangs::tests(), programs::tests()];
+    let tests = [hangs::tests(), programs::tests(), sizes::tests()];
     testkit::main(include_str!("skips.txt"), probe, tests)
 }
