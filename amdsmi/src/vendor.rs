@@ -29,10 +29,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) fn invoke<F: Copy>(function: &Function<F>, call: impl FnOnce(F) -> Code) -> Result<()> {
     static TURN: Mutex<()> = Mutex::new(());
 
-    if rocm_core::is_exiting() {
-        let message = "AMD SMI cannot be called while the process exits";
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    }
+    let _call = rocm_core::VendorCall::begin()?;
     let pointer = function.get()?;
     let _turn = lock(&TURN);
     let status = call(pointer);

@@ -28,6 +28,7 @@ pub(crate) fn examine(options: &Options) -> Report {
     if doctor.choose_platform() {
         doctor.install(options.device);
         doctor.readings();
+        doctor.rccl();
     }
     if options.self_test {
         doctor.self_tests();
@@ -248,6 +249,17 @@ impl Doctor {
             }
         }
         self.report.gpus = gpus;
+    }
+
+    /// RCCL refuses to start on some firmware unless a variable is set, and its error says which.
+    fn rccl(&mut self) {
+        let is_usable = |&gpu: &usize| self.obstacle(Library::Rccl, gpu).is_none();
+        if self.ordinals().iter().any(is_usable)
+            && let Err(failure) = self.children.ask::<()>(Question::RcclStarts)
+        {
+            let fix = "run a program with NCCL_DEBUG=WARN to see RCCL's reason";
+            self.note(failure.problem(Severity::Warning, "starting RCCL", fix));
+        }
     }
 
     fn self_tests(&mut self) {

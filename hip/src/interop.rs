@@ -38,3 +38,5 @@ pub use crate::order::reaper::{Freeing, await_freeing};
 pub use crate::order::spoilage::{spoil_results, take_spoilage};
 #[doc(hidden)]
 pub use crate::runtime::{Callable, check, explain_missing_kernels, function, parse_version};
+#[doc(hidden)]
+pub use crate::transfer::try_collect;

@@ -69,6 +69,3 @@ pub use tensor::{
     Batch, BatchView, BatchViewMut, Matrix, MatrixView, MatrixViewMut, Order, Strided, Tensor,
     TensorView, TensorViewMut, Vector, VectorView, VectorViewMut,
 };
-// For this project's library crates, and no part of the interface.
-#[doc(hidden)]
-pub use transfer::try_collect;

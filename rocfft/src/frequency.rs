@@ -19,7 +19,7 @@ pub fn fftfreq(len: usize, spacing: f64) -> Result<Vec<f64>> {
     let cycles = (0..len.div_ceil(2))
         .map(|cycles| cycles as f64)
         .chain(negative);
-    hip::try_collect(cycles.map(|cycles| cycles / (len as f64 * spacing)))
+    hip::interop::try_collect(cycles.map(|cycles| cycles / (len as f64 * spacing)))
 }
 
 /// Like [`fftfreq`], for the half spectrum of `len` real samples.
@@ -33,7 +33,7 @@ pub fn fftfreq(len: usize, spacing: f64) -> Result<Vec<f64>> {
 /// If the host's memory cannot hold them.
 pub fn rfftfreq(len: usize, spacing: f64) -> Result<Vec<f64>> {
     let cycles = 0..len.min(len / 2 + 1);
-    hip::try_collect(cycles.map(|cycles| cycles as f64 / (len as f64 * spacing)))
+    hip::interop::try_collect(cycles.map(|cycles| cycles as f64 / (len as f64 * spacing)))
 }
 
 /// Copies `input` to `output` with the zero frequency moved to the middle of each of `axes`.

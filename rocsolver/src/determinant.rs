@@ -79,7 +79,7 @@ impl<T: Number> Determinant<T> {
             let product = |item| {
                 (diagonals[item * n..][..n].iter()).fold(one, |all, x| all.times(x.to_wide()))
             };
-            hip::try_collect((0..count).map(product))
+            hip::interop::try_collect((0..count).map(product))
         })
     }
 

@@ -181,7 +181,7 @@ impl<T: Number> Lu<T> {
         let signed = |(item, of_u): (usize, Determinant<T>)| {
             (self.pivots.swaps(item)).fold(of_u, |all, _| all.times((-1.0).into()))
         };
-        hip::try_collect(of_u.into_iter().enumerate().map(signed))
+        hip::interop::try_collect(of_u.into_iter().enumerate().map(signed))
     }
 
     /// Queues a copy of L, which has ones on its diagonal.

@@ -20,7 +20,7 @@ pub(crate) struct Pivots {
 impl Pivots {
     /// Those that swap nothing.
     pub(crate) fn identity(stream: &Stream, count: usize, order: usize) -> Result<Self> {
-        let host = hip::try_collect((0..count * order).map(|at| (at % order + 1) as i32))?;
+        let host = hip::interop::try_collect((0..count * order).map(|at| (at % order + 1) as i32))?;
         Ok(Self {
             order,
             device: stream.upload(&host)?,

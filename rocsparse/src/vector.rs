@@ -66,7 +66,7 @@ impl<T: Value, I: Index> SparseVector<T, I> {
         dimension: usize,
         pairs: impl IntoIterator<Item = (usize, T)>,
     ) -> Result<Self> {
-        let mut pairs = hip::try_collect(pairs)?;
+        let mut pairs = hip::interop::try_collect(pairs)?;
         if let Some(at) = pairs.iter().position(|pair| pair.0 >= dimension) {
             let index = pairs[at].0;
             let message =

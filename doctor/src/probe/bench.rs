@@ -137,12 +137,14 @@ where
     let values = Vec::from_iter((0..side * side).map(|at| T::from(value(at))));
     let a = Matrix::from_slice(stream, [side, side], &values)?;
     let b = Matrix::from_slice(stream, [side, side], &values)?;
-    let mut c = Matrix::<T>::zeros(stream, side, side)?;
-    let taken = time(stream, || blas.gemm(1.0, &a, &b, 0.0, &mut c))?;
-
     let corner: f64 = (0..side)
         .map(|k| f64::from(value(k) * value(k * side)))
         .sum();
+    // It starts far from the result, so that a product which writes nothing fails.
+    let mut c = Matrix::<T>::zeros(stream, side, side)?;
+    stream.fill(&mut c, T::from(if corner > 0.0 { -1 } else { 1 }))?;
+    let taken = time(stream, || blas.gemm(1.0, &a, &b, 0.0, &mut c))?;
+
     // The sum is exact, and is rounded once to at least 11 bits.
     check(
         &stream.download(c.slice(..1, ..1)?)?,

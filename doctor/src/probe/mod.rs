@@ -35,6 +35,8 @@ pub(crate) enum Question {
     Archives(Library, usize),
     /// For this target.
     Compiles(String),
+    /// Whether RCCL accepts this machine's firmware and settings.
+    RcclStarts,
     SelfTest(Library, usize),
     Bench(Bench, usize),
 }
@@ -63,6 +65,7 @@ impl Question {
                 Compiler::new().compile_for(source, target)?;
                 Value::Null
             }
+            Self::RcclStarts => json!(rocm::rccl::UniqueId::new().map(drop)?),
             Self::SelfTest(library, gpu) => json!(self_test::run(library, &stream(gpu)?)?),
             Self::Bench(bench, gpu) => json!(bench.run(&stream(gpu)?)?),
         })

@@ -28,7 +28,13 @@ fn no_rocm_is_one_error() -> Outcome {
     assert_eq!(report.problems("error").len(), 1);
     report.assert_problem(
         "error",
-        &["HIP was not found", "/opt/rocm", "hip-runtime-amd"],
+        &[
+            "HIP was not found",
+            "/opt/rocm",
+            "`amdrocm-runtime`",
+            "`rocm[libraries]`",
+            "`libamdhip64-7`",
+        ],
     );
     for (library, state) in [
         ("hip", "missing"),
@@ -100,11 +106,14 @@ fn a_damaged_file_is_not_called_missing() -> Outcome {
     assert_eq!(report.library("hip")["version"], "7.1.2");
     assert_eq!(report.library("rocfft")["state"], "broken");
     assert_eq!(report.library("rocblas")["state"], "missing");
-    report.assert_problem("warning", &["librocfft.so.0", "reinstall `rocfft`"]);
     report.assert_problem(
         "warning",
-        &["rocBLAS was not found", "add the package `rocblas`"],
+        &[
+            "librocfft.so.0",
+            "reinstall your distribution's package of rocFFT",
+        ],
     );
+    report.assert_problem("warning", &["rocBLAS was not found", "package of rocBLAS"]);
     Ok(())
 }
 

@@ -22,6 +22,7 @@ pub(crate) fn tests() -> Vec<Test> {
         a_hanging_test_is_stopped,
         a_failing_reading_costs_no_other,
         an_unknown_amd_smi_is_a_warning,
+        rccls_scratch_setting_is_explained,
         variables_are_listed,
         rates_are_measured,
         bad_usage_is_told_apart,
@@ -187,7 +188,23 @@ fn an_unknown_amd_smi_is_a_warning() -> Outcome {
         .env("ROCM_RS_CPU_AMDSMI", "28.0")
         .json(&[]);
     report.assert_problem("warning", &["AMD SMI 28.0", "upgrade"]);
-    assert!(report.is_usable() && report.0["gpus"][0]["readings"].is_null());
+    let readings = &report.0["gpus"][0]["readings"];
+    assert!(report.is_usable() && readings["clock_megahertz"].is_null());
+    assert!(readings["vram_total_bytes"].is_u64() && readings["busy_percent"].is_u64());
+    Ok(())
+}
+
+fn rccls_scratch_setting_is_explained() -> Outcome {
+    let refusing = || Doctor::posing_as("gfx942").env("ROCM_RS_CPU_FAIL", "ncclGetUniqueId:0:2");
+    let report = refusing().env("HSA_NO_SCRATCH_RECLAIM", "0").json(&[]);
+    report.assert_problem(
+        "warning",
+        &["starting RCCL", "firmware", "HSA_NO_SCRATCH_RECLAIM=1"],
+    );
+    assert!(report.is_usable());
+    let report = refusing().env("HSA_NO_SCRATCH_RECLAIM", "1").json(&[]);
+    report.assert_problem("warning", &["starting RCCL", "NCCL_DEBUG"]);
+    assert!(!report.problems("warning").concat().contains("firmware"));
     Ok(())
 }
 

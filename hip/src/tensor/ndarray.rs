@@ -21,7 +21,7 @@ where
             (Some(values), _) => Self::from_slice(stream, shape, values),
             (_, Some(values)) => Self::new(stream.upload(values)?, shape, Order::ColumnMajor),
             _ => {
-                let values = crate::try_collect(array.iter().copied())?;
+                let values = crate::transfer::try_collect(array.iter().copied())?;
                 Self::from_slice(stream, shape, &values)
             }
         }

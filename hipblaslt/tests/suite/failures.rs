@@ -58,7 +58,7 @@ fn kernel_folders() -> Outcome {
         ];
         assert_error(check_kernels(&device), ErrorKind::MissingKernels, &words);
     };
-    lacks("no GPU");
+    lacks("no kernel files");
     fs::create_dir(&folder)?;
     fs::write(folder.join("kernels.pack"), "")?;
     assert_eq!(installed_architectures()?, None);

@@ -1,6 +1,7 @@
 //! From triplets in any order to the arrays of a format.
 
-use hip::{Error, ErrorKind, Result, try_collect};
+use hip::interop::try_collect;
+use hip::{Error, ErrorKind, Result};
 
 use super::Pattern;
 use super::validate::{check_shape, count_blocks};

@@ -129,7 +129,7 @@ impl Layout {
                 fs::copy(from, to)?;
                 strip_versions(to)?;
             }
-            (Kind::Packages, Ok(target)) => symlink(target, to)?,
+            (_, Ok(target)) if self.kind == Kind::Packages || from.is_dir() => symlink(target, to)?,
             _ => fs::hard_link(from.canonicalize()?, to)?,
         }
         Ok(())
@@ -182,20 +182,12 @@ fn strip_versions(library: &Path) -> Result<()> {
     require("patchelf", "patchelf")?;
     let needed = output(Command::new("patchelf").arg("--print-needed").arg(library))?;
     let starts = ["libamd", "libhip", "libhsa-", "libroc"];
-    let mut rename = Command::new("patchelf");
-    for name in needed
-        .lines()
-        .filter(|name| starts.iter().any(|it| name.starts_with(it)))
-    {
+    let patch = |arguments: &[&str]| output(Command::new("patchelf").args(arguments).arg(library));
+    let of_rocm = |name: &&str| starts.iter().any(|it| name.starts_with(it));
+    // Debian 12's patchelf damages a file if it makes several changes at once.
+    for name in needed.lines().filter(of_rocm) {
         let (stem, _) = name.split_once(".so").context("a library has no suffix")?;
-        rename.args(["--replace-needed", name, &format!("{stem}.so")]);
+        patch(&["--replace-needed", name, &format!("{stem}.so")])?;
     }
-    if rename.get_args().len() > 0 {
-        output(
-            rename
-                .args(["--force-rpath", "--set-rpath", "$ORIGIN"])
-                .arg(library),
-        )?;
-    }
-    Ok(())
+    patch(&["--force-rpath", "--set-rpath", "$ORIGIN"]).map(drop)
 }

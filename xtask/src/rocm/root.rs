@@ -22,7 +22,7 @@ const FROM_EXPERIMENTAL: &str = "hipcc libamdhip64-dev libhipblas-common-dev lib
 const NEWEST_CLANG: &str = "--customize-hook=chroot \"$1\" sh -ec '\
     n=$(apt-cache pkgnames clang- | sed -n \"s/^clang-\\([0-9]*\\)$/\\1/p\" | sort -n | tail -n 1); \
     apt-get install --yes --no-install-recommends --target-release experimental \
-        clang-$n clang-tools-$n lld-$n; \
+        clang-$n clang-tools-$n lld-$n llvm-$n; \
     ln -s ../../lib/llvm-$n/bin/clang++ /usr/local/bin/newest-clang++'";
 
 /// What a whole root has.
