@@ -12,7 +12,7 @@ use crate::interop::output;
 use crate::{Error, ErrorKind, Result, call, thread};
 
 /// The bytes of stack for the compiler. Only those that it touches take memory.
-const STACK: usize = 512 << 20;
+const STACK: usize = 256 << 20;
 
 type Getter<T> = Function<unsafe extern "C" fn(sys::hiprtcProgram, *mut T) -> sys::hiprtcResult>;
 

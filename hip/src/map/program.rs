@@ -100,6 +100,27 @@ impl Node {
     pub(super) fn arguments(&self) -> &[u16] {
         &self.arguments[..self.arity.into()]
     }
+
+    /// Whether it becomes tens or hundreds of instructions.
+    pub(super) fn is_large(&self) -> bool {
+        use Math::{Ceil, Copysign, Floor, Fma, Rint, Round, Trunc};
+        match self.op {
+            Op::Math(name) => !matches!(name, Ceil | Copysign | Floor | Fma | Rint | Round | Trunc),
+            op => matches!(op, Op::Builtin(Builtin::Div | Builtin::Rem)),
+        }
+    }
+
+    /// A rough measure of the compiler's work on it. Most operations become a dozen instructions,
+    /// or are rewritten again and again, as integer arithmetic is.
+    pub(super) fn weight(&self) -> usize {
+        use Builtin::{Add, Mul, Neg, Sub};
+        match (self.op, self.ty) {
+            _ if self.arity == 0 => 0,
+            (Op::Builtin(Add | Mul | Neg | Sub) | Op::Math(Math::Fma), Type::F32 | Type::F64) => 1,
+            _ if self.is_large() => 32,
+            _ => 8,
+        }
+    }
 }
 
 /// How a thread reaches an operand's neighbouring elements along the fastest axis.

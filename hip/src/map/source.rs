@@ -14,6 +14,11 @@ pub(crate) const PRELUDE: &str = concat!(
     include_str!("device/arithmetic.hip"),
 );
 
+/// The [weight](Node::weight) of the longest function, for all of a thread's elements, and that of
+/// each part of a longer one. Either compiles in a few seconds at most.
+const MOST_INLINE: usize = 16384;
+const PART: usize = 1024;
+
 /// The C++ type for one of `lowp`'s.
 pub(crate) fn narrow_type(format: Format) -> String {
     let (bits, mantissa, bias) = (format.bits(), format.mantissa_bits(), format.bias());
@@ -28,12 +33,37 @@ impl Program {
         first.filter_map(|node| matches!(node.op, Op::Yield(_)).then_some(node.ty))
     }
 
+    /// Whether it has to be [written in parts](Self::write_in_parts).
+    fn is_long(&self) -> bool {
+        self.nodes.iter().map(Node::weight).sum::<usize>() * self.width > MOST_INLINE
+    }
+
+    /// Defines one function for each kind of [large](Node::is_large) operation, which is then
+    /// compiled once, and not wherever it is used.
+    fn write_large_operations(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut written = Vec::new();
+        for node in self.nodes.iter().filter(|node| node.is_large()) {
+            let (ty, name) = (node.ty.computed(), function(node, true));
+            if !written.contains(&name) {
+                let arguments = &["a", "b"][..node.arity.into()];
+                let parameters = arguments.join(&format!(", {ty:?} "));
+                let call = format!("{}({})", function(node, false), arguments.join(", "));
+                writeln!(
+                    f,
+                    "APART {ty:?} {name}({ty:?} {parameters}) {{ return {call}; }}"
+                )?;
+                written.push(name);
+            }
+        }
+        Ok(())
+    }
+
     /// The value of `node`, as a C++ expression.
-    fn expression(&self, node: &Node) -> String {
+    fn expression(&self, node: &Node, is_long: bool) -> String {
         let ty = node.ty;
         let names = node.arguments().iter().map(|index| format!("v{index}"));
         let list = names.collect::<Vec<_>>().join(", ");
-        let call = |function: fmt::Arguments<'_>| {
+        let call = |function: String| {
             let widened = node.arguments().iter().map(|&index| {
                 let own = self.nodes[usize::from(index)].ty;
                 converted(format!("v{index}"), own, own.computed())
@@ -49,16 +79,70 @@ impl Program {
             Op::Gather => format!("gather({list})"),
             Op::Select => format!("choose({list})"),
             Op::Cast => format!("convert<{ty:?}>({list})"),
-            Op::Builtin(function) => call(format_args!("{function:?}")),
-            Op::Math(function) => {
-                let name = format!("{function:?}").to_lowercase();
-                call(format_args!(
-                    "::{name}{}",
-                    if ty == Type::F64 { "" } else { "f" }
-                ))
-            }
+            Op::Builtin(_) | Op::Math(_) => call(function(node, is_long && node.is_large())),
             Op::Store(_) | Op::Yield(_) | Op::Section => list,
         }
+    }
+
+    /// Writes the statement of the node at `index`, which declares its variable if `is_new`.
+    fn write_node(
+        &self,
+        f: &mut Formatter<'_>,
+        index: usize,
+        is_long: bool,
+        is_new: bool,
+    ) -> fmt::Result {
+        let node = &self.nodes[index];
+        let value = self.expression(node, is_long);
+        match node.op {
+            Op::Store(slot) => writeln!(f, "    operand{slot}.at[i] = {value};"),
+            Op::Yield(field) => writeln!(f, "    next.field{field} = {value};"),
+            _ if is_new => writeln!(f, "    const {:?} v{index} = {value};", node.ty),
+            _ => writeln!(f, "    v{index} = {value};"),
+        }
+    }
+
+    /// Writes a long section as a series of functions that are not inlined, because the compiler's
+    /// time grows with the square of a function's length, or faster. The inputs come before them
+    /// and the outputs after, so the functions share nothing but variables.
+    fn write_in_parts(&self, f: &mut Formatter<'_>, first: usize, section: &[Node]) -> fmt::Result {
+        let is_output = |node: &Node| matches!(node.op, Op::Store(_) | Op::Yield(_));
+        let (mut inputs, mut steps, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut part_of, mut weight) = (vec![None; self.nodes.len()], 0);
+        for (index, node) in (first..).zip(section) {
+            if node.arity == 0 {
+                inputs.push(index);
+            } else if is_output(node) {
+                outputs.push(index);
+            } else {
+                part_of[index] = Some(weight / PART);
+                weight += node.weight();
+                steps.push(index);
+            }
+        }
+        let mut is_shared = vec![false; self.nodes.len()];
+        for &user in steps.iter().chain(&outputs) {
+            for used in self.nodes[user]
+                .arguments()
+                .iter()
+                .map(|&it| usize::from(it))
+            {
+                is_shared[used] |= part_of[used] != part_of[user];
+            }
+        }
+        let write = |f: &mut Formatter<'_>, indices: &[usize], is_new: &dyn Fn(usize) -> bool| {
+            (indices.iter()).try_for_each(|&it| self.write_node(f, it, true, is_new(it)))
+        };
+        write(f, &inputs, &|_| true)?;
+        for &index in steps.iter().filter(|&&index| is_shared[index]) {
+            writeln!(f, "    {:?} v{index};", self.nodes[index].ty)?;
+        }
+        for part in steps.chunk_by(|&a, &b| part_of[a] == part_of[b]) {
+            writeln!(f, "    apart([&] {{")?;
+            write(f, part, &|index| !is_shared[index])?;
+            writeln!(f, "    }});")?;
+        }
+        write(f, &outputs, &|_| true)
     }
 
     /// Writes the body of a function that handles `N` elements. The section starts at `first`.
@@ -85,13 +169,11 @@ impl Program {
             }
         }
         writeln!(f, "  UNROLL for (int i = 0; i < N; ++i) {{")?;
-        for (index, node) in (first..).zip(section) {
-            let value = self.expression(node);
-            match node.op {
-                Op::Store(slot) => writeln!(f, "    operand{slot}.at[i] = {value};"),
-                Op::Yield(field) => writeln!(f, "    next.field{field} = {value};"),
-                _ => writeln!(f, "    const {:?} v{index} = {value};", node.ty),
-            }?;
+        if self.is_long() {
+            self.write_in_parts(f, first, section)?;
+        } else {
+            (first..first + section.len())
+                .try_for_each(|it| self.write_node(f, it, false, true))?;
         }
         writeln!(f, "{each}  }}")?;
         for node in section {
@@ -104,6 +186,19 @@ impl Program {
             }
         }
         Ok(())
+    }
+}
+
+/// The name of the C++ function of `node`, or of a copy of it that is not inlined.
+fn function(node: &Node, is_apart: bool) -> String {
+    let ty = node.ty.computed();
+    match node.op {
+        Op::Math(name) if is_apart => format!("{name:?}{ty:?}"),
+        Op::Builtin(name) if is_apart => format!("{name:?}{ty:?}"),
+        Op::Math(name) if ty == Type::F64 => format!("::{name:?}").to_lowercase(),
+        Op::Math(name) => format!("::{name:?}f").to_lowercase(),
+        Op::Builtin(name) => format!("{name:?}"),
+        _ => unreachable!("other operations are no calls"),
     }
 }
 
@@ -182,6 +277,9 @@ impl fmt::Display for Program {
             "}}\n{}\nnamespace rocm {{",
             include_str!("device/operands.hip")
         )?;
+        if self.is_long() {
+            self.write_large_operations(f)?;
+        }
         let (frames, driver): (&[Frame], _) = if *kept == 0 {
             (&MAP, include_str!("device/map.hip"))
         } else {

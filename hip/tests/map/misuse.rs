@@ -1,5 +1,6 @@
 //! Closures and shapes that are refused, with nothing written.
 
+use std::num::Wrapping;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hip::ErrorKind::{
@@ -19,6 +20,7 @@ pub(crate) fn tests() -> Vec<Test> {
         limits_are_errors,
         the_largest_arguments_fit,
         isolated(a_long_chain_compiles_on_a_small_stack).env("ROCM_RS_CACHE", "off"),
+        a_long_closure_is_right_in_parts,
         shapes_must_agree,
         a_capture_has_no_host_result,
         cpu_only(operands_must_be_reachable),
@@ -120,6 +122,47 @@ fn a_long_chain_compiles_on_a_small_stack() -> Outcome {
             .map(|thread| thread.join().unwrap())
     })??;
     assert_eq!(stream.download(&x)?, [1001.0, -500.5]);
+    Ok(())
+}
+
+/// It is compiled as several functions, between which `a`, `b` and `first` pass.
+fn a_long_closure_is_right_in_parts() -> Outcome {
+    macro_rules! mix {
+        ($x:expr) => {{
+            let first = $x * $x + $x;
+            let step = |(a, b), n| {
+                if n % 8 == 0 {
+                    (a + b % (a | first), a)
+                } else {
+                    (b, a + b * first)
+                }
+            };
+            let (a, b) = (0..250).fold(($x, first), step);
+            (a ^ first, b)
+        }};
+    }
+    let stream = stream()?;
+    let values = [0x9E37_79B9u32, 0x1234_5678, 77, 0xFFFF_FFF1, 0xC0FF_EE00];
+    let (x, mut a, mut b) = (stream.upload(&values)?, stream.zeros(5)?, stream.zeros(5)?);
+    stream.map(&x, (&mut a, &mut b), |x| mix!(x))?;
+    let expected = values.map(|x| {
+        let (a, b): (Wrapping<u32>, _) = mix!(Wrapping(x));
+        (a.0, b.0)
+    });
+    assert!(
+        stream
+            .download(&a)?
+            .into_iter()
+            .zip(stream.download(&b)?)
+            .eq(expected)
+    );
+    let total = stream.reduce(Sum, &x, |x| mix!(x).0)?;
+    assert_eq!(
+        total,
+        expected
+            .iter()
+            .fold(0u32, |sum, (a, _)| sum.wrapping_add(*a))
+    );
     Ok(())
 }
 

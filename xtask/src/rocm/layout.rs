@@ -76,6 +76,13 @@ impl Layout {
         if self.kind != Kind::Torch {
             self.add_compiler(root, copy)?;
         }
+        if self.kind == Kind::Wheels {
+            // 7.2.4's hiprtc opens HIP by this name. The hiprtc of the wheels uses the soname.
+            symlink(
+                "libamdhip64.so.7",
+                copy.join(self.prefix("")).join("lib/libamdhip64.so"),
+            )?;
+        }
         Ok(())
     }
 
@@ -124,12 +131,23 @@ impl Layout {
 
     fn install(self, from: &Path, to: &Path) -> Result<()> {
         fs::create_dir_all(to.parent().context("a place has a folder")?)?;
+        let opens_hip = |start| {
+            to.file_name()
+                .is_some_and(|it| it.to_string_lossy().starts_with(start))
+        };
         match (self.kind, fs::read_link(from)) {
             (Kind::Torch, _) if to.extension().is_some_and(|it| it == "so") => {
                 fs::copy(from, to)?;
                 strip_versions(to)?;
             }
             (_, Ok(target)) if self.kind == Kind::Packages || from.is_dir() => symlink(target, to)?,
+            // AMD's files all name their install's folder. These need that, as `rocm` cannot load
+            // HIP for them.
+            _ if opens_hip("libhiprtc.so") || opens_hip("rocfft_rtc_helper") => {
+                fs::copy(from, to)?;
+                let folder = format!("/{}/lib", self.prefix("").display());
+                patch(to, &["--force-rpath", "--set-rpath", &folder])?;
+            }
             _ => fs::hard_link(from.canonicalize()?, to)?,
         }
         Ok(())
@@ -179,15 +197,18 @@ fn files_of_rocm(root: &Path) -> Result<Vec<PathBuf>> {
 
 /// Makes `library` name the rest of ROCm with no version and look beside itself, as PyTorch does.
 fn strip_versions(library: &Path) -> Result<()> {
-    require("patchelf", "patchelf")?;
-    let needed = output(Command::new("patchelf").arg("--print-needed").arg(library))?;
+    let needed = patch(library, &["--print-needed"])?;
     let starts = ["libamd", "libhip", "libhsa-", "libroc"];
-    let patch = |arguments: &[&str]| output(Command::new("patchelf").args(arguments).arg(library));
     let of_rocm = |name: &&str| starts.iter().any(|it| name.starts_with(it));
     // Debian 12's patchelf damages a file if it makes several changes at once.
     for name in needed.lines().filter(of_rocm) {
         let (stem, _) = name.split_once(".so").context("a library has no suffix")?;
-        patch(&["--replace-needed", name, &format!("{stem}.so")])?;
+        patch(library, &["--replace-needed", name, &format!("{stem}.so")])?;
     }
-    patch(&["--force-rpath", "--set-rpath", "$ORIGIN"]).map(drop)
+    patch(library, &["--force-rpath", "--set-rpath", "$ORIGIN"]).map(drop)
+}
+
+fn patch(file: &Path, arguments: &[&str]) -> Result<String> {
+    require("patchelf", "patchelf")?;
+    output(Command::new("patchelf").args(arguments).arg(file))
 }
