@@ -1,8 +1,8 @@
 //! Letting the process exit without tearing a vendor library down under a call.
 //!
 //! Each thread counts its vendor calls in progress. An exit refuses new calls and waits for the
-//! other threads' counts to reach zero, before the libraries' own exit handlers run. If a call
-//! does not end, those handlers are skipped.
+//! other threads' counts to reach zero, and then for the devices, before the libraries' own exit
+//! handlers run. If a call or a device's work does not end, those handlers are skipped.
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use crate::{Error, ErrorKind, Result};
 
-/// How long an exit waits for other threads' calls.
+/// How long an exit waits in all.
 const TIMEOUT: Duration = Duration::from_secs(2);
 
 static EXITING: AtomicBool = AtomicBool::new(false);
@@ -38,6 +38,18 @@ pub fn watch_exit() {
 /// As [`watch_exit`], and runs `handler` between that moment and those earlier handlers.
 pub fn watch_exit_with(handler: extern "C" fn()) {
     atexit(handler);
+    watch_exit();
+}
+
+/// Gives a job that ends when the devices are idle, unless they are known to be.
+type Drain = fn() -> Option<Box<dyn FnOnce() + Send>>;
+
+static DRAIN: OnceLock<Drain> = OnceLock::new();
+
+/// As [`watch_exit`], and makes an exit wait for the job of `drain` too, on a thread of its own.
+/// HIP's exit handlers unmap the code and memory of kernels that are still running.
+pub fn watch_exit_draining(drain: Drain) {
+    DRAIN.get_or_init(|| drain);
     watch_exit();
 }
 
@@ -87,7 +99,8 @@ fn take_counter() -> &'static Counter {
 pub struct VendorCall(&'static Counter, PhantomData<*const ()>);
 
 impl VendorCall {
-    /// Begins one on this thread.
+    /// Begins one on this thread. Calls inside another are never refused, so a sequence that must
+    /// not stop halfway holds one throughout.
     ///
     /// # Errors
     /// If the process is exiting.
@@ -98,10 +111,10 @@ impl VendorCall {
         // The count must be stored before the flag is loaded. `begin_exit` pays for the
         // processor's side of that, so that a call needs no atomic instruction.
         compiler_fence(Ordering::SeqCst);
-        if is_exiting() {
-            Err(refusal())
-        } else {
-            Ok(call)
+        let is_outermost = || call.0.calls.load(Ordering::Relaxed) == 1;
+        match is_exiting() && is_outermost() {
+            true => Err(refusal()),
+            false => Ok(call),
         }
     }
 
@@ -134,20 +147,27 @@ extern "C" fn begin_exit() {
         let all = std::iter::successors(FIRST.get(), |counter| counter.next.get());
         all.map(Box::as_ref).filter(is_other)
     };
-    if !others().any(|counter| counter.is_taken.load(Ordering::SeqCst)) {
-        return;
-    }
     let start = Instant::now();
-    while start.elapsed() < TIMEOUT {
+    let wait_until = |is_done: &dyn Fn() -> bool| loop {
         // A thread that missed the flag has stored its count already, and a processor holds a
         // store back for far less than this.
         std::thread::sleep(Duration::from_millis(1));
-        if others().all(|counter| counter.calls.load(Ordering::Acquire) == 0) {
-            return;
+        match is_done() {
+            false if start.elapsed() < TIMEOUT => {}
+            is_done => return is_done,
         }
+    };
+    let calls_have_ended = !others().any(|it| it.is_taken.load(Ordering::SeqCst))
+        || wait_until(&|| others().all(|it| it.calls.load(Ordering::Acquire) == 0));
+    let is_idle = calls_have_ended
+        && DRAIN.get().and_then(|drain| drain()).is_none_or(|job| {
+            let helper = std::thread::Builder::new().spawn(job);
+            helper.is_ok_and(|it| wait_until(&|| it.is_finished()) && it.join().is_ok())
+        });
+    if !is_idle {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        glibc::skip_remaining_handlers();
     }
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    glibc::skip_remaining_handlers();
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

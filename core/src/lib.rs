@@ -50,7 +50,7 @@ pub use status::Status;
 #[doc(hidden)]
 pub use amd::{Packaging, install_prefixes};
 #[doc(hidden)]
-pub use exit::{VendorCall, watch_exit, watch_exit_with};
+pub use exit::{VendorCall, watch_exit, watch_exit_draining, watch_exit_with};
 #[doc(hidden)]
 pub use function::resolved_symbols;
 #[doc(hidden)]

@@ -1,6 +1,7 @@
 //! Queues of device work.
 
 use std::fmt;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use hip_sys as sys;
@@ -97,6 +98,7 @@ impl Stream {
             Origin::Borrowed
         };
         let timeline = Timeline::new(device, raw, origin);
+        device.open_streams().fetch_add(1, Ordering::AcqRel);
         Self(Arc::new(Inner {
             timeline,
             owned,
@@ -260,7 +262,13 @@ impl Drop for Inner {
             // The owner may destroy the stream from now on, so later waits need an event.
             let _ = timeline.mark(last.ticket);
         }
-        let destructor = move || timeline.close();
+        let destructor = move || {
+            timeline.close();
+            timeline
+                .device
+                .open_streams()
+                .fetch_sub(1, Ordering::AcqRel);
+        };
         reaper::retire(self.timeline.device, vec![last], Box::new(destructor));
     }
 }

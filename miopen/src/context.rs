@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use hip::interop::{Lock, Resource, Submission, refuse_during_capture};
-use hip::{Result, Stream, call};
+use hip::{Error, Library, Result, Stream, call};
+use rocm_core::Packaging;
 
 use crate::call::{Call, Slot};
 use crate::object::Owned;
@@ -101,7 +102,7 @@ impl Dnn {
     ) -> Result<()> {
         refuse_during_capture(name)?;
         body(&mut Call::new(self, &mut *self.scratch.lock()?))
-            .map_err(|error| error.context(format_args!("{name} of {shape:?}")))
+            .map_err(|error| explain(error).context(format_args!("{name} of {shape:?}")))
     }
 
     /// Takes the stream's lock, and with it the handle.
@@ -120,7 +121,28 @@ impl Dnn {
     ) -> Result<Resource<P>> {
         Resource::create(&self.stream.device(), "planning", || {
             let _work = self.submit()?;
-            make(self.as_raw())
+            make(self.as_raw()).map_err(explain)
         })
     }
+}
+
+/// MIOpen compiles kernels with hiprtc, which in ROCm 7.2 opens HIP by the name `libamdhip64.so`.
+/// Distributions put that link in a development package, and MIOpen only says that it has failed.
+#[cold]
+fn explain(error: Error) -> Error {
+    let unknown = i64::from(sys::miopenStatus_t::miopenStatusUnknownError.0);
+    let lacks_link = || {
+        let hip = rocm_core::platform::library_path(Library::Hip)
+            .ok()
+            .flatten();
+        let is_absent = hip.is_some_and(|hip| !hip.with_file_name("libamdhip64.so").exists());
+        is_absent && !Packaging::current().is_amds_build()
+    };
+    if error.vendor_status().is_none_or(|it| it.code != unknown) || !lacks_link() {
+        return error;
+    }
+    let package = Packaging::current().headers();
+    error.with_hint(format_args!(
+        "if a kernel did not compile, install {package}"
+    ))
 }

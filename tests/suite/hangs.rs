@@ -1,7 +1,7 @@
 //! Calls that would wait for their own thread, in every library.
 
 use std::cell::RefCell;
-use std::sync::mpsc;
+use std::sync::{Arc, Barrier};
 
 use rocm::ErrorKind::{self, Busy};
 use rocm::hip::{Capture, Device, Stream, Tensor, TensorViewMut};
@@ -32,11 +32,22 @@ fn stream() -> rocm::Result<Stream> {
 
 /// Runs `work` while a callback on another stream waits for it to end.
 fn while_blocked<R>(work: impl FnOnce() -> R) -> rocm::Result<R> {
-    let (other, (release, released)) = (stream()?, mpsc::channel::<()>());
-    other.enqueue_callback(move || released.recv().unwrap_or_default())?;
-    let result = work();
-    drop(release);
-    other.synchronize().map(|()| result)
+    let (other, meeting) = (stream()?, Arc::new(Barrier::new(2)));
+    let callbacks_side = Arc::clone(&meeting);
+    std::thread::scope(|scope| {
+        // On a thread of its own, since some settings of HIP make the host wait for a callback.
+        let queueing = scope.spawn(|| {
+            other.enqueue_callback(move || {
+                callbacks_side.wait();
+                callbacks_side.wait();
+            })?;
+            other.synchronize()
+        });
+        meeting.wait();
+        let result = work();
+        meeting.wait();
+        queueing.join().unwrap().map(|()| result)
+    })
 }
 
 /// One of the tour's jobs, from making its handle to dropping it.

@@ -6,7 +6,7 @@ mod properties;
 use std::ffi::c_int;
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use hip_sys as sys;
 pub use limits::Limit;
@@ -21,6 +21,8 @@ struct State {
     properties: Properties,
     /// By ordinal, the devices whose memory this one's kernels may use.
     peers: Box<[AtomicBool]>,
+    /// How many of its streams may still have work.
+    open_streams: AtomicUsize,
 }
 
 static DEVICES: OnceLock<Box<[State]>> = OnceLock::new();
@@ -34,16 +36,34 @@ fn devices() -> Result<&'static [State]> {
         Err(error) if error.kind() == ErrorKind::NoDevice => 0,
         count => count?,
     };
-    rocm_core::watch_exit();
+    rocm_core::watch_exit_draining(drain_at_exit);
     let describe = |ordinal| {
         Ok(State {
             ordinal,
             properties: Properties::query(ordinal)?,
             peers: (0..count).map(|_| AtomicBool::new(false)).collect(),
+            open_streams: AtomicUsize::new(0),
         })
     };
     let devices = (0..count).map(describe).collect::<Result<_>>()?;
     Ok(DEVICES.get_or_init(|| devices))
+}
+
+/// Waits for the devices whose streams a program has not dropped, or has left to other threads.
+fn drain_at_exit() -> Option<Box<dyn FnOnce() + Send>> {
+    let is_open = |device: &&State| device.open_streams.load(Ordering::Acquire) > 0;
+    let open = Vec::from_iter(DEVICES.get()?.iter().filter(is_open));
+    open.first()?;
+    let (select, wait) = (
+        sys::hipSetDevice.get().ok()?,
+        sys::hipDeviceSynchronize.get().ok()?,
+    );
+    Some(Box::new(move || {
+        for device in open {
+            // SAFETY: they take integers only, and the exit waits for them before HIP's teardown.
+            let _ = unsafe { (select(device.ordinal), wait()) };
+        }
+    }))
 }
 
 /// A GPU.
@@ -239,6 +259,10 @@ impl Device {
             _ => self.0.peers[peer.ordinal()].store(true, Ordering::Release),
         }
         Ok(())
+    }
+
+    pub(crate) fn open_streams(&self) -> &AtomicUsize {
+        &self.0.open_streams
     }
 
     pub(crate) fn has_peer(&self, peer: &Self) -> bool {

@@ -217,6 +217,8 @@ impl Stream {
     ) -> Result<()> {
         // An element's `Clone` or `Zeroable` may have begun a capture since the first check.
         graph::refuse_during_capture("a copy of plain host memory")?;
+        // An exit must not come between the copy and the wait, after which the memory is freed.
+        let _call = rocm_core::VendorCall::begin()?;
         let queued = queue(&mut self.submit()?);
         // After a fault nothing runs any more. After any other failure the copy still might.
         let done = self.drain().inspect_err(|_| drop(self.drain()));

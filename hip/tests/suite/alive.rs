@@ -28,6 +28,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         cpu_only(exit_waits_for_a_free_in_progress),
         cpu_only(exit_waits_before_handlers_that_a_call_adds),
         isolated(exit_while_other_threads_upload),
+        cpu_only(exit_waits_for_queued_work),
     ]
 }
 
@@ -260,5 +261,17 @@ fn exit_while_other_threads_upload() -> Outcome {
         });
     }
     assert_eq!(started.iter().take(4).count(), 4);
+    testkit::pass_and_exit()
+}
+
+fn exit_waits_for_queued_work() -> Outcome {
+    static RAN: AtomicBool = AtomicBool::new(false);
+    extern "C" fn tear_down() {
+        assert!(RAN.load(Ordering::SeqCst));
+    }
+    rocm_core::watch_exit_with(tear_down);
+    let stream = stream()?;
+    stream.enqueue_callback(|| RAN.store(true, Ordering::SeqCst))?;
+    assert!(!RAN.load(Ordering::SeqCst));
     testkit::pass_and_exit()
 }

@@ -205,7 +205,7 @@ fn dropout<T: Number>() -> Outcome {
             < 55
     );
 
-    // The mask keeps to the forward pass's layout.
+    // The choice does not depend on the layout.
     let dy = Guarded::<T, 3>::random(&dnn, LAYOUTS[0], shape, 8)?;
     let mut dx = Guarded::blank(&dnn, LAYOUTS[0], shape)?;
     dnn.dropout_backward(&saved, &dy, &mut dx)?;

@@ -380,19 +380,20 @@ fn another_device() -> Outcome {
     assert!(is_untouched(&here, &variance));
 
     // Saved state serves only its device, and moves with the next forward pass.
-    let (mut mask, mut y, mut far) = (
-        DropoutMask::default(),
+    let (mut indices, mut y, mut far) = (
+        PoolingIndices::default(),
         ones(&here, SHAPE),
         ones(&there, SHAPE),
     );
-    here.dropout(0.5, 0, &x, &mut y, &mut mask)?;
+    let (pooling, input) = (Pooling::new(PoolingMode::Max, [1, 1]), ones(&there, SHAPE));
+    here.pool_training(pooling, &x, &mut y, &mut indices)?;
     assert_error(
-        there.dropout_backward(&mask, &ones(&there, SHAPE), &mut far),
+        there.pool_backward(&indices, &input, &mut far),
         WrongDevice,
         &[],
     );
-    there.dropout(0.0, 0, &ones(&there, SHAPE), &mut far, &mut mask)?;
-    there.dropout_backward(&mask, &ones(&there, SHAPE), &mut far)?;
+    there.pool_training(pooling, &input, &mut far, &mut indices)?;
+    there.pool_backward(&indices, &input, &mut far)?;
     assert!(is_untouched(&there, &far));
     Ok(())
 }

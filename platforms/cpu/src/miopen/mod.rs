@@ -31,7 +31,6 @@ macro_rules! objects {
 }
 
 mod convolution;
-mod dropout;
 mod elementwise;
 mod fusion;
 mod norm;
@@ -58,7 +57,6 @@ pub(crate) fn exports() -> Vec<Export> {
     [
         exports!(miopen_sys: miopenGetVersion, miopenCreateWithStream, miopenDestroy),
         convolution::exports(),
-        dropout::exports(),
         elementwise::exports(),
         fusion::exports(),
         norm::exports(),
