@@ -5,7 +5,7 @@ use std::sync::{Arc, Barrier};
 
 use rocm::ErrorKind::{self, Busy};
 use rocm::hip::{Capture, Device, Stream, Tensor, TensorViewMut};
-use rocm::miopen::{Dnn, Pooling, PoolingMode};
+use rocm::miopen::{Convolution, Dnn, Pooling, PoolingMode, Search};
 use rocm::rocblas::Blas;
 use rocm::rocsparse::Sparse;
 use testkit::{Outcome, Test, assert_error, skip};
@@ -20,6 +20,7 @@ pub(crate) fn tests() -> Vec<Test> {
     let mut tests = testkit::tests![
         isolated(a_handle_is_busy_inside_its_raw_call),
         isolated(a_handle_made_behind_a_callback_is_captured_after_it),
+        isolated(a_search_of_miopen_returns_behind_a_callback),
         isolated(a_conversion_cannot_start_a_capture_under_miopen),
     ];
     tests.extend(stops::ALL.iter().map(behind));
@@ -95,6 +96,17 @@ fn a_handle_made_behind_a_callback_is_captured_after_it() -> Outcome {
         .capture(|| blas.scal(2.0f32, &mut x))?
         .replay(&stream)?;
     assert_eq!(stream.download(&x)?, [4.0, -8.0]);
+    Ok(())
+}
+
+fn a_search_of_miopen_returns_behind_a_callback() -> Outcome {
+    let stream = stream()?;
+    let dnn = Dnn::new(&stream)?;
+    let x = Tensor::from_slice(&stream, [1, 1, 2, 2], &[1.0f32, 2.0, 3.0, 4.0])?;
+    let mut y = Tensor::from_slice(&stream, [1; 4], &[-1.0f32])?;
+    let convolution = Convolution::new(x.shape(), x.shape()).search(Search::Find);
+    while_blocked(|| convolution.forward(&dnn))??.run(&x, &x, &mut y)?;
+    assert_eq!(stream.download(&y)?, [30.0]);
     Ok(())
 }
 

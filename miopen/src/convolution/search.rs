@@ -5,8 +5,9 @@
 
 use std::ffi::c_void;
 use std::ptr;
+use std::time::Duration;
 
-use hip::interop::{explain_missing_kernels, output};
+use hip::interop::{await_freeing, explain_missing_kernels, output};
 use hip::{Device, Error, ErrorKind, Result, call};
 use rocm_core::Function;
 
@@ -28,6 +29,9 @@ pub enum Search {
     Immediate,
     /// Compiles and times the candidates on tensors of MIOpen's own, unless its databases have
     /// the answer, and adds to the user's database. It blocks, perhaps for minutes.
+    ///
+    /// MIOpen waits for the whole device as it searches. Behind a callback or collective that is
+    /// still pending after a second, that might never end, so the choice is then `Immediate`'s.
     #[doc(
         alias = "miopenFindSolutions",
         alias = "miopenFindConvolutionForwardAlgorithm"
@@ -161,7 +165,10 @@ impl Searcher<'_> {
         let (has_gemm, mut first_failure) = (no_gemm.is_none() && !self.avoids_gemm, None);
         let candidates = match (search, no_gemm) {
             (Search::Immediate, _) => self.list()?,
-            (Search::Find, None) => self.find().map_err(advise_immediate)?,
+            (Search::Find, None) => match await_freeing(Duration::from_secs(1)) {
+                Some(_freeing) => self.find().map_err(advise_immediate)?,
+                None => self.list()?,
+            },
             (Search::Find, Some(error)) => return Err(advise_immediate(error)),
         };
         for (id, algorithm) in candidates {

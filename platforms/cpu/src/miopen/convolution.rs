@@ -357,9 +357,9 @@ unsafe extern "C" fn miopenFindSolutions(
         }
         let Search(settings, tensors) = handle::get(raw)?;
         settings.problem(tensors)?;
-        // The real one allocates, and waits for its kernels.
+        // The real one frees the tensors that it made, and so waits for the whole device.
         capture::forbid_unless_relaxed()?;
-        engine::synchronize(stream_of(handle)?)?;
+        engine::synchronize_device(engine::Stream::from(stream_of(handle)?).device()?)?;
         // SAFETY: the caller passes an out-parameter, and that much room.
         unsafe {
             put(count, room.min(2))?;
