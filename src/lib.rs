@@ -1,4 +1,4 @@
-//! Safe numerical computing on AMD GPUs, over the installed ROCm 7 libraries.
+//! Safe numerical computing on AMD GPUs, over the installed libraries of ROCm 7.0 to 10.2.
 //!
 //! This package re-exports the crates of the project, each of which also works alone. Start with
 //! [`hip`] for devices, memory and kernels. [`lowp`] has the FP8, FP6, FP4 and MX types.
@@ -22,7 +22,7 @@
 //! | `half` | `f16` and `bf16` in `hip` and `rocblas`; the other libraries always have them |
 //! | `full` | all of those |
 //! | `ndarray`, `sprs` | conversions with those crates |
-//! | `zstd` | compressed code objects |
+//! | `zstd` | checks of the kernels in compressed code objects |
 //! | `reference` | CPU mathematics and error bounds to test against |
 //! | `cpu`, `nvidia` | a stand-in [`platform`] for machines with no AMD GPU |
 
