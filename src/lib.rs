@@ -24,6 +24,7 @@
 //! | `ndarray`, `sprs` | conversions with those crates |
 //! | `zstd` | checks of the kernels in compressed code objects |
 //! | `reference` | CPU mathematics and error bounds to test against |
+//! | `proptest` | `reference`, with its strategies for property tests |
 //! | `cpu`, `nvidia` | a stand-in [`platform`] for machines with no AMD GPU |
 
 #[cfg(feature = "amdsmi")]

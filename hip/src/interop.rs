@@ -33,6 +33,12 @@ pub use crate::installed::{
     KernelFiles, check_archives, check_built_in_kernels, check_launches, no_kernels,
 };
 #[doc(hidden)]
+pub use crate::map::{
+    cache::{BLOCK, Cache as KernelCache, Kernel},
+    scalar::Type,
+    source::PRELUDE,
+};
+#[doc(hidden)]
 pub use crate::order::reaper::{Freeing, await_freeing};
 #[doc(hidden)]
 pub use crate::order::spoilage::{spoil_results, take_spoilage};

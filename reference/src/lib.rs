@@ -14,13 +14,15 @@
 //! assert_close(&a.dot(&b), &expected);
 //! ```
 //!
-//! The `proptest` feature adds `strategy`: shapes, layouts and awkward values for property tests.
+//! [`hard`] has the inputs on which numerical code goes wrong. The `proptest` feature adds
+//! `strategy`, which draws those, and shapes and layouts, for property tests.
 
 pub mod blas;
 pub mod collective;
 mod compare;
 mod expected;
 pub mod fft;
+pub mod hard;
 pub mod lapack;
 mod layout;
 pub mod matmul;

@@ -1,10 +1,11 @@
 //! proptest strategies that favour the cases which GPU code gets wrong.
 
-use ndarray::Order;
+use ndarray::{Array, Array2, Dimension, Order};
 use num_complex::Complex64;
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use crate::hard::{SIZES, Structure, Values};
 use crate::{Layout, Scalar};
 
 /// A length up to `max`: often 0, 1, or next to a power of two, where tiles end.
@@ -53,6 +54,46 @@ pub fn awkward<T: Scalar>() -> impl Strategy<Value = T> + Clone {
     from_parts(signed(
         [finite_edges::<T>(), vec![f64::INFINITY, f64::NAN]].concat(),
     ))
+}
+
+/// A size from 1 to 3, or one of the [hard sizes](SIZES) that is at most `max`.
+pub fn hard_size(max: usize) -> impl Strategy<Value = usize> + Clone {
+    let sizes = [1, 2, 3].into_iter().chain(SIZES);
+    select(Vec::from_iter(sizes.filter(|&size| size <= max.max(1))))
+}
+
+/// An array of one of the `families` of values, such as [`Values::FINITE`], with a shape from `shape`.
+///
+/// ```
+/// use proptest::prelude::*;
+/// use rocm_reference::hard::Values;
+/// use rocm_reference::strategy::{hard_array, hard_size};
+///
+/// proptest!(|(x in hard_array::<f32, _>(Values::FINITE, hard_size(130)))| {
+///     prop_assert!(x.iter().all(|x| x.is_finite()));
+/// });
+/// ```
+///
+/// # Panics
+/// If there is no family.
+pub fn hard_array<T: Scalar, D: Dimension>(
+    families: impl IntoIterator<Item = Values>,
+    shape: impl Strategy<Value: ndarray::IntoDimension<Dim = D>> + Clone,
+) -> impl Strategy<Value = Array<T, D>> + Clone {
+    (select(Vec::from_iter(families)), shape, any::<u64>())
+        .prop_map(|(family, shape, seed)| family.array(shape, seed))
+}
+
+/// A matrix of one of the `families`, such as [`Structure::FULL_RANK`], with a shape from `shape`.
+///
+/// # Panics
+/// If there is no family.
+pub fn hard_matrix<T: Scalar>(
+    families: impl IntoIterator<Item = Structure>,
+    shape: impl Strategy<Value = (usize, usize)> + Clone,
+) -> impl Strategy<Value = Array2<T>> + Clone {
+    (select(Vec::from_iter(families)), shape, any::<u64>())
+        .prop_map(|(family, (rows, columns), seed)| family.matrix(rows, columns, seed))
 }
 
 fn finite_edges<T: Scalar>() -> Vec<f64> {

@@ -48,12 +48,15 @@
 //! | `ROCM_RS_TEST_SEED` | the seed of [`property`] tests |
 //! | `ROCM_RS_TEST_CASES` | the number of cases of each property test |
 //! | `ROCM_RS_TEST_TIMEOUT` | the seconds that an isolated test may take (120; 360 behind a prefix) |
+//! | `ROCM_RS_TEST_PYTHON` | the Python that judges [`numpy!`] checks; without it they use `python3`, and skip if that lacks NumPy or SciPy |
 //! | `ROCM_RS_TEST_RECORD` | `1` makes [`recorded!`] write its files, on `amd` only |
 //! | `ROCM_RS_TEST_SYMBOLS` | a folder in which each process lists the C functions that it resolved |
 
 mod allocator;
 mod child;
 mod harness;
+#[doc(hidden)]
+pub mod numpy;
 mod outcome;
 mod property;
 mod recorded;

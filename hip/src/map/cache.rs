@@ -12,21 +12,24 @@ use crate::settings::FolderSetting;
 use crate::{Device, Error, ErrorKind, Result};
 
 /// The threads of a block, as in the prelude.
-pub(crate) const BLOCK: usize = 256;
+pub const BLOCK: usize = 256;
 /// A grid stays below 2³² threads, and loops over the rest.
 const MAX_BLOCKS: usize = 1 << 22;
 /// The most kernels that a [`Cache`] keeps loaded on one device.
 const CAPACITY: usize = 512;
 
 /// A generated kernel named `run`, whose one parameter is a struct of 64-bit words.
-pub(crate) struct Kernel(RawFunction);
+#[derive(Debug)]
+pub struct Kernel(RawFunction);
 
+#[derive(Debug)]
 struct Entry<K, V> {
     key: K,
     kernel: Arc<V>,
     last_use: u64,
 }
 
+#[derive(Debug)]
 struct Loaded<K, V> {
     clock: u64,
     /// By the device's ordinal, each sorted by key.
@@ -34,11 +37,16 @@ struct Loaded<K, V> {
 }
 
 /// Kernels by device and key. When it is full, the one that was used longest ago is unloaded.
-pub(crate) struct Cache<K, V = Kernel>(Mutex<Loaded<K, V>>);
+#[derive(Debug)]
+pub struct Cache<K, V = Kernel>(Mutex<Loaded<K, V>>);
 
 impl<K: Ord + Clone> Cache<K> {
+    /// The kernel for `key`. `source` gives its C++, and runs only if it is not loaded.
+    ///
+    /// # Errors
+    /// If it does not compile or load.
     #[inline]
-    pub(crate) fn get(
+    pub fn get(
         &self,
         device: Device,
         key: &K,
@@ -52,7 +60,9 @@ impl<K: Ord + Clone> Cache<K> {
 }
 
 impl<K: Ord + Clone, V> Cache<K, V> {
-    pub(crate) const fn new() -> Self {
+    /// An empty one, for a `static`.
+    #[expect(clippy::new_without_default, reason = "every cache is a static")]
+    pub const fn new() -> Self {
         Self(Mutex::new(Loaded {
             clock: 0,
             devices: Vec::new(),
@@ -121,10 +131,13 @@ impl Kernel {
 
     /// Queues enough blocks to do the work of `blocks`, which is not zero.
     ///
+    /// # Errors
+    /// If HIP refuses the launch.
+    ///
     /// # Safety
     /// `words` is the kernel's parameter, and all that it reaches has been declared on `work`.
     #[inline]
-    pub(crate) unsafe fn launch(
+    pub unsafe fn launch(
         &self,
         work: &mut Submission<'_>,
         blocks: usize,

@@ -46,7 +46,8 @@
 //! | float `+`, `-`, `*`, `/`, `%`, `sqrt`, `mul_add` | the host's, but for the bits of a NaN |
 //! | other float functions | the device library's, within a few units in the last place |
 //! | `f16`, `bf16` | each operation is done in `f32`, and rounded |
-//! | complex `*`, `/` | as in `num-complex`, with no scaling against overflow |
+//! | complex `*` | as in `num-complex` |
+//! | complex `/` | within a few roundings of its magnitude, at any exponent; by zero, as in NumPy |
 //!
 //! # Rules
 //!
@@ -57,7 +58,7 @@
 #[cfg(doc)]
 use crate::Stream;
 
-mod cache;
+pub(crate) mod cache;
 mod elementwise;
 mod expr;
 mod gather;
@@ -67,8 +68,8 @@ mod program;
 mod reduce;
 mod reducer;
 mod reduction;
-mod scalar;
-mod source;
+pub(crate) mod scalar;
+pub(crate) mod source;
 mod space;
 mod tape;
 

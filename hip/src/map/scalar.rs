@@ -5,6 +5,7 @@ use lowp::{F4E2M1, F6E2M3, F6E3M2, F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, Forma
 use crate::{Complex, Complex32, Complex64, Element};
 
 /// A scalar type at run time. Its `Debug` form is its name in device code.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Type {
     Bool,

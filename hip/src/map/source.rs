@@ -8,7 +8,7 @@ use super::program::{Node, Op, Program};
 use super::scalar::Type;
 
 /// The scalar types, their conversions and their arithmetic.
-pub(crate) const PRELUDE: &str = concat!(
+pub const PRELUDE: &str = concat!(
     include_str!("device/types.hip"),
     include_str!("device/convert.hip"),
     include_str!("device/arithmetic.hip"),

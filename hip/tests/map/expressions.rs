@@ -145,7 +145,6 @@ macro_rules! complexes {
                     a + b => a + b,
                     a - b => a - b,
                     a * b => a * b,
-                    a / b => a / b,
                     -a.conj() => -a.conj(),
                     a.scale(b.im()) => a.scale(b.im),
                     a.norm_sqr().complex(b.re()) => Self::new(a.norm_sqr(), b.re),

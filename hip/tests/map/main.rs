@@ -3,6 +3,7 @@
 mod casts;
 mod elementwise;
 mod expressions;
+mod hard;
 mod misuse;
 mod quantize;
 mod reductions;
@@ -17,6 +18,7 @@ fn main() {
         casts::tests(),
         elementwise::tests(),
         expressions::tests(),
+        hard::tests(),
         misuse::tests(),
         quantize::tests(),
         reductions::tests(),

@@ -2,8 +2,9 @@ use std::collections::BTreeSet;
 
 use half::f16;
 use ndarray::{Order, array};
-use proptest::strategy::{Strategy, ValueTree};
+use proptest::strategy::{Just, Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
+use rocm_reference::hard::{Structure, Values};
 use rocm_reference::{Layout, sample, strategy};
 
 fn draw<S: Strategy>(strategy: S) -> impl Iterator<Item = S::Value> {
@@ -61,4 +62,45 @@ fn strategies_reach_the_edges() {
         assert!(bits.contains(&edge.to_bits()), "{edge}");
     }
     assert!(draw(strategy::awkward_finite::<f16>()).all(f16::is_finite));
+}
+
+#[test]
+fn hard_values_are_what_their_names_say() {
+    let of = |family: Values| family.array::<f32, _>(200, 7);
+    assert!(of(Values::Large).iter().all(|x| (x * x).is_infinite()));
+    assert!(of(Values::Large).mapv(f32::abs).sum().is_finite());
+    assert!(
+        of(Values::Small)
+            .iter()
+            .all(|x| x.is_normal() && x * x == 0.0)
+    );
+    assert!(of(Values::Subnormal).iter().all(|x| x.is_subnormal()));
+    assert!(
+        of(Values::Largest)
+            .iter()
+            .all(|x| x.is_finite() && x.abs() >= f32::MAX / 2.0)
+    );
+    assert!(
+        of(Values::LargeMean)
+            .iter()
+            .all(|x| (x - 8192.0).abs() <= 1.0)
+    );
+    assert_eq!(of(Values::NaN).iter().filter(|x| x.is_nan()).count(), 1);
+    for family in Values::all() {
+        let is_finite = family
+            .array::<f16, _>((3, 9), 7)
+            .iter()
+            .all(|x| x.is_finite());
+        assert_eq!(is_finite, Values::FINITE.contains(&family), "{family:?}");
+    }
+}
+
+#[test]
+fn hard_strategies_reach_every_size_and_family() {
+    let sizes: BTreeSet<_> = draw(strategy::hard_size(64)).collect();
+    assert_eq!(sizes, [1, 2, 3, 31, 32, 33, 34, 63, 64].into());
+    let arrays = strategy::hard_array::<f64, _>(Values::all(), strategy::hard_size(3));
+    assert!(draw(arrays).any(|x| x.iter().any(|x| x.is_nan())));
+    let matrices = strategy::hard_matrix::<f64>(Structure::all(), Just((2, 2)));
+    assert!(draw(matrices).any(|a| a == array![[0.0, 1.0], [1.0, 0.0]]));
 }

@@ -56,7 +56,9 @@ DEVICE F64 Mul(F64 a, F64 b) { return a * b; }
   DEVICE T Abs(T a) { return ::fabs##f(a); }                                   \
   DEVICE T Rem(T a, T b) { return ::fmod##f(a, b); }                           \
   DEVICE T Min(T a, T b) { return ::fmin##f(a, b); }                           \
-  DEVICE T Max(T a, T b) { return ::fmax##f(a, b); }
+  DEVICE T Max(T a, T b) { return ::fmax##f(a, b); }                           \
+  DEVICE T split(T a, int *exponent) { return ::frexp##f(a, exponent); }       \
+  DEVICE T scaled(T a, int exponent) { return ::ldexp##f(a, exponent); }
 FLOAT_OPERATORS(F32, f)
 FLOAT_OPERATORS(F64, )
 
@@ -85,10 +87,31 @@ template <class T> DEVICE Complex<T> Mul(Complex<T> a, Complex<T> b) {
   return {Mul(a.re, b.re) - Mul(a.im, b.im), Mul(a.re, b.im) + Mul(a.im, b.re)};
 }
 
+// The power of two that brings the larger part to between a half and one.
+template <class T> DEVICE int exponent_of(Complex<T> a) {
+  const T larger = Max(Abs(a.re), Abs(a.im));
+  int exponent = 0;
+  if (larger - larger == 0)
+    split(larger, &exponent);
+  return exponent;
+}
+
+template <class T> DEVICE Complex<T> scaled(Complex<T> a, int exponent) {
+  return {scaled(a.re, exponent), scaled(a.im, exponent)};
+}
+
+// Smith's formula, on operands that are scaled so that no step overflows.
 template <class T> DEVICE Complex<T> Div(Complex<T> a, Complex<T> b) {
-  const T square = Mul(b.re, b.re) + Mul(b.im, b.im);
-  return {(Mul(a.re, b.re) + Mul(a.im, b.im)) / square,
-          (Mul(a.im, b.re) - Mul(a.re, b.im)) / square};
+  if (b.re == 0 && b.im == 0)
+    return {a.re / Abs(b.re), a.im / Abs(b.re)};
+  const int above = exponent_of(a), below = exponent_of(b);
+  a = scaled(a, -above), b = scaled(b, -below);
+  if (Abs(b.re) < Abs(b.im))
+    a = {a.im, -a.re}, b = {b.im, -b.re};
+  const T ratio = b.im / b.re, divisor = b.re + Mul(b.im, ratio);
+  const Complex<T> result = {(a.re + Mul(a.im, ratio)) / divisor,
+                             (a.im - Mul(a.re, ratio)) / divisor};
+  return scaled(result, above - below);
 }
 
 } // namespace rocm
