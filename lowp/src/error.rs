@@ -33,6 +33,12 @@ pub enum Error {
     },
     /// A scale to quantise with is not a positive, normal number.
     Scale(f32),
+    /// Scaled values cannot all be moved to another type without a change.
+    #[non_exhaustive]
+    Inexact {
+        /// The name of that type.
+        format: &'static str,
+    },
     /// Text is not a number.
     Parse(ParseFloatError),
     /// Text names a NaN, an infinity or a sign that the type cannot hold.
@@ -70,6 +76,10 @@ impl fmt::Display for Error {
                     "a scale must be positive, finite and normal, but is {scale:e}"
                 )
             }
+            Self::Inexact { format } => write!(
+                f,
+                "{format} cannot hold all of these values exactly, at any scale: they include an infinity, or both ends of their type's range"
+            ),
             Self::Parse(cause) => cause.fmt(f),
             Self::Unrepresentable { format, value } => write!(f, "{format} cannot hold {value}"),
             Self::Radix(radix) => write!(f, "only radix 10 can be parsed, not {radix}"),

@@ -15,6 +15,7 @@
 //! | code that is generic over the types | [`Element`], [`Fp8`], [`MxElement`], [`Format`] |
 //! | slices | [`convert()`], [`widen`], [`transcode`] |
 //! | one scale for a tensor or a row | [`quantize_per_tensor`], [`quantize_per_row`] |
+//! | scaled FP8 for a GPU of the other flavour | [`scaled_to_fnuz`], [`scaled_to_ocp`] |
 //! | one scale for 32 values | [`MxBlock`], `MxVector`, `MxMatrix` |
 //! | dense FP6 and FP4 | [`pack()`], `PackedVec` |
 //!
@@ -59,6 +60,7 @@ extern crate std;
 mod codec;
 mod convert;
 mod error;
+mod flavor;
 mod format;
 #[cfg(feature = "half")]
 mod halves;
@@ -75,6 +77,9 @@ mod traits;
 
 pub use convert::{convert, convert_unsaturated, transcode, widen};
 pub use error::Error;
+#[doc(hidden)]
+pub use flavor::{flavor_factors, inexact};
+pub use flavor::{scaled_to_fnuz, scaled_to_ocp};
 pub use format::{Encoding, Format};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};

@@ -72,6 +72,11 @@ pub trait Element:
 
 /// The four FP8 types.
 pub trait Fp8: Element {
+    /// The type with the same widths in the OCP flavour, which may be this one.
+    type Ocp: Fp8;
+    /// The type with the same widths in the FNUZ flavour, which may be this one.
+    type Fnuz: Fp8;
+
     /// Rounds to nearest-even; a result out of range is infinity in `F8E5M2`, and otherwise NaN.
     #[inline(always)]
     fn from_f32_unsaturated(value: f32) -> Self {

@@ -1,16 +1,17 @@
-//! Explaining RCCL's refusal to start without `HSA_NO_SCRATCH_RECLAIM=1`.
-//!
-//! RCCL 2.27 checks the variable once, in the first call that makes an identifier or a
-//! communicator. If device 0 is a gfx942 or gfx950 whose MEC firmware is old or cannot be read,
-//! that call and every later one gives a bare `ncclSystemError`. The check came with
-//! <https://github.com/ROCm/rccl/pull/1867>.
+//! What RCCL gets wrong, and the ways round it.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hip::{Device, Error, Result};
+use hip::{Buffer, Device, Error, Result, Slice, SliceMut, Stream};
 
-use crate::sys;
+use crate::sys::{self, ncclDataType_t};
+use crate::{Number, Reduction, invalid};
 
+/// RCCL 2.27 checks this variable once, in the first call that makes an identifier or a
+/// communicator. If device 0 is a gfx942 or gfx950 whose MEC firmware is old or cannot be read,
+/// that call and every later one gives a bare `ncclSystemError`. The check came with
+/// <https://github.com/ROCm/rccl/pull/1867>.
 const VARIABLE: &str = "HSA_NO_SCRATCH_RECLAIM";
 
 /// The architectures that RCCL checks, each with the first firmware that passes.
@@ -46,4 +47,60 @@ fn suspect(error: &Error) -> Option<(&'static str, u32)> {
     FIRMWARE
         .into_iter()
         .find(|(name, _)| arch.starts_with(name))
+}
+
+/// A 64-bit copy of the input of an average. Every version of RCCL adds integers up in their own
+/// type before it divides, so that the average of the bytes 200 and 100 is 22.
+pub(crate) struct Widened<'a> {
+    pub(crate) values: Buffer<i64>,
+    part: Range<usize>,
+    /// Where the result goes, on a rank that gets one.
+    pub(crate) result: Option<SliceMut<'a, u8>>,
+    narrow: fn(&Stream, Slice<'_, i64>, SliceMut<'_, u8>) -> Result<()>,
+}
+
+impl<'a> Widened<'a> {
+    pub(crate) fn is_needed<T: Number>(reduction: Reduction<'_, T>) -> bool {
+        use ncclDataType_t as Type;
+        let narrow = [
+            Type::ncclInt8,
+            Type::ncclUint8,
+            Type::ncclInt32,
+            Type::ncclUint32,
+        ];
+        matches!(reduction, Reduction::Average) && narrow.contains(&T::RAW)
+    }
+
+    /// Copies `input`, or else `output` for a call in place. The average is going to replace the
+    /// copy's elements in `part`, which is empty on a rank that gets no result.
+    pub(crate) fn new<T: Number>(
+        stream: &Stream,
+        input: Option<Slice<'_, T>>,
+        output: Option<SliceMut<'a, T>>,
+        part: Range<usize>,
+    ) -> Result<Self> {
+        let source = input.or(output.as_ref().map(|output| output.as_slice()));
+        let source = source.ok_or_else(|| invalid("an average needs an input"))?;
+        // SAFETY: the map writes every element.
+        let mut values = unsafe { stream.uninit(source.len()) }?;
+        stream.map(source, &mut values, |x| x.cast())?;
+        let place = if input.is_some() {
+            0..part.len()
+        } else {
+            part.clone()
+        };
+        let result = output.map(|output| output.into_slice(place)?.cast());
+        Ok(Self {
+            values,
+            part,
+            result: result.transpose()?,
+            narrow: |stream, wide, bytes| stream.map(wide, bytes.cast::<T>()?, |x| x.cast()),
+        })
+    }
+
+    /// Writes the result, once the collective has been queued.
+    pub(crate) fn finish(&mut self, stream: &Stream) -> Result<()> {
+        let average = self.values.slice(self.part.clone())?;
+        (self.result.take()).map_or(Ok(()), |result| (self.narrow)(stream, average, result))
+    }
 }

@@ -128,8 +128,17 @@ pub struct Member<'g, 'a> {
     pub(crate) communicator: &'a Communicator,
 }
 
-/// Queues `operations` as one RCCL group, with every stream's submission open throughout.
+/// Queues `operations` as one, and then whatever finishes them.
 pub(crate) fn queue(operations: &mut [Operation<'_>]) -> Result<()> {
+    queue_calls(operations)?;
+    operations.iter_mut().try_for_each(|operation| {
+        let stream = operation.call.label.communicator.stream();
+        (operation.operands.widened.as_mut()).map_or(Ok(()), |wide| wide.finish(stream))
+    })
+}
+
+/// Makes the calls as one RCCL group, with every stream's submission open throughout.
+fn queue_calls(operations: &mut [Operation<'_>]) -> Result<()> {
     if operations.is_empty() {
         return Ok(());
     }

@@ -1,7 +1,8 @@
 //! Element types, and ways to combine them.
 
+use hip::map::Real;
 use hip::quantize::Fp8Flavor;
-use hip::{Device, Element, Error, ErrorKind, Result, Slice, bf16, f16};
+use hip::{Device, Error, ErrorKind, Result, Slice, bf16, f16};
 use lowp::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
 
 use crate::sys::ncclDataType_t;
@@ -27,7 +28,7 @@ mod sealed {
 /// }
 /// ```
 #[doc(alias = "ncclDataType_t")]
-pub trait Number: Element + sealed::Sealed {}
+pub trait Number: Real + sealed::Sealed {}
 
 macro_rules! numbers {
     ($($type:ident: $raw:ident, $fnuz:expr;)*) => {$(
@@ -72,7 +73,7 @@ pub(crate) fn check_flavour<T: Number>(device: Device) -> Result<()> {
     Err(Error::new(ErrorKind::Unsupported, message).with_hint(format_args!("use {types}")))
 }
 
-/// How the ranks' elements are combined. Integers wrap round.
+/// How the ranks' elements are combined. Integer sums and products wrap, as NumPy's `+` and `*` do.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 #[doc(alias = "ncclRedOp_t")]
@@ -81,11 +82,12 @@ pub enum Reduction<'a, T: Number> {
     Sum,
     /// The product.
     Product,
-    /// The least.
+    /// The least. As in `f32::min`, a NaN loses to any number.
     Min,
-    /// The greatest.
+    /// The greatest. A NaN loses to any number.
     Max,
-    /// The sum divided by the number of ranks, towards zero for integers.
+    /// The sum divided by the number of ranks, towards zero for integers, which are added up in
+    /// 64 bits.
     Average,
     /// The sum, after each rank has multiplied its elements by a factor of its own.
     #[doc(alias = "ncclRedOpCreatePreMulSum")]

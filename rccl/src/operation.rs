@@ -8,6 +8,7 @@ use hip::interop::{Submission, output, refuse_during_capture};
 use hip::{Buffer, Error, ErrorKind, Result, Slice, SliceMut, call};
 
 use crate::clique::Few;
+use crate::defects::Widened;
 use crate::number::check_flavour;
 use crate::sys::{self, ncclRedOp_t, ncclScalarResidence_t};
 use crate::{Communicator, Number, Reduction, invalid};
@@ -164,7 +165,7 @@ impl<'a, 'p, T: Number> Request<'a, 'p, T> {
                 (None, Some(data))
             }
         };
-        let call = Call {
+        let mut call = Call {
             label,
             datatype: T::RAW,
             source: source.cast(),
@@ -175,7 +176,21 @@ impl<'a, 'p, T: Number> Request<'a, 'p, T> {
             peer: self.peer as c_int,
             combine,
         };
+        if size > 1 && count > 0 && Widened::is_needed(self.reduction) {
+            let start = usize::from(extents.0 == Extent::AllParts) * rank * count;
+            let len = usize::from(extents.1 != Extent::Unused) * count;
+            let wide = Widened::new(communicator.stream(), input, output, start..start + len)?;
+            call.datatype = sys::ncclDataType_t::ncclInt64;
+            call.source = wide.values.as_raw().cast();
+            call.target = wide.values.as_raw().wrapping_add(start).cast();
+            let operands = Operands {
+                widened: Some(wide),
+                ..Operands::default()
+            };
+            return Ok(Operation { call, operands });
+        }
         let operands = Operands {
+            widened: None,
             input: input.map(Slice::cast).transpose()?,
             output: output.map(SliceMut::cast).transpose()?,
             factor,
@@ -363,7 +378,9 @@ pub(crate) struct Operation<'a> {
     pub(crate) operands: Operands<'a>,
 }
 
+#[derive(Default)]
 pub(crate) struct Operands<'a> {
+    pub(crate) widened: Option<Widened<'a>>,
     input: Option<Slice<'a, u8>>,
     output: Option<SliceMut<'a, u8>>,
     factor: Option<Slice<'a, u8>>,
@@ -378,6 +395,10 @@ impl Operands<'_> {
         }
         if let Some(output) = &mut self.output {
             work.write(output)?;
+        }
+        if let Some(wide) = &mut self.widened {
+            work.write(&mut wide.values)?;
+            wide.result.as_mut().map(|it| work.write(it)).transpose()?;
         }
         Ok(())
     }

@@ -31,7 +31,8 @@ pub enum Reduction<'a, T> {
     Min,
     /// The greatest.
     Max,
-    /// The sum divided by the number of ranks, towards zero for integers.
+    /// The sum divided by the number of ranks, towards zero for integers, which are added up in
+    /// 64 bits.
     Average,
     /// The sum of each rank's element times that rank's weight.
     Weighted(&'a [T]),
@@ -132,6 +133,7 @@ fn combine_integers<T: Copy + Into<i128>>(
         Reduction::Product => wide.fold(1, i128::wrapping_mul),
         Reduction::Min => wide.fold(i128::MAX, i128::min),
         Reduction::Max => wide.fold(i128::MIN, i128::max),
+        Reduction::Average if size_of::<T>() < 8 => wide.sum::<i128>() / values.len() as i128,
         Reduction::Average => wrap(wide.sum()).into() / values.len() as i128,
         Reduction::Weighted(weights) => {
             let terms = wide

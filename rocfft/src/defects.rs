@@ -81,6 +81,27 @@ impl Request {
         (self.misreads_pairs() || self.interleaves_bluestein()).then_some(1)
     }
 
+    /// Whether it is in half precision, and has steps that leave the range of its result. rocFFT
+    /// scales last, by a factor that it rounds to `f16`, and Bluestein's sums are not scaled at all.
+    pub(crate) fn needs_single_precision(&self) -> bool {
+        self.precision == rocfft_precision::rocfft_precision_half
+            && (self.factor != 1.0 || self.uses_bluestein())
+    }
+
+    fn uses_bluestein(&self) -> bool {
+        self.geometry.lengths.iter().any(|&it| needs_bluestein(it))
+    }
+
+    /// Fails if the factor would overflow or lose bits when rocFFT rounds it to `f32`.
+    pub(crate) fn check_factor(&self) -> Result<()> {
+        let (factor, double) = (self.factor, rocfft_precision::rocfft_precision_double);
+        if self.precision == double || factor == 0.0 || (factor as f32).is_normal() {
+            return Ok(());
+        }
+        let message = format_args!("the factor {factor:e} is outside the normal range of f32");
+        Err(Error::new(ErrorKind::InvalidArgument, message).with_hint("transform in f64"))
+    }
+
     /// Whether rocFFT takes neighbouring reals as one complex number.
     fn pairs_reals(&self) -> bool {
         let geometry = &self.geometry;
@@ -135,8 +156,7 @@ impl Request {
     /// Fails if arrays of `extent` elements are beyond the kernels that count in 32 bits.
     pub(crate) fn check_extent(&self, extent: usize) -> Result<()> {
         // Bluestein's algorithm pads an axis to less than four times its length.
-        let padded = self.geometry.lengths.iter().any(|&it| needs_bluestein(it));
-        let most = u32::MAX as usize / if padded { 4 } else { 1 };
+        let most = u32::MAX as usize / if self.uses_bluestein() { 4 } else { 1 };
         if extent <= most {
             return Ok(());
         }

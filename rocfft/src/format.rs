@@ -2,11 +2,14 @@
 
 use std::marker::PhantomData;
 
-use hip::{Complex, Element, TensorView, TensorViewMut, f16};
+use hip::map::Float;
+use hip::{Complex, Complex32, Element, Result, TensorView, TensorViewMut, f16};
 
 use crate::sys::rocfft_precision;
 
 pub(crate) mod sealed {
+    use super::{Element, Planes, Real, Result, TensorView, TensorViewMut};
+
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub enum Kind {
         Real,
@@ -21,15 +24,65 @@ pub(crate) mod sealed {
     pub trait Sealed {
         const KIND: Kind;
     }
+
+    /// The element of an operand's arrays: a real or a complex number.
+    pub trait Stored: Element {
+        type Part: Real;
+        /// The same kind of number in single precision.
+        type Single: Stored<Part = f32>;
+
+        /// The real parts, and the imaginary parts if there are any.
+        fn parts<const N: usize>(
+            planes: Planes<TensorView<'_, Self, N>>,
+        ) -> Result<Planes<TensorView<'_, Self::Part, N>>>;
+
+        fn parts_mut<const N: usize>(
+            planes: Planes<TensorViewMut<'_, Self, N>>,
+        ) -> Result<Planes<TensorViewMut<'_, Self::Part, N>>>;
+    }
 }
 
-use sealed::{Kind, Precision, Sealed};
+use sealed::{Kind, Precision, Sealed, Stored};
+
+impl<T: Real> Stored for T {
+    type Part = T;
+    type Single = f32;
+
+    fn parts<const N: usize>(
+        planes: Planes<TensorView<'_, T, N>>,
+    ) -> Result<Planes<TensorView<'_, T, N>>> {
+        Ok(planes)
+    }
+
+    fn parts_mut<const N: usize>(
+        planes: Planes<TensorViewMut<'_, T, N>>,
+    ) -> Result<Planes<TensorViewMut<'_, T, N>>> {
+        Ok(planes)
+    }
+}
+
+impl<T: Real> Stored for Complex<T> {
+    type Part = T;
+    type Single = Complex32;
+
+    fn parts<const N: usize>(
+        [array, _]: Planes<TensorView<'_, Self, N>>,
+    ) -> Result<Planes<TensorView<'_, T, N>>> {
+        array.map_or(Ok([None, None]), |it| Ok(it.split_complex()?.map(Some)))
+    }
+
+    fn parts_mut<const N: usize>(
+        [array, _]: Planes<TensorViewMut<'_, Self, N>>,
+    ) -> Result<Planes<TensorViewMut<'_, T, N>>> {
+        array.map_or(Ok([None, None]), |it| Ok(it.split_complex()?.map(Some)))
+    }
+}
 
 /// An operand's array, and a second one if it is planar.
 pub(crate) type Planes<V> = [Option<V>; 2];
 
 /// A precision: [`f16`](struct@f16), `f32` or `f64`.
-pub trait Real: Element + Precision {}
+pub trait Real: Float + Precision {}
 
 macro_rules! precisions {
     ($($type:ty => $name:ident,)*) => {$(
@@ -58,7 +111,7 @@ pub trait Format: Sealed {
     /// The precision.
     type Real: Real;
     /// The element of its arrays.
-    type Element: Element;
+    type Element: Element + Stored;
     /// What an in-place transform pairs it with: `Complex<T>` for a real `T`, otherwise itself.
     type Spectrum: ComplexFormat<Real = Self::Real>;
     /// An operand that is read: a view, or two for planar data.

@@ -37,11 +37,15 @@
 //! - before ROCm 7.2, an inverse along several axes whose real rows have two elements;
 //! - a small real transform along several axes, if it is planned while a plan lives that has the
 //!   same lengths once real rows are halved. To avoid that, plan the real one first.
+//!
+//! An `f16` transform that is scaled, or whose length has a prime factor above 17, is copied too,
+//! and computed in `f32`.
 
 mod defects;
 mod format;
 mod frequency;
 mod geometry;
+mod hermitian;
 mod plan;
 mod room;
 mod route;

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use hip::{Complex, Element, Error, Order, Result, Stream, TensorView, TensorViewMut};
 
 use crate::format::Planes;
-use crate::format::sealed::Kind;
+use crate::format::sealed::{Kind, Stored};
 use crate::geometry::Layout;
 use crate::room::{shared, unique};
 use crate::route::Route;
@@ -109,7 +109,7 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
                 && plane.as_raw().addr().is_multiple_of(alignment)
         };
         !self.route.executor.keeps_input
-            || self.route.is_detour
+            || self.route.is_detour()
             || self.input.extent == 0
             || !input.iter().flatten().all(fits)
     }
@@ -156,7 +156,7 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
     ) -> Result<()> {
         check(&self.input, "input", &input)?;
         check(&self.output, "output", &output)?;
-        if self.route.is_detour || self.input.extent == 0 {
+        if self.route.is_detour() || self.input.extent == 0 {
             return self.run_on_copy(shared(&input), output);
         }
         // SAFETY: the types give the formats, and the layouts have been checked.
@@ -252,7 +252,7 @@ impl<S: Format, const N: usize> InPlacePlan<S, N> {
             if self.spectrum.extent == 0 {
                 return Ok(());
             }
-            if self.route.is_detour {
+            if self.route.is_detour() {
                 return self.take_detour(data);
             }
             // SAFETY: the spectrum's layout has been checked, and the signal lies within it.
@@ -263,7 +263,7 @@ impl<S: Format, const N: usize> InPlacePlan<S, N> {
     }
 
     /// `data` has been checked, and is not empty.
-    fn take_detour<E: Element>(&self, mut data: Planes<TensorViewMut<'_, E, N>>) -> Result<()> {
+    fn take_detour<E: Stored>(&self, mut data: Planes<TensorViewMut<'_, E, N>>) -> Result<()> {
         let (route, data, signal) = (&self.route, &mut data, &self.signal);
         // SAFETY: the types give the formats, and a real signal is picked with its own layout.
         unsafe {

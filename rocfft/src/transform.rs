@@ -4,7 +4,8 @@ use hip::{Complex, Result, Stream};
 
 use crate::format::sealed::{Kind, Precision};
 use crate::geometry::{Geometry, Layout, check_axes, invalid};
-use crate::route::Route;
+use crate::route::{Route, Way};
+use crate::sys::rocfft_precision;
 use crate::vendor::{Direction, Executor, Placement, Request};
 use crate::{ComplexFormat, Format, InPlacePlan, Plan, Real};
 
@@ -20,9 +21,11 @@ pub enum Norm {
     Ortho,
     /// The forward transform is divided by n.
     Forward,
-    /// Neither is scaled, as in rocFFT, cuFFT and FFTW.
+    /// Neither is scaled, as in rocFFT, cuFFT and FFTW. In `f16` that is the fastest, because a
+    /// scaled transform is computed in `f32`.
     None,
-    /// The result is multiplied by this finite number.
+    /// The result is multiplied by this finite number. Except in `f64`, it is zero or within the
+    /// normal range of `f32`.
     #[doc(alias = "rocfft_plan_description_set_scale_factor")]
     Factor(f64),
 }
@@ -147,8 +150,8 @@ impl<const N: usize> Transform<N> {
 
     /// Plans the inverse of [`rfft`](Self::rfft).
     ///
-    /// The input must be the half spectrum of a real signal, or the values are unspecified. NumPy
-    /// ignores the imaginary parts at zero and at the Nyquist frequency; rocFFT does not.
+    /// As in NumPy, what no real signal could give is ignored. Along one axis, that is the
+    /// imaginary parts at zero and at the Nyquist frequency.
     ///
     /// # Errors
     /// See [`Transform`].
@@ -218,7 +221,7 @@ impl<const N: usize> Transform<N> {
         placement: Placement,
     ) -> Result<(Route<N>, Layout<N>, Layout<N>)> {
         let is_real = Signal::KIND == Kind::Real;
-        let request = |[signal, spectrum]: &[Layout<N>; 2], placement| {
+        let request = |[signal, spectrum]: &[Layout<N>; 2], placement, precision| {
             let mut geometry = Geometry::new(&self.axes, is_real, signal, spectrum)?;
             if is_real && placement == Placement::InPlace {
                 // rocFFT wants this even of a batch of one.
@@ -229,31 +232,39 @@ impl<const N: usize> Transform<N> {
                 device: stream.device(),
                 direction,
                 placement,
-                precision: Signal::Real::PRECISION,
+                precision,
                 signal: Signal::KIND,
                 spectrum: Spectrum::KIND,
                 factor: self.norm.factor(direction, points)?,
                 geometry,
             };
             let extent = signal.extent.max(spectrum.extent);
+            request.check_factor()?;
             request.check_extent(extent).map(|()| request)
         };
         let attempt = || {
             let (signal, spectrum) = self.layouts(is_real, direction, placement)?;
-            let (mut given, mut is_detour) = ([signal, spectrum], false);
-            let direct = request(&given, placement)?;
-            let executor = Executor::new(stream, |live| {
-                let Some(step) = direct.detour(live) else {
-                    return Ok(direct);
-                };
-                given = [
+            let (mut given, mut way) = ([signal, spectrum], Way::Direct);
+            let packed = |step| -> Result<_> {
+                Ok([
                     signal.packed(&self.axes, step)?,
                     spectrum.packed(&self.axes, 1)?,
-                ];
-                is_detour = true;
-                request(&given, Placement::Apart)
+                ])
+            };
+            let mut first = request(&given, placement, Signal::Real::PRECISION)?;
+            if first.needs_single_precision() {
+                (given, way) = (packed(1)?, Way::Widened);
+                let single = rocfft_precision::rocfft_precision_single;
+                first = request(&given, Placement::Apart, single)?;
+            }
+            let executor = Executor::new(stream, |live| {
+                let Some(step) = first.detour(live) else {
+                    return Ok(first);
+                };
+                (given, way) = (packed(step)?, way.max(Way::Packed));
+                request(&given, Placement::Apart, first.precision)
             })?;
-            let route = Route::new(executor, direction, given, is_detour);
+            let route = Route::new(executor, direction, given, way);
             Ok((route, signal, spectrum))
         };
         attempt().map_err(|error: hip::Error| {

@@ -12,6 +12,7 @@ use crate::defects::{Table, Tables};
 use crate::format::Planes;
 use crate::format::sealed::Kind;
 use crate::geometry::Geometry;
+use crate::hermitian::Symmetry;
 use crate::sys::{self, rocfft_array_type, rocfft_result_placement, rocfft_transform_type};
 
 /// rocFFT's major, minor and patch version.
@@ -187,6 +188,7 @@ struct Objects {
 pub(crate) struct Executor {
     objects: Resource<Objects>,
     workspace: RefCell<Buffer<u8>>,
+    symmetry: Option<Symmetry>,
     pub(crate) stream: Stream,
     /// Whether the library promises not to write to the input.
     pub(crate) keeps_input: bool,
@@ -200,10 +202,12 @@ impl Executor {
     ) -> Result<Self> {
         // Its lock also keeps planning, which can crash on several threads, to one at a time.
         static LIVE: Mutex<Tables> = Mutex::new(Tables::new());
+        let mut planned = None;
         let objects = Resource::create(&stream.device(), "planning", || {
             let mut live = LIVE.lock().unwrap_or_else(PoisonError::into_inner);
-            request(&live)?.create(&mut live)
+            planned.insert(request(&live)?).create(&mut live)
         })?;
+        let symmetry = planned.as_ref().map_or(Ok(None), Symmetry::of)?;
         let (plan, info) = (objects.plan.0.get(), objects.info.0.get());
         // SAFETY: the plan is alive, and on success the call has written its one output.
         let bytes =
@@ -221,8 +225,10 @@ impl Executor {
         }
         let promise = sys::rocm_rs_fft_plan_keeps_input.get();
         Ok(Self {
-            // SAFETY: the plan is alive.
-            keeps_input: promise.is_ok_and(|keeps_input| unsafe { keeps_input(plan) }),
+            keeps_input: symmetry.is_none()
+                // SAFETY: the plan is alive.
+                && promise.is_ok_and(|keeps_input| unsafe { keeps_input(plan) }),
+            symmetry,
             objects,
             workspace: RefCell::new(workspace),
             stream: stream.clone(),
@@ -281,6 +287,11 @@ impl Executor {
         work.uses(&self.objects)?;
         work.write(&mut *workspace)?;
         let mut output = declare(output, |plane| work.write(plane))?;
+        if let Some(symmetry) = &self.symmetry {
+            // SAFETY: a plan with that step does not keep its input, so the caller has declared
+            // the spectrum as written.
+            unsafe { symmetry.impose(&mut work, input) }?;
+        }
         let (plan, info) = (self.as_raw(), self.objects.info.0.get());
         // SAFETY: the caller's promise. All that the work touches has been declared, and no other
         // thread has the plan.

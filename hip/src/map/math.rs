@@ -1,8 +1,14 @@
 //! The mathematics of real and complex symbolic values.
 
+use std::f64::consts::LN_2;
+
 use super::program::{Builtin, Math, Op};
 use super::{Expr, Float, Number};
 use crate::Complex;
+
+fn constant<T: Float>(value: f64) -> Expr<T> {
+    Expr::from(value).cast()
+}
 
 macro_rules! functions {
     ($($(#[$doc:meta])* $method:ident($($other:ident),*) $function:ident)*) => {$(
@@ -170,11 +176,25 @@ where
 
     /// `e` to this power.
     pub fn exp(self) -> Self {
-        self.im().cis().scale(self.re().exp())
+        let (re, im, one) = (self.re(), self.im(), constant::<T>(1.0));
+        // A part may be finite where the magnitude is not, so a large one is applied in halves.
+        let is_large = re.gt(constant::<T>(64.0));
+        let first = is_large.select(re * constant::<T>(0.5), re).exp();
+        let z = im.cis().scale(first).scale(is_large.select(first, one));
+        z.re().complex(im.eq(constant::<T>(0.0)).select(im, z.im()))
     }
 
     /// The principal natural logarithm.
     pub fn ln(self) -> Self {
-        self.norm().ln().complex(self.arg())
+        // The magnitude may overflow or be subnormal where its logarithm is ordinary.
+        let larger = self.re().abs().max(self.im().abs());
+        let pick = |if_large: f64, if_small: f64, otherwise: f64| {
+            let is_small = larger.lt(constant::<T>(1e-30));
+            let rest = is_small.select(constant::<T>(if_small), constant::<T>(otherwise));
+            let is_large = larger.gt(constant::<T>(1e30));
+            is_large.select(constant::<T>(if_large), rest)
+        };
+        let scaled = self.scale(pick(0.5, (1u64 << 60) as f64, 1.0));
+        (scaled.norm().ln() + pick(LN_2, -60.0 * LN_2, 0.0)).complex(self.arg())
     }
 }

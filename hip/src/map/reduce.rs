@@ -3,18 +3,20 @@
 use super::program::Op;
 use super::reducer::sealed::Values as _;
 use super::reduction::{Destination, Reduction};
+use super::scalar::Type;
+use super::scalar::sealed::Scalar as _;
 use super::space::{Operand, Role};
 use super::tape::{self, Trace};
 use super::{ArgMax, ArgMin, Inputs, Max, Min, Number, Ordered, Outputs, Reducer, Sum, Values};
 use crate::graph::refuse_during_capture;
-use crate::{Result, Stream, TensorView};
+use crate::{Error, ErrorKind, Result, Stream, TensorView};
 
-/// Records the four sections of a reduction, but for the storing of the result.
+/// Records the four sections of a reduction, up to the final state.
 fn record<I: Inputs, V, R: Reducer<V>>(
     reducer: R,
     inputs: &I,
     function: impl FnOnce(I::Values) -> V,
-) -> Result<(Trace, R::Output)> {
+) -> Result<(Trace, R::State)> {
     let trace = Trace::begin()?;
     let end_section = |state: R::State| {
         state.for_each(|field, ty, value| _ = tape::push(Op::Yield(field), ty, &[value]));
@@ -25,8 +27,14 @@ fn record<I: Inputs, V, R: Reducer<V>>(
     end_section(R::lift(&trace, function(inputs.load(&trace))));
     end_section(reducer.identity());
     end_section(reducer.combine(state(Op::Left), state(Op::Right)));
-    let result = R::finish(state(Op::Left));
-    Ok((trace, result))
+    let last = state(Op::Left);
+    Ok((trace, last))
+}
+
+fn overflow(outcome: &str, ty: Type) -> Error {
+    let ty = format!("{ty:?}").to_lowercase();
+    Error::new(ErrorKind::Overflow, format_args!("the sum {outcome} {ty}"))
+        .with_hint("add in a wider type, as in reduce(Sum, &x, |x| x.cast::<i64>())")
 }
 
 impl Stream {
@@ -45,7 +53,8 @@ impl Stream {
     /// ```
     ///
     /// # Errors
-    /// As for [`Self::map`]; if `reducer` needs a value and there is none; during graph capture.
+    /// As for [`Self::map`]; if `reducer` needs a value and there is none; if an integer sum does
+    /// not fit its type; during graph capture.
     pub fn reduce<I: Inputs, V, R: Reducer<V>>(
         &self,
         reducer: R,
@@ -54,19 +63,27 @@ impl Stream {
     ) -> Result<<R::Output as Values>::Host> {
         refuse_during_capture("reducing to a value on the host")
             .map_err(|error| error.with_hint("keep it on the device with reduce_into"))?;
-        let (trace, result) = record(reducer, &inputs, function)?;
-        result.for_each(|_, ty, value| tape::store(Operand::single(Role::Output, ty), value));
+        let (trace, state) = record(reducer, &inputs, function)?;
+        let store = |_, ty, value| tape::store(Operand::single(Role::Output, ty), value);
+        R::finish(state).for_each(store);
+        if R::NARROWED_TO.is_some() {
+            R::fits(state).for_each(store);
+        }
         let mut words = Default::default();
         let destination = Destination::Host(&mut words);
         Reduction::new(None, R::ACCEPTS_EMPTY).launch(self, trace, &inputs, destination)?;
-        Ok(R::Output::read(&words))
+        match R::NARROWED_TO {
+            Some(ty) if !bool::from_words(words[1]) => Err(overflow("does not fit", ty)),
+            _ => Ok(R::Output::read(&words)),
+        }
     }
 
     /// As [`Self::reduce`], but leaves the result in `outputs`, of one element each, and does not
     /// wait. A graph can capture it.
     ///
     /// # Errors
-    /// As for [`Self::map`], or if `reducer` needs a value and there is none.
+    /// As for [`Self::map`]; if `reducer` needs a value and there is none; for a [`Sum`] of 8- or
+    /// 16-bit integers, whose overflow could not be reported.
     pub fn reduce_into<I: Inputs, V, R: Reducer<V>>(
         &self,
         reducer: R,
@@ -112,8 +129,11 @@ impl Stream {
         outputs: impl Outputs<Values = R::Output>,
         function: impl FnOnce(I::Values) -> V,
     ) -> Result<()> {
-        let (trace, result) = record(reducer, &inputs, function)?;
-        outputs.store(&trace, result);
+        if let Some(ty) = R::NARROWED_TO.filter(|ty| ty.size() < 4) {
+            return Err(overflow("stays on the device, and could overflow", ty));
+        }
+        let (trace, state) = record(reducer, &inputs, function)?;
+        outputs.store(&trace, R::finish(state));
         let reduction = Reduction::new(axis, R::ACCEPTS_EMPTY);
         reduction.launch(self, trace, &(inputs, outputs), Destination::Device)
     }

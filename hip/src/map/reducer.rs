@@ -46,6 +46,14 @@ pub(super) mod sealed {
         fn lift(trace: &Trace, value: V) -> Self::State;
         fn identity(&self) -> Self::State;
         fn combine(self, left: Self::State, right: Self::State) -> Self::State;
+
+        /// The integer type of the result, if `state` is wider and may not fit it.
+        const NARROWED_TO: Option<Type> = None;
+
+        /// Whether `state` fits that type.
+        fn fits(_state: Self::State) -> super::Expr<bool> {
+            true.into()
+        }
     }
 }
 
@@ -99,7 +107,10 @@ macro_rules! tuples {
 
 tuples!((A 0, B 1)(A 0, B 1, C 2)(A 0, B 1, C 2, D 3));
 
-/// The sum, which is zero for no values. Integers wrap, and the half types add up in `f32`.
+/// The sum, which is zero for no values. The half types add up in `f32`, and integers in 64 bits.
+///
+/// An integer sum for the host is an `Overflow` error if it does not fit its type. One that stays on
+/// the device wraps as `+` does, so there 8- and 16-bit integers are refused: cast them first.
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;
 
@@ -114,6 +125,14 @@ impl<T: Number> Reducer<Expr<T>> for Sum {
 impl<T: Number> sealed::Reducer<Expr<T>> for Sum {
     type State = Expr<T::Total>;
     const ACCEPTS_EMPTY: bool = true;
+    const NARROWED_TO: Option<Type> = match T::TYPE {
+        Type::I8 | Type::U8 | Type::I16 | Type::U16 | Type::I32 | Type::U32 => Some(T::TYPE),
+        _ => None,
+    };
+
+    fn fits(total: Self::State) -> Expr<bool> {
+        total.convert::<T>().convert::<T::Total>().eq(total)
+    }
 
     fn lift(_: &Trace, value: Expr<T>) -> Self::State {
         value.convert()

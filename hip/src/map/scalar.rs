@@ -134,8 +134,8 @@ macro_rules! ordered {
 }
 
 macro_rules! integers {
-    ($($rust:ty => $name:ident),*) => {$(
-        ordered!($rust => $name, Self, MIN, MAX);
+    ($total:ty: $($rust:ty => $name:ident),*) => {$(
+        ordered!($rust => $name, $total, MIN, MAX);
         impl Bits for $rust {}
         impl Integer for $rust {}
     )*};
@@ -167,8 +167,8 @@ macro_rules! narrow {
 
 const _: () = assert!(usize::BITS == 64 && cfg!(target_endian = "little"));
 
-integers!(i8 => I8, i16 => I16, i32 => I32, i64 => I64, isize => I64);
-integers!(u8 => U8, u16 => U16, u32 => U32, u64 => U64, usize => U64);
+integers!(i64: i8 => I8, i16 => I16, i32 => I32, i64 => I64, isize => I64);
+integers!(u64: u8 => U8, u16 => U16, u32 => U32, u64 => U64, usize => U64);
 #[cfg(feature = "half")]
 floats!(half::f16 => F16 in f32, half::bf16 => Bf16 in f32);
 floats!(f32 => F32 in f32, f64 => F64 in f64);

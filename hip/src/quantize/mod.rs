@@ -1,7 +1,7 @@
 //! Quantising and dequantising on the device, with the very bits that [`lowp`] gives on the host.
 //!
 //! It works on every device, whatever [FP8 flavour](crate::Properties::fp8) its matrix units
-//! have. Scales stay on the device and nothing waits, so graphs can capture it.
+//! have. Scales stay on the device and no quantiser waits, so graphs can capture them.
 //!
 //! ```
 //! # fn main() -> hip::Result<()> {
@@ -18,10 +18,12 @@
 //! For a conversion with no scale, [`cast`](crate::map::Expr::cast) in a map.
 
 mod blocks;
+mod flavor;
 mod hardware;
 mod mx;
 mod scaled;
 
+pub use flavor::{scaled_to_fnuz, scaled_to_ocp};
 pub use hardware::Fp8Flavor;
 pub use mx::MxMatrix;
 pub use scaled::{

@@ -27,8 +27,8 @@ pub fn quantize_per_tensor<'a, W: Wide, E: Narrow, const N: usize>(
 
 /// Quantises as [`lowp::quantize_with_scale`] does, with the one element of `scale`.
 ///
-/// The scale's value is not checked. If it is not positive, finite and normal, the codes mean
-/// nothing.
+/// A scale that the host refuses divides as any other does, so a scale of zero saturates the
+/// values, and one that is NaN makes them NaN.
 ///
 /// # Errors
 /// If the shapes differ, or `scale` has not one element.
@@ -40,7 +40,12 @@ pub fn quantize_with_scale<'a, W: Wide, E: Narrow, const N: usize>(
 ) -> Result<()> {
     let (values, out, scale) = (values.into(), out.into(), VectorView::from(scale.into()));
     check(values.shape(), out.shape(), scale.len(), 1)?;
-    stream.map((values, scale.reshape([])?), out, quantized)
+    stream.map((values, scale.reshape([])?), out, |(value, scale)| {
+        // The reciprocal of a subnormal scale may overflow, where that of its multiple does not.
+        let lift = scale.abs().lt(f32::MIN_POSITIVE).select(16_777_216.0, 1.0);
+        let value = value.cast::<f32>();
+        saturated(value, value * (scale * lift).recip() * lift)
+    })
 }
 
 /// Writes `element × scale`, as [`lowp::dequantize_per_tensor`] does.
@@ -127,10 +132,15 @@ fn scale_for<E: Narrow>(amax: Expr<f32>) -> Expr<f32> {
     amax.gt(0.0).select(scale, 1.0)
 }
 
-/// A finite value saturates, even if its product overflows.
 fn quantized<W: Wide, E: Narrow>((value, scale): (Expr<W>, Expr<f32>)) -> Expr<E> {
-    let (value, max) = (value.cast::<f32>(), E::FORMAT.max());
-    let scaled = (value * scale.recip()).clamp(-max, max);
+    let value = value.cast::<f32>();
+    saturated(value, value * scale.recip())
+}
+
+/// A finite value saturates, even if scaling it overflows.
+fn saturated<E: Narrow>(value: Expr<f32>, scaled: Expr<f32>) -> Expr<E> {
+    let max = E::FORMAT.max();
+    let scaled = scaled.clamp(-max, max);
     value.is_finite().select(scaled, value).cast()
 }
 

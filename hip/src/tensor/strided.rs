@@ -9,7 +9,7 @@ use crate::memory::resolve_range;
 use crate::order::Tracker;
 use crate::runtime::Handle;
 use crate::storage::{Owned, Storage, StorageMut, Unique};
-use crate::{Device, Element, Error, ErrorKind, Result, Span, TensorViewMut};
+use crate::{Complex, Device, Element, Error, ErrorKind, Result, Span, TensorView, TensorViewMut};
 
 /// An array of `N` axes over memory that a device can use: a [`Vector`](crate::Vector),
 /// [`Matrix`](crate::Matrix), [`Batch`](crate::Batch) or [`Tensor`](crate::Tensor), or a view.
@@ -343,6 +343,55 @@ impl<'a, T: Element, const N: usize> TensorViewMut<'a, T, N> {
     /// Unless it is dense in `order`.
     pub fn into_slice(self, order: Order) -> Result<crate::SliceMut<'a, T>> {
         self.dense_span(Unique(self.span.storage.0), order)
+    }
+}
+
+impl<T: Element, S: Storage, const N: usize> Strided<Complex<T>, S, N> {
+    /// The real parts, and the layout of the imaginary parts in the same span.
+    fn parts(self) -> Result<(Strided<T, S, N>, Layout<N>)> {
+        let part = |index| Layout {
+            offset: 2 * self.layout.offset + index * usize::from(!self.layout.is_empty()),
+            shape: self.layout.shape,
+            // Only the meaningless stride of an axis of one element can wrap.
+            strides: self.layout.strides.map(|stride| stride.wrapping_mul(2)),
+        };
+        let (layout, imaginary) = (part(0), part(1));
+        let span = self.span.cast()?;
+        Ok((Strided { span, layout }, imaginary))
+    }
+}
+
+impl<'a, T: Element, const N: usize> TensorView<'a, Complex<T>, N> {
+    /// Views of the real and the imaginary parts.
+    ///
+    /// ```
+    /// # fn main() -> hip::Result<()> {
+    /// # hip::platform::allow_cpu_fallback();
+    /// # let stream = hip::Device::best()?.new_stream()?;
+    /// let z = hip::Matrix::from_slice(&stream, [1, 1], &[hip::Complex32::new(3.0, 4.0)])?;
+    /// let [_, im] = z.view().split_complex()?;
+    /// assert_eq!(stream.download(im)?, [4.0]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// If `T` has no bytes.
+    #[doc(alias = "real", alias = "imag")]
+    pub fn split_complex(self) -> Result<[TensorView<'a, T, N>; 2]> {
+        let (real, layout) = self.parts()?;
+        Ok([real, Strided { layout, ..real }])
+    }
+}
+
+impl<'a, T: Element, const N: usize> TensorViewMut<'a, Complex<T>, N> {
+    /// Mutable views of the real and the imaginary parts.
+    ///
+    /// # Errors
+    /// If `T` has no bytes.
+    pub fn split_complex(self) -> Result<[TensorViewMut<'a, T, N>; 2]> {
+        let (real, layout) = self.parts()?;
+        let span = real.span.with(Unique(real.span.storage.0));
+        Ok([real, Strided { span, layout }])
     }
 }
 

@@ -123,8 +123,6 @@ macro_rules! element {
 /// Adds what only FP8 has, and the conversions to and from the type's twin in the other flavour.
 macro_rules! fp8 {
     ($name:ident, $twin:ident: $to_twin:ident, $from_twin:ident, $loss:literal) => {
-        impl Fp8 for $name {}
-
         impl $name {
             /// Not a number.
             pub const NAN: Self = Self(Self::FORMAT.nan_code().unwrap());
@@ -144,6 +142,8 @@ macro_rules! fp8 {
 
             /// The nearest value in the other FP8 flavour.
             #[doc = $loss]
+            ///
+            #[doc = concat!("For values with a scale, [`crate::scaled_", stringify!($to_twin), "`] loses nothing.")]
             #[inline]
             pub const fn $to_twin(self) -> $twin {
                 $twin::from_f32(self.to_f32())

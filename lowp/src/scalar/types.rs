@@ -49,6 +49,20 @@ element! {
 
 floats!(F8E4M3 F8E5M2 F8E4M3Fnuz F8E5M2Fnuz F6E2M3 F6E3M2 F4E2M1);
 
+macro_rules! flavors {
+    ($($ocp:ident $fnuz:ident),*) => {$(
+        flavors!($ocp: $ocp $fnuz);
+        flavors!($fnuz: $ocp $fnuz);
+    )*};
+    ($name:ident: $ocp:ident $fnuz:ident) => {
+        impl Fp8 for $name {
+            type Ocp = $ocp;
+            type Fnuz = $fnuz;
+        }
+    };
+}
+
+flavors!(F8E4M3 F8E4M3Fnuz, F8E5M2 F8E5M2Fnuz);
 fp8!(F8E4M3, F8E4M3Fnuz: to_fnuz, from_ocp, "Magnitudes above 240 saturate, and zero loses its sign.");
 fp8!(F8E5M2, F8E5M2Fnuz: to_fnuz, from_ocp, "Infinity becomes NaN, and zero loses its sign.");
 fp8!(F8E4M3Fnuz, F8E4M3: to_ocp, from_fnuz, "Magnitudes below 2⁻⁶ lose a bit.");

@@ -20,6 +20,7 @@ macro_rules! for_each {
 }
 
 mod features;
+mod flavors;
 mod fuzzing;
 mod hip;
 mod mx;

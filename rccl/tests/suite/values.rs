@@ -431,10 +431,13 @@ fn as_recorded(ranks: &[Communicator]) -> Outcome {
     let reals = [[1.0, 0.3, -20.0], [0.07, 1.7, 3.3]];
     let found = [
         pair::<i8>(ranks, integers, Reduction::Sum)?,
-        pair::<i8>(ranks, integers, Reduction::Average)?,
         pair::<i32>(ranks, integers, Reduction::PreMulSum(3))?,
         pair::<bf16>(ranks, reals, Reduction::Product)?,
     ];
+    assert_eq!(
+        pair::<i8>(ranks, integers, Reduction::Average)?,
+        [100.0, -2.0, 0.0]
+    );
     recorded!("two_ranks", &found.concat(), 0.0)
 }
 

@@ -3,6 +3,7 @@
 mod case;
 mod defects;
 mod frequency;
+mod hard;
 mod misuse;
 mod ordering;
 mod values;
@@ -24,6 +25,7 @@ fn main() {
         values::tests(),
         defects::tests(),
         frequency::tests(),
+        hard::tests(),
         misuse::tests(),
         ordering::tests(),
     ];

@@ -77,7 +77,15 @@ fn combine<T: Number>(messages: &[Vec<u8>], op: ncclRedOp_t) -> Vec<u8> {
             Reduction::Weighted(&weights)
         }
     };
-    let result = collective::reduce(&inputs, reduction);
+    let is_integer = T::nearest(0.5).as_f64() == 0.0;
+    let result = if op == ncclRedOp_t::ncclAvg && is_integer && size_of::<T>() < 8 {
+        // RCCL divides a sum that has already wrapped.
+        let sums = collective::reduce(&inputs, Reduction::Sum);
+        let share = |sum: T| T::nearest(sum.as_f64() / inputs.len() as f64);
+        sums.into_iter().map(share).collect()
+    } else {
+        collective::reduce(&inputs, reduction)
+    };
     // SAFETY: a `Number` has no padding.
     unsafe { std::slice::from_raw_parts(result.as_ptr().cast(), size_of_val(&*result)) }.to_vec()
 }

@@ -170,9 +170,18 @@ unsafe fn compute<T: Scalar>(plan: &Plan, input: &Operand, output: &Operand) {
         false => FftDirection::Forward,
     };
     transform(&mut values, &plan.lengths, direction);
+    let stray = 1e-12 * values.iter().fold(0.0, |most, z| z.l1_norm().max(most));
     for (place, offset) in output.places(plan.lengths[0]) {
+        let mut value = values[place];
+        if plan.output.is_real && value.im.abs() > stray {
+            // As in rocFFT, what no real signal could give spoils the result.
+            value.re += value.im;
+        }
+        // As in rocFFT, the sums and the factor are rounded before they are multiplied.
+        let rounded = |part: f64| T::narrow(part).widen().re;
+        let value = Complex64::new(rounded(value.re), rounded(value.im)) * rounded(plan.factor);
         // SAFETY: the offset is an element's.
-        unsafe { output.store::<T>(offset, values[place] * plan.factor) };
+        unsafe { output.store::<T>(offset, value) };
     }
 }
 
