@@ -7,7 +7,7 @@ use crate::engine::{Engine, Wide};
 use crate::sys::{self, rocrand_generator, rocrand_status};
 
 type Fill<T> = Function<unsafe extern "C" fn(rocrand_generator, *mut T, usize) -> rocrand_status>;
-pub(crate) type Shaped<T> =
+type Shaped<T> =
     Function<unsafe extern "C" fn(rocrand_generator, *mut T, usize, T, T) -> rocrand_status>;
 
 pub(crate) mod sealed {
@@ -20,6 +20,7 @@ pub(crate) mod sealed {
     pub trait Real: Into<f64> {
         /// The C type, which has the same layout.
         type Raw: Copy + 'static;
+        const BELOW_ONE: Self;
         const UNIFORM: &Fill<Self::Raw>;
         const NORMAL: &Shaped<Self::Raw>;
         const LOG_NORMAL: &Shaped<Self::Raw>;
@@ -49,14 +50,16 @@ integers! {
 }
 
 /// [`f16`](struct@f16), `f32` or `f64`.
-pub trait Float: Element + sealed::Real {}
+pub trait Float: hip::map::Float + sealed::Real {}
 
 macro_rules! floats {
-    ($($type:ty as $raw:ty = $convert:expr, $uniform:ident, $normal:ident, $log:ident;)*) => {$(
+    ($($type:ty as $raw:ty = $convert:expr, $below_one:expr,
+        $uniform:ident, $normal:ident, $log:ident;)*) => {$(
         impl Float for $type {}
 
         impl sealed::Real for $type {
             type Raw = $raw;
+            const BELOW_ONE: Self = $below_one;
             const UNIFORM: &Fill<$raw> = &sys::$uniform;
             const NORMAL: &Shaped<$raw> = &sys::$normal;
             const LOG_NORMAL: &Shaped<$raw> = &sys::$log;
@@ -69,12 +72,12 @@ macro_rules! floats {
 }
 
 floats! {
-    f16 as sys::half = |x: f16| sys::half { data: x.to_bits() },
+    f16 as sys::half = |x: f16| sys::half { data: x.to_bits() }, f16::from_bits(0x3BFF),
         rocrand_generate_uniform_half, rocrand_generate_normal_half,
         rocrand_generate_log_normal_half;
-    f32 as f32 = f32::from,
+    f32 as f32 = f32::from, 1f32.next_down(),
         rocrand_generate_uniform, rocrand_generate_normal, rocrand_generate_log_normal;
-    f64 as f64 = f64::from,
+    f64 as f64 = f64::from, 1f64.next_down(),
         rocrand_generate_uniform_double, rocrand_generate_normal_double,
         rocrand_generate_log_normal_double;
 }

@@ -1,9 +1,9 @@
 //! Filling memory from a distribution.
 
 use hip::interop::{check, function, refuse_during_capture};
+use hip::map::Expr;
 use hip::{Element, Error, ErrorKind, Result, SliceMut, call};
 
-use crate::element::Shaped;
 use crate::engine::Engine;
 use crate::engine::sealed::State;
 use crate::generator::invalid;
@@ -34,6 +34,14 @@ fn in_aligned_parts<T>(
         }
     }
     generate(start, len)
+}
+
+/// What makes a normal or log-normal value of a standard one.
+fn shape<T: Float>(is_log: bool, mean: T, deviation: T) -> impl FnOnce(Expr<T>) -> Expr<T> {
+    move |standard| {
+        let normal = standard.mul_add(deviation, mean);
+        if is_log { normal.exp() } else { normal }
+    }
 }
 
 impl<E: Engine> Generator<E> {
@@ -86,7 +94,7 @@ impl<E: Engine> Generator<E> {
         deviation: T,
         output: impl Into<SliceMut<'a, T>>,
     ) -> Result<()> {
-        self.shaped("normal", T::NORMAL, mean, deviation, output.into())
+        self.shaped(false, mean, deviation, output.into())
     }
 
     /// Fills `output` with values whose logarithms have a `mean` and a standard `deviation`, and
@@ -101,7 +109,7 @@ impl<E: Engine> Generator<E> {
         deviation: T,
         output: impl Into<SliceMut<'a, T>>,
     ) -> Result<()> {
-        self.shaped("log-normal", T::LOG_NORMAL, mean, deviation, output.into())
+        self.shaped(true, mean, deviation, output.into())
     }
 
     /// Fills `output` with Poisson counts whose mean is `lambda`. Above 4000 they are rounded
@@ -126,6 +134,10 @@ impl<E: Engine> Generator<E> {
             return Err(Error::new(ErrorKind::Unsupported, message)
                 .with_hint("add the counts of two fills, each with half the mean"));
         }
+        if E::STATE == State::Quasi && lambda > OVERRUNS.end {
+            let normal = shape(false, lambda, lambda.sqrt());
+            return self.invert_through(output, |standard| normal(standard).round());
+        }
         // rocRAND builds its table in a host callback that frees its own argument.
         refuse_during_capture("a Poisson fill")?;
         // It also compares `lambda` with that of the last table built, not the last one queued.
@@ -141,18 +153,27 @@ impl<E: Engine> Generator<E> {
 
     fn shaped<T: Float>(
         &mut self,
-        what: &str,
-        generate: &Shaped<T::Raw>,
+        is_log: bool,
         mean: T,
         deviation: T,
         output: SliceMut<'_, T>,
     ) -> Result<()> {
+        let (what, generate) = match is_log {
+            false => ("normal", T::NORMAL),
+            true => ("log-normal", T::LOG_NORMAL),
+        };
         let (centre, spread): (f64, f64) = (mean.into(), deviation.into());
         if !(centre.is_finite() && spread.is_finite() && spread >= 0.0) {
             return Err(invalid(format_args!(
                 "a {what} fill needs a finite mean and a finite deviation that is not negative, \
                  not {centre} and {spread}"
             )));
+        }
+        if E::STATE == State::Quasi {
+            return match size_of::<T>() {
+                2 => self.invert_through(output, shape(is_log, centre as f32, spread as f32)),
+                _ => self.invert_in_place(output, shape(is_log, mean, deviation)),
+            };
         }
         self.fill(what, output, |raw, start, len| {
             let call = function(generate)?;
@@ -202,7 +223,7 @@ impl<E: Engine> Generator<E> {
         })
     }
 
-    fn check_fill(&self, len: usize) -> Result<()> {
+    pub(crate) fn check_fill(&self, len: usize) -> Result<()> {
         if E::STATE != State::Device && hip::interop::is_capturing() {
             let message =
                 "this engine keeps its place on the host, so a replay would repeat itself";

@@ -25,6 +25,7 @@
 //! # Ok(()) }
 //! ```
 
+mod defects;
 mod element;
 pub mod engine;
 mod fill;

@@ -209,5 +209,7 @@ fn sparse() -> Outcome {
 
 fn testing() -> Outcome {
     block!("testing-1");
+    let stream = stream()?;
+    block!("testing-2");
     Ok(())
 }

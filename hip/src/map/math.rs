@@ -59,6 +59,9 @@ impl<T: Float> Expr<T> {
         tanh() Tanh
         /// The error function.
         erf() Erf
+        /// The value that a standard normal variable stays below with this probability.
+        #[doc(alias = "ndtri", alias = "normcdfinv")]
+        normal_quantile() Normcdfinv
         /// Rounds down to an integer.
         floor() Floor
         /// Rounds up to an integer.

@@ -25,6 +25,7 @@ pub(super) enum Math {
     Log10,
     Log1p,
     Log2,
+    Normcdfinv,
     Pow,
     Rint,
     Round,

@@ -4,7 +4,6 @@ use super::program::Op;
 use super::reducer::sealed::Values as _;
 use super::reduction::{Destination, Reduction};
 use super::scalar::Type;
-use super::scalar::sealed::Scalar as _;
 use super::space::{Operand, Role};
 use super::tape::{self, Trace};
 use super::{ArgMax, ArgMin, Inputs, Max, Min, Number, Ordered, Outputs, Reducer, Sum, Values};
@@ -29,6 +28,17 @@ fn record<I: Inputs, V, R: Reducer<V>>(
     end_section(reducer.combine(state(Op::Left), state(Op::Right)));
     let last = state(Op::Left);
     Ok((trace, last))
+}
+
+/// Whether the low bytes of `total`, read as a `ty`, have its value.
+fn fits(total: u64, ty: Type) -> bool {
+    let spare = 64 - 8 * ty.size();
+    match ty {
+        Type::I8 | Type::I16 | Type::I32 => {
+            (total << spare).cast_signed() >> spare == total.cast_signed()
+        }
+        _ => total << spare >> spare == total,
+    }
 }
 
 fn overflow(outcome: &str, ty: Type) -> Error {
@@ -65,15 +75,15 @@ impl Stream {
             .map_err(|error| error.with_hint("keep it on the device with reduce_into"))?;
         let (trace, state) = record(reducer, &inputs, function)?;
         let store = |_, ty, value| tape::store(Operand::single(Role::Output, ty), value);
-        R::finish(state).for_each(store);
-        if R::NARROWED_TO.is_some() {
-            R::fits(state).for_each(store);
+        match R::NARROWED_TO {
+            Some(_) => state.for_each(store),
+            None => R::finish(state).for_each(store),
         }
         let mut words = Default::default();
         let destination = Destination::Host(&mut words);
         Reduction::new(None, R::ACCEPTS_EMPTY).launch(self, trace, &inputs, destination)?;
         match R::NARROWED_TO {
-            Some(ty) if !bool::from_words(words[1]) => Err(overflow("does not fit", ty)),
+            Some(ty) if !fits(words[0][0], ty) => Err(overflow("does not fit", ty)),
             _ => Ok(R::Output::read(&words)),
         }
     }

@@ -47,13 +47,8 @@ pub(super) mod sealed {
         fn identity(&self) -> Self::State;
         fn combine(self, left: Self::State, right: Self::State) -> Self::State;
 
-        /// The integer type of the result, if `state` is wider and may not fit it.
+        /// The integer type of the result, if the state is one integer of 64 bits that may not fit it.
         const NARROWED_TO: Option<Type> = None;
-
-        /// Whether `state` fits that type.
-        fn fits(_state: Self::State) -> super::Expr<bool> {
-            true.into()
-        }
     }
 }
 
@@ -129,10 +124,6 @@ impl<T: Number> sealed::Reducer<Expr<T>> for Sum {
         Type::I8 | Type::U8 | Type::I16 | Type::U16 | Type::I32 | Type::U32 => Some(T::TYPE),
         _ => None,
     };
-
-    fn fits(total: Self::State) -> Expr<bool> {
-        total.convert::<T>().convert::<T::Total>().eq(total)
-    }
 
     fn lift(_: &Trace, value: Expr<T>) -> Self::State {
         value.convert()

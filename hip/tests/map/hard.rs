@@ -100,8 +100,9 @@ fn functions<T: Float + Scalar>() -> Outcome {
         exp_m1() "np.expm1(x)", ln() "np.log(x)", ln_1p() "np.log1p(x)", log2() "np.log2(x)",
         log10() "np.log10(x)", sin() "np.sin(x)", cos() "np.cos(x)", tan() "np.tan(x)",
         asin() "np.arcsin(x)", acos() "np.arccos(x)", atan() "np.arctan(x)", sinh() "np.sinh(x)",
-        cosh() "np.cosh(x)", tanh() "np.tanh(x)", erf() "scipy.special.erf(double(x))",
-        powf(y) "x ** y", atan2(y) "np.arctan2(x, y)", hypot(y) "np.hypot(x, y)");
+        cosh() "np.cosh(x)", tanh() "np.tanh(x)");
+    judge!(erf() "scipy.special.erf(double(x))",
+        normal_quantile() "scipy.special.ndtri(double(x))", powf(y) "x ** y", atan2(y) "np.arctan2(x, y)", hypot(y) "np.hypot(x, y)");
     Ok(())
 }
 

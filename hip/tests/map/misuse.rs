@@ -156,13 +156,8 @@ fn a_long_closure_is_right_in_parts() -> Outcome {
             .zip(stream.download(&b)?)
             .eq(expected)
     );
-    let total = stream.reduce(Sum, &x, |x| mix!(x).0)?;
-    assert_eq!(
-        total,
-        expected
-            .iter()
-            .fold(0u32, |sum, (a, _)| sum.wrapping_add(*a))
-    );
+    let total = stream.reduce(Sum, &x, |x| mix!(x).0.cast::<u64>())?;
+    assert_eq!(total, expected.iter().map(|(a, _)| u64::from(*a)).sum());
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 mod distributions;
 mod graphs;
+mod hard;
 mod kernels;
 mod misuse;
 mod sequences;
@@ -56,6 +57,7 @@ fn main() {
         distributions::tests(),
         sequences::tests(),
         graphs::tests(),
+        hard::tests(),
         kernels::tests(),
         misuse::tests(),
     ];

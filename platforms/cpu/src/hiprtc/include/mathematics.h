@@ -56,6 +56,23 @@ HIP_CPU_FN double sin_pi(double x) {
   x = fabs(x) > 0.5 ? copysign(1.0, x) - x : x;
   return sin(x * 3.141592653589793);
 }
+
+// Bisects the bits of the magnitude. Each half of the range uses the function
+// that is small there, and so keeps its relative accuracy.
+HIP_CPU_FN double normal_quantile(double p) {
+  const double tail = p < 0.5 ? p : 1 - p;
+  if (!(tail > 0))
+    return (p - 0.5) / 0.0 * (tail == 0);
+  u64 low = 0, high = bits<u64>(28.0);
+  while (high - low > 1) {
+    const u64 middle = low + (high - low) / 2;
+    const double x = bits<double>(middle);
+    const bool is_short =
+        tail < 0.25 ? erfc(x) > 2 * tail : erf(x) < 1 - 2 * tail;
+    (is_short ? low : high) = middle;
+  }
+  return copysign(bits<double>(low) * 1.4142135623730951, p - 0.5);
+}
 } // namespace hip_cpu
 
 #define HIP_CPU_DERIVED(name, value)                                           \
@@ -67,6 +84,7 @@ HIP_CPU_DERIVED(rcbrt, 1 / cbrt(x))
 HIP_CPU_DERIVED(sinpi, hip_cpu::sin_pi(x))
 HIP_CPU_DERIVED(cospi, hip_cpu::sin_pi(0.5 - fabs(remainder(x, 2.0))))
 HIP_CPU_DERIVED(normcdf, erfc(x * -0.7071067811865476) / 2)
+HIP_CPU_DERIVED(normcdfinv, hip_cpu::normal_quantile(x))
 
 #define HIP_CPU_DEFINE(Result, name, parameters, ...)                          \
   HIP_CPU_FN Result name parameters { return __VA_ARGS__; }
