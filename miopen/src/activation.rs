@@ -1,16 +1,12 @@
 //! Functions of one element.
 
 use hip::map::Expr;
-use hip::{Result, SliceMut, TensorView, TensorViewMut, call};
+use hip::{Result, TensorView, TensorViewMut};
 
-use crate::call::Call;
-use crate::layout::Form;
-use crate::object::{Descriptor, ONE, Owned, ZERO};
 use crate::shape::{self, invalid};
-use crate::sys::{self, miopenActivationMode_t as Mode};
 use crate::{Dnn, Number};
 
-/// A function of each element. At a kink, its gradient is the one from the left.
+/// A function of each element, which is NaN for NaN. At a kink, its gradient is the one from the left.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 #[doc(alias = "miopenActivationDescriptor_t")]
@@ -33,7 +29,7 @@ pub enum Activation {
     Softplus,
     /// `|x|`.
     Abs,
-    /// `(shift + scale * x) ^ exponent`, or 0 where that base is at most 10⁻⁶ (10⁻⁴ in `f16`).
+    /// `(shift + scale * x) ^ exponent`, or 0 where that base is zero or negative.
     Power {
         /// What is added to the base.
         shift: f32,
@@ -44,65 +40,76 @@ pub enum Activation {
     },
 }
 
+fn sigmoid(x: Expr<f32>) -> Expr<f32> {
+    (1.0 + (-x).exp()).recip()
+}
+
 impl Activation {
-    /// MIOpen's mode, with its alpha, beta and gamma.
-    pub(crate) fn encode(self) -> Result<(Mode, [f64; 3])> {
-        let (mode, parameters) = match self {
-            Self::Identity => (Mode::miopenActivationPASTHRU, [0.0; 3]),
-            Self::Sigmoid => (Mode::miopenActivationLOGISTIC, [0.0; 3]),
-            Self::Tanh => (Mode::miopenActivationTANH, [1.0, 1.0, 0.0]),
-            Self::Relu => (Mode::miopenActivationRELU, [0.0; 3]),
-            Self::LeakyRelu(slope) => (Mode::miopenActivationLEAKYRELU, [slope, 0.0, 0.0]),
-            Self::Elu(factor) => (Mode::miopenActivationELU, [factor, 0.0, 0.0]),
+    pub(crate) fn check(self) -> Result<()> {
+        let parameters = match self {
             Self::Clamp(low, high) if low > high => {
                 return Err(invalid(format_args!("{self:?} has its limits reversed")));
             }
-            Self::Clamp(0.0, high) => (Mode::miopenActivationCLIPPEDRELU, [high, 0.0, 0.0]),
-            Self::Clamp(low, high) => (Mode::miopenActivationCLAMP, [low, high, 0.0]),
-            Self::Softplus => (Mode::miopenActivationSOFTRELU, [0.0; 3]),
-            Self::Abs => (Mode::miopenActivationABS, [0.0; 3]),
+            Self::Clamp(low, high) => [low, high, 0.0],
+            Self::LeakyRelu(factor) | Self::Elu(factor) => [factor; 3],
             Self::Power {
                 shift,
                 scale,
                 exponent,
-            } => (Mode::miopenActivationPOWER, [shift, scale, exponent]),
+            } => [shift, scale, exponent],
+            _ => [0.0; 3],
         };
         if parameters.into_iter().any(f32::is_nan) {
             return Err(invalid(format_args!("{self:?} has a NaN")));
         }
-        Ok((mode, parameters.map(f64::from)))
+        Ok(())
     }
 
-    /// Its limits, if it needs MIOpen's clamp, whose own kernel does not compile in ROCm 7.2.4.
-    pub(crate) fn limits(self) -> Option<(f32, f32)> {
+    pub(crate) fn of(self, x: Expr<f32>) -> Expr<f32> {
         match self {
-            Self::Clamp(low, high) if low != 0.0 => Some((low, high)),
-            _ => None,
+            Self::Identity => x,
+            Self::Sigmoid => sigmoid(x),
+            Self::Tanh => x.tanh(),
+            Self::Relu => x.le(0.0).select(0.0, x),
+            Self::LeakyRelu(slope) => x.gt(0.0).select(x, slope * x),
+            Self::Elu(factor) => x.gt(0.0).select(x, factor * x.exp_m1()),
+            Self::Clamp(low, high) => x.clamp(low, high),
+            Self::Softplus => x.max(0.0) + (-x.abs()).exp().ln_1p(),
+            Self::Abs => x.abs(),
+            Self::Power {
+                shift,
+                scale,
+                exponent,
+            } => {
+                let base = x.mul_add(scale, shift);
+                base.le(0.0).select(0.0, base.powf(exponent))
+            }
         }
     }
 
-    /// Its descriptor, and that of a tensor of `len` elements. MIOpen's cache of kernels runs the
-    /// digits of the last two lengths together, so all are in the last.
-    fn describe<V: Number>(
-        self,
-        len: usize,
-    ) -> Result<(Owned<sys::miopenActivationDescriptor>, Descriptor)> {
-        let (mode, [alpha, beta, gamma]) = self.encode()?;
-        // SAFETY: the functions are a pair, and the descriptor is alive.
-        unsafe {
-            let create = &sys::miopenCreateActivationDescriptor;
-            let function = Owned::new(create, &sys::miopenDestroyActivationDescriptor)?;
-            let raw = function.get();
-            call!(sys::miopenSetActivationDescriptor(
-                raw, mode, alpha, beta, gamma
-            ))?;
-            Ok((function, Descriptor::row_major::<V>(&[1, 1, 1, len])?))
+    /// The gradient by `x`. What it makes of a NaN is as in PyTorch.
+    fn gradient(self, [x, y, dy]: [Expr<f32>; 3]) -> Expr<f32> {
+        match self {
+            Self::Identity => dy,
+            Self::Sigmoid => dy * (y * (1.0 - y)),
+            Self::Tanh => dy * (1.0 - y * y),
+            Self::Relu => x.le(0.0).select(0.0, dy),
+            Self::LeakyRelu(slope) => x.gt(0.0).select(dy, slope * dy),
+            Self::Elu(factor) => x.le(0.0).select(dy * (factor * x.exp()), dy),
+            Self::Clamp(low, high) => (x.le(low) | x.gt(high)).select(0.0, dy),
+            Self::Softplus => dy * sigmoid(x),
+            Self::Abs => dy * (x.gt(0.0).cast::<f32>() - x.le(0.0).cast::<f32>()),
+            Self::Power {
+                shift,
+                scale,
+                exponent,
+            } => {
+                let base = x.mul_add(scale, shift);
+                let slope = (scale * exponent) * base.powf(exponent - 1.0);
+                base.le(0.0).select(0.0, dy * slope)
+            }
         }
     }
-}
-
-fn clamp<T: Number>(x: Expr<T>, (low, high): (f32, f32)) -> Expr<T> {
-    x.cast::<f32>().clamp(low, high).cast()
 }
 
 impl Dnn {
@@ -120,20 +127,9 @@ impl Dnn {
         let (x, y) = (x.into(), y.into());
         self.call("activate", x.shape(), |call| {
             shape::expect(x.shape(), &[("y", y.shape())])?;
-            let (function, tensor) =
-                activation.describe::<T::Ieee>(shape::elements(&x.shape())?)?;
-            if let Some(limits) = activation.limits() {
-                return call.stream().map(x, y, |x| clamp(x, limits));
-            }
-            let (f, t, form) = (function.get(), tensor.get(), Form::<T::Ieee, N>::like(&y));
-            let (x, mut y) = (call.input(x, form)?, call.output(y, form)?);
-            // SAFETY: both operands are as described.
-            call.run([x], [y.bytes()?], |handle, [x], [y]| unsafe {
-                call!(sys::miopenActivationForward(
-                    handle, f, ONE, t, x, ZERO, t, y
-                ))
-            })?;
-            y.finish()
+            shape::elements(&x.shape())?;
+            activation.check()?;
+            call.stream().map(x, y, |x| activation.of(x.cast()).cast())
         })
     }
 
@@ -155,77 +151,10 @@ impl Dnn {
             let others = [("y", y.shape()), ("dy", dy.shape()), ("dx", dx.shape())];
             shape::expect(x.shape(), &others)?;
             shape::elements(&x.shape())?;
-            activation.encode()?;
-            if let Some((low, high)) = activation.limits() {
-                return call.stream().map([x, dy], dx, |operands| {
-                    let [x, dy] = operands.map(|operand| operand.cast::<f32>());
-                    (x.gt(low) & x.le(high)).select(dy, 0.0).cast()
-                });
-            }
-            match activation {
-                // MIOpen's leaves out the factor `dy`.
-                Activation::Power {
-                    shift,
-                    scale,
-                    exponent,
-                } => call.stream().map([x, y, dy], dx, |operands| {
-                    let [x, y, dy] = operands.map(|operand| operand.cast::<f32>());
-                    let base = shift + scale * x;
-                    let dx = dy * (scale * exponent) * y / base;
-                    base.gt(0.0).select(dx, 0.0).cast()
-                }),
-                // In `f16`, MIOpen's is NaN from x = 11.1 on.
-                Activation::Softplus => {
-                    call.activate_backward::<T, f32, N>(activation, [x, y, dy], dx)
-                }
-                _ => call.activate_backward::<T, T::Ieee, N>(activation, [x, y, dy], dx),
-            }
+            activation.check()?;
+            call.stream().map([x, y, dy], dx, |operands| {
+                activation.gradient(operands.map(|it| it.cast())).cast()
+            })
         })
-    }
-}
-
-impl Call<'_> {
-    /// Applies `activation` to the elements of `V` in `y`.
-    pub(crate) fn activate_in_place<V: Number>(
-        &self,
-        activation: Activation,
-        y: SliceMut<'_, u8>,
-    ) -> Result<()> {
-        if let Some(limits) = activation.limits() {
-            let y = y.cast::<V>()?;
-            return self.stream().update((), y, |(), y| clamp(y, limits));
-        }
-        let (function, tensor) = activation.describe::<V>(y.len() / size_of::<V>())?;
-        let (f, t) = (function.get(), tensor.get());
-        // SAFETY: the operand is as described, and each element is read before it is written.
-        self.run([], [y], |handle, [], [y]| unsafe {
-            call!(sys::miopenActivationForward(
-                handle, f, ONE, t, y, ZERO, t, y
-            ))
-        })
-    }
-
-    /// The operands have one shape.
-    fn activate_backward<T: Number, V: Number, const N: usize>(
-        &mut self,
-        activation: Activation,
-        [x, y, dy]: [TensorView<'_, T, N>; 3],
-        dx: TensorViewMut<'_, T, N>,
-    ) -> Result<()> {
-        let (function, tensor) = activation.describe::<V>(dx.len())?;
-        let (f, t, form) = (function.get(), tensor.get(), Form::<V, N>::like(&dx));
-        let inputs = [
-            self.input(x, form)?,
-            self.input(y, form)?,
-            self.input(dy, form)?,
-        ];
-        let mut dx = self.output(dx, form)?;
-        // SAFETY: all four operands are as described.
-        self.run(inputs, [dx.bytes()?], |handle, [x, y, dy], [dx]| unsafe {
-            call!(sys::miopenActivationBackward(
-                handle, f, ONE, t, y, t, dy, t, x, ZERO, t, dx
-            ))
-        })?;
-        dx.finish()
     }
 }

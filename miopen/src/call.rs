@@ -1,16 +1,17 @@
-//! One routine on its way to MIOpen, with its operands in the form that MIOpen needs.
+//! One routine on its way to the device, with its operands in the form that its kernel needs.
 
 use std::ffi::c_void;
 use std::{ptr, slice};
 
+use hip::interop::Submission;
 use hip::storage::Storage;
 use hip::{Buffer, Order, Result, Slice, SliceMut, Stream, Strided, TensorView, TensorViewMut};
 
 use crate::layout::Form;
 use crate::{Dnn, Number, sys};
 
-/// MIOpen's kernels load up to this many bytes at once.
-const ALIGNMENT: usize = 16;
+/// Kernels load up to this many bytes at once.
+pub(crate) const ALIGNMENT: usize = 16;
 
 /// Device memory that grows to what is asked of it. Its users write before they read.
 #[derive(Debug, Default)]
@@ -69,10 +70,10 @@ impl<'s> Call<'s> {
     }
 
     /// The bytes of `view` in `form`: its own, or a copy's.
-    pub(crate) fn input<'a, T: Number, V: Number, const N: usize>(
+    pub(crate) fn input<'a, T: Number, const N: usize>(
         &mut self,
         view: TensorView<'a, T, N>,
-        form: Form<V, N>,
+        form: Form<T, N>,
     ) -> Result<Slice<'a, u8>>
     where
         's: 'a,
@@ -81,17 +82,17 @@ impl<'s> Call<'s> {
         if is_ready {
             return view.as_slice(Order::RowMajor)?.cast();
         }
-        let mut copy = self.temporary(view.shape(), Form::<V, N>::row_major())?;
-        self.stream().map(view, &mut copy, |x| x.cast())?;
+        let mut copy = self.temporary(view.shape(), Form::<T, N>::row_major())?;
+        self.stream().map(view, &mut copy, |x| x)?;
         Slice::from(copy.into_slice(Order::RowMajor)?).cast()
     }
 
     /// Somewhere in `form` to write what belongs in `view`.
-    pub(crate) fn output<'a, T: Number, V: Number, const N: usize>(
+    pub(crate) fn output<'a, T: Number, const N: usize>(
         &mut self,
         view: TensorViewMut<'a, T, N>,
-        form: Form<V, N>,
-    ) -> Result<Output<'a, T, V, N>>
+        form: Form<T, N>,
+    ) -> Result<Output<'a, T, N>>
     where
         's: 'a,
     {
@@ -113,28 +114,22 @@ impl<'s> Call<'s> {
     }
 
     /// As [`Self::output`], starting with the values of `view`.
-    pub(crate) fn update<'a, T: Number, V: Number, const N: usize>(
+    pub(crate) fn update<'a, T: Number, const N: usize>(
         &mut self,
         view: TensorViewMut<'a, T, N>,
-        form: Form<V, N>,
-    ) -> Result<Output<'a, T, V, N>>
+        form: Form<T, N>,
+    ) -> Result<Output<'a, T, N>>
     where
         's: 'a,
     {
         let mut output = self.output(view, form)?;
         if let Some(copy) = &mut output.copy {
-            self.stream().map(&output.view, copy, |x| x.cast())?;
+            self.stream().map(&output.view, copy, |x| x)?;
         }
         Ok(output)
     }
 
-    /// Asks the handle something that queues no work.
-    pub(crate) fn ask<R>(&self, ask: impl FnOnce(sys::miopenHandle_t) -> Result<R>) -> Result<R> {
-        let _work = self.dnn.submit()?;
-        ask(self.dnn.as_raw())
-    }
-
-    /// Declares the operands, and gives `queue` the handle and their addresses, null if empty.
+    /// Declares the operands, and gives `queue` MIOpen's handle and their addresses, null if empty.
     pub(crate) fn run<const R: usize, const W: usize>(
         &self,
         reads: [Slice<'_, u8>; R],
@@ -142,39 +137,44 @@ impl<'s> Call<'s> {
         queue: impl FnOnce(sys::miopenHandle_t, [*mut c_void; R], [*mut c_void; W]) -> Result<()>,
     ) -> Result<()> {
         let mut work = self.dnn.submit()?;
-        let (mut inputs, mut outputs) = ([ptr::null_mut(); R], [ptr::null_mut(); W]);
-        for (address, bytes) in inputs.iter_mut().zip(reads) {
-            if !bytes.is_empty() {
-                *address = work.read(bytes)?.cast_mut().cast();
-            }
-        }
-        for (address, bytes) in outputs.iter_mut().zip(writes) {
-            if !bytes.is_empty() {
-                *address = work.write(bytes)?.cast();
-            }
-        }
+        let (inputs, outputs) = declare(&mut work, reads, writes)?;
         queue(self.dnn.as_raw(), inputs, outputs)
     }
 }
 
-fn is_in<T: Number, V: Number, S: Storage, const N: usize>(
-    form: Form<V, N>,
-    view: &Strided<T, S, N>,
-) -> bool {
-    T::DATA_TYPE == V::DATA_TYPE
-        && form.is_order_of(view)
-        && view.as_raw().addr().is_multiple_of(ALIGNMENT)
+/// Declares the operands of `work`, and gives their addresses, null if empty.
+pub(crate) fn declare<'a, const R: usize, const W: usize>(
+    work: &mut Submission<'a>,
+    reads: [Slice<'a, u8>; R],
+    writes: [SliceMut<'a, u8>; W],
+) -> Result<([*mut c_void; R], [*mut c_void; W])> {
+    let (mut inputs, mut outputs) = ([ptr::null_mut(); R], [ptr::null_mut(); W]);
+    for (address, bytes) in inputs.iter_mut().zip(reads) {
+        if !bytes.is_empty() {
+            *address = work.read(bytes)?.cast_mut().cast();
+        }
+    }
+    for (address, bytes) in outputs.iter_mut().zip(writes) {
+        if !bytes.is_empty() {
+            *address = work.write(bytes)?.cast();
+        }
+    }
+    Ok((inputs, outputs))
 }
 
-/// The user's output, and the copy that MIOpen writes in its place, if there is one.
+fn is_in<T: Number, S: Storage, const N: usize>(form: Form<T, N>, view: &Strided<T, S, N>) -> bool {
+    form.is_order_of(view) && view.as_raw().addr().is_multiple_of(ALIGNMENT)
+}
+
+/// The user's output, and the copy that a kernel writes in its place, if there is one.
 #[must_use = "the result reaches the user only with `finish`"]
-pub(crate) struct Output<'a, T, V, const N: usize> {
+pub(crate) struct Output<'a, T, const N: usize> {
     stream: &'a Stream,
     view: TensorViewMut<'a, T, N>,
-    copy: Option<TensorViewMut<'a, V, N>>,
+    copy: Option<TensorViewMut<'a, T, N>>,
 }
 
-impl<T: Number, V: Number, const N: usize> Output<'_, T, V, N> {
+impl<T: Number, const N: usize> Output<'_, T, N> {
     pub(crate) fn bytes(&mut self) -> Result<SliceMut<'_, u8>> {
         match &mut self.copy {
             Some(copy) => copy.as_slice_mut(Order::RowMajor)?.cast(),
@@ -184,7 +184,7 @@ impl<T: Number, V: Number, const N: usize> Output<'_, T, V, N> {
 
     pub(crate) fn finish(self) -> Result<()> {
         match self.copy {
-            Some(copy) => self.stream.map(&copy, self.view, |x| x.cast()),
+            Some(copy) => self.stream.map(&copy, self.view, |x| x),
             None => Ok(()),
         }
     }

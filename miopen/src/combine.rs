@@ -1,17 +1,12 @@
 //! Operations on two tensors.
 
-use std::ptr;
-
 use hip::map::Expr;
-use hip::{Result, Slice, SliceMut, TensorView, TensorViewMut, VectorView, call};
+use hip::{Result, Stream, TensorView, TensorViewMut, VectorView};
 
-use crate::call::Call;
 use crate::layout::Form;
-use crate::object::Descriptor;
-use crate::sys::{self, miopenTensorOp_t as Op};
-use crate::{Dnn, Number, Reduction, shape};
+use crate::{Activation, Dnn, Layout, Number, Reduction, shape};
 
-/// What is made of two elements.
+/// What is made of two elements. If either is NaN, so is the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[doc(alias = "miopenTensorOp_t")]
@@ -26,15 +21,26 @@ pub enum Combination {
     Max,
 }
 
-/// The numbers of elements before, in and after the axes of `whole` that `part` has too, if those
-/// are next to each other.
-fn around<const N: usize>(part: [usize; N], whole: [usize; N]) -> Option<[usize; 3]> {
-    let start = part.iter().position(|&len| len > 1).unwrap_or(0);
-    let end = part
-        .iter()
-        .rposition(|&len| len > 1)
-        .map_or(0, |last| last + 1);
-    (part[start..end] == whole[start..end]).then(|| shape::split(&whole, start..end))
+impl Combination {
+    fn of(self, a: Expr<f32>, b: Expr<f32>) -> Expr<f32> {
+        match self {
+            Self::Add => a + b,
+            Self::Multiply => a * b,
+            Self::Min => (a.lt(b) | a.is_nan()).select(a, b),
+            Self::Max => (a.gt(b) | a.is_nan()).select(a, b),
+        }
+    }
+
+    /// The gradients by `a` and by `b`.
+    fn gradients(self, a: Expr<f32>, b: Expr<f32>, dc: Expr<f32>) -> (Expr<f32>, Expr<f32>) {
+        let unless = |loses: Expr<bool>| loses.select(0.0, dc);
+        match self {
+            Self::Add => (dc, dc),
+            Self::Multiply => (dc * b, dc * a),
+            Self::Min => (unless(a.ge(b)), unless(a.lt(b))),
+            Self::Max => (unless(a.le(b)), unless(a.gt(b))),
+        }
+    }
 }
 
 impl Dnn {
@@ -55,22 +61,17 @@ impl Dnn {
         self.call("combine", a.shape(), |call| {
             shape::expect(a.shape(), &[("c", c.shape())])?;
             shape::expect_part("b", b.shape(), a.shape())?;
-            let (len, form) = (shape::elements(&a.shape())?, Form::<T::Ieee, N>::like(&c));
-            let (b, lengths) = match around(form.arrange(b.shape()), form.arrange(a.shape())) {
-                Some(lengths) => (b, lengths),
-                None => (b.broadcast(a.shape())?, [1, len, 1]),
+            shape::elements(&a.shape())?;
+            let combined = |operands: [Expr<T>; 2]| {
+                let [a, b] = operands.map(|operand| operand.cast::<f32>());
+                combination.of(alpha * a, beta * b)
             };
-            let inputs = [call.input(a, form)?, call.input(b, form)?];
-            let mut c = match gamma {
-                0.0 => call.output(c, form)?,
-                _ => call.update(c, form)?,
-            };
-            let operation = Operation::new::<T::Ieee>(combination, [alpha, beta, gamma], lengths)?;
-            // SAFETY: the operands are as described.
-            call.run(inputs, [c.bytes()?], |handle, [a, b], [c]| unsafe {
-                operation.queue(handle, [a, b, c])
-            })?;
-            c.finish()
+            match gamma {
+                0.0 => call.stream().map([a, b], c, |both| combined(both).cast()),
+                _ => call.stream().update([a, b], c, |both, c| {
+                    c.cast::<f32>().mul_add(gamma, combined(both)).cast()
+                }),
+            }
         })
     }
 
@@ -99,17 +100,10 @@ impl Dnn {
             call.stream()
                 .map([a, b, dc], (da, &mut terms), |operands| {
                     let [a, b, dc] = operands.map(|operand| operand.cast::<f32>());
-                    let (a, b) = (alpha * a, beta * b);
-                    let choose = |first: Expr<bool>| (first.select(dc, 0.0), first.select(0.0, dc));
-                    let (by_a, by_b) = match combination {
-                        Combination::Add => (dc, dc),
-                        Combination::Multiply => (dc * b, dc * a),
-                        Combination::Min => choose(a.lt(b)),
-                        Combination::Max => choose(a.gt(b)),
-                    };
+                    let (by_a, by_b) = combination.gradients(alpha * a, beta * b, dc);
                     ((alpha * by_a).cast(), beta * by_b)
                 })?;
-            call.reduce(Reduction::Sum, terms.view(), db, form)
+            call.reduce(Reduction::Sum, terms.view(), db)
         })
     }
 
@@ -125,80 +119,23 @@ impl Dnn {
     ) -> Result<()> {
         let (bias, y) = (bias.into(), y.into());
         self.call("add_bias", y.shape(), |call| {
-            let form = Form::<T::Ieee, N>::like(&y);
-            let lengths = form.around_channels(y.shape())?;
-            shape::expect([lengths[1]], &[("bias", bias.shape())])?;
-            let bias = call.input(bias, Form::<T::Ieee, 1>::row_major())?;
-            let mut y = call.update(y, form)?;
-            call.add_bias::<T::Ieee>(lengths, bias, y.bytes()?)?;
-            y.finish()
+            let [_, channels, _] = Form::<T, N>::row_major().around_channels(y.shape())?;
+            shape::expect([channels], &[("bias", bias.shape())])?;
+            add_bias(call.stream(), bias, Activation::Identity, y)
         })
     }
 }
 
-impl Call<'_> {
-    /// `y` has elements of `V` in the shape `lengths`, and `bias` one for each along the middle.
-    pub(crate) fn add_bias<V: Number>(
-        &self,
-        lengths: [usize; 3],
-        bias: Slice<'_, u8>,
-        y: SliceMut<'_, u8>,
-    ) -> Result<()> {
-        let operation = Operation::new::<V>(Combination::Add, [1.0, 1.0, 0.0], lengths)?;
-        // SAFETY: the operands are as described, and each element is read before it is written.
-        self.run([bias], [y], |handle, [bias], [y]| unsafe {
-            operation.queue(handle, [y, bias, y])
-        })
-    }
-}
-
-/// `miopenOpTensor` in one of two shapes: `b` as large as `c`, or a bias for its channels. Some of
-/// MIOpen's kernels for the others skip elements or ignore strides.
-struct Operation {
-    op: Op,
-    factors: [f32; 3],
-    whole: Descriptor,
-    part: Descriptor,
-}
-
-impl Operation {
-    fn new<V: Number>(
-        combination: Combination,
-        factors: [f32; 3],
-        lengths: [usize; 3],
-    ) -> Result<Self> {
-        let op = match combination {
-            Combination::Add => Op::miopenTensorOpAdd,
-            Combination::Multiply => Op::miopenTensorOpMul,
-            Combination::Min => Op::miopenTensorOpMin,
-            Combination::Max => Op::miopenTensorOpMax,
-        };
-        let (whole, part) = match lengths {
-            [1, len, 1] => ([1, 1, 1, len], [1, 1, 1, len]),
-            [outer, len, inner] => ([outer, len, inner, 1], [1, len, 1, 1]),
-        };
-        Ok(Self {
-            op,
-            factors,
-            whole: Descriptor::row_major::<V>(&whole)?,
-            part: Descriptor::row_major::<V>(&part)?,
-        })
-    }
-
-    /// # Safety
-    /// The operands are declared, and as described.
-    unsafe fn queue(
-        &self,
-        handle: sys::miopenHandle_t,
-        [a, b, c]: [*mut std::ffi::c_void; 3],
-    ) -> Result<()> {
-        let [alpha, beta, gamma] = self.factors.each_ref().map(|f| ptr::from_ref(f).cast());
-        let (op, whole, part) = (self.op, self.whole.get(), self.part.get());
-        // SAFETY: the caller's promise.
-        unsafe {
-            call!(sys::miopenOpTensor(
-                handle, op, alpha, whole, a, beta, part, b, gamma, whole, c
-            ))
-        }
-    }
+/// Sets `y` to the `activation` of itself plus each channel's `bias`. The shapes have been checked.
+pub(crate) fn add_bias<T: Number, const N: usize>(
+    stream: &Stream,
+    bias: VectorView<'_, T>,
+    activation: Activation,
+    y: TensorViewMut<'_, T, N>,
+) -> Result<()> {
+    // With the channels as the last axis, the bias broadcasts.
+    let y = y.permute(Form::<T, N>::of(Layout::ChannelsLast).axes)?;
+    stream.update(bias, y, |bias, y| {
+        activation.of(y.cast::<f32>() + bias.cast::<f32>()).cast()
+    })
 }

@@ -1,10 +1,10 @@
 //! The MIOpen handle.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, ptr};
 
 use hip::interop::{Lock, Resource, Submission, refuse_during_capture};
-use hip::{Error, Library, Result, Stream, call};
+use hip::{Error, ErrorKind, Library, Result, Stream, call};
 use rocm_core::Packaging;
 
 use crate::call::{Call, Slot};
@@ -29,26 +29,26 @@ pub fn version() -> Result<(u32, u32, u32)> {
 ///
 /// # Errors
 ///
-/// Every routine fails if its shapes do not agree, if a tensor is empty or too large for MIOpen's
-/// integers, if an operand is out of the device's reach, and during graph capture. Those are found
+/// Every routine fails if its shapes do not agree, if a tensor is empty or has 2³¹ elements or
+/// more, if an operand is out of the device's reach, and during graph capture. Those are found
 /// before anything is written.
 #[derive(Clone, Debug)]
 #[doc(alias = "miopenHandle_t")]
 pub struct Dnn {
-    /// It is not thread-safe, so it is used only under the stream's lock.
-    handle: Resource<Owned<sys::miopenHandle>>,
+    /// It is not thread-safe, so it is used only under the stream's lock. A platform may have none.
+    handle: Option<Resource<Owned<sys::miopenHandle>>>,
     scratch: Arc<Lock<Scratch>>,
     stream: Stream,
 }
 
 /// Enough for the routine with the most operands and temporaries.
-type Scratch = [Slot; 16];
+type Scratch = [Slot; 12];
 
 impl Dnn {
-    /// Starts MIOpen on `stream`.
+    /// Starts MIOpen on `stream`. On a platform that has none, all but convolutions still work.
     ///
     /// # Errors
-    /// If MIOpen cannot be loaded, if the platform has none, or during graph capture.
+    /// If MIOpen cannot be loaded, or during graph capture.
     #[doc(alias = "miopenCreateWithStream")]
     pub fn new(stream: &Stream) -> Result<Self> {
         let raw = stream.as_raw();
@@ -58,7 +58,11 @@ impl Dnn {
                 let create = |out| call!(sys::miopenCreateWithStream(out, raw));
                 Owned::with(create, &sys::miopenDestroy)
             }
-        })?;
+        });
+        let handle = match handle {
+            Err(_) if version().is_err_and(|it| it.kind() == ErrorKind::Unsupported) => None,
+            handle => Some(handle?),
+        };
         Ok(Self {
             handle,
             scratch: Arc::new(Lock::new("the MIOpen handle", Scratch::default())),
@@ -72,9 +76,10 @@ impl Dnn {
     }
 
     /// The MIOpen handle, valid while a clone lives. Use it only while holding a
-    /// [submission](Stream::submit) of the stream, and leave its settings as they are.
+    /// [submission](Stream::submit) of the stream, and leave its settings as they are. It is null
+    /// on a platform that has no MIOpen.
     pub fn as_raw(&self) -> sys::miopenHandle_t {
-        self.handle.get()
+        self.handle.as_ref().map_or(ptr::null_mut(), |it| it.get())
     }
 
     /// The bytes of device memory that it holds for workspaces and copies of operands.
@@ -110,7 +115,11 @@ impl Dnn {
         // The handle stays bound to the real stream, whose work a capture would leave unordered.
         refuse_during_capture("a call of MIOpen")?;
         let mut work = self.stream.submit()?;
-        work.uses(&self.handle)?;
+        match &self.handle {
+            Some(handle) => work.uses(handle)?,
+            // This fails, and says that the platform has no MIOpen.
+            None => _ = version()?,
+        }
         Ok(work)
     }
 

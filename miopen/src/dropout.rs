@@ -1,7 +1,4 @@
-//! Dropout, as a kernel of our own.
-//!
-//! MIOpen compiles its dropout at run time against rocRAND's headers, which it finds only where
-//! they are in the system's folders.
+//! Dropout.
 
 use hip::map::{Expr, index};
 use hip::{Result, Stream, TensorView, TensorViewMut};

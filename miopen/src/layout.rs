@@ -67,7 +67,7 @@ impl Layout {
     }
 }
 
-/// How MIOpen is to see an operand: dense elements of `V`, with these axes from the outermost.
+/// How a kernel is to see an operand: dense elements of `V`, with these axes from the outermost.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Form<V, const N: usize> {
     pub(crate) axes: [usize; N],

@@ -1,4 +1,4 @@
-//! Safe neural-network layers and their gradients on AMD's MIOpen.
+//! Safe neural-network layers and their gradients, with convolutions from AMD's MIOpen.
 //!
 //! A [`Dnn`] runs layers on one stream. A [`Convolution`] runs only as a [`Plan`], which is slow to
 //! make and quick to run.
@@ -25,17 +25,20 @@
 //! ```
 //!
 //! Operands are [`hip::Tensor`]s and views. An image's axes are always batch, channel, then space;
-//! its strides are its [`Layout`]. An operand that MIOpen cannot take as it is goes through a copy.
+//! its strides are its [`Layout`]. An operand that a kernel cannot take as it is goes through a copy.
 //! A gradient takes `dy`, the gradient of the loss by the layer's output.
 //!
-//! Everything here is refused during graph capture, which MIOpen does not support.
+//! The other layers are kernels of this crate, which compute in `f32` or wider and round once.
+//! Everything here is refused during graph capture.
 
 mod activation;
 mod call;
 mod combine;
 mod context;
 mod convolution;
+mod defects;
 mod dropout;
+mod kernel;
 mod layout;
 mod norm;
 mod number;

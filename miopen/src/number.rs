@@ -16,25 +16,21 @@ pub trait Number: hip::map::Float + sealed::Number {}
 pub(crate) mod sealed {
     pub trait Number {
         const DATA_TYPE: super::miopenDataType_t;
-        /// What stands in where MIOpen has no `bf16` kernels. Some of those routines take any
-        /// type that is not `f16` for `f32`, and would run past the end.
-        type Ieee: super::Number;
     }
 }
 
 macro_rules! numbers {
-    ($($type:ty: $name:ident, $ieee:ty;)*) => {$(
+    ($($type:ty: $name:ident;)*) => {$(
         impl Number for $type {}
 
         impl sealed::Number for $type {
             const DATA_TYPE: miopenDataType_t = miopenDataType_t::$name;
-            type Ieee = $ieee;
         }
     )*};
 }
 
 numbers! {
-    f32: miopenFloat, f32;
-    f16: miopenHalf, f16;
-    bf16: miopenBFloat16, f32;
+    f32: miopenFloat;
+    f16: miopenHalf;
+    bf16: miopenBFloat16;
 }

@@ -1,7 +1,6 @@
 //! MIOpen's objects.
 
-use std::ffi::{c_int, c_void};
-use std::ptr;
+use std::ffi::c_int;
 
 use hip::interop::{Handle, output};
 use hip::{Error, ErrorKind, Result, call};
@@ -11,10 +10,6 @@ use crate::sys::{self, miopenStatus_t, miopenTensorLayout_t};
 use crate::{Layout, Number};
 
 type Unary<A> = &'static Function<unsafe extern "C" fn(A) -> miopenStatus_t>;
-
-/// The factors of MIOpen's `y = alpha * f(x) + beta * y`, of which most routines take no others.
-pub(crate) const ONE: *mut c_void = ptr::from_ref(&1.0f32).cast_mut().cast();
-pub(crate) const ZERO: *mut c_void = ptr::from_ref(&0.0f32).cast_mut().cast();
 
 /// An object of MIOpen's, and its destructor.
 #[derive(Debug)]
@@ -74,30 +69,11 @@ pub(crate) fn ints(numbers: &[usize]) -> Result<[c_int; 7]> {
 pub(crate) type Descriptor = Owned<sys::miopenTensorDescriptor>;
 
 impl Descriptor {
-    fn blank() -> Result<Self> {
-        let create = &sys::miopenCreateTensorDescriptor;
-        // SAFETY: they are a pair.
-        unsafe { Self::new(create, &sys::miopenDestroyTensorDescriptor) }
-    }
-
-    pub(crate) fn row_major<V: Number>(shape: &[usize]) -> Result<Self> {
-        let (lengths, descriptor) = (ints(shape)?, Self::blank()?);
-        // SAFETY: the lengths come with their number, and the strides are optional.
-        unsafe {
-            call!(sys::miopenSetTensorDescriptor(
-                descriptor.get(),
-                V::DATA_TYPE,
-                shape.len() as c_int,
-                lengths.as_ptr(),
-                ptr::null()
-            ))
-        }?;
-        Ok(descriptor)
-    }
-
     /// An image of 4 or 5 axes.
     pub(crate) fn image<V: Number>(layout: Layout, shape: &[usize]) -> Result<Self> {
-        let (lengths, descriptor) = (ints(shape)?, Self::blank()?);
+        let (lengths, create) = (ints(shape)?, &sys::miopenCreateTensorDescriptor);
+        // SAFETY: they are a pair.
+        let descriptor = unsafe { Self::new(create, &sys::miopenDestroyTensorDescriptor) }?;
         let layout = match (layout, shape.len()) {
             (Layout::ChannelsFirst, 4) => miopenTensorLayout_t::miopenTensorNCHW,
             (Layout::ChannelsLast, 4) => miopenTensorLayout_t::miopenTensorNHWC,

@@ -1,26 +1,23 @@
 //! Pooling.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_void;
+use std::sync::Arc;
 
-use hip::interop::output;
-use hip::{Result, TensorView, TensorViewMut, call};
+use hip::interop::{BLOCK, Kernel, KernelCache, Submission, Type};
+use hip::{Device, Result, TensorView, TensorViewMut};
 
-use crate::call::{Call, Slot};
+use crate::call::{Call, Slot, declare};
+use crate::kernel::{Words, source};
 use crate::layout::Form;
-use crate::object::{Descriptor, ONE, Owned, ZERO, ints};
 use crate::shape::{self, invalid};
-use crate::sys::{self, miopenPoolingMode_t, miopenPoolingWorkspaceIndexMode_t};
-use crate::{Dnn, Number};
-
-/// MIOpen gives each plane, and up to each 8 rows, a block along an axis of the grid that has only
-/// 16 bits on gfx12. A multiple of 8 keeps the parts of a tensor aligned.
-const MOST_BLOCKS: usize = (1 << 16) - 8;
+use crate::{Dnn, Layout, Number};
 
 /// What a window of pooling gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PoolingMode {
-    /// The largest element. Its gradient goes to the first of equals.
+    /// The largest element, or NaN if there is one. Its gradient goes to the first of equals, or
+    /// to the last NaN.
     Max,
     /// The mean of the elements that are not padding.
     Average,
@@ -87,89 +84,73 @@ impl<const N: usize> Pooling<N> {
         shape::elements(&self.window[2..])?;
         shape::elements(&output).map(|_| output)
     }
+}
 
-    fn describe<V: Number>(&self, input: [usize; N]) -> Result<Described> {
-        if N == 4 {
-            shape::at_most("rows in an image to pool", input[2], 8 * MOST_BLOCKS)?;
-        }
-        let x = Descriptor::row_major::<V>(&input)?;
-        let y = Descriptor::row_major::<V>(&self.output_shape(input)?)?;
-        let mode = match self.mode {
-            PoolingMode::Max => miopenPoolingMode_t::miopenPoolingMax,
-            PoolingMode::Average => miopenPoolingMode_t::miopenPoolingAverage,
-            PoolingMode::AverageWithPadding => miopenPoolingMode_t::miopenPoolingAverageInclusive,
-        };
-        let (window, padding) = (ints(&self.window[2..])?, ints(&self.padding[2..])?);
-        let stride = ints(&self.stride[2..])?;
-        let (index_type, index_mode) = (
-            sys::miopenIndexType_t::miopenIndexUint32,
-            miopenPoolingWorkspaceIndexMode_t::miopenPoolingWorkspaceIndexImage,
-        );
-        // SAFETY: the functions are a pair, and the lists come with their length.
-        unsafe {
-            let create = &sys::miopenCreatePoolingDescriptor;
-            let pooling = Owned::new(create, &sys::miopenDestroyPoolingDescriptor)?;
-            let raw = pooling.get();
-            call!(sys::miopenSetNdPoolingDescriptor(
-                raw,
-                mode,
-                N as c_int - 2,
-                window.as_ptr(),
-                padding.as_ptr(),
-                stride.as_ptr()
-            ))?;
-            call!(sys::miopenSetPoolingIndexType(raw, index_type))?;
-            call!(sys::miopenSetPoolingWorkSpaceIndexMode(raw, index_mode))?;
-            let bytes =
-                output(|out| call!(sys::miopenPoolingGetWorkSpaceSizeV2(raw, y.get(), out)))?;
-            Ok(Described {
-                pooling,
-                x,
-                y,
-                bytes,
-            })
-        }
+/// A pooling of one shape, which has been checked, and the layout of all its tensors.
+#[derive(Clone, Copy, Debug)]
+struct Problem<const N: usize> {
+    pooling: Pooling<N>,
+    input: [usize; N],
+    output: [usize; N],
+    layout: Layout,
+}
+
+impl<const N: usize> Problem<N> {
+    /// The size of the winners' places.
+    fn bytes(&self) -> usize {
+        let is_max = self.pooling.mode == PoolingMode::Max;
+        usize::from(is_max) * self.output.iter().product::<usize>() * size_of::<u32>()
     }
 
-    /// Gives `queue` each part of `whole` that fits one launch, with its addresses. Those are of
-    /// what is shaped like the input, what is shaped like the output, and the indices, if any.
-    fn in_parts<V: Number>(
+    /// Queues the pooling, or its gradient if it is `backward`.
+    ///
+    /// # Safety
+    /// The addresses are declared on `work`, and are those of what is read, what is written, and
+    /// the winners. The first two are tensors of the kernel's type with this pass's shapes, in the
+    /// layout. The last has [`Self::bytes`], or may be null in the forward pass.
+    unsafe fn queue(
         &self,
-        (input, whole): ([usize; N], &Described),
-        [x, y, indices]: [*mut c_void; 3],
-        queue: impl Fn(&Described, [*mut c_void; 3]) -> Result<()>,
+        (kernel, backward): (&Kernel, bool),
+        work: &mut Submission<'_>,
+        addresses: [*mut c_void; 3],
     ) -> Result<()> {
-        let planes = input[0] * input[1];
-        if planes <= MOST_BLOCKS {
-            return queue(whole, [x, y, indices]);
-        }
-        let [from, to] =
-            [input, self.output_shape(input)?].map(|shape| shape[2..].iter().product::<usize>());
-        let index = if indices.is_null() {
-            0
-        } else {
-            size_of::<u32>()
+        let (from, to) = match backward {
+            false => (self.input, self.output),
+            true => (self.output, self.input),
         };
-        let steps = [
-            (x, from * size_of::<V>()),
-            (y, to * size_of::<V>()),
-            (indices, to * index),
-        ];
-        (0..planes).step_by(MOST_BLOCKS).try_for_each(|first| {
-            let mut part = input;
-            (part[0], part[1]) = (1, MOST_BLOCKS.min(planes - first));
-            let addresses = steps.map(|(start, step)| start.wrapping_byte_add(first * step));
-            queue(&self.describe::<V>(part)?, addresses)
-        })
+        let Pooling {
+            mode,
+            window,
+            stride,
+            padding,
+        } = self.pooling;
+        let inner = if self.layout == Layout::ChannelsLast {
+            to[1]
+        } else {
+            1
+        };
+        let (count, mut words) = (to.iter().product(), Words::new());
+        words.integers(&[count, mode as usize]).divisors(&[inner]);
+        for axis in (2..N).rev() {
+            words.divisors(&[to[axis], stride[axis]]);
+            words.integers(&[from[axis], window[axis], padding[axis]]);
+        }
+        words.addresses(&addresses);
+        // SAFETY: the words are the kernel's `Arguments`, with the caller's promise.
+        unsafe { kernel.launch(work, count.div_ceil(BLOCK), words.as_mut()) }
     }
 }
 
-struct Described {
-    pooling: Owned<sys::miopenPoolingDescriptor>,
-    x: Descriptor,
-    y: Descriptor,
-    /// The size of the indices.
-    bytes: usize,
+fn kernel<T: Number, const N: usize>(device: Device, backward: bool) -> Result<Arc<Kernel>> {
+    static KERNELS: KernelCache<(Type, usize, bool)> = KernelCache::new();
+    KERNELS.get(device, &(T::TYPE, N, backward), || {
+        let (element, rank) = (T::TYPE, N - 2);
+        let constants = format_args!(
+            "using T = {element:?};\nconstexpr int RANK = {rank};\n\
+             constexpr bool BACKWARD = {backward};"
+        );
+        source(constants, &[include_str!("pooling.hip")])
+    })
 }
 
 /// What [`Dnn::pool_training`] keeps for the gradient: its problem, and where each maximum was.
@@ -177,8 +158,7 @@ struct Described {
 /// It starts empty, and reuses its memory from one pass to the next.
 #[derive(Debug, Default)]
 pub struct PoolingIndices<const N: usize> {
-    /// The pooling, the input's shape, and the size of the indices.
-    problem: Option<(Pooling<N>, [usize; N], usize)>,
+    problem: Option<Problem<N>>,
     indices: Slot,
 }
 
@@ -229,30 +209,18 @@ impl Dnn {
         let (dy, dx) = (dy.into(), dx.into());
         self.call("pool_backward", dy.shape(), |call| {
             let unfilled = || shape::unfilled("pool_training");
-            let (pooling, input, bytes) = saved.problem.ok_or_else(unfilled)?;
-            let indices = saved.indices.get(bytes).ok_or_else(unfilled)?;
-            shape::expect(pooling.output_shape(input)?, &[("dy", dy.shape())])?;
-            shape::expect(input, &[("dx", dx.shape())])?;
-            let described = pooling.describe::<T::Ieee>(input)?;
-            let form = Form::<T::Ieee, N>::row_major();
+            let problem = saved.problem.ok_or_else(unfilled)?;
+            let indices = saved.indices.get(problem.bytes()).ok_or_else(unfilled)?;
+            shape::expect(problem.output, &[("dy", dy.shape())])?;
+            shape::expect(problem.input, &[("dx", dx.shape())])?;
+            let kernel = kernel::<T, N>(call.stream().device(), true)?;
+            let form = Form::of(problem.layout);
             let (dy, mut dx) = (call.input(dy, form)?, call.output(dx, form)?);
-            call.run(
-                [dy, indices],
-                [dx.bytes()?],
-                |handle, [dy, indices], [dx]| {
-                    let (whole, addresses) = ((input, &described), [dx, dy, indices]);
-                    pooling.in_parts::<T::Ieee>(whole, addresses, |part, [dx, dy, indices]| {
-                        let (p, x, y) = (part.pooling.get(), part.x.get(), part.y.get());
-                        // SAFETY: the operands are as described, and the indices are this problem's.
-                        // The forward pass's tensors are not read, so their gradients stand in.
-                        unsafe {
-                            call!(sys::miopenPoolingBackward(
-                                handle, p, ONE, y, dy, y, dy, x, dx, ZERO, x, dx, indices
-                            ))
-                        }
-                    })
-                },
-            )?;
+            let mut work = call.stream().submit()?;
+            let ([from, indices], [to]) = declare(&mut work, [dy, indices], [dx.bytes()?])?;
+            // SAFETY: the tensors have the problem's shapes and layout, and the indices are its own.
+            unsafe { problem.queue((&kernel, true), &mut work, [from, to, indices]) }?;
+            drop(work);
             dx.finish()
         })
     }
@@ -264,49 +232,32 @@ impl Call<'_> {
         pooling: Pooling<N>,
         x: TensorView<'_, T, N>,
         y: TensorViewMut<'_, T, N>,
-        saved: Option<&mut PoolingIndices<N>>,
+        mut saved: Option<&mut PoolingIndices<N>>,
     ) -> Result<()> {
-        let input = x.shape();
-        shape::expect(pooling.output_shape(input)?, &[("y", y.shape())])?;
-        let described = pooling.describe::<T::Ieee>(input)?;
-        // MIOpen would transpose NHWC itself, in the workspace that also holds the indices.
-        let form = Form::<T::Ieee, N>::row_major();
+        let problem = Problem {
+            pooling,
+            input: x.shape(),
+            output: pooling.output_shape(x.shape())?,
+            layout: Layout::of(&x).unwrap_or_default(),
+        };
+        shape::expect(problem.output, &[("y", y.shape())])?;
+        let kernel = kernel::<T, N>(self.stream().device(), false)?;
+        let form = Form::of(problem.layout);
         let (x, mut y) = (self.input(x, form)?, self.output(y, form)?);
-        let has_indices = saved.is_some() && pooling.mode == PoolingMode::Max;
-        let bytes = if has_indices { described.bytes } else { 0 };
-        let (mut problem, indices) = match saved {
+        let indices = match &mut saved {
             Some(saved) => {
                 saved.problem = None;
-                let indices = saved.indices.take(self.stream(), bytes)?;
-                (Some(&mut saved.problem), indices)
+                saved.indices.take(self.stream(), problem.bytes())?
             }
-            None => (None, self.workspace(0)?),
+            None => self.workspace(0)?,
         };
-        self.run([x], [y.bytes()?, indices], |handle, [x], [y, indices]| {
-            let (whole, addresses) = ((input, &described), [x, y, indices]);
-            pooling.in_parts::<T::Ieee>(whole, addresses, |part, [x, y, indices]| {
-                let (p, from, to) = (part.pooling.get(), part.x.get(), part.y.get());
-                let bytes = if has_indices { part.bytes } else { 0 };
-                // SAFETY: the operands are as described, and MIOpen gave the indices' size.
-                unsafe {
-                    call!(sys::miopenPoolingForward(
-                        handle,
-                        p,
-                        ONE,
-                        from,
-                        x,
-                        ZERO,
-                        to,
-                        y,
-                        has_indices,
-                        indices,
-                        bytes
-                    ))
-                }
-            })
-        })?;
-        if let Some(problem) = &mut problem {
-            **problem = Some((pooling, input, bytes));
+        let mut work = self.stream().submit()?;
+        let ([from], [to, indices]) = declare(&mut work, [x], [y.bytes()?, indices])?;
+        // SAFETY: the tensors have the problem's shapes and layout, and the indices its size or none.
+        unsafe { problem.queue((&kernel, false), &mut work, [from, to, indices]) }?;
+        drop(work);
+        if let Some(saved) = saved {
+            saved.problem = Some(problem);
         }
         y.finish()
     }

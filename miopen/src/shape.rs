@@ -4,39 +4,25 @@ use std::ops::Range;
 
 use hip::{Error, ErrorKind, Result};
 
-/// Outside convolutions, kernels hold offsets in bytes in 32 bits with a sign.
-const MOST_ELEMENTS: usize = (1 << 29) - 1;
-/// Kernels multiply row numbers in 24 bits, and give a row up to 1024 of 2³² threads.
-const MOST_ROWS: usize = (1 << 22) - 1;
-
 pub(crate) fn invalid(message: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidArgument, message)
 }
 
 pub(crate) fn at_most(what: &str, count: usize, most: usize) -> Result<usize> {
     if count > most {
-        let message = format_args!("MIOpen takes at most {most} {what}");
+        let message = format_args!("there can be at most {most} {what}");
         return Err(Error::new(ErrorKind::Overflow, message).with_hint("work on it in parts"));
     }
     Ok(count)
 }
 
-/// The number of elements, which must be from 1 to `most`.
-pub(crate) fn elements_up_to(shape: &[usize], most: usize) -> Result<usize> {
+/// The number of elements, which is not zero and fits the kernels' 32-bit integers.
+pub(crate) fn elements(shape: &[usize]) -> Result<usize> {
     if shape.contains(&0) {
         return Err(invalid(format_args!("shape {shape:?} is empty")));
     }
     let count = shape.iter().copied().fold(1, usize::saturating_mul);
-    at_most("elements in a tensor", count, most)
-}
-
-/// The number of elements of an operand of anything but a convolution.
-pub(crate) fn elements(shape: &[usize]) -> Result<usize> {
-    elements_up_to(shape, MOST_ELEMENTS)
-}
-
-pub(crate) fn rows(what: &str, count: usize) -> Result<usize> {
-    at_most(what, count, MOST_ROWS)
+    at_most("elements in a tensor", count, i32::MAX as usize)
 }
 
 /// Checks that each named operand has the `wanted` shape.

@@ -1,17 +1,17 @@
 //! Softmax along an axis.
 
-use hip::{Error, ErrorKind, Result, TensorView, TensorViewMut, call};
+use hip::{Error, ErrorKind, Result, TensorView, TensorViewMut};
 
-use crate::call::Call;
+use crate::kernel::{Layer, Sets, Words};
 use crate::layout::Form;
-use crate::object::{Descriptor, ONE, ZERO};
-use crate::shape;
-use crate::sys::{self, miopenSoftmaxAlgorithm_t, miopenSoftmaxMode_t};
-use crate::{Dnn, Number};
+use crate::{Dnn, Number, shape};
 
-const CHANNELS: miopenSoftmaxMode_t = miopenSoftmaxMode_t::MIOPEN_SOFTMAX_MODE_CHANNEL;
+const FORWARD: Layer = Layer::new("Softmax", include_str!("softmax.hip"));
+const BACKWARD: Layer = Layer::new("SoftmaxGradient", FORWARD.file);
 
 /// What softmax gives. Neither overflows for large inputs.
+///
+/// As in PyTorch, −∞ masks an element, and a row is NaN if it is wholly masked or has +∞ or NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Softmax {
@@ -23,30 +23,25 @@ pub enum Softmax {
 }
 
 impl Softmax {
-    fn as_raw(self) -> miopenSoftmaxAlgorithm_t {
-        match self {
-            Self::Probabilities => miopenSoftmaxAlgorithm_t::MIOPEN_SOFTMAX_ACCURATE,
-            Self::Logarithms => miopenSoftmaxAlgorithm_t::MIOPEN_SOFTMAX_LOG,
-        }
+    /// The numbers in its kernels' `Own`.
+    fn words(self) -> Words {
+        *Words::new().integers(&[(self == Self::Logarithms).into()])
     }
 }
 
-/// Describes a tensor in `form` as NCHW with `axis` for its channels. The kernels take any dense
-/// tensor for NCHW.
-fn describe<V: Number, const N: usize>(
+/// The rows along `axis` of a tensor in `form`.
+fn rows<T: Number, const N: usize>(
     shape: [usize; N],
     axis: usize,
-    form: Form<V, N>,
-) -> Result<Descriptor> {
+    form: Form<T, N>,
+) -> Result<Sets> {
     shape::elements(&shape)?;
     let Some(place) = form.places().get(axis).copied() else {
         let message = format_args!("there is no axis {axis}");
         return Err(Error::new(ErrorKind::OutOfBounds, message));
     };
-    let [outer, len, inner] = shape::split(&form.arrange(shape), place..place + 1);
-    shape::rows("rows in a softmax", outer)?;
-    shape::rows("elements along a softmax", len)?;
-    Descriptor::row_major::<V>(&[outer, len, inner, 1])
+    let lengths = shape::split(&form.arrange(shape), place..place + 1);
+    Ok(Sets::new(lengths, [false, true, false]))
 }
 
 impl Dnn {
@@ -65,11 +60,13 @@ impl Dnn {
         let (x, y) = (x.into(), y.into());
         self.call("softmax", x.shape(), |call| {
             shape::expect(x.shape(), &[("y", y.shape())])?;
-            // MIOpen adds up in the type of its input, and a sum in `f16` stalls, then overflows.
-            match x.shape().get(axis).is_some_and(|&len| len > 4096) {
-                true => call.softmax::<T, f32, N>(kind, axis, x, y),
-                false => call.softmax::<T, T::Ieee, N>(kind, axis, x, y),
-            }
+            let form = Form::<T, N>::like(&y);
+            let rows = rows(x.shape(), axis, form)?;
+            let (x, mut y) = (call.input(x, form)?, call.output(y, form)?);
+            let operands = ([x], [y.bytes()?]);
+            // SAFETY: these are `Softmax::Own`, and both tensors are in the form of `rows`.
+            unsafe { call.run_sets::<T, T, _, _>(FORWARD, rows, operands, kind.words()) }?;
+            y.finish()
         })
     }
 
@@ -89,41 +86,14 @@ impl Dnn {
         let (y, dy, dx) = (y.into(), dy.into(), dx.into());
         self.call("softmax_backward", y.shape(), |call| {
             shape::expect(y.shape(), &[("dy", dy.shape()), ("dx", dx.shape())])?;
-            let form = Form::<T::Ieee, N>::like(&dx);
-            let tensor = describe(y.shape(), axis, form)?;
-            let (t, kind) = (tensor.get(), kind.as_raw());
+            let form = Form::<T, N>::like(&dx);
+            let rows = rows(y.shape(), axis, form)?;
             let inputs = [call.input(y, form)?, call.input(dy, form)?];
             let mut dx = call.output(dx, form)?;
-            // SAFETY: all three operands are as described.
-            call.run(inputs, [dx.bytes()?], |handle, [y, dy], [dx]| unsafe {
-                call!(sys::miopenSoftmaxBackward_V2(
-                    handle, ONE, t, y, t, dy, ZERO, t, dx, kind, CHANNELS
-                ))
-            })?;
+            let operands = (inputs, [dx.bytes()?]);
+            // SAFETY: these are `SoftmaxGradient::Own`, and all three are in the form of `rows`.
+            unsafe { call.run_sets::<T, T, _, _>(BACKWARD, rows, operands, kind.words()) }?;
             dx.finish()
         })
-    }
-}
-
-impl Call<'_> {
-    /// The operands have one shape.
-    fn softmax<T: Number, V: Number, const N: usize>(
-        &mut self,
-        kind: Softmax,
-        axis: usize,
-        x: TensorView<'_, T, N>,
-        y: TensorViewMut<'_, T, N>,
-    ) -> Result<()> {
-        let form = Form::<V, N>::like(&y);
-        let tensor = describe(x.shape(), axis, form)?;
-        let (t, kind) = (tensor.get(), kind.as_raw());
-        let (x, mut y) = (self.input(x, form)?, self.output(y, form)?);
-        // SAFETY: both operands are as described.
-        self.run([x], [y.bytes()?], |handle, [x], [y]| unsafe {
-            call!(sys::miopenSoftmaxForward_V2(
-                handle, ONE, t, x, ZERO, t, y, kind, CHANNELS
-            ))
-        })?;
-        y.finish()
     }
 }

@@ -14,7 +14,7 @@ pub use search::{Algorithm, Search};
 
 use crate::object::{Descriptor, Owned, ints};
 use crate::shape::{self, invalid};
-use crate::{Activation, Dnn, Layout, Number, sys};
+use crate::{Activation, Dnn, Layout, Number, defects, sys};
 use plan::Pass;
 
 /// A convolution of images of `N` axes, 4 or 5, from which plans are made.
@@ -142,15 +142,14 @@ impl<const N: usize> Convolution<N> {
     /// padded input, a length, stride or dilation is zero, or a tensor has 2³¹ elements or more.
     #[doc(alias = "miopenGetConvolutionNdForwardOutputDim")]
     pub fn output_shape(&self) -> Result<[usize; N]> {
-        let elements = |shape: &[usize]| shape::elements_up_to(shape, i32::MAX as usize);
-        elements(&self.input)?;
-        elements(&self.filter)?;
+        shape::elements(&self.input)?;
+        shape::elements(&self.filter)?;
         let mut output = self.input;
         output[1] = self.output_channels()?;
         for (axis, len) in output.iter_mut().enumerate().skip(2) {
             *len = self.output_length(axis)?;
         }
-        elements(&output).map(|_| output)
+        shape::elements(&output).map(|_| output)
     }
 
     fn output_channels(&self) -> Result<usize> {
@@ -229,10 +228,7 @@ impl<const N: usize> Convolution<N> {
     ///
     /// # Errors
     /// As for [`Self::forward`] and [`Dnn::activate`].
-    #[doc(
-        alias = "miopenCompileFusionPlan",
-        alias = "miopenConvolutionBiasActivationForward"
-    )]
+    #[doc(alias = "miopenConvolutionBiasActivationForward")]
     pub fn fused<T: Number>(&self, dnn: &Dnn, activation: Activation) -> Result<FusedPlan<T, N>> {
         FusedPlan::new(self, dnn, activation).map_err(|error| self.explain(error))
     }
@@ -242,51 +238,19 @@ impl<const N: usize> Convolution<N> {
         error.context(format_args!("convolution of {input:?} with {filter:?}"))
     }
 
-    /// Fails for sizes that MIOpen accepts, and some of its kernels then get wrong.
-    fn check_sizes<T>(&self, output: [usize; N]) -> Result<()> {
-        // The assembly kernels hold offsets in bytes in 32 bits with a sign.
-        for tensor in [self.input, self.filter, output] {
-            let bytes = tensor.iter().product::<usize>() * size_of::<T>();
-            shape::at_most("bytes in a tensor", bytes, i32::MAX as usize)?;
+    /// The shapes of MIOpen's input, filter and output. A transpose is the convolution from its
+    /// output to its input.
+    fn shapes(&self, output: [usize; N]) -> [[usize; N]; 3] {
+        match self.transposed {
+            None => [self.input, self.filter, output],
+            Some(_) => [output, self.filter, self.input],
         }
-        // The fallback gives 256 threads to each plane or row, and their number is cut to 32 bits.
-        let most = (1 << 24) - 1;
-        for image in [self.input, output] {
-            shape::at_most("channels in a whole batch", image[0] * image[1], most)?;
-            if self.layout == Layout::ChannelsLast {
-                let rows = self.groups * image[0] * image[2];
-                shape::at_most("rows in all groups of a batch", rows, most)?;
-            }
-        }
-        Ok(())
     }
 
-    /// Whether the GEMM solvers would unfold its image wrongly.
-    ///
-    /// For a small output they take four channels at once. MIOpen sizes their shared memory by
-    /// another rule, and if it then shrinks the tiles to fit, only a quarter are unfolded.
-    fn unfolds_wrongly(&self, output: [usize; N]) -> bool {
-        let (x, y) = match self.transposed {
-            None => (self.input, output),
-            Some(_) => (output, self.input),
-        };
-        let is_small = |axis: usize| y[axis] <= 8 && self.stride[axis] == 1;
-        if N != 4 || !x[1].is_multiple_of(4) || !is_small(2) || !is_small(3) {
-            return false;
-        }
-        let [down, across] = [2, 3].map(|axis| self.dilation[axis] * (self.filter[axis] - 1));
-        let tall = (across + 29).saturating_mul(down + 8);
-        let room = tall.max((4 * (across + 32)).saturating_mul(down + 2));
-        !(4 * x[2] * x[3]..=16384).contains(&room)
-    }
-
-    /// Describes it to MIOpen. A transpose is the convolution from its output to its input.
+    /// Describes it to MIOpen.
     fn describe<T: Number>(&self, output: [usize; N]) -> Result<Described> {
-        self.check_sizes::<T>(output)?;
-        let (x, y) = match self.transposed {
-            None => (self.input, output),
-            Some(_) => (output, self.input),
-        };
+        let shapes @ [x, _, y] = self.shapes(output);
+        defects::check_sizes::<T, N>(shapes, self.groups, self.layout)?;
         let image = |shape: [usize; N]| Descriptor::image::<T>(self.layout, &shape);
         let (padding, stride) = (ints(&self.padding[2..])?, ints(&self.stride[2..])?);
         let (dilation, [groups, ..]) = (ints(&self.dilation[2..])?, ints(&[self.groups])?);

@@ -3,13 +3,13 @@
 use std::ptr;
 
 use hip::interop::Resource;
-use hip::{Result, Slice, SliceMut, TensorView, TensorViewMut, call};
+use hip::{Result, TensorView, TensorViewMut, call};
 
 use super::search::{BACKWARD_DATA, BACKWARD_WEIGHTS, Direction, FORWARD, Searcher, Solver};
 use super::{Algorithm, Convolution, Described};
 use crate::call::Call;
 use crate::layout::Form;
-use crate::{Dnn, Number, shape};
+use crate::{Dnn, Number, defects, shape};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Pass {
@@ -28,7 +28,7 @@ pub(super) enum Pass {
 /// ```
 #[derive(Debug)]
 pub struct Plan<T, const N: usize> {
-    dnn: Dnn,
+    pub(super) dnn: Dnn,
     chosen: Resource<(Described, Solver)>,
     direction: &'static Direction,
     /// Whether MIOpen takes the inputs the other way round.
@@ -57,11 +57,13 @@ impl<T: Number, const N: usize> Plan<T, N> {
         };
         let chosen = dnn.plan(|handle| {
             let problem = convolution.describe::<T>(y)?;
+            let (shapes, stride) = (convolution.shapes(y), convolution.stride);
+            let unfolds_wrongly = defects::unfolds_wrongly(shapes, stride, convolution.dilation);
             let searcher = Searcher {
                 handle,
                 direction,
                 problem: &problem,
-                avoids_gemm: !ptr::eq(direction, &BACKWARD_DATA) && convolution.unfolds_wrongly(y),
+                avoids_gemm: !ptr::eq(direction, &BACKWARD_DATA) && unfolds_wrongly,
             };
             let solver = searcher.choose(convolution.search, &dnn.stream().device())?;
             Ok((problem, solver))
@@ -95,37 +97,35 @@ impl<T: Number, const N: usize> Plan<T, N> {
     ) -> Result<()> {
         let (first, second, output) = (first.into(), second.into(), output.into());
         self.dnn.call("convolution", first.shape(), |call| {
-            let shapes = [first.shape(), second.shape(), output.shape()];
-            for ((name, wanted), found) in self.operands.into_iter().zip(shapes) {
-                shape::expect(wanted, &[(name, found)])?;
-            }
-            let inputs = [
-                call.input(first, self.form)?,
-                call.input(second, self.form)?,
-            ];
-            let mut output = call.output(output, self.form)?;
-            // SAFETY: the shapes have been checked, and the operands are in the plan's form.
-            unsafe { self.queue(call, inputs, output.bytes()?) }?;
-            output.finish()
+            self.queue(call, [first, second], output)
         })
     }
 
-    /// # Safety
-    /// The operands have the planned shapes and form, and `call` is on the plan's `Dnn`.
-    pub(super) unsafe fn queue(
+    /// `call` is on the plan's `Dnn`.
+    pub(super) fn queue(
         &self,
         call: &mut Call<'_>,
-        mut inputs: [Slice<'_, u8>; 2],
-        output: SliceMut<'_, u8>,
+        [first, second]: [TensorView<'_, T, N>; 2],
+        output: TensorViewMut<'_, T, N>,
     ) -> Result<()> {
+        let shapes = [first.shape(), second.shape(), output.shape()];
+        for ((name, wanted), found) in self.operands.into_iter().zip(shapes) {
+            shape::expect(wanted, &[(name, found)])?;
+        }
+        let mut inputs = [
+            call.input(first, self.form)?,
+            call.input(second, self.form)?,
+        ];
+        let mut output = call.output(output, self.form)?;
         if self.swapped {
             inputs.reverse();
         }
         let (problem, solver) = &*self.chosen;
         let ([a, b, c], conv) = ((self.direction.tensors)(problem), problem.convolution.get());
         let (run, bytes, id) = (self.direction.run, solver.workspace, solver.id);
-        let writes = [output, call.workspace(bytes)?];
-        // SAFETY: the caller's promise. The workspace has the size that MIOpen gave for the solver.
+        let writes = [output.bytes()?, call.workspace(bytes)?];
+        // SAFETY: the operands have the planned shapes and form, and the workspace has the size
+        // that MIOpen gave for the solver.
         call.run(
             inputs,
             writes,
@@ -134,7 +134,8 @@ impl<T: Number, const N: usize> Plan<T, N> {
                     handle, a, first, b, second, conv, c, output, workspace, bytes, id
                 ))
             },
-        )
+        )?;
+        output.finish()
     }
 
     /// How its kernel works.

@@ -12,6 +12,7 @@ use hip::{Device, Error, ErrorKind, Result, call};
 use rocm_core::Function;
 
 use super::Described;
+use crate::defects::{self, Spares};
 use crate::object::Owned;
 use crate::sys::{
     self, miopenConvAlgorithm_t, miopenConvSolution_t, miopenConvolutionDescriptor_t as Conv,
@@ -110,6 +111,7 @@ pub(super) struct Direction {
     measure: &'static Function<Measure>,
     compile: &'static Function<Compile>,
     pub(super) run: &'static Function<Run>,
+    spares: Spares,
 }
 
 pub(super) static FORWARD: Direction = Direction {
@@ -119,6 +121,7 @@ pub(super) static FORWARD: Direction = Direction {
     measure: &sys::miopenConvolutionForwardGetSolutionWorkspaceSize,
     compile: &sys::miopenConvolutionForwardCompileSolution,
     run: &sys::miopenConvolutionForwardImmediate,
+    spares: defects::FORWARD_SPARES,
 };
 
 pub(super) static BACKWARD_DATA: Direction = Direction {
@@ -128,6 +131,7 @@ pub(super) static BACKWARD_DATA: Direction = Direction {
     measure: &sys::miopenConvolutionBackwardDataGetSolutionWorkspaceSize,
     compile: &sys::miopenConvolutionBackwardDataCompileSolution,
     run: &sys::miopenConvolutionBackwardDataImmediate,
+    spares: defects::DATA_SPARES,
 };
 
 pub(super) static BACKWARD_WEIGHTS: Direction = Direction {
@@ -137,6 +141,7 @@ pub(super) static BACKWARD_WEIGHTS: Direction = Direction {
     measure: &sys::miopenConvolutionBackwardWeightsGetSolutionWorkspaceSize,
     compile: &sys::miopenConvolutionBackwardWeightsCompileSolution,
     run: &sys::miopenConvolutionBackwardWeightsImmediate,
+    spares: defects::WEIGHTS_SPARES,
 };
 
 /// A compiled kernel for one problem.
@@ -171,7 +176,7 @@ impl Searcher<'_> {
             },
             (Search::Find, Some(error)) => return Err(advise_immediate(error)),
         };
-        for (id, algorithm) in candidates {
+        for (id, algorithm) in candidates.into_iter().chain(self.direction.spares) {
             match (has_gemm || algorithm != Algorithm::Gemm).then(|| self.compile(id)) {
                 Some(Ok(workspace)) => {
                     return Ok(Solver {
@@ -186,8 +191,7 @@ impl Searcher<'_> {
             }
         }
         let none = || Error::new(ErrorKind::MissingKernels, "MIOpen offers no usable solver");
-        let advice = "try MIOPEN_DEBUG_CONV_WINOGRAD=0, or another layout or element type; \
-                      MIOPEN_LOG_LEVEL=6 shows what was tried";
+        let advice = "try another layout or element type; MIOPEN_LOG_LEVEL=6 shows what was tried";
         Err(explain_missing_kernels(
             first_failure.unwrap_or_else(none),
             advice,
@@ -257,10 +261,12 @@ impl Searcher<'_> {
     /// Compiles a solver, and gives the size of its workspace.
     fn compile(&self, id: u64) -> Result<usize> {
         let (([a, b, c], conv), handle) = (self.descriptors(), self.handle);
-        // SAFETY: the descriptors are alive, and MIOpen offered this solver for them.
+        // SAFETY: the descriptors are alive. Measuring fails for a GEMM solver that does not apply to
+        // them, so it comes first. Any other solver is one that MIOpen offered, or applies to all.
         unsafe {
-            call!((self.direction.compile)(handle, a, b, conv, c, id))?;
-            output(|out| call!((self.direction.measure)(handle, a, b, conv, c, id, out)))
+            let bytes =
+                output(|out| call!((self.direction.measure)(handle, a, b, conv, c, id, out)))?;
+            call!((self.direction.compile)(handle, a, b, conv, c, id)).map(|()| bytes)
         }
     }
 

@@ -1,19 +1,23 @@
 //! Batch, layer and group norm.
 
 mod batch;
-mod gradient;
 mod layer;
 
 use std::marker::PhantomData;
 
-use hip::{Result, Slice, SliceMut, Stream, VectorView, VectorViewMut};
+use hip::{Result, Slice, TensorView, TensorViewMut, VectorView, VectorViewMut};
 
 pub use batch::Running;
 
-use crate::Number;
 use crate::call::{Call, Output, Slot};
+use crate::kernel::{Layer, Sets, Words};
 use crate::layout::Form;
 use crate::shape::{self, invalid};
+use crate::{Layout, Number};
+
+const FILE: &str = include_str!("norm.hip");
+/// The size of the device's `Normal`.
+const NORMAL_BYTES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
@@ -39,13 +43,12 @@ impl<const N: usize> Problem<N> {
                 "epsilon {epsilon} is not a positive number"
             )));
         }
-        let problem = Self {
+        Ok(Self {
             kind,
             shape,
             lengths,
             epsilon,
-        };
-        shape::rows("means in a norm", problem.means()).map(|_| problem)
+        })
     }
 
     /// The number of scales, and of biases.
@@ -59,17 +62,47 @@ impl<const N: usize> Problem<N> {
             Kind::Layer | Kind::Group => self.lengths[0] * self.lengths[1],
         }
     }
+
+    /// The form in which the kernels take tensors like `x`, and in it the elements of each channel.
+    fn channel_sets<T: Number>(&self, x: &TensorView<'_, T, N>) -> (Form<T, N>, Sets) {
+        let ([images, .., area], channels) = (self.lengths, self.channels());
+        let (layout, lengths) = match Layout::of(x) {
+            Some(last @ Layout::ChannelsLast) if self.kind == Kind::Batch => {
+                (last, [images * area, channels, 1])
+            }
+            _ => (Layout::ChannelsFirst, [images, channels, area]),
+        };
+        (Form::of(layout), Sets::new(lengths, [true, false, true]))
+    }
+
+    /// Likewise, with the elements that share each mean.
+    fn sets<T: Number>(&self, x: &TensorView<'_, T, N>) -> (Form<T, N>, Sets) {
+        let (form, channels) = self.channel_sets(x);
+        let rows = Sets::new(self.lengths, [false, false, true, true]);
+        match self.kind {
+            Kind::Batch => (form, channels),
+            Kind::Layer => (form, rows),
+            Kind::Group => (form, rows.in_runs_of(self.lengths[3])),
+        }
+    }
+
+    /// The device's `Shape`.
+    fn words(&self) -> Words {
+        let size = self.lengths.iter().product::<usize>() / self.means();
+        let floats = [(size as f64).recip(), self.epsilon.into()];
+        *Words::new().divisors(&self.lengths[1..]).floats(&floats)
+    }
 }
 
 /// What a norm keeps for its gradient: its problem, and the means and deviations that it found.
 ///
-/// `S` is `f32` for batch norm, and the element type for the others. It starts empty, and reuses
-/// its memory from one pass to the next.
+/// `S` is `f32` for batch norm, and the element type for the others. The gradient uses a copy that
+/// is not rounded to `S`. It starts empty, and reuses its memory from one pass to the next.
 #[derive(Debug)]
 pub struct Statistics<S, const N: usize> {
     problem: Option<Problem<N>>,
-    /// The means, and the inverse deviations.
-    slots: [Slot; 2],
+    /// The means, the inverse deviations, and the device's `Normal`s.
+    slots: [Slot; 3],
     element: PhantomData<S>,
 }
 
@@ -86,41 +119,22 @@ impl<S, const N: usize> Default for Statistics<S, N> {
 impl<S: Number, const N: usize> Statistics<S, N> {
     /// The mean of each channel, row, or image's group, once a norm has filled it.
     pub fn mean(&self) -> Option<Slice<'_, S>> {
-        self.bytes()?[0].cast().ok()
+        self.slot(0, size_of::<S>())?.cast().ok()
     }
 
     /// Likewise, each `1 / sqrt(variance + epsilon)`.
     pub fn inverse_deviation(&self) -> Option<Slice<'_, S>> {
-        self.bytes()?[1].cast().ok()
+        self.slot(1, size_of::<S>())?.cast().ok()
     }
 
-    fn bytes(&self) -> Option<[Slice<'_, u8>; 2]> {
-        let bytes = self.problem?.means() * size_of::<S>();
-        Some([self.slots[0].get(bytes)?, self.slots[1].get(bytes)?])
-    }
-
-    /// Lets `write` store the statistics of `problem`. If that fails, nothing is saved.
-    fn fill(
-        &mut self,
-        stream: &Stream,
-        problem: Problem<N>,
-        write: impl FnOnce([SliceMut<'_, u8>; 2]) -> Result<()>,
-    ) -> Result<()> {
-        self.problem = None;
-        let ([mean, inverse], bytes) = (&mut self.slots, problem.means() * size_of::<S>());
-        write([mean.take(stream, bytes)?, inverse.take(stream, bytes)?])?;
-        self.problem = Some(problem);
-        Ok(())
+    fn slot(&self, index: usize, bytes_each: usize) -> Option<Slice<'_, u8>> {
+        self.slots[index].get(self.problem?.means() * bytes_each)
     }
 
     /// What a norm of `kind` saved, if the `operands` have its shape.
-    fn saved(
-        &self,
-        kind: Kind,
-        operands: [[usize; N]; 3],
-    ) -> Result<(Problem<N>, [Slice<'_, u8>; 2])> {
+    fn saved(&self, kind: Kind, operands: [[usize; N]; 3]) -> Result<(Problem<N>, Slice<'_, u8>)> {
         let problem = self.problem.filter(|problem| problem.kind == kind);
-        let (problem, statistics) = problem.zip(self.bytes()).ok_or_else(|| {
+        let (problem, normals) = problem.zip(self.slot(2, NORMAL_BYTES)).ok_or_else(|| {
             shape::unfilled(match kind {
                 Kind::Batch => "batch_norm_training",
                 Kind::Layer => "layer_norm",
@@ -129,12 +143,12 @@ impl<S: Number, const N: usize> Statistics<S, N> {
         })?;
         let [x, dy, dx] = operands;
         shape::expect(problem.shape, &[("x", x), ("dy", dy), ("dx", dx)])?;
-        Ok((problem, statistics))
+        Ok((problem, normals))
     }
 }
 
-/// Vectors with one element for each of a problem's channels.
 impl<'s> Call<'s> {
+    /// A vector with one element for each of a problem's channels.
     fn parameter<'a, P: Number, const N: usize>(
         &mut self,
         problem: &Problem<N>,
@@ -148,18 +162,101 @@ impl<'s> Call<'s> {
         self.input(vector, Form::<P, 1>::row_major())
     }
 
-    fn parameter_gradients<'a, P: Number, const N: usize>(
+    fn normalize<T: Number, P: Number, const N: usize>(
         &mut self,
-        problem: &Problem<N>,
-        dscale: VectorViewMut<'a, P>,
-        dbias: VectorViewMut<'a, P>,
-    ) -> Result<[Output<'a, P, P, 1>; 2]>
-    where
-        's: 'a,
-    {
+        problem: Problem<N>,
+        x: TensorView<'_, T, N>,
+        ([scale, bias], running): ([VectorView<'_, P>; 2], Option<Running<'_>>),
+        y: TensorViewMut<'_, T, N>,
+        saved: &mut Statistics<P, N>,
+    ) -> Result<()> {
+        shape::expect(x.shape(), &[("y", y.shape())])?;
+        let scale = self.parameter(&problem, "scale", scale)?;
+        let bias = self.parameter(&problem, "bias", bias)?;
+        let (mut momentum, mut moved) = (0.0, None);
+        if let Some(running) = running {
+            running.check(problem.channels())?;
+            momentum = running.momentum.into();
+            moved = Some([
+                self.update(running.mean, Form::row_major())?,
+                self.update(running.variance, Form::row_major())?,
+            ]);
+        }
+        let [means, variances] = match &mut moved {
+            Some([mean, variance]) => [mean.bytes()?, variance.bytes()?],
+            None => [self.workspace(0)?, self.workspace(0)?],
+        };
+        let (form, sets) = problem.sets(&x);
+        let (x, mut y) = (self.input(x, form)?, self.output(y, form)?);
+
+        saved.problem = None;
+        let ([mean, inverse, normals], count) = (&mut saved.slots, problem.means());
+        let writes = [
+            y.bytes()?,
+            normals.take(self.stream(), count * NORMAL_BYTES)?,
+            mean.take(self.stream(), count * size_of::<P>())?,
+            inverse.take(self.stream(), count * size_of::<P>())?,
+            means,
+            variances,
+        ];
+        let name = match problem.kind {
+            Kind::Batch => "Norm<Kind::Batch>",
+            Kind::Layer => "Norm<Kind::Layer>",
+            Kind::Group => "Norm<Kind::Group>",
+        };
+        let (layer, numbers) = (Layer::new(name, FILE), *problem.words().floats(&[momentum]));
+        // SAFETY: these are `Norm::Own`. The tensors are in the form of `sets`, the parameters have
+        // an element for each channel, and the statistics one for each set.
+        unsafe { self.run_sets::<T, P, _, _>(layer, sets, ([x, scale, bias], writes), numbers) }?;
+        saved.problem = Some(problem);
+        moved.into_iter().flatten().try_for_each(Output::finish)?;
+        y.finish()
+    }
+
+    fn normalize_backward<T: Number, P: Number, const N: usize>(
+        &mut self,
+        kind: Kind,
+        saved: &Statistics<P, N>,
+        (x, scale, dy): (
+            TensorView<'_, T, N>,
+            VectorView<'_, P>,
+            TensorView<'_, T, N>,
+        ),
+        (dx, dscale, dbias): (
+            TensorViewMut<'_, T, N>,
+            VectorViewMut<'_, P>,
+            VectorViewMut<'_, P>,
+        ),
+    ) -> Result<()> {
+        let (problem, normals) = saved.saved(kind, [x.shape(), dy.shape(), dx.shape()])?;
+        let scale = self.parameter(&problem, "scale", scale)?;
         let shapes = [("dscale", dscale.shape()), ("dbias", dbias.shape())];
         shape::expect([problem.channels()], &shapes)?;
-        let form = Form::row_major();
-        Ok([self.output(dscale, form)?, self.output(dbias, form)?])
+        let ((form, sets), (_, channels)) = (problem.sets(&x), problem.channel_sets(&x));
+        let reads = [self.input(x, form)?, self.input(dy, form)?, scale, normals];
+        let mut dx = self.output(dx, form)?;
+        let mut dscale = self.output(dscale, Form::row_major())?;
+        let mut dbias = self.output(dbias, Form::row_major())?;
+
+        let mut run = |layer, sets| {
+            let operands = (reads, [dx.bytes()?, dscale.bytes()?, dbias.bytes()?]);
+            // SAFETY: these are `Gradient::Own`. The tensors are in the form of `sets`, the vectors
+            // have an element for each channel, and the `Normal`s are this problem's.
+            unsafe { self.run_sets::<T, P, _, _>(layer, sets, operands, problem.words()) }
+        };
+        let name = match kind {
+            Kind::Batch => "InputGradient<Kind::Batch>",
+            Kind::Layer => "InputGradient<Kind::Layer>",
+            Kind::Group => "InputGradient<Kind::Group>",
+        };
+        run(Layer::new(name, FILE), sets)?;
+        if kind != Kind::Batch {
+            let mut layer = Layer::new("ParameterGradient", FILE);
+            layer.applies = false;
+            run(layer, channels.in_runs_of(problem.lengths[3]))?;
+        }
+        dscale.finish()?;
+        dbias.finish()?;
+        dx.finish()
     }
 }

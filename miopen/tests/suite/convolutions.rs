@@ -15,7 +15,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         another_layout_is_copied,
         small_outputs_of_four_channels,
         cpu_only(a_solver_that_fails_is_passed_over),
-        cpu_only(only_some_plans_are_one_kernel),
+        fused_transpose,
+        cpu_only(a_list_of_missing_kernels_still_gives_a_plan),
     ]);
     tests
 }
@@ -263,8 +264,7 @@ fn a_solver_that_fails_is_passed_over() -> Outcome {
         convolution.forward::<f32>(&dnn)?.solution_id(),
         found.solution_id()
     );
-    fail(0);
-    rocm_cpu::fail_call("miopenConvolutionForwardGetSolutionWorkspaceSize", 0, 7);
+    (0..4).for_each(fail);
     let words = ["[2, 4, 6, 6]", "CompileSolution", "another layout"];
     assert_error(
         convolution.forward::<f32>(&dnn),
@@ -274,16 +274,22 @@ fn a_solver_that_fails_is_passed_over() -> Outcome {
     Ok(())
 }
 
-fn only_some_plans_are_one_kernel() -> Outcome {
-    let (dnn, relu) = (dnn()?, miopen::Activation::Relu);
-    assert!(PLAIN.ours(LAYOUTS[0]).fused::<f32>(&dnn, relu)?.is_fused());
-    assert!(!PLAIN.ours(LAYOUTS[1]).fused::<f32>(&dnn, relu)?.is_fused());
+fn a_list_of_missing_kernels_still_gives_a_plan() -> Outcome {
+    rocm_cpu::pose(&[rocm_cpu::Pose::gfx1201()]);
+    PLAIN.in_both_layouts::<f32>(&dnn()?, "convolution")?;
+    assert_eq!(
+        rocm_cpu::calls("miopenConvolutionForwardCompileSolution"),
+        4
+    );
+    Ok(())
+}
 
+fn fused_transpose() -> Outcome {
+    let (dnn, relu) = (dnn()?, miopen::Activation::Relu);
     let doubling = Convolution::new([1, 1, 1, 2], [1, 1, 1, 2])
         .stride([1, 2])
         .transposed([0, 0]);
     let (plan, stream) = (doubling.fused(&dnn, relu)?, dnn.stream());
-    assert!(!plan.is_fused());
     let x = Tensor::from_slice(stream, [1, 1, 1, 2], &[1.0f32, -2.0])?;
     let mut y = LAYOUTS[0].zeros(stream, [1, 1, 1, 4])?;
     plan.run(&x, &x, &stream.upload(&[0.5])?, &mut y)?;

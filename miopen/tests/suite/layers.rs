@@ -25,12 +25,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         pooling,
         dropout
     ];
-    tests.extend(testkit::tests![
-        large_pooling,
-        any_pooling,
-        any_strides,
-        cpu_only(pooling_of_many_planes)
-    ]);
+    tests.extend(testkit::tests![large_pooling, any_pooling, any_strides]);
     tests
 }
 
@@ -156,13 +151,6 @@ fn large_pooling() -> Outcome {
         check_pooling::<f32, 4, 2>(&dnn, (mode, LAYOUTS[0]), shape, lists)?;
     }
     Ok(())
-}
-
-/// More than a launch has blocks for on gfx12, and than an emulator has time for.
-fn pooling_of_many_planes() -> Outcome {
-    let (dnn, shape, lists) = (dnn()?, [2, 32_771, 1, 3], [[1, 2], [1, 1], [0, 0]]);
-    check_pooling::<f32, 4, 2>(&dnn, (0, LAYOUTS[0]), shape, lists)?;
-    check_pooling::<hip::f16, 4, 2>(&dnn, (1, LAYOUTS[0]), shape, lists).map(drop)
 }
 
 fn any_pooling() -> Outcome {

@@ -2,6 +2,7 @@
 
 mod convolutions;
 mod differences;
+mod hard;
 mod layers;
 mod misuse;
 mod norms;
@@ -22,7 +23,13 @@ fn probe() -> hip::Result<String> {
 
 fn is_there_or_says_why_not() -> Outcome {
     if hip::platform::current()?.platform() == Platform::Nvidia {
-        assert_error(support::dnn(), ErrorKind::Unsupported, &["MIOpen"]);
+        let (dnn, layer) = (support::dnn()?, miopen::Convolution::new([1; 4], [1; 4]));
+        assert!(dnn.as_raw().is_null());
+        assert_error(
+            layer.forward::<f32>(&dnn),
+            ErrorKind::Unsupported,
+            &["MIOpen"],
+        );
     } else {
         assert!(!support::dnn()?.as_raw().is_null());
         assert!(miopen::version()? >= (3, 5, 0));
@@ -38,6 +45,7 @@ fn main() {
         norms::tests(),
         tensors::tests(),
         differences::tests(),
+        hard::tests(),
         misuse::tests(),
         ordering::tests(),
     ];

@@ -228,8 +228,8 @@ fn sizes() -> Outcome {
         &["empty"],
     );
     let (one, mut sum) = (ones(&dnn, [1]), ones(&dnn, [1]));
-    let huge = dnn.reduce(Reduction::Sum, one.broadcast([1 << 29])?, &mut sum);
-    assert_error(huge, Overflow, &["reduce of [536870912]", "in parts"]);
+    let huge = dnn.reduce(Reduction::Sum, one.broadcast([1 << 31])?, &mut sum);
+    assert_error(huge, Overflow, &["reduce of [2147483648]", "in parts"]);
 
     let large = Convolution::new([2, 256, 1024, 1024], [128, 256, 3, 3]);
     assert_error(large.filter_gradient::<f32>(&dnn), Overflow, &["bytes"]);
@@ -243,18 +243,6 @@ fn sizes() -> Outcome {
     let depthwise = Convolution::new([256, 1024, 64, 2], [1024, 1, 1, 1]).groups(1024);
     let depthwise = depthwise.layout(Layout::ChannelsLast);
     assert_error(depthwise.forward::<f32>(&dnn), Overflow, &["rows"]);
-
-    let tall = [1 << 22, 1];
-    // SAFETY: nothing reads it.
-    let mut y = unsafe { Tensor::uninit(dnn.stream(), tall, hip::Order::RowMajor) }?;
-    let x = one.broadcast(tall)?;
-    assert_error(
-        dnn.softmax(Softmax::Logarithms, 1, x, &mut y),
-        Overflow,
-        &["rows"],
-    );
-    let norm = dnn.layer_norm(1, x, (&one, &one), 1e-5, &mut y, &mut Statistics::default());
-    assert_error(norm, Overflow, &["means"]);
     Ok(())
 }
 
@@ -432,9 +420,7 @@ fn failures_leak_nothing() -> Outcome {
         "miopenFindSolutions",
         "miopenGetSolutionSolverId",
         "miopenConvolutionForwardImmediate",
-        "miopenSetOpArgsBiasForward",
-        "miopenSetPoolingIndexType",
-        "miopenPoolingForward",
+        "hipModuleLaunchKernel",
     ] {
         rocm_cpu::fail_call(call, 0, 7);
         assert_error(job(), hip::ErrorKind::Vendor, &[call]);

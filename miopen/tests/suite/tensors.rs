@@ -31,6 +31,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
     tests.extend(testkit::tests![
         ties_zeros_and_nans,
         long_reduction,
+        reduction_of_any_axes,
         large_broadcast,
         any_broadcast
     ]);
@@ -59,15 +60,7 @@ fn check_reduction<T: Number, const N: usize>(
 fn reduction<T: Number>() -> Outcome {
     let dnn = dnn()?;
     let x = Guarded::<T, 3>::random(&dnn, LAYOUTS[0], [2, 3, 4], 1)?;
-    // Real MIOpen takes seconds to compile each.
-    let step = if testkit::under_runner() && size_of::<T>() == 2 {
-        4
-    } else {
-        1
-    };
-    let each = (0..REDUCTIONS.len())
-        .step_by(step)
-        .map(|index| check_reduction(&dnn, index, &x, [1, 3, 1]));
+    let each = (0..REDUCTIONS.len()).map(|index| check_reduction(&dnn, index, &x, [1, 3, 1]));
     replay::<T>("reduction", &each.collect::<Result<Vec<_>, _>>()?)
 }
 
@@ -96,7 +89,15 @@ fn ties_zeros_and_nans() -> Outcome {
     Ok(())
 }
 
-/// MIOpen reduces this in two steps, through its workspace.
+fn reduction_of_any_axes() -> Outcome {
+    let dnn = dnn()?;
+    let x = Guarded::<f32, 6>::random(&dnn, LAYOUTS[0], [2, 3, 2, 5, 3, 4], 1)?;
+    for part in [[2, 1, 2, 1, 3, 1], [1, 3, 1, 5, 1, 4], [2, 3, 2, 5, 3, 4]] {
+        check_reduction(&dnn, REDUCTIONS.len() - 1, &x, part)?;
+    }
+    Ok(())
+}
+
 fn long_reduction() -> Outcome {
     let dnn = dnn()?;
     let x = Guarded::<f32, 1>::random(&dnn, LAYOUTS[0], [2500], 3)?;
@@ -160,7 +161,6 @@ fn combination<T: Number>() -> Outcome {
     replay::<T>("combination", &each.collect::<Result<Vec<_>, _>>()?)
 }
 
-/// MIOpen shares out a channel of more than 256 elements in another way.
 fn large_broadcast() -> Outcome {
     let (dnn, whole) = (dnn()?, [3, 2, 11, 13]);
     for (layout, part) in [

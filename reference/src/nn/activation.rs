@@ -68,6 +68,7 @@ impl Activation {
         let (positive, negative) = (x.map(|x| x.max(0.0)), x.map(|x| x.min(0.0)));
         let size = Rough::new(x.value.abs(), x.error);
         match self {
+            _ if x.value.is_nan() => x,
             Self::Identity => x,
             Self::Sigmoid => one / (one + (-x).exp()),
             Self::Tanh => x.call(5, f64::tanh),
@@ -101,7 +102,7 @@ impl Activation {
             Self::Relu | Self::LeakyRelu(_) | Self::Elu(_) | Self::Abs if x > 0.0 => one,
             Self::Relu => zero,
             Self::LeakyRelu(slope) => given(slope),
-            Self::Elu(factor) => y + given(factor),
+            Self::Elu(factor) => given(factor) * Rough::exact(x).exp(),
             Self::Abs => -one,
             Self::Clamp(low, high) if low < x && x <= high => one,
             Self::Clamp(..) => zero,
@@ -114,7 +115,9 @@ impl Activation {
                 scale,
                 exponent,
             } => match given(shift) + given(scale) * Rough::exact(x) {
-                base if base.value > 0.0 => given(scale * exponent) * y / base,
+                base if base.value > 0.0 => {
+                    given(scale * exponent) * self.of(Rough::exact(x)) / base
+                }
                 _ => zero,
             },
         }

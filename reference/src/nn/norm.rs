@@ -1,17 +1,15 @@
 //! Batch, layer and group norm.
 
-use half::bf16;
 use ndarray::{ArrayView, AsArray, Dimension, Ix1};
 
-use super::rough::{self, Rough, flat};
+use super::rough::{Rough, flat, stored};
 use super::window::area;
 use crate::{Expected, Scalar};
 
 /// Which elements share a mean and a variance, and which a scale and a bias.
 ///
-/// `P` is the type of the parameters and statistics. The bounds allow the variance to be taken as
-/// `mean(x²) - mean(x)²`, and `bf16` results to be rounded towards zero, as MIOpen's are. Every
-/// method panics if the shapes do not agree.
+/// `P` is the type of the parameters and statistics. Every method panics if the shapes do not
+/// agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Norm {
@@ -80,32 +78,16 @@ impl Classes {
     /// The mean and the variance of each class.
     fn moments<W: Scalar>(self, x: &[Rough<W>]) -> Moments<W> {
         let size = Rough::given((x.len() / self.count) as f64);
-        let sums = self.sums(x.iter().copied());
-        let squares = self.sums(x.iter().map(|&x| x * x));
-        let moments = |(sum, squares): (Rough<W>, Rough<W>)| {
-            let mean = sum / size;
-            (mean, squares / size - mean * mean)
-        };
-        sums.into_iter().zip(squares).map(moments).unzip()
+        let average = |sums: Vec<Rough<W>>| Vec::from_iter(sums.into_iter().map(|sum| sum / size));
+        let means = average(self.sums(x.iter().copied()));
+        let centred = x.iter().enumerate().map(|(at, &x)| x - means[self.of(at)]);
+        let variances = average(self.sums(centred.map(|x| x * x)));
+        (means, variances)
     }
 }
 
 fn exact<T: Scalar, W: Scalar, D: Dimension>(array: &ArrayView<'_, T, D>) -> Vec<Rough<W>> {
     flat(array).into_iter().map(Rough::exact).collect()
-}
-
-/// As [`rough::stored`], where `bf16` may be cut short, which errs by up to two roundings.
-fn stored<T: Scalar, W: Scalar, D: Dimension>(
-    shape: D,
-    results: impl IntoIterator<Item = Rough<W>>,
-) -> Expected<D> {
-    let cut = |result: Rough<W>| result.rounded::<T>(stores::<T>() - 1);
-    rough::stored::<T, W, D>(shape, results.into_iter().map(cut))
-}
-
-/// The number of roundings that storing a `T` is worth.
-fn stores<T: Scalar>() -> usize {
-    1 + usize::from(T::UNIT_ROUNDOFF == bf16::UNIT_ROUNDOFF)
 }
 
 fn vector<P: Scalar, W: Scalar>(values: Vec<Rough<W>>) -> Expected<Ix1> {
@@ -165,7 +147,8 @@ impl Norm {
         )
     }
 
-    /// The gradients of [`Self::forward`], from the `(mean, inverse_deviation)` that it gave.
+    /// The gradients of [`Self::forward`], from the `(mean, inverse_deviation)` that it gave. The
+    /// bounds allow for a device that kept those before they were rounded to `P`.
     pub fn backward<'a, T: Scalar, P: Scalar, D: Dimension>(
         self,
         x: impl AsArray<'a, T, D>,
@@ -177,34 +160,27 @@ impl Norm {
         assert_eq!(x.shape(), dy.shape(), "the shapes differ");
         let (shape, (sets, channels)) = (x.raw_dim(), self.classes(x.shape()));
         let (x, dy) = (exact::<T, T::Accumulator, D>(&x), exact(&dy));
-        let (scale, mean, inverse) = (
-            channels.values(scale),
-            sets.values(mean),
-            sets.values(inverse),
+        let unrounded =
+            |saved: Vec<Rough<_>>| Vec::from_iter(saved.into_iter().map(|it| it.rounded::<P>(1)));
+        let (mean, inverse) = (
+            unrounded(sets.values(mean)),
+            unrounded(sets.values(inverse)),
         );
+        let scale = channels.values(scale);
         let size = Rough::given((x.len() / sets.count) as f64);
         let all = || 0..x.len();
-        // The mean may be subtracted after the sums, so its rounding counts apart from that of x.
-        let normal = |at: usize| {
-            let set = sets.of(at);
-            (x[at] * inverse[set] - mean[set] * inverse[set]).rounded::<T>(1)
-        };
+        let normal = |at: usize| (x[at] - mean[sets.of(at)]) * inverse[sets.of(at)];
         let scaled = |at: usize| dy[at] * scale[channels.of(at)];
         let totals = sets.sums(all().map(scaled));
         let moments = sets.sums(all().map(|at| scaled(at) * normal(at)));
-        let uncentred = sets.sums(all().map(|at| scaled(at) * x[at]));
         let dx = all().map(|at| {
             let set = sets.of(at);
-            let mut moment = moments[set];
-            moment.error += ((uncentred[set] - totals[set] * mean[set]) * inverse[set]).error;
-            (scaled(at) - (totals[set] + normal(at) * moment) / size) * inverse[set]
+            (scaled(at) - (totals[set] + normal(at) * moments[set]) / size) * inverse[set]
         });
-        // Partial sums of the parameters' gradients may be stored.
-        let partial = |term: Rough<T::Accumulator>| term.rounded::<P>(stores::<P>());
         NormGradients {
             x: stored::<T, _, D>(shape, dx),
-            scale: vector::<P, _>(channels.sums(all().map(|at| partial(dy[at] * normal(at))))),
-            bias: vector::<P, _>(channels.sums(all().map(|at| partial(dy[at])))),
+            scale: vector::<P, _>(channels.sums(all().map(|at| dy[at] * normal(at)))),
+            bias: vector::<P, _>(channels.sums(all().map(|at| dy[at]))),
         }
     }
 
@@ -224,7 +200,7 @@ impl Norm {
         let inverse = Vec::from_iter(variance.into_iter().map(invert));
         let y = exact(x).into_iter().enumerate().map(|(at, x)| {
             let normal = (x - mean[sets.of(at)]) * inverse[sets.of(at)];
-            normal.rounded::<T>(stores::<T>()) * scale[channels.of(at)] + bias[channels.of(at)]
+            normal * scale[channels.of(at)] + bias[channels.of(at)]
         });
         Normalized {
             y: stored::<T, _, D>(x.raw_dim(), y),

@@ -65,7 +65,8 @@ impl Pooling {
         stored::<T, T::Accumulator, D>(winners.raw_dim(), y)
     }
 
-    /// For each output, the row-major position in space of its window's first largest element.
+    /// For each output, the row-major position in space of its window's last NaN, or else of its
+    /// first largest element.
     pub fn winners<'a, T: Scalar, D: Dimension>(
         &self,
         x: impl AsArray<'a, T, D>,
@@ -76,7 +77,13 @@ impl Pooling {
             .slice_mut()
             .copy_from_slice(&self.output_shape(x.shape()));
         let winner = |window: Vec<usize>| {
-            let better = |best: usize, at: usize| if values[at] > values[best] { at } else { best };
+            let better = |best: usize, at: usize| {
+                if values[at] > values[best] || values[at].is_nan() {
+                    at
+                } else {
+                    best
+                }
+            };
             window
                 .into_iter()
                 .reduce(better)

@@ -159,6 +159,7 @@ impl Combination {
             let combined = match self {
                 Self::Add => a + b,
                 Self::Multiply => a * b,
+                _ if a.value.is_nan() || b.value.is_nan() => a + b,
                 Self::Min => Rough::new(a.value.min(b.value), a.error.max(b.error)),
                 Self::Max => Rough::new(a.value.max(b.value), a.error.max(b.error)),
             };

@@ -1,5 +1,5 @@
 //! Convolutions, with two solvers. Immediate mode prefers the one with a workspace, and Find the
-//! other.
+//! other. On gfx1201 it lists for a 3×3 filter only a third that does not compile, as Debian's does.
 
 use std::ffi::{c_int, c_void};
 
@@ -17,9 +17,12 @@ use super::{ABSENT, BAD, Result, Status, numbers, rely_on, require, stream_of};
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, capture};
 use crate::entry::{entry, put, put_with};
+use crate::pose;
 
-const GEMM: u64 = 91;
-const DIRECT: u64 = 85;
+// The solvers' numbers, by direction.
+const GEMM: [u64; 3] = [91, 97, 102];
+const DIRECT: [u64; 3] = [85, 86, 87];
+const WINOGRAD: u64 = 84;
 
 const FORWARD: u32 = Direction::miopenProblemDirectionForward.0;
 const DATA: u32 = Direction::miopenProblemDirectionBackward.0;
@@ -137,7 +140,7 @@ impl Problem {
     fn solution(&self, id: u64) -> Result<miopenConvSolution_t> {
         Ok(miopenConvSolution_t {
             time: 1.0,
-            workspace_size: usize::from(id == GEMM) * self.y.len() * self.y.element.size(),
+            workspace_size: usize::from(GEMM.contains(&id)) * self.y.len() * self.y.element.size(),
             solution_id: id,
             algorithm: algorithm(id)?,
         })
@@ -146,8 +149,9 @@ impl Problem {
 
 fn algorithm(id: u64) -> Result<miopenConvAlgorithm_t> {
     match id {
-        GEMM => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoGEMM),
-        DIRECT => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoDirect),
+        WINOGRAD => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoWinograd),
+        _ if GEMM.contains(&id) => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoGEMM),
+        _ if DIRECT.contains(&id) => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoDirect),
         _ => Err(BAD),
     }
 }
@@ -216,12 +220,17 @@ unsafe extern "C" fn list<const DIRECTION: u32>(
     entry(name!(DIRECTION, "GetSolution"), || {
         let problem = Problem::new(DIRECTION, handle, conv, [a, b, c])?;
         require(room > 0)?;
+        let device = engine::Stream::from(stream_of(handle)?).device()?;
+        let ids = match (pose::devices()[device].processor(), &problem.w.shape[2..]) {
+            ("gfx1201", [3, 3]) => vec![WINOGRAD],
+            _ => vec![GEMM[DIRECTION as usize], DIRECT[DIRECTION as usize]],
+        };
         // SAFETY: the caller passes an out-parameter, and that much room.
         unsafe {
-            for (index, id) in [GEMM, DIRECT].into_iter().enumerate().take(room) {
+            for (index, &id) in ids.iter().enumerate().take(room) {
                 put(solutions.wrapping_add(index), problem.solution(id)?)?;
             }
-            Ok(put(count, room.min(2))?)
+            Ok(put(count, room.min(ids.len()))?)
         }
     })
 }
@@ -251,9 +260,10 @@ extern "C" fn compile<const DIRECTION: u32>(
     id: u64,
 ) -> Status {
     entry(name!(DIRECTION, "CompileSolution"), || {
-        Problem::new(DIRECTION, handle, conv, [a, b, c])?
-            .solution(id)
-            .map(drop)
+        Problem::new(DIRECTION, handle, conv, [a, b, c])?.solution(id)?;
+        (id != WINOGRAD)
+            .then_some(())
+            .ok_or(Status::miopenStatusUnknownError)
     })
 }
 
@@ -290,9 +300,9 @@ extern "C" fn run<const DIRECTION: u32>(
     })
 }
 
-/// A problem for Find, with its input, filter and output so far.
+/// A problem for Find, with its input, filter and output so far, and its direction.
 #[derive(Clone)]
-struct Search(Settings, [Tensor; 3]);
+struct Search(Settings, [Tensor; 3], usize);
 
 impl Object for Search {
     const KIND: &'static str = "miopenProblem_t";
@@ -312,7 +322,7 @@ unsafe extern "C" fn miopenCreateConvProblem(
 ) -> Status {
     entry("miopenCreateConvProblem", || {
         require([FORWARD, DATA, WEIGHTS].contains(&direction.0))?;
-        let search = Search(handle::get(conv)?, Default::default());
+        let search = Search(handle::get(conv)?, Default::default(), direction.0 as usize);
         // SAFETY: the caller passes an out-parameter.
         Ok(unsafe { put_with(out, || handle::create(search)) }?)
     })
@@ -355,7 +365,7 @@ unsafe extern "C" fn miopenFindSolutions(
         if !options.is_null() {
             return Err(ABSENT);
         }
-        let Search(settings, tensors) = handle::get(raw)?;
+        let Search(settings, tensors, direction) = handle::get(raw)?;
         settings.problem(tensors)?;
         // The real one frees the tensors that it made, and so waits for the whole device.
         capture::forbid_unless_relaxed()?;
@@ -363,7 +373,11 @@ unsafe extern "C" fn miopenFindSolutions(
         // SAFETY: the caller passes an out-parameter, and that much room.
         unsafe {
             put(count, room.min(2))?;
-            for (index, id) in [DIRECT, GEMM].into_iter().enumerate().take(room) {
+            for (index, id) in [DIRECT[direction], GEMM[direction]]
+                .into_iter()
+                .enumerate()
+                .take(room)
+            {
                 put_with(solutions.wrapping_add(index), || {
                     handle::create(Solution(id))
                 })?;

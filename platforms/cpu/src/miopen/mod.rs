@@ -1,7 +1,6 @@
-//! MIOpen on the host, computed by the reference in double precision.
+//! MIOpen's convolutions on the host, computed by the reference in double precision.
 //!
-//! It reports what real MIOpen does not check and cannot survive, such as a short workspace, or
-//! `bf16` in a routine that would take it for `f32`.
+//! It reports what real MIOpen does not check and cannot survive, such as a short workspace.
 
 #![allow(non_snake_case)]
 
@@ -31,14 +30,9 @@ macro_rules! objects {
 }
 
 mod convolution;
-mod elementwise;
-mod fusion;
-mod norm;
-mod pooling;
-mod reduce;
 mod tensor;
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 
 use miopen_sys::{miopenAcceleratorQueue_t, miopenHandle_t, miopenStatus_t as Status};
 use rocm_core::{Export, exports};
@@ -57,11 +51,6 @@ pub(crate) fn exports() -> Vec<Export> {
     [
         exports!(miopen_sys: miopenGetVersion, miopenCreateWithStream, miopenDestroy),
         convolution::exports(),
-        elementwise::exports(),
-        fusion::exports(),
-        norm::exports(),
-        pooling::exports(),
-        reduce::exports(),
         tensor::exports(),
     ]
     .concat()
@@ -96,24 +85,6 @@ fn rely_on(holds: bool, rule: &str) -> Result {
         report(ReportKind::Misuse, rule);
     }
     require(holds)
-}
-
-/// # Safety
-/// `factor` is null or points to an `f32`.
-unsafe fn factor(factor: *const c_void) -> Result<f64> {
-    // SAFETY: the caller's promise.
-    let factor = unsafe { factor.cast::<f32>().as_ref() };
-    factor.copied().map(f64::from).ok_or(BAD)
-}
-
-/// Checks that the factors are 1 and 0.
-///
-/// # Safety
-/// As for [`factor`].
-unsafe fn unscaled(alpha: *const c_void, beta: *const c_void) -> Result {
-    // SAFETY: the caller's promise.
-    let factors = unsafe { (factor(alpha)?, factor(beta)?) };
-    (factors == (1.0, 0.0)).then_some(()).ok_or(ABSENT)
 }
 
 /// Reads `len` numbers, each of which must be at least `least`.

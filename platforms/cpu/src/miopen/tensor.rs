@@ -6,7 +6,7 @@ use half::{bf16, f16};
 use miopen_sys::{
     miopenDataType_t, miopenHandle_t, miopenTensorDescriptor_t, miopenTensorLayout_t,
 };
-use ndarray::{Array1, ArrayD, Dimension, IxDyn};
+use ndarray::{ArrayD, Dimension, IxDyn};
 use rocm_core::{Export, exports};
 use rocm_reference::{Expected, Scalar};
 
@@ -15,8 +15,7 @@ use crate::engine::{self, Access, Work, handle};
 use crate::entry::entry;
 
 pub(super) fn exports() -> Vec<Export> {
-    let own =
-        exports!(miopen_sys: miopenSetTensorDescriptor, miopenSetNdTensorDescriptorWithLayout);
+    let own = exports!(miopen_sys: miopenSetNdTensorDescriptorWithLayout);
     [own, objects()].concat()
 }
 
@@ -33,7 +32,6 @@ pub(super) enum Element {
     F16,
     Bf16,
     U8,
-    U32,
 }
 
 impl Element {
@@ -41,7 +39,7 @@ impl Element {
         match self {
             Self::U8 => 1,
             Self::F16 | Self::Bf16 => 2,
-            Self::F32 | Self::U32 => 4,
+            Self::F32 => 4,
         }
     }
 }
@@ -60,42 +58,8 @@ impl Tensor {
         require(!tensor.shape.is_empty()).map(|()| tensor)
     }
 
-    /// The one tensor that all these describe.
-    pub(super) fn same(raws: &[miopenTensorDescriptor_t]) -> Result<Self> {
-        let first = Self::get(raws[0])?;
-        for &raw in raws {
-            rely_on(Self::get(raw)? == first, "the tensors must be alike")?;
-        }
-        Ok(first)
-    }
-
-    pub(super) fn row_major(element: Element, shape: &[usize]) -> Self {
-        Self {
-            element,
-            shape: shape.to_vec(),
-            channels_last: false,
-        }
-    }
-
     pub(super) fn len(&self) -> usize {
         self.shape.iter().product()
-    }
-
-    /// Whether it has the type of `whole`, and broadcasts to it.
-    pub(super) fn is_part_of(&self, whole: &Self) -> bool {
-        let mut axes = self.shape.iter().zip(&whole.shape);
-        (self.element, self.shape.len()) == (whole.element, whole.shape.len())
-            && axes.all(|(&part, &whole)| part == 1 || part == whole)
-    }
-
-    /// Checks it for a kernel that takes any tensor for row-major `f32` or `f16`.
-    pub(super) fn plain(self) -> Result<Self> {
-        rely_on(
-            self.element != Element::Bf16,
-            "this routine has no bf16 kernels",
-        )?;
-        rely_on(!self.channels_last, "this routine needs row-major tensors")?;
-        Ok(self)
     }
 
     pub(super) fn at(&self, address: *const c_void) -> Operand {
@@ -129,7 +93,12 @@ impl Operand {
     /// Scratch memory of which the routine needs `needed` bytes.
     pub(super) fn workspace(address: *mut c_void, given: usize, needed: usize) -> Result<Self> {
         rely_on(given >= needed, "the workspace is too small")?;
-        Ok(Tensor::row_major(Element::U8, &[given]).at(address))
+        let bytes = Tensor {
+            element: Element::U8,
+            shape: vec![given],
+            channels_last: false,
+        };
+        Ok(bytes.at(address))
     }
 
     fn bytes(&self) -> usize {
@@ -148,7 +117,6 @@ impl Operand {
                     Element::F16 => at.cast::<f16>().read_unaligned().into(),
                     Element::Bf16 => at.cast::<bf16>().read_unaligned().into(),
                     Element::U8 => at.read().into(),
-                    Element::U32 => at.cast::<u32>().read_unaligned().into(),
                 }
             }
         };
@@ -174,7 +142,6 @@ impl Operand {
                     Element::F16 => at.cast::<f16>().write_unaligned(f16::narrow(value)),
                     Element::Bf16 => at.cast::<bf16>().write_unaligned(bf16::narrow(value)),
                     Element::U8 => at.write(value as u8),
-                    Element::U32 => at.cast::<u32>().write_unaligned(value as u32),
                 }
             }
         }
@@ -184,10 +151,6 @@ impl Operand {
 /// The reference's values in row-major order.
 pub(super) fn values<D: Dimension>(expected: &Expected<D>) -> Vec<f64> {
     expected.values().iter().map(|value| value.re).collect()
-}
-
-pub(super) fn vector(values: Values) -> Array1<f64> {
-    values.into_iter().collect()
 }
 
 /// Queues `compute` on the handle's stream. It gives each output's values in row-major order.
@@ -240,20 +203,6 @@ unsafe fn set(
         channels_last,
     };
     Ok(handle::configure(raw, |old: &mut Tensor| *old = tensor)?)
-}
-
-unsafe extern "C" fn miopenSetTensorDescriptor(
-    raw: miopenTensorDescriptor_t,
-    element: miopenDataType_t,
-    rank: c_int,
-    lengths: *const c_int,
-    strides: *const c_int,
-) -> Status {
-    entry("miopenSetTensorDescriptor", || match strides.is_null() {
-        // SAFETY: the caller passes that many lengths.
-        true => unsafe { set(raw, element, (lengths, rank), false) },
-        false => Err(ABSENT),
-    })
 }
 
 unsafe extern "C" fn miopenSetNdTensorDescriptorWithLayout(
