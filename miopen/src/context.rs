@@ -8,6 +8,7 @@ use hip::{Error, ErrorKind, Library, Result, Stream, call};
 use rocm_core::Packaging;
 
 use crate::call::{Call, Slot};
+use crate::defects::may_lack_a_kernel;
 use crate::object::Owned;
 use crate::sys;
 
@@ -139,7 +140,6 @@ impl Dnn {
 /// Distributions put that link in a development package, and MIOpen only says that it has failed.
 #[cold]
 fn explain(error: Error) -> Error {
-    let unknown = i64::from(sys::miopenStatus_t::miopenStatusUnknownError.0);
     let lacks_link = || {
         let hip = rocm_core::platform::library_path(Library::Hip)
             .ok()
@@ -147,7 +147,7 @@ fn explain(error: Error) -> Error {
         let is_absent = hip.is_some_and(|hip| !hip.with_file_name("libamdhip64.so").exists());
         is_absent && !Packaging::current().is_amds_build()
     };
-    if error.vendor_status().is_none_or(|it| it.code != unknown) || !lacks_link() {
+    if !may_lack_a_kernel(&error) || !lacks_link() {
         return error;
     }
     let package = Packaging::current().headers();

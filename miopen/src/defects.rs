@@ -1,5 +1,5 @@
 //! MIOpen's defects, and the ways around them. Each was seen in MIOpen 3.5.1 (ROCm 7.2.4), and its
-//! detour is taken in every version. No report of them is known.
+//! detour is taken in every version.
 //!
 //! Only convolutions reach MIOpen. Its other layers are replaced for these reasons:
 //!
@@ -13,19 +13,34 @@
 //! | reductions | Extremes start from a finite number, and partial sums are stored in `f16`. |
 //! | dropout | The kernel compiles only if rocRAND's headers are in the system's folders. |
 
-use hip::Result;
+use hip::{Error, Result};
 
-use crate::{Algorithm, Layout, shape};
+use crate::{Algorithm, Layout, shape, sys};
 
 /// Solvers to try if none that MIOpen lists compiles, as GEMM and then by the definition.
 ///
-/// On gfx1201 it lists only a Winograd kernel for a 3×3 filter, and Debian's build lacks the source
+/// On gfx1201 it may list only a Winograd kernel for a 1×1 or 3×3 filter, and Debian's build lacks the source
 /// of that. Solvers keep their numbers between versions, since MIOpen's interface exposes them.
 pub(crate) type Spares = [(u64, Algorithm); 2];
 
 pub(crate) const FORWARD_SPARES: Spares = [(91, Algorithm::Gemm), (85, Algorithm::Direct)];
 pub(crate) const DATA_SPARES: Spares = [(97, Algorithm::Gemm), (86, Algorithm::Direct)];
 pub(crate) const WEIGHTS_SPARES: Spares = [(102, Algorithm::Gemm), (87, Algorithm::Direct)];
+
+/// Whether a filter gradient would be rounded to 16 bits after each image, so that the sum stalls.
+/// It is then taken in `f32`.
+///
+/// <https://github.com/ROCm/rocm-libraries/pull/5859> repairs that for `bf16` in one of two solvers.
+pub(crate) fn sums_narrowly<T>(algorithm: Algorithm, images: usize) -> bool {
+    size_of::<T>() < size_of::<f32>() && algorithm == Algorithm::Gemm && images > 1
+}
+
+/// Whether `error` is the one that MIOpen gives if a kernel does not compile. One such candidate
+/// ends a whole search, and the choice is then made without one.
+pub(crate) fn may_lack_a_kernel(error: &Error) -> bool {
+    let unknown = i64::from(sys::miopenStatus_t::miopenStatusUnknownError.0);
+    error.vendor_status().is_some_and(|it| it.code == unknown)
+}
 
 /// Fails for sizes of a convolution that MIOpen accepts, and some of its kernels then get wrong.
 pub(crate) fn check_sizes<T, const N: usize>(

@@ -33,6 +33,8 @@ pub struct Plan<T, const N: usize> {
     direction: &'static Direction,
     /// Whether MIOpen takes the inputs the other way round.
     swapped: bool,
+    /// Whether MIOpen works on copies in `f32`.
+    widens: bool,
     form: Form<T, N>,
     /// The names and shapes of the two inputs and the output.
     operands: [(&'static str, [usize; N]); 3],
@@ -55,24 +57,34 @@ impl<T: Number, const N: usize> Plan<T, N> {
             (Pass::InputGradient, false) | (Pass::Forward, true) => (&BACKWARD_DATA, false),
             (Pass::FilterGradient, transposed) => (&BACKWARD_WEIGHTS, transposed),
         };
+        let (shapes, stride) = (convolution.shapes(y), convolution.stride);
+        let unfolds_wrongly = defects::unfolds_wrongly(shapes, stride, convolution.dilation);
+        let mut widens = false;
         let chosen = dnn.plan(|handle| {
-            let problem = convolution.describe::<T>(y)?;
-            let (shapes, stride) = (convolution.shapes(y), convolution.stride);
-            let unfolds_wrongly = defects::unfolds_wrongly(shapes, stride, convolution.dilation);
-            let searcher = Searcher {
-                handle,
-                direction,
-                problem: &problem,
-                avoids_gemm: !ptr::eq(direction, &BACKWARD_DATA) && unfolds_wrongly,
+            let choose = |problem: Described| {
+                let searcher = Searcher {
+                    handle,
+                    direction,
+                    problem: &problem,
+                    avoids_gemm: !ptr::eq(direction, &BACKWARD_DATA) && unfolds_wrongly,
+                };
+                let solver = searcher.choose(convolution.search, &dnn.stream().device())?;
+                Ok((problem, solver))
             };
-            let solver = searcher.choose(convolution.search, &dnn.stream().device())?;
-            Ok((problem, solver))
+            let chosen = choose(convolution.describe::<T>(y)?)?;
+            widens = matches!(pass, Pass::FilterGradient)
+                && defects::sums_narrowly::<T>(chosen.1.algorithm, x[0]);
+            match widens {
+                true => choose(convolution.describe::<f32>(y)?),
+                false => Ok(chosen),
+            }
         })?;
         Ok(Self {
             dnn: dnn.clone(),
             chosen,
             direction,
             swapped,
+            widens,
             form: Form::of(convolution.layout),
             operands,
         })
@@ -106,17 +118,38 @@ impl<T: Number, const N: usize> Plan<T, N> {
         &self,
         call: &mut Call<'_>,
         [first, second]: [TensorView<'_, T, N>; 2],
-        output: TensorViewMut<'_, T, N>,
+        mut output: TensorViewMut<'_, T, N>,
     ) -> Result<()> {
         let shapes = [first.shape(), second.shape(), output.shape()];
         for ((name, wanted), found) in self.operands.into_iter().zip(shapes) {
             shape::expect(wanted, &[(name, found)])?;
         }
-        let mut inputs = [
-            call.input(first, self.form)?,
-            call.input(second, self.form)?,
-        ];
-        let mut output = call.output(output, self.form)?;
+        if !self.widens {
+            // SAFETY: the shapes have been checked.
+            return unsafe { self.launch(call, [first, second], output) };
+        }
+        call.check_reach(&mut output)?;
+        let (stream, form) = (call.stream(), Form::<f32, N>::new(self.form.axes));
+        let [a, b, c] = shapes.map(|shape| call.temporary(shape, form));
+        let (mut a, mut b, mut c) = (a?, b?, c?);
+        stream.map(first, &mut a, |x| x.cast())?;
+        stream.map(second, &mut b, |x| x.cast())?;
+        // SAFETY: the copies have the shapes that were checked.
+        unsafe { self.launch(call, [a.view(), b.view()], c.view_mut()) }?;
+        stream.map(&c, output, |x| x.cast())
+    }
+
+    /// # Safety
+    /// The operands have the planned shapes, and `V` is `f32` if the plan widens, or else `T`.
+    unsafe fn launch<V: Number>(
+        &self,
+        call: &mut Call<'_>,
+        [first, second]: [TensorView<'_, V, N>; 2],
+        output: TensorViewMut<'_, V, N>,
+    ) -> Result<()> {
+        let form = Form::new(self.form.axes);
+        let mut inputs = [call.input(first, form)?, call.input(second, form)?];
+        let mut output = call.output(output, form)?;
         if self.swapped {
             inputs.reverse();
         }
@@ -124,8 +157,7 @@ impl<T: Number, const N: usize> Plan<T, N> {
         let ([a, b, c], conv) = ((self.direction.tensors)(problem), problem.convolution.get());
         let (run, bytes, id) = (self.direction.run, solver.workspace, solver.id);
         let writes = [output.bytes()?, call.workspace(bytes)?];
-        // SAFETY: the operands have the planned shapes and form, and the workspace has the size
-        // that MIOpen gave for the solver.
+        // SAFETY: the caller's promise. The workspace has the size that MIOpen gave for the solver.
         call.run(
             inputs,
             writes,

@@ -33,6 +33,7 @@ pub enum Search {
     ///
     /// MIOpen waits for the whole device as it searches. Behind a callback or collective that is
     /// still pending after a second, that might never end, so the choice is then `Immediate`'s.
+    /// So it is if MIOpen gives up because a candidate does not compile.
     #[doc(
         alias = "miopenFindSolutions",
         alias = "miopenFindConvolutionForwardAlgorithm"
@@ -171,10 +172,15 @@ impl Searcher<'_> {
         let candidates = match (search, no_gemm) {
             (Search::Immediate, _) => self.list()?,
             (Search::Find, None) => match await_freeing(Duration::from_secs(1)) {
-                Some(_freeing) => self.find().map_err(advise_immediate)?,
+                Some(_freeing) => match self.find() {
+                    Err(error) if defects::may_lack_a_kernel(&error) => self.list()?,
+                    found => found?,
+                },
                 None => self.list()?,
             },
-            (Search::Find, Some(error)) => return Err(advise_immediate(error)),
+            (Search::Find, Some(error)) => {
+                return Err(error.with_hint("use Search::Immediate, which passes over rocBLAS"));
+            }
         };
         for (id, algorithm) in candidates.into_iter().chain(self.direction.spares) {
             match (has_gemm || algorithm != Algorithm::Gemm).then(|| self.compile(id)) {
@@ -276,13 +282,4 @@ impl Searcher<'_> {
             self.problem.convolution.get(),
         )
     }
-}
-
-fn advise_immediate(error: Error) -> Error {
-    if error.is_device_fault() {
-        return error;
-    }
-    error.with_hint(
-        "Find needs every candidate to work; Search::Immediate passes over those that do not",
-    )
 }

@@ -16,7 +16,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         small_outputs_of_four_channels,
         cpu_only(a_solver_that_fails_is_passed_over),
         fused_transpose,
-        cpu_only(a_list_of_missing_kernels_still_gives_a_plan),
+        a_missing_kernel_is_passed_over,
+        cpu_only(so_it_is_on_gfx1201),
     ]);
     tests
 }
@@ -274,14 +275,23 @@ fn a_solver_that_fails_is_passed_over() -> Outcome {
     Ok(())
 }
 
-fn a_list_of_missing_kernels_still_gives_a_plan() -> Outcome {
-    rocm_cpu::pose(&[rocm_cpu::Pose::gfx1201()]);
-    PLAIN.in_both_layouts::<f32>(&dnn()?, "convolution")?;
-    assert_eq!(
-        rocm_cpu::calls("miopenConvolutionForwardCompileSolution"),
-        4
-    );
+/// For some passes of these on gfx1201, Debian's MIOpen lists only a kernel that it lacks.
+fn a_missing_kernel_is_passed_over() -> Outcome {
+    let (dnn, layout) = (dnn()?, Layout::ChannelsFirst);
+    for (side, search) in [
+        (3, Search::Immediate),
+        (1, Search::Immediate),
+        (3, Search::Find),
+    ] {
+        let case = Case::new([34, 2, side, side], [2, 2, side, side], [1, 1], [0, 0]);
+        case.check::<f32>(&dnn, case.ours(layout).search(search), layout)?;
+    }
     Ok(())
+}
+
+fn so_it_is_on_gfx1201() -> Outcome {
+    rocm_cpu::pose(&[rocm_cpu::Pose::gfx1201()]);
+    a_missing_kernel_is_passed_over()
 }
 
 fn fused_transpose() -> Outcome {

@@ -422,7 +422,7 @@ fn failures_leak_nothing() -> Outcome {
         "miopenConvolutionForwardImmediate",
         "hipModuleLaunchKernel",
     ] {
-        rocm_cpu::fail_call(call, 0, 7);
+        rocm_cpu::fail_call(call, 0, 5);
         assert_error(job(), hip::ErrorKind::Vendor, &[call]);
     }
     job()?;

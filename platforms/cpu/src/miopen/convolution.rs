@@ -1,5 +1,9 @@
 //! Convolutions, with two solvers. Immediate mode prefers the one with a workspace, and Find the
-//! other. On gfx1201 it lists for a 3×3 filter only a third that does not compile, as Debian's does.
+//! other.
+//!
+//! Two defects of Debian's MIOpen are copied. On gfx1201 it lists for a 3×3 filter only a third
+//! solver, which does not compile and ends a search. And GEMM stores a filter's gradient after each
+//! image.
 
 use std::ffi::{c_int, c_void};
 
@@ -9,10 +13,11 @@ use miopen_sys::{
     miopenFindOptions_t, miopenHandle_t, miopenProblem_t, miopenProblemDirection_t as Direction,
     miopenSolution_t, miopenTensorArgumentId_t as Argument, miopenTensorDescriptor_t as Desc,
 };
+use ndarray::Axis;
 use rocm_core::{Export, exports};
 use rocm_reference::nn::Convolution;
 
-use super::tensor::{Operand, Tensor, launch, values};
+use super::tensor::{Operand, Tensor, Values, launch, values};
 use super::{ABSENT, BAD, Result, Status, numbers, rely_on, require, stream_of};
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, capture};
@@ -137,6 +142,25 @@ impl Problem {
         handle::get::<Settings>(conv)?.problem([x?, w?, y?])
     }
 
+    fn lacks_a_kernel(&self, handle: miopenHandle_t) -> Result<bool> {
+        let device = &pose::devices()[stream_of(handle)?.device()?];
+        Ok(device.processor() == "gfx1201" && self.w.shape[2..] == [3, 3])
+    }
+
+    fn filter_gradient_by_images(&self, dy: &Values, x: &Values) -> Vec<f64> {
+        let images = dy
+            .axis_chunks_iter(Axis(0), 1)
+            .zip(x.axis_chunks_iter(Axis(0), 1));
+        images.fold(vec![0.0; self.w.len()], |sums, (dy, x)| {
+            let terms = values(&self.convolution.filter_gradient(dy, x, &self.w.shape[..]));
+            Vec::from_iter(
+                sums.iter()
+                    .zip(terms)
+                    .map(|(sum, term)| self.w.element.round(sum + term)),
+            )
+        })
+    }
+
     fn solution(&self, id: u64) -> Result<miopenConvSolution_t> {
         Ok(miopenConvSolution_t {
             time: 1.0,
@@ -220,10 +244,9 @@ unsafe extern "C" fn list<const DIRECTION: u32>(
     entry(name!(DIRECTION, "GetSolution"), || {
         let problem = Problem::new(DIRECTION, handle, conv, [a, b, c])?;
         require(room > 0)?;
-        let device = engine::Stream::from(stream_of(handle)?).device()?;
-        let ids = match (pose::devices()[device].processor(), &problem.w.shape[2..]) {
-            ("gfx1201", [3, 3]) => vec![WINOGRAD],
-            _ => vec![GEMM[DIRECTION as usize], DIRECT[DIRECTION as usize]],
+        let ids = match problem.lacks_a_kernel(handle)? {
+            true => vec![WINOGRAD],
+            false => vec![GEMM[DIRECTION as usize], DIRECT[DIRECTION as usize]],
         };
         // SAFETY: the caller passes an out-parameter, and that much room.
         unsafe {
@@ -292,6 +315,9 @@ extern "C" fn run<const DIRECTION: u32>(
                 let result = match DIRECTION {
                     FORWARD => it.convolution.forward(&b, &a),
                     DATA => it.convolution.input_gradient(&a, &b, &it.x.shape[..]),
+                    _ if GEMM.contains(&id) => {
+                        return [it.filter_gradient_by_images(&a, &b), Vec::new()];
+                    }
                     _ => it.convolution.filter_gradient(&a, &b, &it.w.shape[..]),
                 };
                 [values(&result), Vec::new()]
@@ -366,7 +392,9 @@ unsafe extern "C" fn miopenFindSolutions(
             return Err(ABSENT);
         }
         let Search(settings, tensors, direction) = handle::get(raw)?;
-        settings.problem(tensors)?;
+        if settings.problem(tensors)?.lacks_a_kernel(handle)? {
+            return Err(Status::miopenStatusUnknownError);
+        }
         // The real one frees the tensors that it made, and so waits for the whole device.
         capture::forbid_unless_relaxed()?;
         engine::synchronize_device(engine::Stream::from(stream_of(handle)?).device()?)?;

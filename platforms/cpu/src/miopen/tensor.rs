@@ -35,6 +35,14 @@ pub(super) enum Element {
 }
 
 impl Element {
+    pub(super) fn round(self, value: f64) -> f64 {
+        match self {
+            Self::F16 => f16::narrow(value).into(),
+            Self::Bf16 => bf16::narrow(value).into(),
+            _ => (value as f32).into(),
+        }
+    }
+
     pub(super) fn size(self) -> usize {
         match self {
             Self::U8 => 1,
