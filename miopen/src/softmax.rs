@@ -7,7 +7,7 @@ use crate::layout::Form;
 use crate::{Dnn, Number, shape};
 
 const FORWARD: Layer = Layer::new("Softmax", include_str!("softmax.hip"));
-const BACKWARD: Layer = Layer::new("SoftmaxGradient", FORWARD.file);
+const BACKWARD: Layer = Layer::gradient("SoftmaxGradient", FORWARD.file);
 
 /// What softmax gives. Neither overflows for large inputs.
 ///

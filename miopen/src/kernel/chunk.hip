@@ -38,14 +38,23 @@ struct Element {
   int within;
 };
 
+DEVICE bool has(const Chunk &chunk, int i) {
+  return chunk.first + i * chunk.step < chunk.end;
+}
+
+// A piece past the end repeats the first, so that no load waits for a branch.
+DEVICE U32 piece_of(const Chunk &chunk, int i) {
+  return chunk.first + (has(chunk, i) ? i * chunk.step : 0);
+}
+
 DEVICE Element element(const Chunk &chunk, int i, int within) {
   return {value(chunk.x[i].at[within]), value(chunk.dy[i].at[within]),
-          chunk.first + i * chunk.step, within};
+          piece_of(chunk, i), within};
 }
 
 template <class Visit> DEVICE void each(const Chunk &chunk, Visit visit) {
   UNROLL for (int i = 0; i < PIECES; ++i) {
-    if (chunk.first + i * chunk.step < chunk.end) {
+    if (has(chunk, i)) {
       UNROLL for (int j = 0; j < WIDTH; ++j) visit(element(chunk, i, j));
     }
   }
@@ -62,10 +71,17 @@ template <class R> DEVICE Pair<R> pair(R first, R second) {
 template <class R, class Terms>
 DEVICE Pair<R> sums_in(const Chunk &chunk, Terms terms) {
   Pair<R> total = {0, 0};
-  each(chunk, [&](Element e) {
-    const Pair<R> term = terms(R(e.x), R(e.dy), e);
-    total = {total.first + term.first, total.second + term.second};
-  });
+  UNROLL for (int i = 0; i < PIECES; ++i) {
+    // There is no branch here, so what the terms load is all in flight at once.
+    Pair<R> more = total;
+    UNROLL for (int j = 0; j < WIDTH; ++j) {
+      const Element e = element(chunk, i, j);
+      const Pair<R> term = terms(R(e.x), R(e.dy), e);
+      more = {more.first + term.first, more.second + term.second};
+    }
+    total.first = has(chunk, i) ? +more.first : +total.first;
+    total.second = has(chunk, i) ? +more.second : +total.second;
+  }
   return total;
 }
 

@@ -27,10 +27,8 @@ template <class L>
 DEVICE void load(const Arguments &all, const typename L::Own &own, U32 start,
                  Chunk &chunk) {
   UNROLL for (int i = 0; i < PIECES; ++i) {
-    // Loads past the end repeat the first, so that none waits for a branch.
-    const U32 wanted = chunk.first + i * chunk.step;
-    const U32 piece = wanted < chunk.end ? wanted : chunk.first;
-    const U32 at = start + offset<RANK>(all.reduced, piece * WIDTH);
+    const U32 at =
+        start + offset<RANK>(all.reduced, piece_of(chunk, i) * WIDTH);
     chunk.x[i] = *reinterpret_cast<const Piece *>(own.x + at);
     if constexpr (L::READS_DY)
       chunk.dy[i] = *reinterpret_cast<const Piece *>(own.dy + at);
@@ -41,17 +39,15 @@ template <class L, class Finished>
 DEVICE void store(const Arguments &all, const typename L::Own &own, Set set,
                   const Finished &finished, const Chunk &chunk) {
   UNROLL for (int i = 0; i < PIECES; ++i) {
-    const U32 piece = chunk.first + i * chunk.step;
-    if (piece >= chunk.end)
+    if (!has(chunk, i))
       continue;
-    Piece results;
+    F32 results[WIDTH];
     const auto compute = [&](auto... type) {
       F32 sum = 0;
       UNROLL for (int j = 0; j < WIDTH; ++j) {
-        const F32 result =
+        results[j] =
             L::apply(own, set, finished, element(chunk, i, j), type...);
-        results.at[j] = convert<T>(result);
-        sum += result;
+        sum += results[j];
       }
       return is_finite(sum);
     };
@@ -59,8 +55,10 @@ DEVICE void store(const Arguments &all, const typename L::Own &own, Set set,
       compute();
     else if (!compute(F32(0)))
       compute(F64(0));
-    const U32 at = set.start + offset<RANK>(all.reduced, piece * WIDTH);
-    *reinterpret_cast<Piece *>(own.out + at) = results;
+    Piece piece;
+    UNROLL for (int j = 0; j < WIDTH; ++j) piece.at[j] = convert<T>(results[j]);
+    const U32 at = offset<RANK>(all.reduced, piece_of(chunk, i) * WIDTH);
+    *reinterpret_cast<Piece *>(own.out + set.start + at) = piece;
   }
 }
 

@@ -26,6 +26,8 @@ pub(crate) struct Layer {
     pub(crate) gathers: bool,
     /// Whether it writes a result for each element.
     pub(crate) applies: bool,
+    /// The most elements in a chunk.
+    chunk: usize,
 }
 
 impl Layer {
@@ -36,6 +38,15 @@ impl Layer {
             file,
             gathers: true,
             applies: true,
+            chunk: 32,
+        }
+    }
+
+    /// Likewise, but it holds `dy` too, so fewer elements fit the registers.
+    pub(crate) const fn gradient(name: &'static str, file: &'static str) -> Self {
+        Self {
+            chunk: 16,
+            ..Self::new(name, file)
         }
     }
 }
@@ -160,7 +171,7 @@ impl Call<'_> {
     ) -> Result<()> {
         static KERNELS: KernelCache<(&str, [Type; 2], [usize; 2])> = KernelCache::new();
         let (width, pieces) = match ALIGNMENT / size_of::<T>() {
-            width if sets.run.is_multiple_of(width) => (width, 4),
+            width if sets.run.is_multiple_of(width) => (width, (layer.chunk / width).min(4)),
             _ => (1, 16),
         };
         let (device, rank) = (self.stream().device(), sets.reduced.rank.max(1));

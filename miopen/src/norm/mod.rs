@@ -249,9 +249,9 @@ impl<'s> Call<'s> {
             Kind::Layer => "InputGradient<Kind::Layer>",
             Kind::Group => "InputGradient<Kind::Group>",
         };
-        run(Layer::new(name, FILE), sets)?;
+        run(Layer::gradient(name, FILE), sets)?;
         if kind != Kind::Batch {
-            let mut layer = Layer::new("ParameterGradient", FILE);
+            let mut layer = Layer::gradient("ParameterGradient", FILE);
             layer.applies = false;
             run(layer, channels.in_runs_of(problem.lengths[3]))?;
         }

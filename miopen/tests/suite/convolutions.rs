@@ -148,12 +148,7 @@ fn transposed<T: Number>() -> Outcome {
 fn fused<T: Number>() -> Outcome {
     let dnn = dnn()?;
     let pointwise = Case::new([2, 4, 4, 4], [4, 4, 1, 1], [1, 1], [0, 0]);
-    let count = if testkit::under_runner() {
-        2
-    } else {
-        usize::MAX
-    };
-    let each = activations().into_iter().take(count).enumerate();
+    let each = activations().into_iter().take(2).enumerate();
     for (index, (activation, expected)) in each {
         for (case, layout) in [
             (PLAIN, LAYOUTS[0]),

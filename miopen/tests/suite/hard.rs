@@ -10,7 +10,7 @@ use rocm_reference::hard::{SIZES, Values};
 use testkit::{Outcome, numpy, under_runner};
 
 use crate::layers::POOLINGS;
-use crate::support::{Guarded, LAYOUTS, Number, activations, dnn, each_type};
+use crate::support::{Guarded, LAYOUTS, Number, activations, cases_for, dnn, each_type};
 use crate::tensors::{COMBINATIONS, REDUCTIONS};
 
 /// Defines what `hard.py` does. It is compiled once, and kept in the judge's `close`.
@@ -133,7 +133,7 @@ fn activation<T: Number>() -> Outcome {
         put(&dnn, &ordinary(&shape, 2)),
     );
     let [mut y, mut dx] = [(); 2].map(|()| blank(&dnn, shape));
-    for (kind, (activation, _)) in activations().into_iter().enumerate() {
+    for (kind, (activation, _)) in cases_for::<T, _>(activations()) {
         dnn.activate(activation, &x, &mut y)?;
         dnn.activate_backward(activation, &x, &y, &dy, &mut dx)?;
         judge!(activation, "activation"; x = x.read(), kind, y = y.read(), dy = dy.read(), dx = dx.read())?;
@@ -150,7 +150,7 @@ fn combination<T: Number>() -> Outcome {
         &stack(&all(), &[4], 2).into_shape_with_order(IxDyn(&part))?,
     );
     let (old, mut da, mut db) = (ordinary(&whole, 3), blank(&dnn, whole), blank(&dnn, part));
-    for (kind, (combination, _)) in COMBINATIONS.into_iter().enumerate() {
+    for (kind, (combination, _)) in cases_for::<T, _>(COMBINATIONS) {
         let mut c = put(&dnn, &old);
         dnn.combine_backward(combination, (0.5, &a), (-0.25, &b), &c, &mut da, &mut db)?;
         dnn.combine(combination, (0.5, &a), (-0.25, &b), (0.75, &mut c))?;

@@ -5,7 +5,7 @@ use ndarray::{ArrayD, IxDyn};
 use rocm_reference::nn;
 use testkit::{Failure, Outcome, property};
 
-use crate::support::{Guarded, LAYOUTS, Number, activations, dnn, each_type, replay};
+use crate::support::{Guarded, LAYOUTS, Number, activations, cases_for, dnn, each_type, replay};
 
 pub(crate) const POOLINGS: [(PoolingMode, nn::PoolingMode); 3] = [
     (PoolingMode::Max, nn::PoolingMode::Max),
@@ -31,7 +31,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
 
 fn activation<T: Number>() -> Outcome {
     let (dnn, shape, mut excerpts) = (dnn()?, [2, 3, 5], Vec::new());
-    for (index, (ours, theirs)) in activations().into_iter().enumerate() {
+    for (index, (ours, theirs)) in cases_for::<T, _>(activations()) {
         let layout = LAYOUTS[index % 2];
         let x = Guarded::<T, 3>::random(&dnn, layout, shape, 1)?;
         let dy = Guarded::random(&dnn, layout, shape, 2)?;

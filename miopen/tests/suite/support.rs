@@ -139,6 +139,20 @@ pub(crate) fn replay<T>(name: &str, excerpts: &[Vec<f64>]) -> Outcome {
     }
 }
 
+/// The cases to try with `T`. Each compiles kernels that differ from those of `f32` only in their
+/// casts, so the CPU device takes just two for a 16-bit type.
+pub(crate) fn cases_for<T, C>(
+    all: impl IntoIterator<Item = C>,
+) -> impl Iterator<Item = (usize, C)> {
+    let is_cpu = hip::platform::current().is_ok_and(|it| it.platform() == hip::Platform::Cpu);
+    let count = if is_cpu && size_of::<T>() == 2 {
+        2
+    } else {
+        usize::MAX
+    };
+    all.into_iter().take(count).enumerate()
+}
+
 /// Each activation, with the reference's.
 pub(crate) fn activations() -> Vec<(miopen::Activation, rocm_reference::nn::Activation)> {
     use miopen::Activation as Ours;

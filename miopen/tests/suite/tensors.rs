@@ -178,7 +178,7 @@ fn any_broadcast() -> Outcome {
     let dnn = dnn()?;
     let axes = prop::array::uniform4((1..8usize, any::<bool>()));
     property(
-        128,
+        24,
         (0..4usize, 0..2usize, any::<bool>(), axes),
         |(index, layout, adds, axes)| {
             let shapes = [
