@@ -13,9 +13,10 @@
 //! | reductions | Extremes start from a finite number, and partial sums are stored in `f16`. |
 //! | dropout | The kernel compiles only if rocRAND's headers are in the system's folders. |
 
-use hip::{Error, Result};
+use hip::map::Expr;
+use hip::{Error, Result, Stream, TensorViewMut};
 
-use crate::{Algorithm, Layout, shape, sys};
+use crate::{Algorithm, Layout, Number, shape, sys};
 
 /// Solvers to try if none that MIOpen lists compiles, as GEMM and then by the definition.
 ///
@@ -23,8 +24,11 @@ use crate::{Algorithm, Layout, shape, sys};
 /// of that. Solvers keep their numbers between versions, since MIOpen's interface exposes them.
 pub(crate) type Spares = [(u64, Algorithm); 2];
 
+/// The GEMM solver that adds up an input gradient in a kernel of its own, col2im.
+const FOLDING: u64 = 97;
+
 pub(crate) const FORWARD_SPARES: Spares = [(91, Algorithm::Gemm), (85, Algorithm::Direct)];
-pub(crate) const DATA_SPARES: Spares = [(97, Algorithm::Gemm), (86, Algorithm::Direct)];
+pub(crate) const DATA_SPARES: Spares = [(FOLDING, Algorithm::Gemm), (86, Algorithm::Direct)];
 pub(crate) const WEIGHTS_SPARES: Spares = [(102, Algorithm::Gemm), (87, Algorithm::Direct)];
 
 /// Whether a filter gradient would be rounded to 16 bits after each image, so that the sum stalls.
@@ -33,6 +37,22 @@ pub(crate) const WEIGHTS_SPARES: Spares = [(102, Algorithm::Gemm), (87, Algorith
 /// <https://github.com/ROCm/rocm-libraries/pull/5859> repairs that for `bf16` in one of two solvers.
 pub(crate) fn sums_narrowly<T>(algorithm: Algorithm, images: usize) -> bool {
     size_of::<T>() < size_of::<f32>() && algorithm == Algorithm::Gemm && images > 1
+}
+
+/// Undoes col2im's saturation of 16-bit results, which would hide an overflow from loss scaling.
+/// A sum that it rounded to the largest value cannot be told apart, and becomes +∞ too.
+pub(crate) fn restore_infinities<T: Number, const N: usize>(
+    stream: &Stream,
+    solver: u64,
+    output: TensorViewMut<'_, T, N>,
+) -> Result<()> {
+    if solver != FOLDING || size_of::<T>() == size_of::<f32>() {
+        return Ok(());
+    }
+    stream.update((), output, |(), x| {
+        x.eq(T::LARGEST)
+            .select(Expr::from(f32::INFINITY).cast::<T>(), x)
+    })
 }
 
 /// Whether `error` is the one that MIOpen gives if a kernel does not compile. One such candidate

@@ -16,6 +16,7 @@ pub trait Number: hip::map::Float + sealed::Number {}
 pub(crate) mod sealed {
     pub trait Number {
         const DATA_TYPE: super::miopenDataType_t;
+        const LARGEST: Self;
     }
 }
 
@@ -25,6 +26,7 @@ macro_rules! numbers {
 
         impl sealed::Number for $type {
             const DATA_TYPE: miopenDataType_t = miopenDataType_t::$name;
+            const LARGEST: Self = Self::MAX;
         }
     )*};
 }

@@ -126,7 +126,8 @@ impl<T: Number, const N: usize> Plan<T, N> {
         }
         if !self.widens {
             // SAFETY: the shapes have been checked.
-            return unsafe { self.launch(call, [first, second], output) };
+            unsafe { self.launch(call, [first, second], output.view_mut()) }?;
+            return defects::restore_infinities(call.stream(), self.solution_id(), output);
         }
         call.check_reach(&mut output)?;
         let (stream, form) = (call.stream(), Form::<f32, N>::new(self.form.axes));

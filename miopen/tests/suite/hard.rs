@@ -38,7 +38,12 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         convolution,
         filter_gradient_of_a_large_batch,
     ];
-    tests.extend(testkit::tests![known_values, long_sets]);
+    tests.extend(testkit::tests![
+        known_norms,
+        known_extremes,
+        known_factors,
+        long_sets
+    ]);
     tests
 }
 
@@ -72,10 +77,10 @@ fn ordinary<T: Number>(shape: &[usize], seed: u64) -> ArrayD<T> {
     Values::Ordinary.array(shape, seed)
 }
 
-/// The inputs on which MIOpen's own layers are wrong.
-fn known_values() -> Outcome {
+/// MIOpen's own layers are wrong in this test and the next two.
+fn known_norms() -> Outcome {
     let dnn = dnn()?;
-    let (stream, infinity) = (dnn.stream(), f32::INFINITY);
+    let stream = dnn.stream();
     let normalized = |x: &[f32]| {
         let (ones, zeros) = (stream.full(x.len(), 1.0)?, stream.zeros(x.len())?);
         let (x, mut y) = (stream.upload(x)?, stream.zeros(x.len())?);
@@ -98,13 +103,29 @@ fn known_values() -> Outcome {
             .all(|(y, sign)| (y - 0.999_995 * sign).abs() < 3e-7),
         "{y:?}"
     );
+    Ok(())
+}
 
+fn known_extremes() -> Outcome {
+    let dnn = dnn()?;
+    let (stream, infinity) = (dnn.stream(), f32::INFINITY);
     let windows = [-infinity, -infinity, f32::NAN, 1.0, 1.0, f32::NAN];
     let x = Tensor::from_slice(stream, [1, 1, 1, 6], &windows)?;
     let mut y = LAYOUTS[0].zeros(stream, [1, 1, 1, 3])?;
     dnn.pool(Pooling::new(PoolingMode::Max, [1, 2]), &x, &mut y)?;
     assert_eq!(format!("{:?}", stream.download(&y)?), "[-inf, NaN, NaN]");
 
+    let (x, mut y) = (stream.upload(&[-infinity; 2])?, stream.zeros(1)?);
+    dnn.reduce(Reduction::Max, &x, &mut y)?;
+    assert_eq!(stream.download(&y)?, [-infinity]);
+    dnn.reduce(Reduction::Min, &stream.upload(&[infinity; 2])?, &mut y)?;
+    assert_eq!(stream.download(&y)?, [infinity]);
+    Ok(())
+}
+
+fn known_factors() -> Outcome {
+    let dnn = dnn()?;
+    let stream = dnn.stream();
     let (a, mut c) = (
         stream.upload(&[0.001, 0.0].map(f16::from_f32))?,
         stream.zeros(2)?,
@@ -117,12 +138,6 @@ fn known_values() -> Outcome {
         &mut c,
     )?;
     assert_eq!(stream.download(&c)?, [-65.5625, 0.0].map(f16::from_f32));
-
-    let (x, mut y) = (stream.upload(&[-infinity; 2])?, stream.zeros(1)?);
-    dnn.reduce(Reduction::Max, &x, &mut y)?;
-    assert_eq!(stream.download(&y)?, [-infinity]);
-    dnn.reduce(Reduction::Min, &stream.upload(&[infinity; 2])?, &mut y)?;
-    assert_eq!(stream.download(&y)?, [infinity]);
     Ok(())
 }
 

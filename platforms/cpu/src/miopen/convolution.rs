@@ -1,12 +1,13 @@
 //! Convolutions, with two solvers. Immediate mode prefers the one with a workspace, and Find the
 //! other.
 //!
-//! Two defects of Debian's MIOpen are copied. On gfx1201 it lists for a 3×3 filter only a third
-//! solver, which does not compile and ends a search. And GEMM stores a filter's gradient after each
-//! image.
+//! Three defects of Debian's MIOpen are copied. On gfx1201 it lists for a 3×3 filter only a third
+//! solver, which does not compile and ends a search. GEMM stores a filter's gradient after each
+//! image, and keeps an input's 16-bit gradient from reaching +∞.
 
 use std::ffi::{c_int, c_void};
 
+use half::{bf16, f16};
 use miopen_sys::{
     miopenConvAlgorithm_t, miopenConvSolution_t, miopenConvolutionAttrib_t,
     miopenConvolutionDescriptor_t as Conv, miopenConvolutionDescriptor_t, miopenConvolutionMode_t,
@@ -17,7 +18,7 @@ use ndarray::Axis;
 use rocm_core::{Export, exports};
 use rocm_reference::nn::Convolution;
 
-use super::tensor::{Operand, Tensor, Values, launch, values};
+use super::tensor::{Element, Operand, Tensor, Values, launch, values};
 use super::{ABSENT, BAD, Result, Status, numbers, rely_on, require, stream_of};
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, capture};
@@ -320,7 +321,17 @@ extern "C" fn run<const DIRECTION: u32>(
                     }
                     _ => it.convolution.filter_gradient(&a, &b, &it.w.shape[..]),
                 };
-                [values(&result), Vec::new()]
+                let most = match it.x.element {
+                    _ if id != GEMM[DATA as usize] => f64::INFINITY,
+                    Element::F16 => f16::MAX.into(),
+                    Element::Bf16 => bf16::MAX.into(),
+                    _ => f64::INFINITY,
+                };
+                let capped = |value: f64| value.clamp(f64::NEG_INFINITY, most);
+                [
+                    values(&result).into_iter().map(capped).collect(),
+                    Vec::new(),
+                ]
             },
         )
     })
