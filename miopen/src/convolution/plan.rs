@@ -158,14 +158,16 @@ impl<T: Number, const N: usize> Plan<T, N> {
         let ([a, b, c], conv) = ((self.direction.tensors)(problem), problem.convolution.get());
         let (run, bytes, id) = (self.direction.run, solver.workspace, solver.id);
         let writes = [output.bytes()?, call.workspace(bytes)?];
-        // SAFETY: the caller's promise. The workspace has the size that MIOpen gave for the solver.
         call.run(
             inputs,
             writes,
-            |handle, [first, second], [output, workspace]| unsafe {
-                call!((run)(
-                    handle, a, first, b, second, conv, c, output, workspace, bytes, id
-                ))
+            |handle, [first, second], [output, workspace]| {
+                // SAFETY: the caller's promise. The workspace has the size that MIOpen gave.
+                unsafe {
+                    call!((run)(
+                        handle, a, first, b, second, conv, c, output, workspace, bytes, id
+                    ))
+                }
             },
         )?;
         output.finish()

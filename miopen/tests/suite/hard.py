@@ -22,7 +22,7 @@ def near(got: Any, want: Any, size: Any, roundings: int, floor: Any = TINY) -> N
 def activation(x: Any, kind: int, y: Any, dy: Any, dx: Any) -> None:
     sigmoid, base = 1 / (1 + np.exp(-x)), np.maximum(1.5 + 0.75 * x, 0)
     # In the order of `activations()`. A kink has the slope from the left, unlike in PyTorch.
-    want, slope = [
+    table: list[tuple[Any, Any]] = [
         (np.maximum(x, 0), ~(x <= 0)),
         (np.tanh(x), 1 - y * y),
         (x, 1),
@@ -34,7 +34,8 @@ def activation(x: Any, kind: int, y: Any, dy: Any, dx: Any) -> None:
         (np.logaddexp(x, 0), sigmoid),
         (abs(x), 1.0 * (x > 0) - (x <= 0)),
         (base**2.5, 0.75 * 2.5 * base**1.5),
-    ][kind]
+    ]
+    want, slope = table[kind]
     near(y, want, abs(want), 16, NORMAL)
     near(dx, dy * slope, abs(dy) * (abs(slope) + (kind == 1)), 16, NORMAL)
 

@@ -408,7 +408,7 @@ unsafe extern "C" fn miopenFindSolutions(
         }
         // The real one frees the tensors that it made, and so waits for the whole device.
         capture::forbid_unless_relaxed()?;
-        engine::synchronize_device(engine::Stream::from(stream_of(handle)?).device()?)?;
+        engine::synchronize_device(stream_of(handle)?.device()?)?;
         // SAFETY: the caller passes an out-parameter, and that much room.
         unsafe {
             put(count, room.min(2))?;
