@@ -81,21 +81,24 @@ fn ordinary<T: Number>(shape: &[usize], seed: u64) -> ArrayD<T> {
 fn known_norms() -> Outcome {
     let dnn = dnn()?;
     let stream = dnn.stream();
-    let normalized = |x: &[f32]| {
+    let normalized = |x: &[f32], epsilon| {
         let (ones, zeros) = (stream.full(x.len(), 1.0)?, stream.zeros(x.len())?);
         let (x, mut y) = (stream.upload(x)?, stream.zeros(x.len())?);
         dnn.layer_norm(
             1,
             &x,
             (&ones, &zeros),
-            1e-5,
+            epsilon,
             &mut y,
             &mut Statistics::default(),
         )?;
         stream.download(&y)
     };
-    assert_eq!(normalized(&[33.3; 3])?, [0.0; 3]);
-    let y = normalized(&[9999.0, 10001.0].repeat(4))?;
+    assert_eq!(normalized(&[33.3; 3], 1e-5)?, [0.0; 3]);
+    // The variance is 2⁻¹⁵², which is no `f32`, and epsilon is eight times that.
+    let y = normalized(&[0.0, 2f32.powi(-75)], f32::from_bits(1))?;
+    assert!((y[1] - 1.0 / 3.0).abs() < 1e-7, "{y:?}");
+    let y = normalized(&[9999.0, 10001.0].repeat(4), 1e-5)?;
     let signs = [-1.0, 1.0].repeat(4);
     assert!(
         y.iter()
