@@ -3,13 +3,13 @@
 use std::ptr;
 
 use hip::interop::Resource;
-use hip::{Result, Slice, SliceMut, TensorView, TensorViewMut, call};
+use hip::{Result, TensorView, TensorViewMut, call};
 
 use super::search::{BACKWARD_DATA, BACKWARD_WEIGHTS, Direction, FORWARD, Searcher, Solver};
 use super::{Algorithm, Convolution, Described};
 use crate::call::Call;
 use crate::layout::Form;
-use crate::{Dnn, Number, shape};
+use crate::{Dnn, Number, defects, shape};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Pass {
@@ -28,11 +28,13 @@ pub(super) enum Pass {
 /// ```
 #[derive(Debug)]
 pub struct Plan<T, const N: usize> {
-    dnn: Dnn,
+    pub(super) dnn: Dnn,
     chosen: Resource<(Described, Solver)>,
     direction: &'static Direction,
     /// Whether MIOpen takes the inputs the other way round.
     swapped: bool,
+    /// Whether MIOpen works on copies in `f32`.
+    widens: bool,
     form: Form<T, N>,
     /// The names and shapes of the two inputs and the output.
     operands: [(&'static str, [usize; N]); 3],
@@ -55,22 +57,34 @@ impl<T: Number, const N: usize> Plan<T, N> {
             (Pass::InputGradient, false) | (Pass::Forward, true) => (&BACKWARD_DATA, false),
             (Pass::FilterGradient, transposed) => (&BACKWARD_WEIGHTS, transposed),
         };
+        let (shapes, stride) = (convolution.shapes(y), convolution.stride);
+        let unfolds_wrongly = defects::unfolds_wrongly(shapes, stride, convolution.dilation);
+        let mut widens = false;
         let chosen = dnn.plan(|handle| {
-            let problem = convolution.describe::<T>(y)?;
-            let searcher = Searcher {
-                handle,
-                direction,
-                problem: &problem,
-                avoids_gemm: !ptr::eq(direction, &BACKWARD_DATA) && convolution.unfolds_wrongly(y),
+            let choose = |problem: Described| {
+                let searcher = Searcher {
+                    handle,
+                    direction,
+                    problem: &problem,
+                    avoids_gemm: !ptr::eq(direction, &BACKWARD_DATA) && unfolds_wrongly,
+                };
+                let solver = searcher.choose(convolution.search, &dnn.stream().device())?;
+                Ok((problem, solver))
             };
-            let solver = searcher.choose(convolution.search, &dnn.stream().device())?;
-            Ok((problem, solver))
+            let chosen = choose(convolution.describe::<T>(y)?)?;
+            widens = matches!(pass, Pass::FilterGradient)
+                && defects::sums_narrowly::<T>(chosen.1.algorithm, x[0]);
+            match widens {
+                true => choose(convolution.describe::<f32>(y)?),
+                false => Ok(chosen),
+            }
         })?;
         Ok(Self {
             dnn: dnn.clone(),
             chosen,
             direction,
             swapped,
+            widens,
             form: Form::of(convolution.layout),
             operands,
         })
@@ -95,46 +109,68 @@ impl<T: Number, const N: usize> Plan<T, N> {
     ) -> Result<()> {
         let (first, second, output) = (first.into(), second.into(), output.into());
         self.dnn.call("convolution", first.shape(), |call| {
-            let shapes = [first.shape(), second.shape(), output.shape()];
-            for ((name, wanted), found) in self.operands.into_iter().zip(shapes) {
-                shape::expect(wanted, &[(name, found)])?;
-            }
-            let inputs = [
-                call.input(first, self.form)?,
-                call.input(second, self.form)?,
-            ];
-            let mut output = call.output(output, self.form)?;
-            // SAFETY: the shapes have been checked, and the operands are in the plan's form.
-            unsafe { self.queue(call, inputs, output.bytes()?) }?;
-            output.finish()
+            self.queue(call, [first, second], output)
         })
     }
 
-    /// # Safety
-    /// The operands have the planned shapes and form, and `call` is on the plan's `Dnn`.
-    pub(super) unsafe fn queue(
+    /// `call` is on the plan's `Dnn`.
+    pub(super) fn queue(
         &self,
         call: &mut Call<'_>,
-        mut inputs: [Slice<'_, u8>; 2],
-        output: SliceMut<'_, u8>,
+        [first, second]: [TensorView<'_, T, N>; 2],
+        mut output: TensorViewMut<'_, T, N>,
     ) -> Result<()> {
+        let shapes = [first.shape(), second.shape(), output.shape()];
+        for ((name, wanted), found) in self.operands.into_iter().zip(shapes) {
+            shape::expect(wanted, &[(name, found)])?;
+        }
+        if !self.widens {
+            // SAFETY: the shapes have been checked.
+            unsafe { self.launch(call, [first, second], output.view_mut()) }?;
+            return defects::restore_infinities(call.stream(), self.solution_id(), output);
+        }
+        call.check_reach(&mut output)?;
+        let (stream, form) = (call.stream(), Form::<f32, N>::new(self.form.axes));
+        let [a, b, c] = shapes.map(|shape| call.temporary(shape, form));
+        let (mut a, mut b, mut c) = (a?, b?, c?);
+        stream.map(first, &mut a, |x| x.cast())?;
+        stream.map(second, &mut b, |x| x.cast())?;
+        // SAFETY: the copies have the shapes that were checked.
+        unsafe { self.launch(call, [a.view(), b.view()], c.view_mut()) }?;
+        stream.map(&c, output, |x| x.cast())
+    }
+
+    /// # Safety
+    /// The operands have the planned shapes, and `V` is `f32` if the plan widens, or else `T`.
+    unsafe fn launch<V: Number>(
+        &self,
+        call: &mut Call<'_>,
+        [first, second]: [TensorView<'_, V, N>; 2],
+        output: TensorViewMut<'_, V, N>,
+    ) -> Result<()> {
+        let form = Form::new(self.form.axes);
+        let mut inputs = [call.input(first, form)?, call.input(second, form)?];
+        let mut output = call.output(output, form)?;
         if self.swapped {
             inputs.reverse();
         }
         let (problem, solver) = &*self.chosen;
         let ([a, b, c], conv) = ((self.direction.tensors)(problem), problem.convolution.get());
         let (run, bytes, id) = (self.direction.run, solver.workspace, solver.id);
-        let writes = [output, call.workspace(bytes)?];
-        // SAFETY: the caller's promise. The workspace has the size that MIOpen gave for the solver.
+        let writes = [output.bytes()?, call.workspace(bytes)?];
         call.run(
             inputs,
             writes,
-            |handle, [first, second], [output, workspace]| unsafe {
-                call!((run)(
-                    handle, a, first, b, second, conv, c, output, workspace, bytes, id
-                ))
+            |handle, [first, second], [output, workspace]| {
+                // SAFETY: the caller's promise. The workspace has the size that MIOpen gave.
+                unsafe {
+                    call!((run)(
+                        handle, a, first, b, second, conv, c, output, workspace, bytes, id
+                    ))
+                }
             },
-        )
+        )?;
+        output.finish()
     }
 
     /// How its kernel works.

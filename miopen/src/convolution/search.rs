@@ -12,6 +12,7 @@ use hip::{Device, Error, ErrorKind, Result, call};
 use rocm_core::Function;
 
 use super::Described;
+use crate::defects::{self, Spares};
 use crate::object::Owned;
 use crate::sys::{
     self, miopenConvAlgorithm_t, miopenConvSolution_t, miopenConvolutionDescriptor_t as Conv,
@@ -32,6 +33,7 @@ pub enum Search {
     ///
     /// MIOpen waits for the whole device as it searches. Behind a callback or collective that is
     /// still pending after a second, that might never end, so the choice is then `Immediate`'s.
+    /// So it is if MIOpen gives up because a candidate does not compile.
     #[doc(
         alias = "miopenFindSolutions",
         alias = "miopenFindConvolutionForwardAlgorithm"
@@ -110,6 +112,7 @@ pub(super) struct Direction {
     measure: &'static Function<Measure>,
     compile: &'static Function<Compile>,
     pub(super) run: &'static Function<Run>,
+    spares: Spares,
 }
 
 pub(super) static FORWARD: Direction = Direction {
@@ -119,6 +122,7 @@ pub(super) static FORWARD: Direction = Direction {
     measure: &sys::miopenConvolutionForwardGetSolutionWorkspaceSize,
     compile: &sys::miopenConvolutionForwardCompileSolution,
     run: &sys::miopenConvolutionForwardImmediate,
+    spares: defects::FORWARD_SPARES,
 };
 
 pub(super) static BACKWARD_DATA: Direction = Direction {
@@ -128,6 +132,7 @@ pub(super) static BACKWARD_DATA: Direction = Direction {
     measure: &sys::miopenConvolutionBackwardDataGetSolutionWorkspaceSize,
     compile: &sys::miopenConvolutionBackwardDataCompileSolution,
     run: &sys::miopenConvolutionBackwardDataImmediate,
+    spares: defects::DATA_SPARES,
 };
 
 pub(super) static BACKWARD_WEIGHTS: Direction = Direction {
@@ -137,6 +142,7 @@ pub(super) static BACKWARD_WEIGHTS: Direction = Direction {
     measure: &sys::miopenConvolutionBackwardWeightsGetSolutionWorkspaceSize,
     compile: &sys::miopenConvolutionBackwardWeightsCompileSolution,
     run: &sys::miopenConvolutionBackwardWeightsImmediate,
+    spares: defects::WEIGHTS_SPARES,
 };
 
 /// A compiled kernel for one problem.
@@ -166,12 +172,17 @@ impl Searcher<'_> {
         let candidates = match (search, no_gemm) {
             (Search::Immediate, _) => self.list()?,
             (Search::Find, None) => match await_freeing(Duration::from_secs(1)) {
-                Some(_freeing) => self.find().map_err(advise_immediate)?,
+                Some(_freeing) => match self.find() {
+                    Err(error) if defects::may_lack_a_kernel(&error) => self.list()?,
+                    found => found?,
+                },
                 None => self.list()?,
             },
-            (Search::Find, Some(error)) => return Err(advise_immediate(error)),
+            (Search::Find, Some(error)) => {
+                return Err(error.with_hint("use Search::Immediate, which passes over rocBLAS"));
+            }
         };
-        for (id, algorithm) in candidates {
+        for (id, algorithm) in candidates.into_iter().chain(self.direction.spares) {
             match (has_gemm || algorithm != Algorithm::Gemm).then(|| self.compile(id)) {
                 Some(Ok(workspace)) => {
                     return Ok(Solver {
@@ -186,8 +197,7 @@ impl Searcher<'_> {
             }
         }
         let none = || Error::new(ErrorKind::MissingKernels, "MIOpen offers no usable solver");
-        let advice = "try MIOPEN_DEBUG_CONV_WINOGRAD=0, or another layout or element type; \
-                      MIOPEN_LOG_LEVEL=6 shows what was tried";
+        let advice = "try another layout or element type; MIOPEN_LOG_LEVEL=6 shows what was tried";
         Err(explain_missing_kernels(
             first_failure.unwrap_or_else(none),
             advice,
@@ -257,10 +267,12 @@ impl Searcher<'_> {
     /// Compiles a solver, and gives the size of its workspace.
     fn compile(&self, id: u64) -> Result<usize> {
         let (([a, b, c], conv), handle) = (self.descriptors(), self.handle);
-        // SAFETY: the descriptors are alive, and MIOpen offered this solver for them.
+        // SAFETY: the descriptors are alive. Measuring fails for a GEMM solver that does not apply to
+        // them, so it comes first. Any other solver is one that MIOpen offered, or applies to all.
         unsafe {
-            call!((self.direction.compile)(handle, a, b, conv, c, id))?;
-            output(|out| call!((self.direction.measure)(handle, a, b, conv, c, id, out)))
+            let bytes =
+                output(|out| call!((self.direction.measure)(handle, a, b, conv, c, id, out)))?;
+            call!((self.direction.compile)(handle, a, b, conv, c, id)).map(|()| bytes)
         }
     }
 
@@ -270,13 +282,4 @@ impl Searcher<'_> {
             self.problem.convolution.get(),
         )
     }
-}
-
-fn advise_immediate(error: Error) -> Error {
-    if error.is_device_fault() {
-        return error;
-    }
-    error.with_hint(
-        "Find needs every candidate to work; Search::Immediate passes over those that do not",
-    )
 }

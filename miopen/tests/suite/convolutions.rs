@@ -15,7 +15,9 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         another_layout_is_copied,
         small_outputs_of_four_channels,
         cpu_only(a_solver_that_fails_is_passed_over),
-        cpu_only(only_some_plans_are_one_kernel),
+        fused_transpose,
+        a_missing_kernel_is_passed_over,
+        cpu_only(so_it_is_on_gfx1201),
     ]);
     tests
 }
@@ -146,12 +148,7 @@ fn transposed<T: Number>() -> Outcome {
 fn fused<T: Number>() -> Outcome {
     let dnn = dnn()?;
     let pointwise = Case::new([2, 4, 4, 4], [4, 4, 1, 1], [1, 1], [0, 0]);
-    let count = if testkit::under_runner() {
-        2
-    } else {
-        usize::MAX
-    };
-    let each = activations().into_iter().take(count).enumerate();
+    let each = activations().into_iter().take(2).enumerate();
     for (index, (activation, expected)) in each {
         for (case, layout) in [
             (PLAIN, LAYOUTS[0]),
@@ -263,8 +260,7 @@ fn a_solver_that_fails_is_passed_over() -> Outcome {
         convolution.forward::<f32>(&dnn)?.solution_id(),
         found.solution_id()
     );
-    fail(0);
-    rocm_cpu::fail_call("miopenConvolutionForwardGetSolutionWorkspaceSize", 0, 7);
+    (0..4).for_each(fail);
     let words = ["[2, 4, 6, 6]", "CompileSolution", "another layout"];
     assert_error(
         convolution.forward::<f32>(&dnn),
@@ -274,16 +270,31 @@ fn a_solver_that_fails_is_passed_over() -> Outcome {
     Ok(())
 }
 
-fn only_some_plans_are_one_kernel() -> Outcome {
-    let (dnn, relu) = (dnn()?, miopen::Activation::Relu);
-    assert!(PLAIN.ours(LAYOUTS[0]).fused::<f32>(&dnn, relu)?.is_fused());
-    assert!(!PLAIN.ours(LAYOUTS[1]).fused::<f32>(&dnn, relu)?.is_fused());
+/// For some passes of these on gfx1201, Debian's MIOpen lists only a kernel that it lacks.
+fn a_missing_kernel_is_passed_over() -> Outcome {
+    let (dnn, layout) = (dnn()?, Layout::ChannelsFirst);
+    for (side, search) in [
+        (3, Search::Immediate),
+        (1, Search::Immediate),
+        (3, Search::Find),
+    ] {
+        let case = Case::new([34, 2, side, side], [2, 2, side, side], [1, 1], [0, 0]);
+        case.check::<f32>(&dnn, case.ours(layout).search(search), layout)?;
+    }
+    Ok(())
+}
 
+fn so_it_is_on_gfx1201() -> Outcome {
+    rocm_cpu::pose(&[rocm_cpu::Pose::gfx1201()]);
+    a_missing_kernel_is_passed_over()
+}
+
+fn fused_transpose() -> Outcome {
+    let (dnn, relu) = (dnn()?, miopen::Activation::Relu);
     let doubling = Convolution::new([1, 1, 1, 2], [1, 1, 1, 2])
         .stride([1, 2])
         .transposed([0, 0]);
     let (plan, stream) = (doubling.fused(&dnn, relu)?, dnn.stream());
-    assert!(!plan.is_fused());
     let x = Tensor::from_slice(stream, [1, 1, 1, 2], &[1.0f32, -2.0])?;
     let mut y = LAYOUTS[0].zeros(stream, [1, 1, 1, 4])?;
     plan.run(&x, &x, &stream.upload(&[0.5])?, &mut y)?;

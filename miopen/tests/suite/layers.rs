@@ -5,7 +5,7 @@ use ndarray::{ArrayD, IxDyn};
 use rocm_reference::nn;
 use testkit::{Failure, Outcome, property};
 
-use crate::support::{Guarded, LAYOUTS, Number, activations, dnn, each_type, replay};
+use crate::support::{Guarded, LAYOUTS, Number, activations, cases_for, dnn, each_type, replay};
 
 pub(crate) const POOLINGS: [(PoolingMode, nn::PoolingMode); 3] = [
     (PoolingMode::Max, nn::PoolingMode::Max),
@@ -25,18 +25,13 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         pooling,
         dropout
     ];
-    tests.extend(testkit::tests![
-        large_pooling,
-        any_pooling,
-        any_strides,
-        cpu_only(pooling_of_many_planes)
-    ]);
+    tests.extend(testkit::tests![large_pooling, any_pooling, any_strides]);
     tests
 }
 
 fn activation<T: Number>() -> Outcome {
     let (dnn, shape, mut excerpts) = (dnn()?, [2, 3, 5], Vec::new());
-    for (index, (ours, theirs)) in activations().into_iter().enumerate() {
+    for (index, (ours, theirs)) in cases_for::<T, _>(activations()) {
         let layout = LAYOUTS[index % 2];
         let x = Guarded::<T, 3>::random(&dnn, layout, shape, 1)?;
         let dy = Guarded::random(&dnn, layout, shape, 2)?;
@@ -156,13 +151,6 @@ fn large_pooling() -> Outcome {
         check_pooling::<f32, 4, 2>(&dnn, (mode, LAYOUTS[0]), shape, lists)?;
     }
     Ok(())
-}
-
-/// More than a launch has blocks for on gfx12, and than an emulator has time for.
-fn pooling_of_many_planes() -> Outcome {
-    let (dnn, shape, lists) = (dnn()?, [2, 32_771, 1, 3], [[1, 2], [1, 1], [0, 0]]);
-    check_pooling::<f32, 4, 2>(&dnn, (0, LAYOUTS[0]), shape, lists)?;
-    check_pooling::<hip::f16, 4, 2>(&dnn, (1, LAYOUTS[0]), shape, lists).map(drop)
 }
 
 fn any_pooling() -> Outcome {

@@ -1,25 +1,34 @@
 //! Convolutions, with two solvers. Immediate mode prefers the one with a workspace, and Find the
 //! other.
+//!
+//! Three defects of Debian's MIOpen are copied. On gfx1201 it lists for a 3×3 filter only a third
+//! solver, which does not compile and ends a search. GEMM stores a filter's gradient after each
+//! image, and keeps an input's 16-bit gradient from reaching +∞.
 
 use std::ffi::{c_int, c_void};
 
+use half::{bf16, f16};
 use miopen_sys::{
     miopenConvAlgorithm_t, miopenConvSolution_t, miopenConvolutionAttrib_t,
     miopenConvolutionDescriptor_t as Conv, miopenConvolutionDescriptor_t, miopenConvolutionMode_t,
     miopenFindOptions_t, miopenHandle_t, miopenProblem_t, miopenProblemDirection_t as Direction,
     miopenSolution_t, miopenTensorArgumentId_t as Argument, miopenTensorDescriptor_t as Desc,
 };
+use ndarray::Axis;
 use rocm_core::{Export, exports};
 use rocm_reference::nn::Convolution;
 
-use super::tensor::{Operand, Tensor, launch, values};
+use super::tensor::{Element, Operand, Tensor, Values, launch, values};
 use super::{ABSENT, BAD, Result, Status, numbers, rely_on, require, stream_of};
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, capture};
 use crate::entry::{entry, put, put_with};
+use crate::pose;
 
-const GEMM: u64 = 91;
-const DIRECT: u64 = 85;
+// The solvers' numbers, by direction.
+const GEMM: [u64; 3] = [91, 97, 102];
+const DIRECT: [u64; 3] = [85, 86, 87];
+const WINOGRAD: u64 = 84;
 
 const FORWARD: u32 = Direction::miopenProblemDirectionForward.0;
 const DATA: u32 = Direction::miopenProblemDirectionBackward.0;
@@ -134,10 +143,29 @@ impl Problem {
         handle::get::<Settings>(conv)?.problem([x?, w?, y?])
     }
 
+    fn lacks_a_kernel(&self, handle: miopenHandle_t) -> Result<bool> {
+        let device = &pose::devices()[stream_of(handle)?.device()?];
+        Ok(device.processor() == "gfx1201" && self.w.shape[2..] == [3, 3])
+    }
+
+    fn filter_gradient_by_images(&self, dy: &Values, x: &Values) -> Vec<f64> {
+        let images = dy
+            .axis_chunks_iter(Axis(0), 1)
+            .zip(x.axis_chunks_iter(Axis(0), 1));
+        images.fold(vec![0.0; self.w.len()], |sums, (dy, x)| {
+            let terms = values(&self.convolution.filter_gradient(dy, x, &self.w.shape[..]));
+            Vec::from_iter(
+                sums.iter()
+                    .zip(terms)
+                    .map(|(sum, term)| self.w.element.round(sum + term)),
+            )
+        })
+    }
+
     fn solution(&self, id: u64) -> Result<miopenConvSolution_t> {
         Ok(miopenConvSolution_t {
             time: 1.0,
-            workspace_size: usize::from(id == GEMM) * self.y.len() * self.y.element.size(),
+            workspace_size: usize::from(GEMM.contains(&id)) * self.y.len() * self.y.element.size(),
             solution_id: id,
             algorithm: algorithm(id)?,
         })
@@ -146,8 +174,9 @@ impl Problem {
 
 fn algorithm(id: u64) -> Result<miopenConvAlgorithm_t> {
     match id {
-        GEMM => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoGEMM),
-        DIRECT => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoDirect),
+        WINOGRAD => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoWinograd),
+        _ if GEMM.contains(&id) => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoGEMM),
+        _ if DIRECT.contains(&id) => Ok(miopenConvAlgorithm_t::miopenConvolutionAlgoDirect),
         _ => Err(BAD),
     }
 }
@@ -216,12 +245,16 @@ unsafe extern "C" fn list<const DIRECTION: u32>(
     entry(name!(DIRECTION, "GetSolution"), || {
         let problem = Problem::new(DIRECTION, handle, conv, [a, b, c])?;
         require(room > 0)?;
+        let ids = match problem.lacks_a_kernel(handle)? {
+            true => vec![WINOGRAD],
+            false => vec![GEMM[DIRECTION as usize], DIRECT[DIRECTION as usize]],
+        };
         // SAFETY: the caller passes an out-parameter, and that much room.
         unsafe {
-            for (index, id) in [GEMM, DIRECT].into_iter().enumerate().take(room) {
+            for (index, &id) in ids.iter().enumerate().take(room) {
                 put(solutions.wrapping_add(index), problem.solution(id)?)?;
             }
-            Ok(put(count, room.min(2))?)
+            Ok(put(count, room.min(ids.len()))?)
         }
     })
 }
@@ -251,9 +284,10 @@ extern "C" fn compile<const DIRECTION: u32>(
     id: u64,
 ) -> Status {
     entry(name!(DIRECTION, "CompileSolution"), || {
-        Problem::new(DIRECTION, handle, conv, [a, b, c])?
-            .solution(id)
-            .map(drop)
+        Problem::new(DIRECTION, handle, conv, [a, b, c])?.solution(id)?;
+        (id != WINOGRAD)
+            .then_some(())
+            .ok_or(Status::miopenStatusUnknownError)
     })
 }
 
@@ -282,17 +316,30 @@ extern "C" fn run<const DIRECTION: u32>(
                 let result = match DIRECTION {
                     FORWARD => it.convolution.forward(&b, &a),
                     DATA => it.convolution.input_gradient(&a, &b, &it.x.shape[..]),
+                    _ if GEMM.contains(&id) => {
+                        return [it.filter_gradient_by_images(&a, &b), Vec::new()];
+                    }
                     _ => it.convolution.filter_gradient(&a, &b, &it.w.shape[..]),
                 };
-                [values(&result), Vec::new()]
+                let most = match it.x.element {
+                    _ if id != GEMM[DATA as usize] => f64::INFINITY,
+                    Element::F16 => f16::MAX.into(),
+                    Element::Bf16 => bf16::MAX.into(),
+                    _ => f64::INFINITY,
+                };
+                let capped = |value: f64| value.clamp(f64::NEG_INFINITY, most);
+                [
+                    values(&result).into_iter().map(capped).collect(),
+                    Vec::new(),
+                ]
             },
         )
     })
 }
 
-/// A problem for Find, with its input, filter and output so far.
+/// A problem for Find, with its input, filter and output so far, and its direction.
 #[derive(Clone)]
-struct Search(Settings, [Tensor; 3]);
+struct Search(Settings, [Tensor; 3], usize);
 
 impl Object for Search {
     const KIND: &'static str = "miopenProblem_t";
@@ -312,7 +359,7 @@ unsafe extern "C" fn miopenCreateConvProblem(
 ) -> Status {
     entry("miopenCreateConvProblem", || {
         require([FORWARD, DATA, WEIGHTS].contains(&direction.0))?;
-        let search = Search(handle::get(conv)?, Default::default());
+        let search = Search(handle::get(conv)?, Default::default(), direction.0 as usize);
         // SAFETY: the caller passes an out-parameter.
         Ok(unsafe { put_with(out, || handle::create(search)) }?)
     })
@@ -355,15 +402,21 @@ unsafe extern "C" fn miopenFindSolutions(
         if !options.is_null() {
             return Err(ABSENT);
         }
-        let Search(settings, tensors) = handle::get(raw)?;
-        settings.problem(tensors)?;
+        let Search(settings, tensors, direction) = handle::get(raw)?;
+        if settings.problem(tensors)?.lacks_a_kernel(handle)? {
+            return Err(Status::miopenStatusUnknownError);
+        }
         // The real one frees the tensors that it made, and so waits for the whole device.
         capture::forbid_unless_relaxed()?;
-        engine::synchronize_device(engine::Stream::from(stream_of(handle)?).device()?)?;
+        engine::synchronize_device(stream_of(handle)?.device()?)?;
         // SAFETY: the caller passes an out-parameter, and that much room.
         unsafe {
             put(count, room.min(2))?;
-            for (index, id) in [DIRECT, GEMM].into_iter().enumerate().take(room) {
+            for (index, id) in [DIRECT[direction], GEMM[direction]]
+                .into_iter()
+                .enumerate()
+                .take(room)
+            {
                 put_with(solutions.wrapping_add(index), || {
                     handle::create(Solution(id))
                 })?;
