@@ -42,7 +42,7 @@ impl fmt::Display for Type {
 }
 
 /// An element of a matrix: `f32`, `f16`, `bf16`, `i8`, `i32`, or one of `lowp`'s four FP8 types.
-pub trait Number: hip::Element + hip::map::Scalar + Typed {
+pub trait Number: hip::Element + hip::map::Real + Typed {
     /// The type of the sums, and of `alpha` and `beta`: `i32` for integers, otherwise `f32`.
     type Factor: Number + From<i8> + PartialEq + fmt::Debug;
 }

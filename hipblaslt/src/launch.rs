@@ -5,15 +5,16 @@ use std::ptr;
 use std::time::Duration;
 
 use hip::interop::{Submission, refuse_during_capture};
-use hip::{Buffer, Error, ErrorKind, Result, Stream, bf16, call, f16};
+use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
 use hipblaslt_sys::{
     self as sys, hipDataType, hipblasComputeType_t as Compute,
     hipblasLtMatmulDescAttributes_t as Attribute, hipblasLtMatmulMatrixScale_t as ScaleMode,
     hipblasLtMatmulPreferenceAttributes_t as Wish,
 };
 
+use crate::defects::tagged;
 use crate::descriptor::{MatrixLayout, Operation, Preference, operation};
-use crate::element::{Type, Typed};
+use crate::element::Type;
 use crate::problem::{Lowered, Problem, Scales};
 use crate::{BlasLt, support};
 
@@ -130,6 +131,11 @@ impl Launcher {
 
     pub(crate) fn stream(&self) -> &Stream {
         &self.context.stream
+    }
+
+    /// The shape of its result.
+    pub(crate) fn shape(&self) -> [usize; 3] {
+        self.problem.d.shape
     }
 
     pub(crate) fn algorithms(&self) -> &[Algorithm] {
@@ -304,15 +310,6 @@ impl Launcher {
             ))
         }
     }
-}
-
-/// A workspace limit whose last two bits name the type of the bias. hipBLASLt caches searches for
-/// the whole process, by a key that has the limit but not that type, and a kernel that was found
-/// for another type leaves the bias out.
-fn tagged(limit: usize, bias: Option<Type>) -> u64 {
-    let types = [f32::ELEMENT, f16::ELEMENT, bf16::ELEMENT];
-    let index = types.iter().position(|&it| Some(it) == bias);
-    ((limit & !3) | index.map_or(0, |index| index + 1)) as u64
 }
 
 /// Makes the descriptor of the operation, but for its pointers.

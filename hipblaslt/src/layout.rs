@@ -59,6 +59,17 @@ impl Layout {
         Self::new(T::ELEMENT, shape, strides)
     }
 
+    /// Its first matrices, rows and columns.
+    pub(crate) fn narrowed(&self, shape: [usize; 3]) -> Self {
+        Self::new(self.element, shape, self.strides)
+    }
+
+    /// The elements from its first to the one at `index`.
+    pub(crate) fn offset(&self, index: [usize; 3]) -> isize {
+        let along = |axis: usize| index[axis].cast_signed() * self.strides[axis];
+        (0..3).map(along).sum()
+    }
+
     /// The matrix as a column-major one: itself, or its transpose for [`Order::RowMajor`].
     pub(crate) fn in_order(&self, order: Order) -> Option<Columns> {
         let (inner, outer) = match order {

@@ -24,6 +24,7 @@
 //! ```
 
 mod context;
+mod defects;
 mod descriptor;
 mod element;
 mod kernels;

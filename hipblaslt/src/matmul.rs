@@ -3,8 +3,10 @@
 use std::fmt;
 
 use hip::interop::Submission;
-use hip::{Result, Slice, SliceMut, TensorView, TensorViewMut};
+use hip::map::Max;
+use hip::{Buffer, Result, Slice, SliceMut, Stream, TensorView, TensorViewMut};
 
+use crate::defects::split::{self, Split};
 use crate::launch::Pointers;
 use crate::layout::Layout;
 use crate::problem::{Aux, Problem, Scales, Vector, VectorRole};
@@ -15,7 +17,7 @@ use crate::{Float, Number};
 #[non_exhaustive]
 #[doc(alias = "hipblasLtEpilogue_t")]
 pub enum Activation {
-    /// `max(x, 0)`.
+    /// `x.max(0.0)`, which is 0 for a NaN.
     Relu,
     /// GELU, in its `tanh` approximation.
     Gelu,
@@ -234,6 +236,20 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
     /// Whether a second run would give another result.
     pub(crate) fn reads_its_result(&self) -> bool {
         self.c.is_none() && self.beta != 0.into()
+    }
+
+    /// Stores what no single part of `split` knows: the sums of `d`, and the largest of `maxima`.
+    pub(crate) fn join(
+        &mut self,
+        stream: &Stream,
+        split: &Split,
+        maxima: &Buffer<f32>,
+    ) -> Result<()> {
+        if let (Some(sums), Some(Access::Write(Ok(out)))) = (split.sums_of_d(), &mut self.vector) {
+            split::sum(stream, sums, self.d.view(), out.as_slice_mut())?;
+        }
+        let mut amax = self.amax.iter_mut();
+        amax.try_for_each(|amax| stream.reduce_into(Max, maxima, amax, |it| it))
     }
 
     /// Declares every operand to `work`, and gives their addresses.

@@ -8,6 +8,8 @@ use hip::{Error, ErrorKind, Matrix, MatrixView, MatrixViewMut, Order, Result, St
 use hipblaslt_sys::hipDataType;
 use lowp::{Element, F4E2M1, F6E2M3, F6E3M2, F8E4M3, F8E5M2, MxElement};
 
+use crate::defects::extremes;
+use crate::defects::split::Split;
 use crate::element::{Type, Typed};
 use crate::launch::{Launcher, Pointers};
 use crate::layout::Layout;
@@ -21,10 +23,12 @@ const BLOCK: usize = 32;
 #[non_exhaustive]
 pub enum MxPath {
     /// By hipBLASLt's block scaling. It needs gfx950, FP8, FP6 or FP4 elements, a dense result,
-    /// `m` and `n` that are multiples of 16, and rows of a multiple of 4 blocks.
+    /// `m` and `n` that are multiples of 16, and rows of a multiple of 4 blocks. The result can have
+    /// up to 65,536 rows and columns, and 2 GiB.
     #[doc(alias = "HIPBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0")]
     Native,
-    /// By dequantising both inputs to `bf16` at each run. The plan holds those two matrices.
+    /// By dequantising both inputs to `bf16` at each run. The plan holds those two matrices. Rows with
+    /// a value outside that type's range are then multiplied again, in `f64`.
     Dequantized,
 }
 
@@ -95,10 +99,6 @@ impl Operands {
 
     /// The problem for hipBLASLt's block scaling, or why there is none.
     fn native<A: MxElement, B: MxElement>(&self, stream: &Stream) -> Result<Problem> {
-        let refusal = |why: fmt::Arguments<'_>| {
-            Error::new(ErrorKind::Unsupported, why)
-                .with_hint("MxPath::Dequantized has no such limit")
-        };
         let properties = stream.device().properties();
         if !properties.has_mx() {
             return Err(refusal(format_args!(
@@ -146,6 +146,10 @@ impl fmt::Display for Operands {
             "MX matmul of {m}x{k} and the transpose of {n}x{other_k} into {d}"
         )
     }
+}
+
+fn refusal(why: fmt::Arguments<'_>) -> Error {
+    Error::new(ErrorKind::Unsupported, why).with_hint("MxPath::Dequantized has no such limit")
 }
 
 fn native_type<E: MxElement>() -> Option<Type> {
@@ -222,7 +226,14 @@ impl BlasLt {
             );
         }
         if path == MxPath::Native {
-            let launcher = Launcher::new(self, it.native::<A, B>(stream)?)?;
+            let problem = it.native::<A, B>(stream)?;
+            // A part of the result would not be dense.
+            if Split::of(&problem, size_of::<D>())?.is_some() {
+                return Err(refusal(format_args!(
+                    "the result is too large for one kernel"
+                )));
+            }
+            let launcher = Launcher::new(self, problem)?;
             let empty = || Error::new(ErrorKind::Unsupported, "an empty product has no kernel");
             return launcher.map(Route::Native).ok_or_else(empty);
         }
@@ -279,17 +290,20 @@ impl<A: MxElement, B: MxElement, D: Float + Wide> MxPlan<A, B, D> {
         self.is_in_graph = capturing;
         let dequantize = |[wide_a, wide_b]: &mut [Matrix<bf16>; 2]| {
             a.dequantize_into(stream, wide_a)?;
-            b.dequantize_into(stream, wide_b)
+            b.dequantize_into(stream, wide_b)?;
+            extremes::kernel::<A, B, D>(stream)
         };
-        match &mut self.route {
+        let kernel = match &mut self.route {
             Route::Direct(plan, inputs) => {
-                dequantize(inputs)?;
-                plan.run(Matmul::new(&inputs[0], inputs[1].t(), d))
+                let kernel = dequantize(inputs)?;
+                plan.run(Matmul::new(&inputs[0], inputs[1].t(), &mut d))?;
+                kernel
             }
             Route::Widened(plan, inputs, wide) => {
-                dequantize(inputs)?;
+                let kernel = dequantize(inputs)?;
                 plan.run(Matmul::new(&inputs[0], inputs[1].t(), &mut *wide))?;
-                stream.map(&*wide, d, |x| x.cast::<D>())
+                stream.map(&*wide, &mut d, |x| x.cast::<D>())?;
+                kernel
             }
             Route::Native(launcher) => {
                 // Nothing may be written if an input is out of reach.
@@ -312,9 +326,11 @@ impl<A: MxElement, B: MxElement, D: Float + Wide> MxPlan<A, B, D> {
                 pointers.scales[1] = work.read(b.scale_bytes())?.cast();
                 // SAFETY: the operands were just declared. An `MxMatrix` of the planned shape has
                 // the planned elements and scales, and `d` has the planned layout.
-                unsafe { launcher.launch(&mut work, [1f32, 0.0], pointers) }
+                return unsafe { launcher.launch(&mut work, [1f32, 0.0], pointers) };
             }
-        }
+        };
+        // SAFETY: the kernel is for these types, and the shapes are the plan's, which agree.
+        unsafe { extremes::correct(stream, &kernel, (a, b), d) }
     }
 }
 

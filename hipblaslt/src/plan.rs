@@ -4,9 +4,11 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use hip::interop::refuse_during_capture;
+use hip::interop::{is_capturing, refuse_during_capture};
 use hip::{Buffer, Error, ErrorKind, Order, Result, Stream, Strided};
 
+use crate::defects::along_k;
+use crate::defects::split::Split;
 use crate::launch::Launcher;
 use crate::problem::Problem;
 use crate::{Algorithm, BlasLt, Matmul, Number, sys};
@@ -38,27 +40,49 @@ const LONG_TURN: Duration = Duration::from_millis(100);
 pub struct Plan<A, B, D> {
     problem: Problem,
     stream: Stream,
-    /// An empty result needs none.
-    launcher: Option<Launcher>,
-    /// Room for a row-major copy of `a`, if the product needs [one](Problem::detour).
-    copy: Option<Buffer<A>>,
+    /// One for each shape of part, the largest first. An empty result needs none.
+    launchers: Vec<Launcher>,
+    split: Option<Split>,
+    /// A row-major copy of `a`, which is empty unless the product needs [one](along_k).
+    copy: Buffer<A>,
+    /// Each part's amax, if a split product has one.
+    maxima: Buffer<f32>,
+    /// Whether a graph has those two. A replay could come between the steps of a run.
+    is_in_graph: bool,
     types: PhantomData<fn(A, B) -> D>,
 }
 
 impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
     pub(crate) fn new(context: &BlasLt, problem: Problem) -> Result<Self> {
-        let (stream, explain) = (context.stream.clone(), |error: Error| {
-            error.context(problem)
-        });
-        let detour = problem.detour(&stream.device().properties().arch);
-        let launcher = Launcher::new(context, detour.unwrap_or(problem)).map_err(explain)?;
-        let room = || stream.zeros(problem.a.shape.iter().product());
-        let copy = (detour.is_some() && launcher.is_some()).then(room);
+        Self::prepare(context, problem).map_err(|error| error.context(problem))
+    }
+
+    fn prepare(context: &BlasLt, problem: Problem) -> Result<Self> {
+        refuse_during_capture("planning a matmul")?;
+        let stream = context.stream.clone();
+        let detour = along_k(&problem, &stream.device().properties().arch);
+        let whole = detour.unwrap_or(problem);
+        let (split, mut launchers) = (Split::of(&whole, size_of::<D>())?, Vec::<Launcher>::new());
+        match split {
+            None => launchers.extend(Launcher::new(context, whole)?),
+            Some(split) => {
+                for (_, shape) in split.parts() {
+                    if launchers.iter().all(|it| it.shape() != shape) {
+                        launchers.extend(Launcher::new(context, split.problem(shape))?);
+                    }
+                }
+            }
+        }
+        let copied = detour.filter(|_| !launchers.is_empty());
+        let with_amax = split.filter(|_| problem.amax_len.is_some());
         Ok(Self {
             problem,
-            copy: copy.transpose().map_err(explain)?,
+            launchers,
+            split,
+            copy: stream.zeros(copied.map_or(0, |it| it.a.shape.iter().product()))?,
+            maxima: stream.zeros(with_amax.map_or(0, |it| it.parts().len()))?,
+            is_in_graph: false,
             stream,
-            launcher,
             types: PhantomData,
         })
     }
@@ -84,28 +108,57 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
             return Err(Error::new(ErrorKind::ShapeMismatch, message)
                 .with_hint("make a plan for each set of shapes, strides and options"));
         }
-        let Some(launcher) = &mut self.launcher else {
-            return Ok(());
-        };
-        let (scalars, a, stream) = ([matmul.alpha, matmul.beta], matmul.a, &self.stream);
-        let copied = self.copy.iter_mut().try_for_each(|copy| {
-            let copy = Strided::new(copy.as_slice_mut(), a.shape(), Order::RowMajor)?;
-            stream.map(a, copy, |x| x)
-        });
-        let queued = copied.and_then(|()| stream.submit()).and_then(|mut work| {
-            let mut pointers = matmul.declare(&mut work)?;
-            if let Some(copy) = &self.copy {
-                pointers.a = work.read(copy)?.cast();
-            }
-            // SAFETY: the operands were just declared, and their description is the plan's.
-            unsafe { launcher.launch(&mut work, scalars, pointers) }
-        });
-        queued.map_err(|error| error.context(self.problem))
+        self.queue_parts(matmul)
+            .map_err(|error| error.context(self.problem))
     }
 
-    /// The known algorithms. The first is the one that runs; an empty product has none.
+    /// `matmul` has the planned problem.
+    fn queue_parts<const N: usize>(&mut self, matmul: &mut Matmul<'_, A, B, D, N>) -> Result<()> {
+        let (stream, capturing) = (&self.stream, is_capturing());
+        if self.is_in_graph && !capturing {
+            self.copy = stream.zeros(self.copy.len())?;
+            self.maxima = stream.zeros(self.maxima.len())?;
+        }
+        self.is_in_graph = capturing;
+        if !self.copy.is_empty() {
+            let copy = Strided::new(self.copy.as_slice_mut(), matmul.a.shape(), Order::RowMajor)?;
+            stream.map(matmul.a, copy, |x| x)?;
+        }
+        let scalars = [matmul.alpha, matmul.beta];
+        let mut queue = |index: usize, (first, shape)| {
+            let Some(launcher) = self.launchers.iter_mut().find(|it| it.shape() == shape) else {
+                return Ok(());
+            };
+            let mut work = stream.submit()?;
+            let mut pointers = matmul.declare(&mut work)?;
+            if !self.copy.is_empty() {
+                pointers.a = work.read(&self.copy)?.cast();
+            }
+            if !self.maxima.is_empty() {
+                pointers.amax = work.write(self.maxima.slice_mut(index..=index)?)?.cast();
+            }
+            if let Some(split) = &self.split {
+                split.shift(
+                    &mut pointers,
+                    first,
+                    [size_of::<A>(), size_of::<B>(), size_of::<D>()],
+                );
+            }
+            // SAFETY: the operands were just declared, and their description is the plan's. The
+            // launcher is for the part of them that the pointers start at.
+            unsafe { launcher.launch(&mut work, scalars, pointers) }
+        };
+        let Some(split) = self.split else {
+            return queue(0, ([0; 3], self.problem.d.shape));
+        };
+        (split.parts().enumerate()).try_for_each(|(index, part)| queue(index, part))?;
+        matmul.join(stream, &split, &self.maxima)
+    }
+
+    /// The known algorithms. The first is the one that runs; an empty product has none. Those of
+    /// a result that is computed in parts are for its largest parts.
     pub fn algorithms(&self) -> &[Algorithm] {
-        self.launcher.as_ref().map_or(&[], Launcher::algorithms)
+        self.launchers.first().map_or(&[], Launcher::algorithms)
     }
 
     /// Asks hipBLASLt's heuristics for up to `count` algorithms, and at least one, best guess
@@ -115,7 +168,7 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
     /// During graph capture, or if memory runs out.
     #[doc(alias = "hipblasLtMatmulAlgoGetHeuristic")]
     pub fn search(&mut self, count: usize) -> Result<&[Algorithm]> {
-        if let Some(launcher) = &mut self.launcher {
+        if let Some(launcher) = self.launchers.first_mut() {
             launcher
                 .search(count)
                 .map_err(|error| error.context(self.problem))?;
@@ -139,8 +192,8 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
     }
 
     fn adopt(&mut self, algorithms: Vec<Algorithm>) -> Result<()> {
-        self.launcher
-            .as_mut()
+        self.launchers
+            .first_mut()
             .map_or(Ok(()), |launcher| launcher.adopt(algorithms))
     }
 
@@ -216,8 +269,8 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
 
     /// The operation's descriptor, or null for an empty product. Do not change it.
     pub fn as_raw(&self) -> sys::hipblasLtMatmulDesc_t {
-        self.launcher
-            .as_ref()
+        self.launchers
+            .first()
             .map_or(std::ptr::null_mut(), Launcher::as_raw)
     }
 }

@@ -16,6 +16,16 @@ pub(crate) enum VectorRole {
     Gradient(Sums),
 }
 
+impl VectorRole {
+    /// The axis of a batch of results that has as many elements.
+    pub(crate) fn axis(self) -> usize {
+        match self {
+            Self::RowBias | Self::Gradient(Sums::RowsOfA | Sums::RowsOfD) => 1,
+            _ => 2,
+        }
+    }
+}
+
 /// What hipBLASLt's bias pointer stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Vector {
@@ -48,10 +58,10 @@ pub(crate) struct Problem {
     pub c: Layout,
     pub d: Layout,
     pub activation: Option<Activation>,
-    vector: Option<Vector>,
-    aux: Option<Aux>,
+    pub vector: Option<Vector>,
+    pub aux: Option<Aux>,
     /// Whether two operands were given that share one of hipBLASLt's pointers.
-    clash: bool,
+    pub clash: bool,
     pub scales: Scales,
     /// The lengths of the scales of `a`, `b`, `c` and `d`.
     pub scale_lens: [Option<usize>; 4],
@@ -201,24 +211,6 @@ impl Problem {
         }))
     }
 
-    /// The same product with a dense row-major `a`, if it could read out of bounds as it is.
-    ///
-    /// On gfx12, the kernels for 8- and 16-bit inputs of which neither is contiguous along `k` load
-    /// whole tiles, past the end of an input too.
-    pub(crate) fn detour(&self, arch: &str) -> Option<Self> {
-        let is_only = |layout: Layout, order, other| {
-            layout.in_order(order).is_some() && layout.in_order(other).is_none()
-        };
-        let over_reads = arch.starts_with("gfx12")
-            && ![f32::ELEMENT, i32::ELEMENT].contains(&self.a.element)
-            && is_only(self.a, Order::ColumnMajor, Order::RowMajor)
-            && is_only(self.b, Order::RowMajor, Order::ColumnMajor);
-        let [_, m, k] = self.a.shape;
-        let strides = [m.checked_mul(k)?, k, 1].map(usize::cast_signed);
-        let a = Layout::new(self.a.element, self.a.shape, strides);
-        over_reads.then_some(Self { a, ..*self })
-    }
-
     fn check_shapes(&self) -> Result<()> {
         let ([count, m, k], n) = (self.a.shape, self.b.shape[2]);
         if self.b.shape != [count, k, n] || self.d.shape != [count, m, n] {
@@ -233,10 +225,7 @@ impl Problem {
                 )));
             }
         }
-        let vector = match self.vector.map(|vector| vector.role) {
-            Some(VectorRole::RowBias | VectorRole::Gradient(Sums::RowsOfA | Sums::RowsOfD)) => m,
-            _ => n,
-        };
+        let vector = self.vector.map_or(0, |it| self.d.shape[it.role.axis()]);
         let (of_a, of_b) = match self.scales {
             Scales::Outer => (m, n),
             Scales::Blocks => (m * (k / 32), n * (k / 32)),

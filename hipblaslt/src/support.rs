@@ -14,11 +14,13 @@ pub(crate) fn check_flavour(device: Device, problem: &Problem) -> Result<()> {
     let (wrong, hint) = match device.properties().fp8() {
         Some(Fp8Flavor::Fnuz) => (
             types.find(|it| it.is_ocp_fp8()),
-            "it has FNUZ FP8: convert with to_fnuz",
+            "it has FNUZ FP8: convert the codes and their scales together, with no loss, by \
+             hip::quantize::scaled_to_fnuz on the device or lowp::scaled_to_fnuz on the host",
         ),
         Some(Fp8Flavor::Ocp) => (
             types.find(|it| it.is_fnuz()),
-            "it has OCP FP8: convert with to_ocp",
+            "it has OCP FP8: convert the codes and their scales together, with no loss, by \
+             hip::quantize::scaled_to_ocp on the device or lowp::scaled_to_ocp on the host",
         ),
         // hipBLASLt judges for a GPU that we do not know.
         _ => return Ok(()),

@@ -3,20 +3,20 @@
 //! A routine lists its arguments as its plain C function takes them. This module adds what the
 //! other entry points want (types, strides and the count), and picks among them.
 
+use std::cell::RefMut;
+use std::ops::RangeInclusive;
+
 use hip::interop::{Submission, is_capturing, refuse_during_capture};
-use hip::{Error, ErrorKind, Result, call};
+use hip::{Buffer, Error, ErrorKind, Result, call};
 
 use crate::Blas;
+use crate::defects::MOST_ITEMS;
 use crate::handle::Restore;
 use crate::layout::{Items, Layout, require};
 use crate::operand::Memory;
 use crate::sys::words::{self, Word};
 use crate::sys::{self, rocblas_datatype, rocblas_pointer_mode};
 use crate::table::{Form, Table};
-
-/// The most items in one call. A grid holds 65,535, and with more, several of rocBLAS's kernels
-/// skip items or write past the workspace.
-pub const MOST_ITEMS: usize = 65_520;
 
 pub(crate) enum Argument<'r> {
     /// One that this routine lacks, though its relatives have it.
@@ -27,8 +27,8 @@ pub(crate) enum Argument<'r> {
     Extra(i64),
     /// Where the number of items goes, if that is not last.
     Count,
-    /// The address of a factor or a result on the host.
-    Host(*mut u8),
+    /// The address and size of a factor or a result on the host.
+    Host(*mut u8, usize),
     /// One value on the device, for all items.
     Factor(Array<'r>),
     /// One value on the device for each item, side by side.
@@ -59,7 +59,7 @@ pub(crate) fn size<'r>(size: usize) -> Argument<'r> {
 
 #[inline]
 pub(crate) fn host<T>(value: &mut T) -> Argument<'_> {
-    Argument::Host(std::ptr::from_mut(value).cast())
+    Argument::Host(std::ptr::from_mut(value).cast(), size_of::<T>())
 }
 
 #[inline]
@@ -77,6 +77,23 @@ pub(crate) fn check_factor(factor: &Layout) -> Result<()> {
 }
 
 impl Argument<'_> {
+    /// The same argument, for one of several calls.
+    #[inline]
+    pub(crate) fn reborrow(&mut self) -> Argument<'_> {
+        match self {
+            Self::Absent => Argument::Absent,
+            Self::Value(value) => Argument::Value(*value),
+            Self::Extra(value) => Argument::Extra(*value),
+            Self::Count => Argument::Count,
+            Self::Host(address, bytes) => Argument::Host(*address, *bytes),
+            Self::Factor(array) => Argument::Factor(array.reborrow()),
+            Self::Results(array) => Argument::Results(array.reborrow()),
+            Self::Array(array) => Argument::Array(array.reborrow()),
+            Self::Again => Argument::Again,
+            Self::Output => Argument::Output,
+        }
+    }
+
     pub(crate) fn into_results(self) -> Self {
         match self {
             Self::Array(array) => Self::Results(array),
@@ -103,7 +120,21 @@ impl Argument<'_> {
 
 impl Array<'_> {
     #[inline]
-    fn step(&self) -> isize {
+    fn reborrow(&mut self) -> Array<'_> {
+        Array {
+            memory: &mut *self.memory,
+            ..*self
+        }
+    }
+
+    /// The address of an item's result.
+    #[inline]
+    pub(crate) fn result(&self, item: usize) -> *mut u8 {
+        self.start(0).wrapping_add(item * self.element_size)
+    }
+
+    #[inline]
+    pub(crate) fn step(&self) -> isize {
         match self.layout.items {
             Items::Strided(step) => step,
             _ => 0,
@@ -112,7 +143,7 @@ impl Array<'_> {
 
     /// The address of an item's lowest element.
     #[inline]
-    fn start(&self, item: usize) -> *mut u8 {
+    pub(crate) fn start(&self, item: usize) -> *mut u8 {
         let within = self.layout.lowest().wrapping_add_unsigned(self.skipped);
         let offset = (item as isize * self.step()).wrapping_add(within);
         (self.memory.address(item)).wrapping_offset(offset.wrapping_mul(self.element_size as isize))
@@ -121,31 +152,33 @@ impl Array<'_> {
 
 /// What the arguments ask of the call.
 #[derive(Clone, Copy)]
-struct Plan {
-    form: Form,
-    count: usize,
+pub(crate) struct Plan {
+    pub(crate) form: Form,
+    pub(crate) count: usize,
     /// Whether a size needs 64 bits.
     wide: bool,
     on_device: bool,
+    /// Whether it writes a result, or an element of an operand.
+    writes: bool,
     /// The first of the `count` items that a call is for.
-    item: usize,
+    pub(crate) item: usize,
     /// The number of items in all calls.
-    total: usize,
+    pub(crate) total: usize,
     /// The address of all items' addresses, array after array, for a call on lists.
-    addresses: *const usize,
+    pub(crate) addresses: *const usize,
 }
 
 impl Plan {
     #[inline]
-    fn new(table: &Table, arguments: &[Argument<'_>]) -> Result<Self> {
+    pub(crate) fn new(arguments: &[Argument<'_>]) -> Result<Self> {
         const NARROW: usize = i32::MAX as usize;
         let (mut form, mut count, mut largest) = (Form::Single, 1, 0);
-        let (mut on_host, mut on_device, mut one_output) = (false, table.on_device, false);
+        let (mut on_host, mut on_device, mut one_output) = (false, false, false);
         let (mut results, mut writes_elements) = (None, false);
         for argument in arguments {
             match argument {
                 Argument::Value(value) => largest = largest.max(*value as usize),
-                Argument::Host(_) => on_host = true,
+                Argument::Host(..) => on_host = true,
                 Argument::Factor(array) => {
                     check_factor(array.layout)?;
                     on_device = true;
@@ -182,15 +215,12 @@ impl Plan {
             return Err(Error::new(ErrorKind::InvalidArgument, message)
                 .with_hint("upload the one on the host"));
         }
-        if results.is_none() && !writes_elements {
-            // No memory limits the number of empty items, and one of them checks the arguments.
-            count = count.min(1);
-        }
         Ok(Self {
-            form: form.max(table.least),
+            form,
             count,
-            wide: table.always_wide || largest > NARROW,
+            wide: largest > NARROW,
             on_device,
+            writes: results.is_some() || writes_elements,
             item: 0,
             total: count,
             addresses: std::ptr::null(),
@@ -199,7 +229,7 @@ impl Plan {
 
     /// The plans for at most `most` items each.
     #[inline]
-    fn parts(self, most: usize) -> impl Iterator<Item = Self> {
+    pub(crate) fn parts(self, most: usize) -> impl Iterator<Item = Self> {
         (0..self.total).step_by(most).map(move |item| Self {
             item,
             count: most.min(self.total - item),
@@ -238,11 +268,9 @@ impl Words {
                     last.clone().for_each(|index| self.push(self.list[index]));
                 }
                 Argument::Absent | Argument::Extra(_) | Argument::Count => {}
-                Argument::Host(address) => self.push(*address),
+                Argument::Host(address, _) => self.push(*address),
                 Argument::Factor(array) => self.push(array.start(0)),
-                Argument::Results(array) => {
-                    self.push(array.start(0).wrapping_add(plan.item * array.element_size));
-                }
+                Argument::Results(array) => self.push(array.result(plan.item)),
                 Argument::Array(array) => {
                     last.start = self.len;
                     if plan.form == Form::List {
@@ -270,15 +298,21 @@ impl Words {
     }
 }
 
-fn declare<'s>(work: &mut Submission<'s>, arguments: &'s mut [Argument<'_>]) -> Result<()> {
-    arguments
-        .iter_mut()
-        .try_for_each(|argument| match argument {
-            Argument::Factor(array) | Argument::Results(array) | Argument::Array(array) => {
-                array.memory.declare(work)
-            }
-            _ => Ok(()),
-        })
+/// Declares the operands, and the list of their addresses if there is one.
+#[inline]
+pub(crate) fn declare<'s>(
+    work: &mut Submission<'s>,
+    arguments: &'s mut [Argument<'_>],
+    addresses: Option<&'s Buffer<usize>>,
+) -> Result<()> {
+    for argument in arguments {
+        if let Argument::Factor(array) | Argument::Results(array) | Argument::Array(array) =
+            argument
+        {
+            array.memory.declare(work)?;
+        }
+    }
+    addresses.map_or(Ok(()), |addresses| work.read(addresses).map(drop))
 }
 
 impl Blas {
@@ -289,29 +323,49 @@ impl Blas {
     /// stays within each item of each operand, and writes only the operands that are mutable.
     /// The operands that are batches have one count.
     pub(crate) unsafe fn run(&self, table: &Table, arguments: &mut [Argument<'_>]) -> Result<()> {
-        let mut plan = Plan::new(table, arguments)?;
+        let mut plan = Plan::new(arguments)?;
+        plan.on_device |= table.on_device;
+        if !plan.writes {
+            // No memory limits the number of empty items, and one of them checks the arguments.
+            plan.total = plan.total.min(1);
+        }
         if plan.on_device && table.fetches_factors {
             refuse_during_capture("a level 3 routine with factors on the device")?;
         }
-        let (mut most, mut addresses) = (MOST_ITEMS, None);
-        if plan.form == Form::List || table.most < plan.form {
-            if table.most < Form::List || is_capturing() {
-                // A graph cannot hold the upload of the addresses, so it gets a call per item.
-                (plan.form, most) = (table.least, 1);
-            } else if plan.total > 0 {
-                let mut list = Vec::new();
-                for argument in &*arguments {
-                    if let Argument::Array(array) = argument {
-                        list.extend((0..plan.total).map(|item| array.start(item) as usize));
-                    }
-                }
-                plan.addresses = addresses.insert(self.upload_addresses(&list)?).as_raw();
-            }
-        }
-        plan.parts(most).try_for_each(|part| {
+        let (most, addresses) = self.divide(&mut plan, arguments, table.least..=table.most)?;
+        plan.parts(most.min(MOST_ITEMS)).try_for_each(|part| {
             // SAFETY: the caller's promise, and each part covers only items that there are.
             unsafe { self.submit(table, part, arguments, addresses.as_deref()) }
         })
+    }
+
+    /// Fits `plan` to a routine that has these `forms`. It gives the most items in one call, and the
+    /// addresses if that is a call on lists.
+    #[inline]
+    pub(crate) fn divide(
+        &self,
+        plan: &mut Plan,
+        arguments: &[Argument<'_>],
+        forms: RangeInclusive<Form>,
+    ) -> Result<(usize, Option<RefMut<'_, Buffer<usize>>>)> {
+        plan.form = plan.form.max(*forms.start());
+        // A graph cannot hold the upload of the addresses, so it gets a call per item.
+        if !forms.contains(&plan.form) || plan.form == Form::List && is_capturing() {
+            plan.form = *forms.start();
+            return Ok((1, None));
+        }
+        if plan.form != Form::List || plan.total == 0 {
+            return Ok((usize::MAX, None));
+        }
+        let mut list = Vec::new();
+        for argument in arguments {
+            if let Argument::Array(array) = argument {
+                list.extend((0..plan.total).map(|item| array.start(item) as usize));
+            }
+        }
+        let addresses = self.upload_addresses(list)?;
+        plan.addresses = addresses.as_raw();
+        Ok((usize::MAX, Some(addresses)))
     }
 
     /// # Safety
@@ -322,7 +376,7 @@ impl Blas {
         table: &Table,
         plan: Plan,
         arguments: &mut [Argument<'_>],
-        addresses: Option<&hip::Buffer<usize>>,
+        addresses: Option<&Buffer<usize>>,
     ) -> Result<()> {
         let entry = table.entry(plan.form, plan.wide);
         let (symbol, mut words) = (
@@ -354,10 +408,7 @@ impl Blas {
         let mut queue = |workspace| {
             let arguments = &mut *arguments;
             self.with_raw(workspace, move |work, handle| {
-                declare(work, arguments)?;
-                if let Some(addresses) = addresses {
-                    work.read(addresses)?;
-                }
+                declare(work, arguments, addresses)?;
                 call(handle)
             })
         };

@@ -81,7 +81,7 @@ impl Blas {
     }
 
     /// `c[i, j] = min(beta c[i, j], min over l of alpha (a[i, l] + b[l, j]))`: a step of a search
-    /// for shortest paths.
+    /// for shortest paths. Each minimum is that of [`f64::min`], which passes over a NaN.
     ///
     /// # Errors
     /// As for [`Self::gemm`], and if a size does not fit 32 bits.
@@ -104,7 +104,8 @@ impl Blas {
         )
     }
 
-    /// `c[i, j] = beta c[i, j] + sum over l of min(alpha a[i, l], alpha b[l, j])`.
+    /// `c[i, j] = beta c[i, j] + sum over l of min(alpha a[i, l], alpha b[l, j])`. Each minimum is that
+    /// of [`f64::min`], which passes over a NaN.
     ///
     /// # Errors
     /// As for [`Self::gemm`], and if a size does not fit 32 bits.
@@ -127,18 +128,22 @@ impl Blas {
         )
     }
 
-    fn semiring<T: Real>(
+    fn semiring<'a, T: Real>(
         &self,
         (name, semiring): (&str, Semiring),
         [mut alpha, mut beta]: [Scalar<'_, T>; 2],
-        mut a: Matrices<'_, T>,
-        mut b: Matrices<'_, T>,
+        mut a: Matrices<'a, T>,
+        mut b: Matrices<'a, T>,
         mut c: MatricesMut<'_, T>,
     ) -> Result<()> {
         let layouts = [a.layout, b.layout, c.layout];
         routine(name, &layouts, || {
             Product::check_shapes(&layouts)?;
             let product = orient(CONTIGUOUS, |flip| Product::plan(flip, &layouts))?;
+            if semiring == Semiring::rocblas_geam_ex_operation_min_plus && size_of::<T>() == 8 {
+                // SAFETY: the shapes have been checked.
+                return unsafe { self.own_min_plus(product.flip, [alpha, beta], (a, b), c) };
+            }
             let ([op_a, op_b], [m, n, k]) = (product.operations, product.sizes);
             let [a, b, c] = product.arguments(&mut a, &mut b, &mut c);
             #[rustfmt::skip]

@@ -1,19 +1,18 @@
 //! The general matrix product.
 
-use hip::{Batch, Order, Result};
+use hip::{Batch, Buffer, Order, Result, Strided};
 
-use crate::call::{Argument, extra, host, option, size};
+use crate::call::{Argument, Plan, extra, host, option, size};
 use crate::element::sealed::Number as _;
-use crate::layout::{CONTIGUOUS, Items, Layout, PLAIN, orient, require, routine, swap_if};
+use crate::layout::{
+    CONTIGUOUS, Items, Layout, PLAIN, TRANSPOSE, orient, require, routine, swap_if,
+};
 use crate::sys::rocblas_operation;
 use crate::table::offered;
 use crate::{Blas, Matrices, MatricesMut, Multiply, Number, Scalar};
 
-/// The most columns of `c` in one call. GEMM's kernels take at least 8 in each row of their grid,
-/// and some GPUs drop the rows after the 65,535th.
-pub const MOST_COLUMNS: usize = 8 * 65_520;
-
 /// A product `c = a b` as a column-major routine computes it.
+#[derive(Clone, Copy)]
 pub(crate) struct Product {
     /// Whether it computes the transpose, from the factors in the other order.
     pub(crate) flip: bool,
@@ -62,8 +61,8 @@ impl Product {
 impl Blas {
     /// `c = alpha a b + beta c`, for any mix of layouts.
     ///
-    /// Pass `a.t()` for a transpose and [`adjoint(&a)`](crate::adjoint) for a conjugate one. If
-    /// `beta` is zero, `c` is not read. [`Multiply`] lists the element types.
+    /// Pass `a.t()` for a transpose and [`adjoint(&a)`](crate::adjoint) for a conjugate one. An operand
+    /// whose factor is zero is not read. [`Multiply`] lists the element types.
     ///
     /// BLAS can conjugate only as it transposes. So the adjoint of a matrix that is stored in
     /// another order than `c` is copied first, which allocates.
@@ -103,32 +102,103 @@ impl Blas {
     fn multiply<T: Multiply<C>, C: Number>(
         &self,
         product: &Product,
+        factors: [Scalar<'_, T::Factor>; 2],
+        a: &mut Matrices<'_, T>,
+        b: &mut Matrices<'_, T>,
+        c: &mut MatricesMut<'_, C>,
+    ) -> Result<()> {
+        let has_terms = c.layout.count > 0 && !product.sizes.contains(&0);
+        match has_terms
+            && self
+                .backend()
+                .over_reads(size_of::<T>(), product.operations)
+        {
+            true => self.multiply_along_k(*product, factors, a, b, c),
+            false => self.multiply_parts(product, factors, a, b, c),
+        }
+    }
+
+    /// Multiplies with a copy of the smaller input that is contiguous along k.
+    fn multiply_along_k<T: Multiply<C>, C: Number>(
+        &self,
+        mut product: Product,
+        mut factors: [Scalar<'_, T::Factor>; 2],
+        a: &mut Matrices<'_, T>,
+        b: &mut Matrices<'_, T>,
+        c: &mut MatricesMut<'_, C>,
+    ) -> Result<()> {
+        let [alpha, beta] = factors.each_mut().map(Scalar::argument);
+        Plan::new(&[
+            alpha,
+            beta,
+            a.argument(None),
+            b.argument(None),
+            c.argument(None),
+        ])?;
+        let ([m, n], k) = (c.layout.shape, product.sizes[2]);
+        let shapes = [[a.layout.count, m, k], [b.layout.count, n, k]];
+        let [of_a, of_b] = shapes.map(|[count, rows, _]| count.saturating_mul(rows));
+        let copied = usize::from(of_b < of_a);
+        let (shape, lead) = (
+            shapes[copied],
+            std::mem::replace(&mut product.leads[copied], k),
+        );
+        let side = copied ^ usize::from(product.flip);
+        product.operations[side] = [TRANSPOSE, PLAIN][side];
+        let mut with_copy = |from: &mut Matrices<'_, T>, other: &mut Matrices<'_, T>, factors| {
+            let items = from.layout.items;
+            let multiply = |spare: &Buffer<u8>| {
+                let bytes = spare.slice(..shape.iter().product::<usize>() * size_of::<T>())?;
+                let batch = Strided::new(bytes.cast::<T>()?, shape, Order::RowMajor)?;
+                let mut copy: Matrices<'_, T> = match items {
+                    Items::One => batch.matrix(0)?.into(),
+                    _ => batch.into(),
+                };
+                match copied {
+                    0 => self.multiply_parts(&product, factors, &mut copy, other, c),
+                    _ => self.multiply_parts(&product, factors, other, &mut copy, c),
+                }
+            };
+            // SAFETY: with these operations, both inputs are stored with k columns, `lead` apart.
+            // Only elements of 1 or 2 bytes are over-read.
+            unsafe {
+                self.with_transposed(from.argument(None), shape, (lead, size_of::<T>()), multiply)
+            }
+        };
+        match copied {
+            0 => with_copy(a, b, factors),
+            _ => with_copy(b, a, factors),
+        }
+    }
+
+    #[inline]
+    fn multiply_parts<T: Multiply<C>, C: Number>(
+        &self,
+        product: &Product,
         [mut alpha, mut beta]: [Scalar<'_, T::Factor>; 2],
         a: &mut Matrices<'_, T>,
         b: &mut Matrices<'_, T>,
         c: &mut MatricesMut<'_, C>,
     ) -> Result<()> {
         let ([op_a, op_b], [m, n, k]) = (product.operations, product.sizes);
-        let ldb = product.leads[usize::from(!product.flip)];
-        let (across_b, across_c) = (if op_b == PLAIN { ldb } else { 1 }, product.leads[2]);
-        // An empty product is one call too, which checks the factors.
-        let end = if m == 0 || c.layout.count == 0 {
-            1
-        } else {
-            n.max(1)
-        };
-        (0..end).step_by(MOST_COLUMNS).try_for_each(|first| {
-            let [a, b, c] = product.arguments(a, b, c);
-            let (b, c) = (b.skip(first * across_b), c.skip(first * across_c));
-            #[rustfmt::skip]
+        let [lda, ldb, ldc] = product.leads;
+        let (results, bytes) = ((c.layout.count, [m, n]), ldc.saturating_mul(size_of::<C>()));
+        self.backend()
+            .parts(results, bytes, None)
+            .try_for_each(|part| {
+                let leads = swap_if(product.flip, lda, ldb).into();
+                let [in_a, in_b] = part.input_offsets(product.operations, leads);
+                let [a, b, c] = product.arguments(a, b, c);
+                #[rustfmt::skip]
             let arguments = &mut [
-                option(op_a), option(op_b), size(m), size(MOST_COLUMNS.min(n - first)), size(k),
-                alpha.argument(), a, b, beta.argument(), c, Argument::Output, Argument::Count,
+                option(op_a), option(op_b), size(part.shape[0]), size(part.shape[1]), size(k),
+                alpha.argument(), a.skip(in_a), b.skip(in_b), beta.argument(),
+                c.skip(part.offset(ldc)), Argument::Output, Argument::Count,
                 extra(T::Factor::DATATYPE), extra(0), extra(0), extra(0),
             ];
-            // SAFETY: these are columns of the operands, with their own leading dimensions.
-            unsafe { self.run(&T::GEMM, arguments) }
-        })
+                // SAFETY: these are rows and columns of the operands, with their own leading dimensions.
+                unsafe { self.run(&T::GEMM, arguments) }
+            })
     }
 
     #[cold]

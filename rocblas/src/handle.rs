@@ -7,12 +7,14 @@ use std::time::Duration;
 use hip::interop::{
     Handle, Resource, Submission, await_freeing, is_capturing, output, refuse_during_capture,
 };
-use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
+use hip::{Buffer, Error, ErrorKind, PinnedBuffer, Result, Stream, call};
 
+use crate::defects::products::Backend;
 use crate::{check_kernels, sys};
 
 /// Enough for GEMM to have its choice of kernels, and no more than rocBLAS allocates by itself.
 const FIRST_WORKSPACE: usize = 32 << 20;
+const FIRST_SPARE: usize = 1 << 20;
 
 /// How long a new handle, and a routine that cannot do without its workspace, wait for pending
 /// callbacks and collectives; see [`Blas::adopt_workspace`].
@@ -35,8 +37,13 @@ pub struct Blas {
     handle: Resource<Owned>,
     /// It is borrowed for as long as a call has the handle.
     workspace: RefCell<Buffer<u8>>,
-    /// The addresses of the items of the last call on lists.
-    addresses: RefCell<Buffer<usize>>,
+    /// The addresses of the items of the last call on lists, on the device and on the host.
+    addresses: RefCell<(Buffer<usize>, Vec<usize>)>,
+    /// Memory that a detour keeps across a call of rocBLAS; see [`Self::with_spare`].
+    spare: RefCell<Buffer<u8>>,
+    /// Where our own kernels leave a result for the host.
+    pub(crate) result: Cell<Option<PinnedBuffer<u64>>>,
+    backend: Backend,
     has_kernels: Cell<bool>,
     /// Whether rocBLAS still works in the memory that it allocated itself, and not in `workspace`.
     has_vendors_workspace: Cell<bool>,
@@ -101,7 +108,10 @@ impl Blas {
         let blas = Self {
             handle,
             workspace: RefCell::new(workspace),
-            addresses: RefCell::new(stream.zeros(0)?),
+            addresses: RefCell::new((stream.zeros(0)?, Vec::new())),
+            spare: RefCell::new(stream.zeros(0)?),
+            result: Cell::new(None),
+            backend: Backend::of(stream.device()),
             has_kernels: Cell::new(false),
             has_vendors_workspace: Cell::new(true),
             stream: stream.clone(),
@@ -240,23 +250,55 @@ impl Blas {
         Ok(bytes)
     }
 
-    /// Puts `addresses` at the start of a buffer on the device.
+    /// What multiplies for it. This is for the cudarc port, and no part of the interface.
+    #[doc(hidden)]
+    #[inline]
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// Puts `addresses` at the start of a buffer on the device, unless they are there.
     pub(crate) fn upload_addresses(
         &self,
-        addresses: &[usize],
+        addresses: Vec<usize>,
     ) -> Result<RefMut<'_, Buffer<usize>>> {
         drop(self.enter()?);
-        let mut buffer = self.addresses.borrow_mut();
-        if buffer.len() < addresses.len() {
-            *buffer = self.stream.zeros(addresses.len().next_power_of_two())?;
+        let mut both = self.addresses.borrow_mut();
+        let (buffer, uploaded) = &mut *both;
+        if *uploaded != addresses {
+            uploaded.clear();
+            if buffer.len() < addresses.len() {
+                *buffer = self.stream.zeros(addresses.len().next_power_of_two())?;
+            }
+            (self.stream).upload_into(&addresses, buffer.slice_mut(..addresses.len())?)?;
+            *uploaded = addresses;
         }
-        (self.stream).upload_into(addresses, buffer.slice_mut(..addresses.len())?)?;
-        Ok(buffer)
+        Ok(RefMut::map(both, |both| &mut both.0))
+    }
+
+    /// Lends `calls` at least `bytes` of uninitialised memory that rocBLAS does not touch. A graph
+    /// gets its own, because a replay could come between the calls of a later routine.
+    pub(crate) fn with_spare(
+        &self,
+        bytes: usize,
+        calls: impl FnOnce(&mut Buffer<u8>) -> Result<()>,
+    ) -> Result<()> {
+        drop(self.enter()?);
+        if is_capturing() {
+            return calls(&mut scratch(&self.stream, bytes)?);
+        }
+        let mut spare = self.spare.borrow_mut();
+        if spare.len() < bytes {
+            // Freeing the old one waits for the device, so it grows in large steps.
+            let least = FIRST_SPARE.max(spare.len() + spare.len() / 2);
+            *spare = scratch(&self.stream, bytes.max(least).saturating_add(15) & !15)?;
+        }
+        calls(&mut spare)
     }
 
     /// Takes the handle for one call.
     #[inline]
-    fn enter(&self) -> Result<RefMut<'_, Buffer<u8>>> {
+    pub(crate) fn enter(&self) -> Result<RefMut<'_, Buffer<u8>>> {
         if !self.has_kernels.get() {
             check_kernels(&self.stream.device())?;
             self.has_kernels.set(true);
@@ -282,7 +324,7 @@ impl Blas {
 }
 
 fn scratch(stream: &Stream, bytes: usize) -> Result<Buffer<u8>> {
-    // SAFETY: only rocBLAS sees it, and writes before it reads.
+    // SAFETY: only rocBLAS and the detours see it, and they write before they read.
     unsafe { stream.uninit(bytes) }.map_err(|error| error.context("rocBLAS's workspace"))
 }
 

@@ -14,10 +14,7 @@ pub(crate) fn common_len(x: &Layout, y: &Layout) -> Result<usize> {
 }
 
 impl Blas {
-    /// `y = alpha x + y`.
-    ///
-    /// For `bf16`, rocBLAS rounds `alpha x` to `bf16` before it adds. That is an error of up to
-    /// 2⁻⁸ `|alpha x|`, besides the rounding of the result.
+    /// `y = alpha x + y`. If `alpha` is zero, `x` is not read.
     ///
     /// # Errors
     /// If the lengths differ.
@@ -31,17 +28,22 @@ impl Blas {
         let (mut alpha, mut x, mut y) = (alpha.into(), x.into(), y.into());
         routine("axpy", &[x.layout, y.layout], || {
             let (n, factor) = (common_len(&x.layout, &y.layout)?, T::Factor::DATATYPE);
+            let Some(table) = &T::AXPY else {
+                let operands = [x.vector()?, y.vector()?, alpha.argument(), Argument::Absent];
+                // SAFETY: only a 16-bit type has no table, and both vectors have `n` elements.
+                return unsafe { self.own_pairs::<T>(n, operands) };
+            };
             #[rustfmt::skip]
             let arguments = &mut [
                 size(n), alpha.argument(), extra(factor), x.vector()?, y.vector()?,
                 Argument::Count, extra(factor),
             ];
             // SAFETY: both vectors have `n` elements.
-            unsafe { self.run(&T::AXPY, arguments) }
+            unsafe { self.run(table, arguments) }
         })
     }
 
-    /// `x = alpha x`.
+    /// `x = alpha x`. A NaN stays, even if `alpha` is zero.
     ///
     /// # Errors
     /// If a factor on the device is not one element.

@@ -75,14 +75,20 @@ impl Blas {
                 let half = plan_half(a, upper != flip, mirror::<T>(HERMITIAN))?;
                 Some((flip, half, b.lead()?, c.lead()?))
             })?;
-            let [m, n] = c.layout.transpose_if(flip).shape;
-            #[rustfmt::skip]
-            let arguments = &mut [
-                side.argument(flip), fill(upper), size(m), size(n),
-                alpha.argument(), a.matrix(lda), b.matrix(ldb), beta.argument(), c.matrix(ldc),
-            ];
-            // SAFETY: the sizes are those of the stored matrices.
-            unsafe { self.run(table, arguments) }
+            let results = (c.layout.count, c.layout.transpose_if(flip).shape);
+            let (bytes, whole) = (ldc.saturating_mul(size_of::<T>()), Some(side.axis(flip)));
+            self.backend()
+                .parts(results, bytes, whole)
+                .try_for_each(|part| {
+                    #[rustfmt::skip]
+                let arguments = &mut [
+                    side.argument(flip), fill(upper), size(part.shape[0]), size(part.shape[1]),
+                    alpha.argument(), a.matrix(lda), b.matrix(ldb).skip(part.offset(ldb)),
+                    beta.argument(), c.matrix(ldc).skip(part.offset(ldc)),
+                ];
+                    // SAFETY: the part is within `b` and `c`, and whole along the axis that `a` meets.
+                    unsafe { self.run(table, arguments) }
+                })
         })
     }
 

@@ -31,6 +31,7 @@
 //! The `half` feature adds `f16` and `bf16`.
 
 mod call;
+mod defects;
 mod element;
 mod extensions;
 mod gemm;
@@ -62,4 +63,4 @@ pub use structure::{Band, Banded, Hermitian, Packed, Side, Square, Symmetric, Tr
 
 // For the cudarc port, and no part of the interface.
 #[doc(hidden)]
-pub use {call::MOST_ITEMS, gemm::MOST_COLUMNS};
+pub use defects::MOST_ITEMS;

@@ -71,7 +71,8 @@ fn layout(shape: &[usize], strides: &[isize], count: usize, items: Items) -> Lay
 impl<T: Element, S: Storage, const N: usize> Operand<T, S, N> {
     /// A batch of separate arrays, which have one shape and the same strides.
     ///
-    /// A call with a list first copies the addresses to the device, which waits for the stream.
+    /// A call with a list first copies the addresses to the device, which waits for the stream,
+    /// unless they are those of the call before.
     pub fn list(items: impl IntoIterator<Item: Into<Strided<T, S, N>>>) -> Self {
         let list: Vec<_> = items.into_iter().map(Into::into).collect();
         let mut each =
@@ -158,7 +159,7 @@ fn increment(vector: &Layout) -> Result<i64> {
 }
 
 #[cold]
-pub(crate) fn bad_stride(needs: &str) -> Error {
+fn bad_stride(needs: &str) -> Error {
     Error::new(ErrorKind::InvalidArgument, format_args!("it needs {needs}"))
         .with_hint("copy the vector with to_dense(&stream, Order::RowMajor)")
 }

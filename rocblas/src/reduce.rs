@@ -1,13 +1,13 @@
 //! Level 1 routines that make one number of a vector.
 
 use hip::interop::refuse_during_capture;
-use hip::{Result, SliceMut};
+use hip::{PinnedBuffer, Result, SliceMut};
 
 use crate::call::{Argument, extra, host, size};
+use crate::defects::measure::Measure;
 use crate::element::sealed::Number as _;
 use crate::layout::{Items, Layout, require, routine};
 use crate::level1::common_len;
-use crate::operand::bad_stride;
 use crate::table::Table;
 use crate::{Blas, Field, Float, Number, Vectors, VectorsMut};
 
@@ -18,18 +18,23 @@ enum Results<'a, R> {
 }
 
 impl<R: Number> Results<'_, R> {
-    fn argument(&mut self, operands: &[Layout]) -> Result<Argument<'_>> {
+    /// Refuses a result on the host that the routine `name` cannot return.
+    fn check(&self, name: &str, operands: &[Layout]) -> Result<()> {
+        if let Self::Device(_) = self {
+            return Ok(());
+        }
+        let single = operands.iter().all(|it| it.items == Items::One);
+        let rule = "a batch has many results, so it needs the method that ends in _into";
+        refuse_during_capture("returning a result to the host")
+            .map_err(|error| error.with_hint("use the method that ends in _into"))
+            .and_then(|()| require(single, rule))
+            .map_err(|error| error.context(name))
+    }
+
+    fn argument(&mut self) -> Argument<'_> {
         match self {
-            Self::Host(value) => {
-                refuse_during_capture("returning a result to the host")
-                    .map_err(|error| error.with_hint("use the method that ends in _into"))?;
-                require(
-                    operands.iter().all(|it| it.items == Items::One),
-                    "a batch has many results, so it needs the method that ends in _into",
-                )?;
-                Ok(host(*value))
-            }
-            Self::Device(values) => Ok(values.argument(None).into_results()),
+            Self::Host(value) => host(*value),
+            Self::Device(values) => values.argument(None).into_results(),
         }
     }
 }
@@ -126,16 +131,14 @@ impl Blas {
 
     /// The Euclidean norm. This waits for the result.
     ///
-    /// For `f16` and `bf16`, rocBLAS rounds each square to that type. That adds a relative error
-    /// of about 2⁻¹² or 2⁻⁹. In `f16`, an element of 256 or more makes the norm infinite, and the
-    /// square of one below 2⁻⁷ loses digits to underflow.
+    /// It is right wherever the result fits its type, however large or small the squares are.
     ///
     /// # Errors
     /// If the stride is zero, for a batch, or during graph capture.
     #[doc(alias = "rocblas_snrm2", alias = "rocblas_nrm2_ex")]
     pub fn nrm2<'a, T: Float>(&self, x: impl Into<Vectors<'a, T>>) -> Result<T::Real> {
-        // SAFETY: the table is for these types.
-        to_host(|out| unsafe { self.measure("nrm2", &T::NRM2, x.into(), out) })
+        // SAFETY: a norm has this type.
+        to_host(|out| unsafe { self.measure("nrm2", Measure::Norm, x.into(), out) })
     }
 
     /// Like [`Self::nrm2`], into one element of `results` for each item, without waiting.
@@ -147,8 +150,8 @@ impl Blas {
         x: impl Into<Vectors<'a, T>>,
         results: impl Into<SliceMut<'a, T::Real>>,
     ) -> Result<()> {
-        // SAFETY: the table is for these types.
-        unsafe { self.measure("nrm2", &T::NRM2, x.into(), on_device(results.into())) }
+        // SAFETY: a norm has this type.
+        unsafe { self.measure("nrm2", Measure::Norm, x.into(), on_device(results.into())) }
     }
 
     /// The sum of `|re| + |im|` over the elements. This waits for the result.
@@ -157,8 +160,7 @@ impl Blas {
     /// If the stride is zero, for a batch, or during graph capture.
     #[doc(alias = "rocblas_sasum")]
     pub fn asum<'a, T: Field>(&self, x: impl Into<Vectors<'a, T>>) -> Result<T::Real> {
-        // SAFETY: the table is for these types.
-        to_host(|out| unsafe { self.measure("asum", &T::ASUM, x.into(), out) })
+        to_host(|out| self.absolute_sum(x.into(), out))
     }
 
     /// Like [`Self::asum`], into one element of `results` for each item, without waiting.
@@ -170,58 +172,63 @@ impl Blas {
         x: impl Into<Vectors<'a, T>>,
         results: impl Into<SliceMut<'a, T::Real>>,
     ) -> Result<()> {
-        // SAFETY: the table is for these types.
-        unsafe { self.measure("asum", &T::ASUM, x.into(), on_device(results.into())) }
+        self.absolute_sum(x.into(), on_device(results.into()))
     }
 
-    /// The first index at which `|re| + |im|` is largest, unless `x` is empty.
-    /// This waits for the result.
+    /// The first index at which `|re| + |im|` is largest, unless `x` is empty. If there is a NaN,
+    /// it is the first NaN's, as in NumPy. This waits for the result.
     ///
     /// # Errors
-    /// If the stride is negative, for a batch, or during graph capture.
+    /// If the stride is zero, for a batch, or during graph capture.
     #[doc(alias = "rocblas_isamax")]
     pub fn iamax<'a, T: Field>(&self, x: impl Into<Vectors<'a, T>>) -> Result<Option<usize>> {
-        // SAFETY: the table is for these types.
-        to_host(|out| unsafe { self.find("iamax", &T::IAMAX, x.into(), out) }).map(from_one)
+        to_host(|out| self.find("iamax", Measure::Largest, x.into(), out)).map(from_one)
     }
 
     /// Like [`Self::iamax`], into one element of `results` for each item, without waiting.
     /// These indices count **from 1**, and an empty vector gives 0.
     ///
     /// # Errors
-    /// If the stride is negative, or `results` has not one element for each item.
+    /// If the stride is zero, or `results` has not one element for each item.
     pub fn iamax_into<'a, T: Field>(
         &self,
         x: impl Into<Vectors<'a, T>>,
         results: impl Into<SliceMut<'a, i64>>,
     ) -> Result<()> {
-        // SAFETY: the table is for these types.
-        unsafe { self.find("iamax", &T::IAMAX, x.into(), on_device(results.into())) }
+        self.find(
+            "iamax",
+            Measure::Largest,
+            x.into(),
+            on_device(results.into()),
+        )
     }
 
-    /// The first index at which `|re| + |im|` is smallest, unless `x` is empty.
-    /// This waits for the result.
+    /// The first index at which `|re| + |im|` is smallest, unless `x` is empty. If there is a NaN,
+    /// it is the first NaN's, as in NumPy. This waits for the result.
     ///
     /// # Errors
-    /// If the stride is negative, for a batch, or during graph capture.
+    /// If the stride is zero, for a batch, or during graph capture.
     #[doc(alias = "rocblas_isamin")]
     pub fn iamin<'a, T: Field>(&self, x: impl Into<Vectors<'a, T>>) -> Result<Option<usize>> {
-        // SAFETY: the table is for these types.
-        to_host(|out| unsafe { self.find("iamin", &T::IAMIN, x.into(), out) }).map(from_one)
+        to_host(|out| self.find("iamin", Measure::Smallest, x.into(), out)).map(from_one)
     }
 
     /// Like [`Self::iamin`], into one element of `results` for each item, without waiting.
     /// These indices count **from 1**, and an empty vector gives 0.
     ///
     /// # Errors
-    /// If the stride is negative, or `results` has not one element for each item.
+    /// If the stride is zero, or `results` has not one element for each item.
     pub fn iamin_into<'a, T: Field>(
         &self,
         x: impl Into<Vectors<'a, T>>,
         results: impl Into<SliceMut<'a, i64>>,
     ) -> Result<()> {
-        // SAFETY: the table is for these types.
-        unsafe { self.find("iamin", &T::IAMIN, x.into(), on_device(results.into())) }
+        self.find(
+            "iamin",
+            Measure::Smallest,
+            x.into(),
+            on_device(results.into()),
+        )
     }
 
     /// # Safety
@@ -235,56 +242,67 @@ impl Blas {
         mut results: Results<'_, T>,
     ) -> Result<()> {
         let layouts = [x.layout, y.layout];
-        let results = results
-            .argument(&layouts)
-            .map_err(|error| error.context(name))?;
+        results.check(name, &layouts)?;
         routine(name, &layouts, || {
             #[rustfmt::skip]
             let arguments = &mut [
                 size(common_len(&x.layout, &y.layout)?), x.vector()?, y.vector()?,
-                Argument::Count, results, extra(T::DATATYPE), extra(T::Factor::DATATYPE),
+                Argument::Count, results.argument(), extra(T::DATATYPE), extra(T::Factor::DATATYPE),
             ];
             // SAFETY: both vectors have this length, and only one item has a result on the host.
             unsafe { self.run(table, arguments) }
         })
     }
 
-    /// # Safety
-    /// The table is of a routine that makes an `R` of one vector of `T`.
-    unsafe fn measure<T: Float, R: Number>(
+    fn absolute_sum<T: Field>(
         &self,
-        name: &str,
-        table: &Table,
         mut x: Vectors<'_, T>,
-        mut results: Results<'_, R>,
+        mut results: Results<'_, T::Real>,
     ) -> Result<()> {
-        let results = results
-            .argument(&[x.layout])
-            .map_err(|error| error.context(name))?;
-        routine(name, &[x.layout], || {
-            #[rustfmt::skip]
-            let arguments = &mut [
-                size(x.layout.len()), x.unordered()?,
-                Argument::Count, results, extra(R::DATATYPE), extra(T::Factor::DATATYPE),
-            ];
+        results.check("asum", &[x.layout])?;
+        routine("asum", &[x.layout], || {
+            let n = size(x.layout.len());
+            let arguments = &mut [n, x.unordered()?, Argument::Count, results.argument()];
             // SAFETY: the length is the vector's own, and only one item has a result on the host.
-            unsafe { self.run(table, arguments) }
+            unsafe { self.run(&T::ASUM, arguments) }
         })
     }
 
-    /// # Safety
-    /// The table is of a routine that finds an index in one vector of `T`.
-    unsafe fn find<T: Float>(
+    fn find<T: Field>(
         &self,
         name: &str,
-        table: &Table,
+        kind: Measure,
         x: Vectors<'_, T>,
         results: Results<'_, i64>,
     ) -> Result<()> {
-        if x.layout.strides[0] < 0 {
-            return Err(bad_stride("a vector whose stride is positive").context(name));
-        }
-        // SAFETY: the caller's promise, and such a table has 64-bit results.
-        unsafe { self.measure(name, table, x, results) }
+        // SAFETY: the callers ask for an index, and these are its types.
+        unsafe { self.measure(name, kind, x, results) }
+    }
+
+    /// # Safety
+    /// As for [`Self::own_measure`].
+    unsafe fn measure<T: Float, R: Number>(
+        &self,
+        name: &str,
+        kind: Measure,
+        x: Vectors<'_, T>,
+        results: Results<'_, R>,
+    ) -> Result<()> {
+        results.check(name, &[x.layout])?;
+        routine(name, &[x.layout], || {
+            // SAFETY: the caller's promise.
+            let into = |results: VectorsMut<'_, R>| unsafe { self.own_measure(kind, x, results) };
+            let value = match results {
+                Results::Host(value) => value,
+                Results::Device(results) => return into(results),
+            };
+            let new = || PinnedBuffer::zeros(&self.stream().device(), 1);
+            let mut word = self.result.take().map_or_else(new, Ok)?;
+            into(word.as_slice_mut().cast::<R>()?.into_slice(..1)?.into())?;
+            // SAFETY: the word is large enough for an `R`, which the kernel has left at its start.
+            *value = unsafe { word.read()?.as_ptr().cast::<R>().read() };
+            self.result.set(Some(word));
+            Ok(())
+        })
     }
 }

@@ -2,8 +2,7 @@
 
 use hip::Result;
 
-use crate::call::{Argument, extra, size};
-use crate::element::sealed::Number as _;
+use crate::call::{Argument, size};
 use crate::layout::{require, routine};
 use crate::level1::common_len;
 use crate::table::Table;
@@ -14,10 +13,6 @@ const PARAMETERS: usize = 5;
 
 impl Blas {
     /// Rotates each pair: `x = c x + s y` and `y = c y - conj(s) x`.
-    ///
-    /// For `f16` and `bf16`, rocBLAS may round both products to that type before it adds. That is
-    /// an error of up to 2⁻¹¹ or 2⁻⁸ times the sum of their absolute values, besides the rounding of
-    /// the result.
     ///
     /// # Errors
     /// If the lengths differ.
@@ -30,7 +25,7 @@ impl Blas {
         y: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
         // SAFETY: the table is for these types.
-        unsafe { self.rotate(&T::ROT, c.into(), s.into(), x.into(), y.into()) }
+        unsafe { self.rotate(T::ROT.as_ref(), c.into(), s.into(), x.into(), y.into()) }
     }
 
     /// Like [`Self::rot`], for a real `s`.
@@ -46,33 +41,35 @@ impl Blas {
         y: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
         // SAFETY: the table is for these types.
-        unsafe { self.rotate(&T::ROT_REAL, c.into(), s.into(), x.into(), y.into()) }
+        unsafe { self.rotate(Some(&T::ROT_REAL), c.into(), s.into(), x.into(), y.into()) }
     }
 
     /// # Safety
-    /// The table is of a `rot` for these types.
+    /// The table is of a `rot` for these types. Without one, `T` has 16 bits and `S` is `T`.
     unsafe fn rotate<T: Float, S: Number>(
         &self,
-        table: &Table,
+        table: Option<&Table>,
         mut c: Scalar<'_, T::Real>,
         mut s: Scalar<'_, S>,
         mut x: VectorsMut<'_, T>,
         mut y: VectorsMut<'_, T>,
     ) -> Result<()> {
         routine("rot", &[x.layout, y.layout], || {
-            #[rustfmt::skip]
-            let arguments = &mut [
-                size(common_len(&x.layout, &y.layout)?), x.vector()?, y.vector()?,
-                c.argument(), s.argument(), extra(S::DATATYPE),
-                Argument::Count, extra(T::Factor::DATATYPE),
-            ];
+            let n = common_len(&x.layout, &y.layout)?;
+            let operands = [x.vector()?, y.vector()?, c.argument(), s.argument()];
+            let Some(table) = table else {
+                // SAFETY: the caller's promise, and both vectors have this length.
+                return unsafe { self.own_pairs::<T>(n, operands) };
+            };
+            let [x, y, c, s] = operands;
+            let arguments = &mut [size(n), x, y, c, s];
             // SAFETY: both vectors have this length.
             unsafe { self.run(table, arguments) }
         })
     }
 
     /// Finds the `c` and `s` that rotate `(a, b)` to `(r, 0)`. It leaves `r` in `a`, and
-    /// overwrites `b`. Each operand is one element, or a batch of such.
+    /// overwrites a real `b` as BLAS does. Each operand is one element, or a batch of such.
     ///
     /// # Errors
     /// If one has another length.
@@ -91,14 +88,12 @@ impl Blas {
                 layouts.map(|it| it.len()) == [1; 4],
                 "each must be one element",
             )?;
-            let arguments = &mut [
-                a.contiguous()?,
-                b.contiguous()?,
-                c.contiguous()?,
-                s.contiguous()?,
+            #[rustfmt::skip]
+            let operands = [
+                a.contiguous()?, b.contiguous()?, c.contiguous()?, s.contiguous()?, Argument::Absent,
             ];
             // SAFETY: each has its one element.
-            unsafe { self.run(&T::ROTG, arguments) }
+            unsafe { self.own_rotation::<T>(operands) }
         })
     }
 
@@ -129,9 +124,8 @@ impl Blas {
     /// Finds the modified rotation that zeroes the second part of `(√d1 x1, √d2 y1)`, and updates
     /// `d1`, `d2` and `x1`. Its five `parameters` are a flag, then the matrix by columns.
     ///
-    /// The weights must be finite, or rocBLAS's rescaling may never end. Nor does it end for a
-    /// negative `d2` if `d1 x1²` and `d2 y1²` both round to zero, or if a new weight overflows.
-    /// Keep the weights between 2⁻²⁴ and 2²⁴: it gives a wrong matrix when it rescales twice.
+    /// Any finite inputs will do. If one is not finite, the matrix, the weights and `x1` become NaN.
+    /// As in BLAS, they become zero if `d1` or the weighted sum of squares is negative.
     ///
     /// # Errors
     /// Unless `parameters` is five contiguous elements, and each other operand is one.
@@ -159,12 +153,12 @@ impl Blas {
                 "a rotation is five elements, and each other operand is one",
             )?;
             #[rustfmt::skip]
-            let arguments = &mut [
+            let operands = [
                 d1.contiguous()?, d2.contiguous()?, x1.contiguous()?, y1.contiguous()?,
                 parameters.contiguous()?,
             ];
             // SAFETY: the lengths have been checked.
-            unsafe { self.run(&T::ROTMG, arguments) }
+            unsafe { self.own_rotation::<T>(operands) }
         })
     }
 }

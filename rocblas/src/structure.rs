@@ -19,9 +19,14 @@ pub enum Side {
 }
 
 impl Side {
+    /// The axis of `b` that the matrix meets, or of its transpose if `flip` is set.
+    pub(crate) fn axis(self, flip: bool) -> usize {
+        usize::from((self == Self::Right) != flip)
+    }
+
     /// The length of the axis of `b` that the matrix meets.
     pub(crate) fn meets(self, b: &Layout) -> usize {
-        b.shape[usize::from(self == Self::Right)]
+        b.shape[self.axis(false)]
     }
 
     /// The argument for this side, or for the other if the product is transposed.
@@ -79,7 +84,7 @@ halves! {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Turn {
     pub(crate) transposed: bool,
-    conjugate: bool,
+    pub(crate) conjugate: bool,
 }
 
 impl Turn {

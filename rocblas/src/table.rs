@@ -23,8 +23,6 @@ pub struct Table {
     pub(crate) most: Form,
     /// Whether it is told its operands' types, as the `_ex` functions are.
     pub(crate) typed: bool,
-    /// Whether its result is an index, whose type must not depend on the sizes.
-    pub(crate) always_wide: bool,
     /// Whether it takes its operands from the device only in device pointer mode.
     pub(crate) on_device: bool,
     /// Whether it may copy factors from the device to the host, and wait for them.
@@ -44,7 +42,6 @@ impl Table {
             least: Form::Single,
             most: Form::List,
             typed: false,
-            always_wide: false,
             on_device: false,
             fetches_factors: false,
             asks_late: false,
@@ -62,7 +59,6 @@ impl Table {
         while index < traits.len() {
             match traits[index] {
                 Trait::Typed => self.typed = true,
-                Trait::Index => self.always_wide = true,
                 Trait::OnDevice => self.on_device = true,
                 Trait::Level3 => self.fetches_factors = true,
                 Trait::AsksLate => self.asks_late = true,
@@ -90,7 +86,6 @@ pub(crate) fn offered<T>(table: &Option<Table>) -> Result<&Table> {
 #[derive(Clone, Copy)]
 pub(crate) enum Trait {
     Typed,
-    Index,
     OnDevice,
     Level3,
     AsksLate,

@@ -4,6 +4,8 @@ use hip::Result;
 use hip::storage::Shared;
 
 use crate::call::{Argument, host, option, size};
+use crate::defects::may_race;
+use crate::defects::solve::{Storage, System};
 use crate::layout::{Layout, PLAIN, SAME_ORDER, orient, require, routine, unsuitable};
 use crate::structure::{Stored, fill};
 use crate::table::{Form, Trait};
@@ -18,12 +20,6 @@ pub(crate) fn check_sided(side: Side, [a, b, c]: &[Layout; 3]) -> Result<()> {
         a.shape == [side.meets(b); 2] && b.shape == c.shape,
         "the square matrix must fit that side of the general ones, which have one shape",
     )
-}
-
-/// Whether `trsm` of a list may end on a diagonal block of one element, with the right-hand sides
-/// in several waves. Those then read that element from shared memory without waiting for it.
-fn may_race([a, _, c]: &[Layout; 3]) -> bool {
-    a.len() % 8 == 1 && c.shape.iter().all(|len| (33..=340).contains(len))
 }
 
 impl Blas {
@@ -41,8 +37,8 @@ impl Blas {
         self.apply::<T, false>(stored.into_stored(), shape, x.into())
     }
 
-    /// `x = a⁻¹ x`, for a triangular matrix in any [`Square`] storage. A zero on the diagonal is
-    /// not detected, and gives infinities or NaN.
+    /// `x = a⁻¹ x`, for a triangular matrix in any [`Square`] storage. A zero on the diagonal
+    /// divides by zero, which gives infinities or NaN.
     ///
     /// # Errors
     /// As for [`Self::trmv`].
@@ -80,13 +76,33 @@ impl Blas {
                     .ok_or_else(|| unsuitable(NEEDS))?,
                 _ => (shape.upper, shape.turn.operation::<T>()?, 0),
             };
-            let [k, a] = a.arguments(lda)?;
-            #[rustfmt::skip]
-            let arguments = &mut [
-                fill(upper), option(operation), shape.diagonal(), size(n), k, a, x.vector()?,
-            ];
-            // SAFETY: the table is for this storage, which holds a matrix of order `n`.
-            unsafe { self.run(table, arguments) }
+            let system = System {
+                shape,
+                storage: match a {
+                    Stored::Full(_) => Storage::Full,
+                    Stored::Band(_) => Storage::Band,
+                    Stored::Packed(_) => Storage::Packed,
+                },
+                side: Side::Left,
+                layouts: [a.layout(), x.layout],
+                inverts: false,
+            };
+            let ([mut k, a], mut one) = (a.arguments(lda)?, T::ONE);
+            let mut operands = [host(&mut one), a, x.vector()?];
+            let mut vendor = |[_, a, x]: &mut [Argument<'_>; 3]| {
+                #[rustfmt::skip]
+                let arguments = &mut [
+                    fill(upper), option(operation), shape.diagonal(), size(n), k.reborrow(),
+                    a.reborrow(), x.reborrow(),
+                ];
+                // SAFETY: the table is for this storage, which holds a matrix of order `n`.
+                unsafe { self.run(table, arguments) }
+            };
+            match SOLVE {
+                // SAFETY: the matrix has the order `n` of the vector.
+                true => unsafe { self.guard_solve::<T>(&system, operands, vendor) },
+                false => vendor(&mut operands),
+            }
         })
     }
 
@@ -115,7 +131,7 @@ impl Blas {
     }
 
     /// `b = alpha a⁻¹ b`, or `b = alpha b a⁻¹` from the right, for a triangular `a`. A zero on the
-    /// diagonal is not detected, and gives infinities or NaN.
+    /// diagonal divides by zero, which gives infinities or NaN.
     ///
     /// # Errors
     /// If the shapes do not agree, or for the adjoint of a complex matrix in another order than `b`.
@@ -160,20 +176,41 @@ impl Blas {
                 let [_, ldb, ldc] = layouts.map(|it| it.transpose_if(flip).lead());
                 Some((flip, shape.plan::<T>(a.layout, flip)?, ldb?, ldc?))
             })?;
-            let [m, n] = c.layout.transpose_if(flip).shape;
-            let b = b.as_mut().map_or(Argument::Absent, |b| b.matrix(ldb));
-            #[rustfmt::skip]
-            let arguments = &mut [
-                side.argument(flip), fill(upper), option(operation), shape.diagonal(),
-                size(m), size(n), alpha.argument(), a.matrix(lda), b, c.matrix(ldc),
-            ];
-            // SAFETY: the sizes are those of the stored matrices.
-            unsafe { self.run(table, arguments) }
+            let results = (c.layout.count, c.layout.transpose_if(flip).shape);
+            let (bytes, whole) = (ldc.saturating_mul(size_of::<T>()), Some(side.axis(flip)));
+            let system = b.is_none().then_some(System {
+                shape,
+                storage: Storage::Full,
+                side,
+                layouts: [a.layout, c.layout],
+                inverts: false,
+            });
+            let mut b = b.as_mut().map_or(Argument::Absent, |b| b.matrix(ldb));
+            let mut operands = [alpha.argument(), a.matrix(lda), c.matrix(ldc)];
+            let mut vendor = |[alpha, a, c]: &mut [Argument<'_>; 3]| {
+                self.backend()
+                    .parts(results, bytes, whole)
+                    .try_for_each(|part| {
+                        #[rustfmt::skip]
+                    let arguments = &mut [
+                        side.argument(flip), fill(upper), option(operation), shape.diagonal(),
+                        size(part.shape[0]), size(part.shape[1]), alpha.reborrow(), a.reborrow(),
+                        b.reborrow().skip(part.offset(ldb)), c.reborrow().skip(part.offset(ldc)),
+                    ];
+                        // SAFETY: the part is within `b` and `c`, and whole along the axis that `a` meets.
+                        unsafe { self.run(table, arguments) }
+                    })
+            };
+            match system {
+                // SAFETY: the shapes have been checked.
+                Some(system) => unsafe { self.guard_solve::<T>(&system, operands, vendor) },
+                None => vendor(&mut operands),
+            }
         })
     }
 
-    /// `inverse = a⁻¹`, with zeros in the other triangle. A zero on the diagonal is not detected,
-    /// and gives infinities or NaN.
+    /// `inverse = a⁻¹`, with zeros in the other triangle. A zero on the diagonal divides by zero,
+    /// which gives infinities or NaN.
     ///
     /// # Errors
     /// Unless both are n×n and in the same order; or for a complex adjoint.
@@ -198,25 +235,33 @@ impl Blas {
             })?;
             // A library that lacks the routine must leave the output as it is.
             T::TRTRI.entry(Form::Single, false).symbol().address()?;
-            // In a batch, rocBLAS does not zero the other triangle of every item.
-            let [mut alpha, mut beta] = [T::default(); 2];
-            #[rustfmt::skip]
-            let arguments = &mut [
-                option(PLAIN), option(PLAIN), size(n), size(n),
-                host(&mut alpha), a.matrix(lda), host(&mut beta), Argument::Again,
-                inverse.matrix(ldc),
-            ];
+            let system = System {
+                shape,
+                storage: Storage::Full,
+                side: Side::Left,
+                layouts: [a.layout, inverse.layout],
+                inverts: true,
+            };
+            let vendor = |[_, a, inverse]: &mut [Argument<'_>; 3]| {
+                // In a batch, rocBLAS does not zero the other triangle of every item.
+                let [mut alpha, mut beta] = [T::default(); 2];
+                #[rustfmt::skip]
+                let arguments = &mut [
+                    option(PLAIN), option(PLAIN), size(n), size(n),
+                    host(&mut alpha), a.reborrow(), host(&mut beta), Argument::Again,
+                    inverse.reborrow(),
+                ];
+                // SAFETY: both matrices have order `n`.
+                unsafe { self.run(&T::GEAM, arguments) }?;
+                let (a, inverse) = (a.reborrow(), inverse.reborrow());
+                let arguments = &mut [fill(upper), shape.diagonal(), size(n), a, inverse];
+                // SAFETY: both matrices have order `n`.
+                unsafe { self.run(&T::TRTRI, arguments) }
+            };
+            let mut one = T::ONE;
+            let operands = [host(&mut one), a.matrix(lda), inverse.matrix(ldc)];
             // SAFETY: both matrices have order `n`.
-            unsafe { self.run(&T::GEAM, arguments) }?;
-            let arguments = &mut [
-                fill(upper),
-                shape.diagonal(),
-                size(n),
-                a.matrix(lda),
-                inverse.matrix(ldc),
-            ];
-            // SAFETY: both matrices have order `n`.
-            unsafe { self.run(&T::TRTRI, arguments) }
+            unsafe { self.guard_solve::<T>(&system, operands, vendor) }
         })
     }
 }

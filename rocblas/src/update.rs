@@ -4,15 +4,12 @@ use hip::storage::Unique;
 use hip::{Error, ErrorKind, Result};
 
 use crate::call::{Argument, size};
+use crate::defects::MOST_ORDER;
 use crate::layout::{orient, require, routine, swap_if};
 use crate::level1::common_len;
 use crate::structure::{Stored, fill};
 use crate::table::{Table, offered};
 use crate::{Blas, Field, Hermitian, MatricesMut, Number, Scalar, Square, Symmetric, Vectors};
-
-/// The largest n for which n (n + 1) fits 32 bits. The kernels of `syr` and of the packed updates
-/// compute that in an `int`, in the `_64` functions too, and then write outside the matrix.
-const MOST_ORDER: usize = 46_340;
 
 /// A symmetric or Hermitian matrix that is updated.
 struct Target<'a, T> {

@@ -4,27 +4,21 @@
 use std::ffi::{c_int, c_longlong, c_void};
 
 use hip::interop::refuse_during_capture;
-use hip::{ErrorKind, call};
+use hip::{Buffer, ErrorKind, call};
+use rocblas::MOST_ITEMS;
 use rocblas::sys::{
     self as raw, rocblas_datatype as Type, rocblas_gemm_algo, rocblas_operation,
     rocblas_pointer_mode,
 };
-use rocblas::{MOST_COLUMNS, MOST_ITEMS};
 
 use super::sys::{
     cublasComputeType_t, cublasGemmAlgo_t, cublasHandle_t, cublasOperation_t, cublasPointerMode_t,
     cudaDataType,
 };
 pub use crate::blas_types::CublasError;
-use crate::status::WithStatus;
+use crate::status::{WithStatus, size};
 
-/// The start and length of each part of `total`. One that is not positive is left to rocBLAS.
-fn parts(total: c_int, most: usize) -> impl Iterator<Item = (i64, c_int)> {
-    let starts = (0..total.max(1)).step_by(most);
-    starts.map(move |start| (start.into(), (total - start).min(most as c_int)))
-}
-
-fn bytes(of: cudaDataType) -> i64 {
+fn bytes(of: cudaDataType) -> usize {
     use cudaDataType::*;
     match of {
         CUDA_R_8I => 1,
@@ -89,18 +83,27 @@ pub unsafe fn gemm_strided_batched_ex(
     if on_device {
         refuse_during_capture("a product with scalars on the device").status()?;
     }
-    let across_b = if transb == cublasOperation_t::CUBLAS_OP_N { ldb } else { 1 };
-    for (item, items) in parts(batch_count, MOST_ITEMS) {
-        for (column, columns) in parts(n, MOST_COLUMNS) {
-            let offset = |of, stride: i64, across: c_int| {
-                let elements = stride.wrapping_mul(item).wrapping_add(column * i64::from(across));
-                elements.wrapping_mul(bytes(of)) as isize
+    let sized = |value: c_int| size(value, "a size").status();
+    let (shape, count) = ([sized(m)?, sized(n)?], sized(batch_count)?);
+    let (leads, lead_c) = ([sized(lda)?, sized(ldb)?], sized(ldc)?);
+    let (blas, operations) = (&state.blas, [operation(transa), operation(transb)]);
+    // The left factor is `a` or a copy of it, with its own operation, leading dimension and stride.
+    let in_parts = |a: *const c_void, op_a, lda: usize, stride_a: i64, copy: Option<&Buffer<u8>>| {
+        let parts = || blas.backend().parts((count, shape), lead_c * bytes(c_type), None);
+        let items = (0..count.max(1)).step_by(MOST_ITEMS);
+        items.flat_map(|item| parts().map(move |part| (item, part))).try_for_each(|(item, part)| {
+            let [in_a, in_b] = part.input_offsets([op_a, operations[1]], [lda, leads[1]]);
+            let offset = |of, stride: i64, within: usize| {
+                let elements = (stride as usize).wrapping_mul(item).wrapping_add(within);
+                elements.wrapping_mul(bytes(of))
             };
-            let a = a.wrapping_byte_offset(offset(a_type, stride_a, 0));
-            let b = b.wrapping_byte_offset(offset(b_type, stride_b, across_b));
-            let c = c.wrapping_byte_offset(offset(c_type, stride_c, ldc));
-            // SAFETY: the caller's promise, for these of the items and columns. The handle goes
-            // back to the host's pointer mode.
+            let a = a.wrapping_byte_add(offset(a_type, stride_a, in_a));
+            let b = b.wrapping_byte_add(offset(b_type, stride_b, in_b));
+            let c = c.wrapping_byte_add(offset(c_type, stride_c, part.offset(lead_c)));
+            let [rows, columns] = part.shape.map(|len| len as c_int);
+            let items = MOST_ITEMS.min(count - item) as c_int;
+            // SAFETY: the caller's promise, for these of the items, rows and columns. The handle
+            // goes back to the host's pointer mode.
             let multiply = |handle| unsafe {
                 let set_mode = |mode| match on_device {
                     true => call!(raw::rocblas_set_pointer_mode(handle, mode)),
@@ -108,24 +111,37 @@ pub unsafe fn gemm_strided_batched_ex(
                 };
                 set_mode(rocblas_pointer_mode::rocblas_pointer_mode_device)?;
                 let queued = call!(raw::rocblas_gemm_strided_batched_ex(
-                    handle, operation(transa), operation(transb), m, columns, k, alpha,
-                    a, element(a_type), lda, stride_a, b, element(b_type), ldb, stride_b, beta,
-                    c, output, ldc, stride_c, c, output, ldc, stride_c,
+                    handle, op_a, operations[1], rows, columns, k, alpha,
+                    a, element(a_type), lda as c_int, stride_a, b, element(b_type), ldb, stride_b,
+                    beta, c, output, ldc, stride_c, c, output, ldc, stride_c,
                     items, sums, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
                 ));
                 queued.and(set_mode(rocblas_pointer_mode::rocblas_pointer_mode_host))
             };
-            let queue = |workspace| state.blas.with_raw(workspace, |_, handle| multiply(handle));
+            let queue = |workspace| blas.with_raw(workspace, |work, handle| {
+                copy.map(|copy| work.read(copy)).transpose()?;
+                multiply(handle)
+            });
             match queue(0) {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                    state.blas.workspace_bytes(multiply).and_then(queue)
+                    blas.workspace_bytes(multiply).and_then(queue)
                 }
                 queued => queued,
             }
-            .status()?;
-        }
+        })
+    };
+    // A product with no terms, or with an `a` that rocBLAS will refuse or ignore, needs no copy.
+    let has_terms = m.min(n).min(k).min(batch_count) > 0 && lda >= m && !a.is_null();
+    if !(has_terms && blas.backend().over_reads(bytes(a_type), operations)) {
+        return in_parts(a, operations[0], leads[0], stride_a, None).status();
     }
-    Ok(())
+    let (inner, transposed) = (sized(k)?, rocblas_operation::rocblas_operation_transpose);
+    let with_copy = |copy: &Buffer<u8>| {
+        in_parts(copy.as_raw().cast(), transposed, inner, i64::from(m) * i64::from(k), Some(copy))
+    };
+    let (from, layout) = ((a.cast(), stride_a as isize), (leads[0], bytes(a_type)));
+    // SAFETY: the caller's promise. Only 1- and 2-byte matrices that are not transposed are over-read.
+    unsafe { blas.with_transposed_raw(from, [count, shape[0], inner], layout, with_copy) }.status()
 }
 
 /// `c = alpha a b + beta c`.

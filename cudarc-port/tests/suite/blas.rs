@@ -19,6 +19,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         gemv_steps_backwards,
         raw_gemm_as_candle_calls_it,
         cpu_only(raw_gemm_beyond_one_grid),
+        isolated(raw_gemm_copies_an_input_on_gfx12).env("ROCM_RS_CPU_DEVICES", "gfx1201"),
         cpu_only(raw_gemm_asks_for_more_workspace),
         scalars_on_the_device_are_not_captured,
     ]
@@ -174,6 +175,37 @@ fn raw_gemm_beyond_one_grid() -> Outcome {
         let doubled = values.iter().map(|value| 2.0 * value);
         assert!(doubled.eq(stream.clone_dtoh(&c)?), "{items} of {n} columns");
     }
+    Ok(())
+}
+
+/// There hipBLASLt's kernels would read past an input that is not contiguous along k.
+fn raw_gemm_copies_an_input_on_gfx12() -> Outcome {
+    let stream = stream()?;
+    let blas = CudaBlas::new(stream.clone())?;
+    let values = [1.0, 2.0, 0.0, 3.0, 4.0, 0.0, 5.0, 6.0, 0.0, 7.0, 8.0].map(f16::from_f32);
+    let (a, mut c) = (stream.clone_htod(&values)?, stream.alloc_zeros::<f32>(8)?);
+    let ((a, _a), (to, writing)) = (a.device_ptr(&stream), c.device_ptr_mut(&stream));
+    let [alpha, beta] = [&1f32, &0.0].map(|x| std::ptr::from_ref(x).cast());
+    let (half, single) = (
+        sys::cudaDataType_t::CUDA_R_16F,
+        sys::cudaDataType_t::CUDA_R_32F,
+    );
+    // SAFETY: each of the 2 items is a 2×2 matrix of `a` times the transpose of the first.
+    #[rustfmt::skip]
+    let queued = unsafe {
+        result::gemm_strided_batched_ex(
+            *blas.handle(), CUBLAS_OP_N, CUBLAS_OP_T, 2, 2, 2, alpha, a as _, half, 3, 6,
+            a as _, half, 3, 0, beta, to as _, single, 2, 4, 2,
+            sys::cublasComputeType_t::CUBLAS_COMPUTE_32F,
+            sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT_TENSOR_OP,
+        )
+    };
+    queued.map(|()| drop(writing))?;
+    assert_eq!(
+        stream.clone_dtoh(&c)?,
+        [10.0, 14.0, 14.0, 20.0, 26.0, 30.0, 38.0, 44.0]
+    );
+    assert!(rocm_cpu::total_calls() == 0 || rocm_cpu::calls("hipModuleLaunchKernel") == 1);
     Ok(())
 }
 

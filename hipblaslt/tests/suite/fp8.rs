@@ -18,7 +18,7 @@ macro_rules! flavours {
     };
 }
 
-fn is_fnuz(context: &BlasLt) -> bool {
+pub(crate) fn is_fnuz(context: &BlasLt) -> bool {
     context.stream().device().properties().fp8() == Some(hip::quantize::Fp8Flavor::Fnuz)
 }
 
@@ -119,7 +119,7 @@ fn refused<T: Real>(context: &BlasLt, conversion: &str) -> Outcome {
 fn the_other_flavour_is_refused() -> Outcome {
     let (_, context) = context()?;
     match is_fnuz(&context) {
-        true => refused::<F8E4M3>(&context, "to_fnuz"),
-        false => refused::<F8E4M3Fnuz>(&context, "to_ocp"),
+        true => refused::<F8E4M3>(&context, "scaled_to_fnuz"),
+        false => refused::<F8E4M3Fnuz>(&context, "scaled_to_ocp"),
     }
 }

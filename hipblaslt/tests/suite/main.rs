@@ -4,6 +4,8 @@ mod case;
 mod epilogues;
 mod failures;
 mod fp8;
+mod hard;
+mod large;
 mod misuse;
 mod mx;
 mod plans;
@@ -27,6 +29,8 @@ fn main() {
         mx::tests(),
         plans::tests(),
         transforms::tests(),
+        hard::tests(),
+        large::tests(),
         misuse::tests(),
         failures::tests(),
     ];

@@ -2,6 +2,7 @@
 
 mod tables;
 
+use hip::interop::Type;
 use hip::{Complex32, Complex64, Element};
 #[cfg(feature = "half")]
 use hip::{bf16, f16};
@@ -38,10 +39,11 @@ pub trait Real: Field + Float<Real = Self> + sealed::Real {}
 
 pub(crate) mod sealed {
     pub(crate) use super::tables::{Field, Float, Real};
-    use super::{Table, rocblas_datatype};
+    use super::{Table, Type, rocblas_datatype};
 
     pub trait Number: PartialEq {
         const DATATYPE: rocblas_datatype;
+        const IN_KERNELS: Type;
         const IS_COMPLEX: bool;
         const ONE: Self;
     }
@@ -55,11 +57,12 @@ pub(crate) mod sealed {
 }
 
 macro_rules! numbers {
-    ($($type:ty: $datatype:ident, $is_complex:literal, $one:expr;)*) => {$(
+    ($($type:ty: $datatype:ident, $in_kernels:ident, $is_complex:literal, $one:expr;)*) => {$(
         impl Number for $type {}
 
         impl sealed::Number for $type {
             const DATATYPE: rocblas_datatype = rocblas_datatype::$datatype;
+            const IN_KERNELS: Type = Type::$in_kernels;
             const IS_COMPLEX: bool = $is_complex;
             const ONE: Self = $one;
         }
@@ -67,19 +70,19 @@ macro_rules! numbers {
 }
 
 numbers! {
-    i8: rocblas_datatype_i8_r, false, 1;
-    i32: rocblas_datatype_i32_r, false, 1;
-    i64: rocblas_datatype_invalid, false, 1;
-    f32: rocblas_datatype_f32_r, false, 1.0;
-    f64: rocblas_datatype_f64_r, false, 1.0;
-    Complex32: rocblas_datatype_f32_c, true, Complex32::ONE;
-    Complex64: rocblas_datatype_f64_c, true, Complex64::ONE;
+    i8: rocblas_datatype_i8_r, I8, false, 1;
+    i32: rocblas_datatype_i32_r, I32, false, 1;
+    i64: rocblas_datatype_invalid, I64, false, 1;
+    f32: rocblas_datatype_f32_r, F32, false, 1.0;
+    f64: rocblas_datatype_f64_r, F64, false, 1.0;
+    Complex32: rocblas_datatype_f32_c, C32, true, Complex32::ONE;
+    Complex64: rocblas_datatype_f64_c, C64, true, Complex64::ONE;
 }
 
 #[cfg(feature = "half")]
 numbers! {
-    f16: rocblas_datatype_f16_r, false, f16::ONE;
-    bf16: rocblas_datatype_bf16_r, false, bf16::ONE;
+    f16: rocblas_datatype_f16_r, F16, false, f16::ONE;
+    bf16: rocblas_datatype_bf16_r, Bf16, false, bf16::ONE;
 }
 
 macro_rules! products {

@@ -1,4 +1,5 @@
-//! Each routine's C functions, by element type.
+//! Each routine's C functions, by element type. Where `axpy` and `rot` have none, a kernel of ours
+//! serves.
 
 use hip::{Complex32, Complex64};
 #[cfg(feature = "half")]
@@ -28,12 +29,11 @@ macro_rules! tables {
 
 tables! {
     Float for { f32 f64 Complex32 Complex64 #[cfg(feature = "half")] f16 #[cfg(feature = "half")] bf16 }
-    AXPY: Table, [] => { saxpy daxpy caxpy zaxpy (axpy ex) (axpy ex) };
+    AXPY: Option<Table>, [] => { [saxpy] [daxpy] [caxpy] [zaxpy] [(axpy ex)] [] };
     SCAL: Table, [] => { sscal dscal cscal zscal (scal ex) (scal ex) };
     DOT: Table, [] => { sdot ddot cdotu zdotu (dot ex) (dot ex) };
     DOTC: Table, [] => { sdot ddot cdotc zdotc (dotc ex) (dotc ex) };
-    NRM2: Table, [] => { snrm2 dnrm2 scnrm2 dznrm2 (nrm2 ex) (nrm2 ex) };
-    ROT: Table, [] => { srot drot crot zrot (rot ex) (rot ex) };
+    ROT: Option<Table>, [] => { [srot] [drot] [crot] [zrot] [] [] };
 }
 
 tables! {
@@ -42,10 +42,7 @@ tables! {
     SWAP: Table, [] => { sswap dswap cswap zswap };
     SCAL_REAL: Table, [] => { sscal dscal csscal zdscal };
     ROT_REAL: Table, [] => { srot drot csrot zdrot };
-    ROTG: Table, [OnDevice] => { srotg drotg crotg zrotg };
     ASUM: Table, [] => { sasum dasum scasum dzasum };
-    IAMAX: Table, [Index] => { isamax idamax icamax izamax };
-    IAMIN: Table, [Index] => { isamin idamin icamin izamin };
     GBMV: Table, [] => { sgbmv dgbmv cgbmv zgbmv };
     GER: Table, [] => { sger dger cgeru zgeru };
     GERC: Table, [] => { sger dger cgerc zgerc };
@@ -88,6 +85,5 @@ tables! {
 tables! {
     Real for { f32 f64 }
     ROTM: Table, [OnDevice] => { srotm drotm };
-    ROTMG: Table, [OnDevice] => { srotmg drotmg };
     SEMIRING: Table, [Typed Level3] => { (geam_ex alone) (geam_ex alone) };
 }

@@ -3,10 +3,9 @@
 use hip::{SliceMut, bf16, f16};
 use ndarray::{Array1, Ix0, arr0};
 use rocblas::{Blas, Field, Float, Number, Real, Vectors};
-use rocm_reference::{Expected, Scalar, assert_close, blas as reference};
+use rocm_reference::{Expected, assert_close, blas as reference};
 
 use crate::data::{Data, Factor, Value, c32, c64};
-use crate::rounding::{of_norm, of_products, shifted, with_bf16_product};
 use crate::trial::{Trial, routines};
 
 routines! {
@@ -21,9 +20,7 @@ fn axpy<T: Float<Factor: Value> + Value>(t: &Trial<'_>) -> Option<()> {
     let (x, mut y) = (t.vector::<T>(t.n()).input(), t.vector(t.n()).output());
     t.run(&mut |blas| blas.axpy(alpha.get(), x.vectors(), y.vectors_mut()))?;
     y.check(t, &|i| {
-        let expected = reference::axpy(alpha.value, x.column(i), y.column(i));
-        let product = |j: usize| alpha.value.widen().norm() * x.column(i)[j].widen().norm();
-        with_bf16_product::<T>(expected, &product)
+        reference::axpy(alpha.value, x.column(i), y.column(i))
     })
 }
 
@@ -113,11 +110,7 @@ fn dotc<T: Float + Value>(t: &Trial<'_>) -> Option<()> {
 fn nrm2<T: Float<Real: Value> + Value>(t: &Trial<'_>) -> Option<()> {
     let x = t.vector::<T>(t.sizes[0]).output();
     let on_host = |blas: &Blas| blas.nrm2(x.vectors());
-    let expected = |i| {
-        let x = x.column(i);
-        let shift = of_norm::<T>(x.len(), x.iter().map(|x| x.widen().norm_sqr()).sum());
-        shifted::<T, _>(&reference::nrm2(x), x.len(), &|_| shift)
-    };
+    let expected = |i| reference::nrm2(x.column(i));
     reduction(
         t,
         &|blas, out| blas.nrm2_into(x.vectors(), out),
@@ -148,7 +141,7 @@ fn search<T: Value>(
 ) -> Option<()> {
     // Few values, so that there are ties.
     let coarse = |_, x: c64| c64::new((x.re * 8.0).round(), (x.im * 8.0).round());
-    let x = t.forward::<T>(t.sizes[0], 3).edit(&coarse).output();
+    let x = t.vector::<T>(t.sizes[0]).edit(&coarse).output();
     let from_one = |index: Option<usize>| index.map_or(0, |index| index as i64 + 1);
     let on_host = |blas: &Blas| on_host(blas, x.vectors()).map(from_one);
     for (item, found) in results(
@@ -185,12 +178,7 @@ fn check_rotated<T: Value>(
     [x, y]: [&Data<T>; 2],
     matrix: &dyn Fn(usize) -> [[c64; 2]; 2],
 ) -> Option<()> {
-    let expected = |i, row: usize| {
-        let (x, y, [p, q]) = (x.column(i), y.column(i), matrix(i)[row]);
-        let products = |j: usize| (p * x[j].widen()).norm() + (q * y[j].widen()).norm();
-        let expected = &reference::rot(matrix(i), x, y)[row];
-        shifted::<T, _>(expected, 2, &|j| of_products::<T>(2, products(j)))
-    };
+    let expected = |i, row: usize| reference::rot(matrix(i), x.column(i), y.column(i))[row].clone();
     x.check(t, &|i| expected(i, 0))?;
     y.check(t, &|i| expected(i, 1))
 }

@@ -3,11 +3,12 @@
 use hip::{Order, bf16, f16};
 use ndarray::{Array2, ArrayView2, Ix2};
 use rocblas::{Band, Banded, Field, Matrices, Multiply, Packed, Triangular, adjoint};
+use rocm_core::{Platform, platform};
 use rocm_reference::blas::{self as reference, Triangle};
+use rocm_reference::rounding::gamma;
 use rocm_reference::{Expected, Scalar};
 
 use crate::data::{Data, Draft, Value, c32, c64, half};
-use crate::rounding::with_bf16_product;
 use crate::trial::{Trial, routines};
 
 routines! {
@@ -107,13 +108,15 @@ fn gemv<T: Multiply<C, Factor: Value> + Value, C: Value>(t: &Trial<'_>) -> Optio
     })?;
     y.check(t, &|i| {
         let expected = reference::gemv(alpha.value, &a.at(i), x.column(i), beta.value, y.column(i));
+        // rocBLAS rounds beta y to bf16, the one type that is this coarse, before it adds.
+        let on_amd = platform::current().unwrap().platform() == Platform::Amd;
+        let rounding = f64::from(on_amd && C::UNIT_ROUNDOFF > 1e-3) * gamma::<C>(1);
         // Where beta is zero, y is NaN and the product does not count.
-        let product = |j: usize| {
-            (beta.value.widen() * y.column(i)[j].widen())
-                .norm()
-                .max(0.0)
-        };
-        with_bf16_product::<C>(expected, &product)
+        let products = y
+            .column(i)
+            .mapv(|y| (beta.value.widen() * y.widen()).norm().max(0.0));
+        let bounds = products * rounding * (1.0 + gamma::<C>(1)) + expected.bounds();
+        Expected::new(expected.values().to_owned(), bounds)
     })
 }
 
@@ -257,10 +260,17 @@ pub(crate) struct Triangles<T> {
 impl<T: Value> Triangles<T> {
     pub(crate) fn new(t: &Trial<'_>, shape: (Storage, Order, usize), turn: Turn) -> Self {
         let (unit, n) = (t.below(3) == 0, shape.2 as f64);
+        // A diagonal this large is solved by our own kernel.
+        let extreme = 2f64.powi(if T::LARGEST > 1e39 { 502 } else { 62 });
+        let scale = if !unit && t.below(3) == 0 {
+            extreme
+        } else {
+            1.0
+        };
         let edit = |(i, j), x: c64| match i == j {
             true if unit => T::nan().widen(),
-            true => x + x.re.signum(),
-            false => x / (n + 1.0),
+            true => (x + x.re.signum()) * scale,
+            false => x * scale / (n + 1.0),
         };
         Self {
             stored: Half::new(t, shape, |it| it.input(), &edit),

@@ -1,14 +1,15 @@
 //! rocBLAS's tests, which are the same on every platform.
 
 mod data;
+mod detours;
 mod handle;
+mod hard;
 mod kernels;
 mod level1;
 mod level2;
 mod level3;
 mod parts;
 mod recorded;
-mod rounding;
 mod special;
 mod trial;
 
@@ -31,6 +32,8 @@ fn main() {
         trial::tests(routines),
         special::tests(),
         parts::tests(),
+        detours::tests(),
+        hard::tests(),
         recorded::tests(),
         handle::tests(),
         kernels::tests(),

@@ -238,7 +238,10 @@ fn unsuitable_layouts_say_what_to_do() -> Outcome {
     refused(blas.trmv(Triangular::upper(Packed(ten.view().flip(0)?)), &mut y));
     refused(blas.symm(Side::Left, one, Symmetric::upper(&a), a.t(), one, &mut c));
     refused(blas.axpy(one, x.view().narrow(0, ..1)?.broadcast([4])?, &mut y));
-    refused(blas.iamax(x.view().flip(0)?).map(drop));
+    refused(
+        blas.iamax(x.view().narrow(0, ..1)?.broadcast([4])?)
+            .map(drop),
+    );
     let a = a.to_dense(&stream, Order::ColumnMajor)?;
     Ok(blas.hemv(one, Hermitian::upper(&a), &x, one, &mut y)?)
 }

@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 
-use super::level3::{combine, mirrored, product, rank2, solve};
+use super::level3::{combine, mirrored, product, rank2, solve, times};
 use super::routine::{Arguments, Plan, Values};
 use super::shape::{PLAIN, Shape};
 
@@ -12,7 +12,7 @@ pub(super) fn plan(arguments: &Arguments) -> Option<Plan> {
     let (vector, triangle) = (Shape::vector(n), || Shape::triangle(arguments, n));
     let conjugates = family.starts_with('h') || family == "gerc";
     let outer = move |alpha, x: &Values, y: &Values, a: &Values| {
-        let product = x.dot(&mirrored(y, conjugates));
+        let product = times(x, &mirrored(y, conjugates));
         combine(alpha, &product, Complex64::ONE, a)
     };
     Some(match family {
@@ -39,7 +39,7 @@ pub(super) fn plan(arguments: &Arguments) -> Option<Plan> {
         }
         "trmv" | "tbmv" | "tpmv" => {
             Plan::new([triangle().through(options[1]), vector.output()], |_, v| {
-                v[1] = v[0].dot(&v[1])
+                v[1] = times(&v[0], &v[1])
             })
         }
         "trsv" | "tbsv" | "tpsv" => {

@@ -20,6 +20,14 @@ pub(super) fn scaled(factor: Complex64, x: &Values) -> Values {
     })
 }
 
+/// A matrix product, in which real matrices are likewise kept real.
+pub(super) fn times(a: &Values, b: &Values) -> Values {
+    match a.iter().chain(b).all(|x| x.im == 0.0) {
+        true => (a.mapv(|x| x.re).dot(&b.mapv(|x| x.re))).mapv(Complex64::from),
+        false => a.dot(b),
+    }
+}
+
 /// `alpha * x + beta * y`, without the terms whose factor is zero.
 pub(super) fn combine(alpha: Complex64, x: &Values, beta: Complex64, y: &Values) -> Values {
     let terms = [(alpha, x), (beta, y)]
@@ -38,7 +46,7 @@ pub(super) fn mirrored(x: &Values, conjugates: bool) -> Values {
 /// The last array becomes alpha times the first two, plus beta times the third.
 pub(super) fn product(shapes: impl Into<Vec<Shape>>) -> Plan {
     let plan = Plan::new(shapes, |f, v| {
-        v[v.len() - 2] = combine(f[0], &v[0].dot(&v[1]), f[1], &v[2])
+        v[v.len() - 2] = combine(f[0], &times(&v[0], &v[1]), f[1], &v[2])
     });
     Plan {
         scaled: true,
@@ -47,12 +55,15 @@ pub(super) fn product(shapes: impl Into<Vec<Shape>>) -> Plan {
 }
 
 pub(super) fn rank2([alpha, beta]: [Complex64; 2], v: &[Values], conjugates: bool) -> Values {
-    let half = v[0].dot(&mirrored(&v[1], conjugates));
+    let half = times(&v[0], &mirrored(&v[1], conjugates));
     let half = combine(alpha, &half, Complex64::ZERO, &half);
     combine(ONE, &(mirrored(&half, conjugates) + half), beta, &v[2])
 }
 
 pub(super) fn solve(alpha: Complex64, a: &Values, upper: bool, b: &Values) -> Values {
+    if alpha == Complex64::ZERO {
+        return Values::zeros(b.dim());
+    }
     let half = if upper {
         Triangle::Upper
     } else {
@@ -69,7 +80,7 @@ pub(super) fn plan(arguments: &Arguments) -> Option<Plan> {
     let left = !arguments.has(rocblas_side::rocblas_side_right.0);
     let order = if left { m } else { n };
     let triangle = |order| Shape::triangle(arguments, order);
-    let sided = move |a: &Values, b: &Values| if left { a.dot(b) } else { b.dot(a) };
+    let sided = move |a: &Values, b: &Values| if left { times(a, b) } else { times(b, a) };
     // In the routines that write a triangle, m is its order and n the inner size.
     let tall = || Shape::after(options[1], m, n);
     Some(match family {
@@ -93,7 +104,7 @@ pub(super) fn plan(arguments: &Arguments) -> Option<Plan> {
             let last = arguments.arrays.len() - 1;
             let shapes = [vec![tall(); last], vec![triangle(m).output()]].concat();
             Plan::new(shapes, move |f, v| {
-                let product = v[0].dot(&mirrored(&v[last - 1], conjugates));
+                let product = times(&v[0], &mirrored(&v[last - 1], conjugates));
                 v[last] = combine(f[0], &product, f[1], &v[last]);
             })
         }

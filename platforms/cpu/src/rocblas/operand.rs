@@ -20,7 +20,6 @@ pub(crate) enum Type {
     C64,
     I8,
     I32,
-    I64,
 }
 
 impl Type {
@@ -66,7 +65,6 @@ impl Type {
             Self::C64 => Codec::of::<Complex64>(),
             Self::I8 => Codec::integer::<1>(),
             Self::I32 => Codec::integer::<4>(),
-            Self::I64 => Codec::integer::<8>(),
         }
     }
 }

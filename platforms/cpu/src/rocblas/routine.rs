@@ -87,13 +87,6 @@ impl Arguments {
         self.options.contains(&option)
     }
 
-    pub(super) fn is_complex(&self) -> bool {
-        matches!(
-            Type::decode(self.arrays[0].datatype),
-            Ok(Type::C32 | Type::C64)
-        )
-    }
-
     /// Refuses the types that an `_ex` function lacks.
     fn check_types(&self) -> Result {
         let (Some(&compute), [first, .., last] | [first @ last]) =
@@ -200,7 +193,7 @@ unsafe fn enqueue(call: &Call) -> Result {
             return Err(rocblas_status::rocblas_status_invalid_pointer);
         }
         Some((start, datatype)) => {
-            let element = Type::decode(datatype).unwrap_or(Type::I64);
+            let element = Type::decode(datatype)?;
             Some(if handle.device_pointers {
                 accesses.push(Access::write(start, count.saturating_mul(element.size())));
                 Results::Device(start, element)

@@ -1,0 +1,102 @@
+//! Triangular solves whose diagonal is too large or too small for rocBLAS.
+//!
+//! rocBLAS multiplies by reciprocals of the diagonal, and by inverses of whole blocks. Those
+//! overflow or vanish where the solution does not. The diagonal is on the device, so a kernel looks
+//! at it there. If it is extreme, that kernel solves by substitution into spare memory, and a second
+//! launch puts the solution over rocBLAS's. Otherwise both end at once.
+
+use hip::interop::BLOCK;
+use hip::{Buffer, Result};
+
+use super::launch::source;
+use crate::call::{Argument, Plan, size};
+use crate::layout::{Layout, swap_if};
+use crate::{Blas, Field, Side, Triangular};
+
+/// The most blocks that share the columns. Each of them reads the whole diagonal.
+const MOST_PARTS: usize = 128;
+/// The fewest columns that are worth a block of their own.
+const COLUMNS_PER_PART: usize = 8;
+
+/// The kernel's `Phase`.
+#[derive(Clone, Copy)]
+enum Phase {
+    Solve,
+    Restore,
+    Invert,
+}
+
+/// The kernel's `Storage`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Storage {
+    Full,
+    Band,
+    Packed,
+}
+
+/// A triangular matrix `a`, and the right-hand sides `b` that become the solution.
+pub(crate) struct System {
+    pub(crate) shape: Triangular<()>,
+    pub(crate) storage: Storage,
+    pub(crate) side: Side,
+    pub(crate) layouts: [Layout; 2],
+    /// Whether `b` is taken to be the identity, and not read.
+    pub(crate) inverts: bool,
+}
+
+impl Blas {
+    /// Solves by `vendor`, and replaces its result where the diagonal is extreme.
+    ///
+    /// # Safety
+    /// The operands are alpha, `a` and a mutable `b` of `T`, as `system` describes them. The order of
+    /// `a` fits that side of `b`.
+    pub(crate) unsafe fn guard_solve<T: Field>(
+        &self,
+        system: &System,
+        mut operands: [Argument<'_>; 3],
+        vendor: impl FnOnce(&mut [Argument<'_>; 3]) -> Result<()>,
+    ) -> Result<()> {
+        let (shape, [a, b]) = (system.shape, system.layouts);
+        let count = Plan::new(&operands)?.total;
+        if shape.unit || count == 0 || b.shape.contains(&0) {
+            return vendor(&mut operands);
+        }
+        let sideways = system.side == Side::Right;
+        let (n, columns) = swap_if(sideways, b.shape[0], b.shape[1]);
+        let tile = (BLOCK / n).max(1);
+        let parts =
+            (MOST_PARTS / count.div_ceil(tile)).clamp(1, columns.div_ceil(COLUMNS_PER_PART));
+        let solutions = count * n * columns * size_of::<T>();
+        let reach = match system.storage {
+            Storage::Band => a.len() - 1,
+            _ => n,
+        };
+        let source = source!("solve.hip", T::IN_KERNELS);
+        let launch = |phase, operands: &mut [Argument<'_>; 3], spare: Option<&mut Buffer<u8>>| {
+            let [alpha, matrix, sides] = operands.each_mut().map(Argument::reborrow);
+            #[rustfmt::skip]
+            let arguments = &mut [
+                size(phase as usize), size(n), size(columns), size(tile), size(parts),
+                size(solutions), size(system.storage as usize), size(reach),
+                size(shape.upper.into()), size((shape.turn.transposed != sideways).into()),
+                size((shape.turn.conjugate != a.conjugate).into()), size(sideways.into()),
+                alpha, matrix, sides,
+            ];
+            let blocks = |count: usize| [count.div_ceil(tile) * parts];
+            // SAFETY: the caller's promise. The spare memory has the solutions and a mark for each
+            // item, and inverting touches no scratch.
+            unsafe { self.launch(source, arguments, spare, blocks) }
+        };
+        if system.inverts {
+            // Nothing may be written if it does not compile.
+            self.kernel(source)?;
+            vendor(&mut operands)?;
+            return launch(Phase::Invert, &mut operands, None);
+        }
+        self.with_spare(solutions + count, |spare| {
+            launch(Phase::Solve, &mut operands, Some(spare))?;
+            vendor(&mut operands)?;
+            launch(Phase::Restore, &mut operands, Some(spare))
+        })
+    }
+}
