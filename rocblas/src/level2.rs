@@ -4,6 +4,7 @@ use hip::Result;
 use hip::storage::Shared;
 
 use crate::call::{Argument, extra, option, size};
+use crate::defects::gemv::{Half, repeats_a_column};
 use crate::element::sealed::Number as _;
 use crate::layout::{CONTIGUOUS, PLAIN, require, routine, swap_if, unsuitable};
 use crate::level1::common_len;
@@ -17,12 +18,12 @@ use crate::{
 const RULE: &str = "an m x n matrix needs lengths n and m";
 
 impl Blas {
-    /// `y = alpha a x + beta y`. If `beta` is zero, `y` is not read.
+    /// `y = alpha a x + beta y`. An operand whose factor is zero is not read.
     ///
     /// It takes the floating-point types of [`Multiply`]. The adjoint of a complex row-major
     /// matrix is copied first, which allocates.
     ///
-    /// If `y` is `bf16`, rocBLAS rounds `beta y` to `bf16` before it adds. That is an error of up to
+    /// If `y` is `bf16`, rocBLAS may round `beta y` to `bf16` before it adds. That is an error of up to
     /// 2⁻⁸ `|beta y|`, besides the rounding of the result.
     ///
     /// # Errors
@@ -52,6 +53,14 @@ impl Blas {
                     self.without_conjugate::<T, C>(a, &mut copy)?
                 }
             };
+            if repeats_a_column::<T>(&a.layout) {
+                #[rustfmt::skip]
+                let operands = [
+                    alpha.argument(), beta.argument(), a.argument(None), x.vector()?, y.vector()?,
+                ];
+                // SAFETY: the matrix is real and column-major, and the vectors agree with it.
+                return unsafe { self.own_gemv::<T, C>([0..m, 0..n], Half::Whole, operands) };
+            }
             let (operation, lda) = a.layout.operation().ok_or_else(|| unsuitable(CONTIGUOUS))?;
             let (m, n) = swap_if(operation != PLAIN, m, n);
             #[rustfmt::skip]
@@ -174,15 +183,35 @@ impl Blas {
                 Stored::Band(_) => offered::<T>(&T::SYMV_BAND)?,
                 Stored::Packed(_) => offered::<T>(&T::SYMV_PACKED)?,
             };
-            let (upper, lda) = a.plan_half(upper, HERMITIAN)?;
-            let [k, a] = a.arguments(lda)?;
-            #[rustfmt::skip]
-            let arguments = &mut [
-                fill(upper), size(n), k, alpha.argument(), a, x.vector()?, beta.argument(),
+            let half = if upper { Half::Upper } else { Half::Lower };
+            let ((upper, lda), is_full) =
+                (a.plan_half(upper, HERMITIAN)?, matches!(a, Stored::Full(_)));
+            // BLAS starts a vector that runs backwards at its last element.
+            let backwards = [x.layout, y.layout].map(|it| it.strides[0].min(0).unsigned_abs());
+            let [mut k, a] = a.arguments(lda)?;
+            let mut operands = [
+                alpha.argument(),
+                beta.argument(),
+                a,
+                x.vector()?,
                 y.vector()?,
             ];
-            // SAFETY: the table is for this storage, which holds a matrix of order `n`.
-            unsafe { self.run(table, arguments) }
+            let mut vendor = |order: usize, operands: &mut [Argument<'_>; 5]| {
+                let [alpha, beta, a, x, y] = operands.each_mut().map(Argument::reborrow);
+                let [in_x, in_y] = backwards.map(|step| step * (n - order));
+                #[rustfmt::skip]
+                let arguments = &mut [
+                    fill(upper), size(order), k.reborrow(), alpha, a, x.skip(in_x), beta, y.skip(in_y),
+                ];
+                // SAFETY: the table is for this storage, which holds a matrix of order `n`. Only
+                // full storage is given a lower order, with the vectors' first elements.
+                unsafe { self.run(table, arguments) }
+            };
+            match is_full {
+                // SAFETY: the matrix and the vectors have the order `n`.
+                true => unsafe { self.symv_with_own_border::<T>((n, half), operands, vendor) },
+                false => vendor(n, &mut operands),
+            }
         })
     }
 }

@@ -83,12 +83,20 @@ fn product<T: Real + Scalar, D: Real + Float + Scalar>(activation: Option<Activa
         cases.extend(Structure::all().map(|it| (Values::NaN, Some(it), [16; 3], [1.0, 0.0])));
         let shapes = [[33, 31, 34], [65, 63, 66], [129, 16, 127], [16, 257, 258]];
         let shapes = shapes.into_iter().take(if on_cpu()? { 1 } else { 4 });
-        cases.extend(shapes.map(|it| (Values::LargeMean, None, it, [1.0, 1.0])));
+        for values in [Values::LargeMean, Values::Masked] {
+            cases.extend(shapes.clone().map(|it| (values, None, it, [1.0, 1.0])));
+        }
     }
     each(cases, |(values, structure, [m, n, k], [alpha, beta])| {
+        // A mask times positive numbers is −∞ throughout, so any padding that it meets shows as NaN.
+        let second = if values == Values::Masked {
+            Values::Constant
+        } else {
+            Values::Ordinary
+        };
         let a = structure.map_or_else(|| values.array::<T, _>((m, k), 1), |it| it.matrix(m, k, 1));
         let (b, c) = (
-            Values::Ordinary.array::<T, _>((k, n), 2),
+            second.array::<T, _>((k, n), 2),
             values.array::<D, _>((m, n), 3),
         );
         let bias = Values::Ordinary
@@ -116,14 +124,14 @@ fn product<T: Real + Scalar, D: Real + Float + Scalar>(activation: Option<Activa
             Some(_) => "x * scipy.special.expit(x)",
         };
         let curved = matches!(activation, Some(Activation::Gelu | Activation::Swish));
-        numpy!(d = d.download(&stream)?, a, b, c, bias, alpha, beta, curved; format!("
+        numpy!(d = d.download(&stream)?, a, b, c, bias, alpha, beta, curved, plain = activation.is_none(); format!("
             by = lambda factor, term: factor * term if factor else np.zeros_like(term)
             finite = lambda it: np.where(np.isfinite(it), abs(it), 0)
             x = by(alpha, a @ b) + by(beta, c) + bias
             size = finite(a) @ abs(b) + 1.25 * finite(c) + abs(bias)
             bound = (len(b) + 4) * (2.0**-23 * size + 2.0**-149) + curved * (2.0**-10 * abs(x) + 2.0**-126)
-            # A partial sum may overflow f32 where the magnitudes do.
-            kept = (size < 2.0**127) | np.isfinite(d) & ({function} == x)
+            # A partial sum may overflow f32 where the magnitudes do, and an activation can hide that.
+            kept = (size < 2.0**127) | np.isfinite(d) & plain
             close(d[kept], ({function})[kept], bound[kept])"))
     })
 }

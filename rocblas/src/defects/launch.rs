@@ -11,6 +11,8 @@ use crate::table::Form;
 
 /// The bytes of a vector that a thread takes at once, as in `operands.hip`.
 pub(super) const PIECE_BYTES: usize = 32;
+/// The blocks for each compute unit that keep a device busy to the end.
+pub(super) const BLOCKS_PER_UNIT: usize = 16;
 /// More words than any kernel's `Arguments` has.
 const MOST_WORDS: usize = 40;
 

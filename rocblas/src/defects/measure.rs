@@ -3,12 +3,10 @@
 use hip::Result;
 use hip::interop::BLOCK;
 
-use super::launch::{PIECE_BYTES, source};
+use super::launch::{BLOCKS_PER_UNIT, PIECE_BYTES, source};
 use crate::call::size;
 use crate::{Blas, Float, Number, Vectors, VectorsMut};
 
-/// The blocks for each compute unit that keep a device busy to the end.
-const BLOCKS_PER_UNIT: usize = 16;
 /// The fewest pieces that are worth a thread of their own.
 const PIECES_PER_LANE: usize = 4;
 

@@ -7,11 +7,13 @@
 //! | `iamax` and `iamin` lose elements beside a NaN, and overflow on complex ones | [`measure`] |
 //! | `rot` and `bf16`'s `axpy` round their products to 16 bits | [`routines`] |
 //! | `rotg` overflows; `rotmg` does too, is wrong when it rescales twice, and can hang | [`routines`] |
+//! | `gemv` and `symv` make NaN of an infinity | [`gemv`] |
 //! | `min_plus` of `f64` is rounded to `f32` | [`routines`] |
 //! | triangular solves multiply by reciprocals of the diagonal, which overflow | [`solve`] |
 //! | large products drop tiles, and some read past an input | [`products`] |
 //! | large batches, large orders of `syr`, and a race in `trsm` | the items below |
 
+pub(crate) mod gemv;
 mod launch;
 pub(crate) mod measure;
 pub(crate) mod products;

@@ -1,8 +1,10 @@
 //! The routes around rocBLAS's defects that values alone do not show on the CPU device.
 
-use hip::{Batch, Matrix, Order, bf16, f16};
+use hip::{Batch, Matrix, Order, Vector, bf16, f16};
+use ndarray::Array1;
 use rocblas::{Matrices, Side, Symmetric, Triangular};
 use rocm_cpu::calls;
+use rocm_reference::blas::{Triangle, gemv, symmetric};
 use rocm_reference::{Scalar, assert_close, gemm, sample};
 use testkit::{Outcome, Test};
 
@@ -12,7 +14,12 @@ const LAUNCH: &str = "hipModuleLaunchKernel";
 
 pub(crate) fn tests() -> Vec<Test> {
     let gfx12 = |test: Test| test.env("ROCM_RS_CPU_DEVICES", "gfx1201");
-    let mut tests = testkit::tests![cpu_only(own_kernels_serve), cpu_only(solves_are_guarded)];
+    let mut tests = testkit::tests![
+        cpu_only(own_kernels_serve),
+        cpu_only(solves_are_guarded),
+        isolated(an_infinity_survives_gemv),
+        isolated(an_infinity_survives_symv)
+    ];
     let posed = testkit::tests![
         isolated(an_input_is_copied_on_gfx12),
         cpu_only(large_results_are_split)
@@ -34,6 +41,66 @@ fn own_kernels_serve() -> Outcome {
     blas.min_plus(1.0, &a, &a, 1.0, &mut Matrix::zeros(&stream, 1, 1)?)?;
     let vendors = ["rocblas_rot_ex", "rocblas_axpy_ex", "rocblas_geam_ex"];
     assert_eq!((vendors.map(calls), calls(LAUNCH)), ([0; 3], 3));
+    Ok(())
+}
+
+/// A wide matrix takes two passes, and a whole number of rocBLAS's steps takes rocBLAS.
+fn an_infinity_survives_gemv() -> Outcome {
+    let (stream, blas) = start()?;
+    for n in [5, 1024, 4099] {
+        let mut values = vec![1.0f32; 70 * n];
+        values[0] = f32::NEG_INFINITY;
+        let a = Matrix::new(stream.upload(&values)?, [70, n], Order::ColumnMajor)?;
+        let x = Vec::from_iter((0..2 * n).map(|it| (1 + it / n) as f32));
+        let (x, mut y) = (
+            Matrix::from_slice(&stream, [2, n], &x)?,
+            Matrix::zeros(&stream, 2, 70)?,
+        );
+        blas.gemv(1.0, &a, &x, 0.0, &mut y)?;
+        let row = |at: usize| {
+            if at % 70 == 0 {
+                values[0]
+            } else {
+                (n * (1 + at / 70)) as f32
+            }
+        };
+        assert_eq!(stream.download(&y)?, Vec::from_iter((0..140).map(row)));
+    }
+    assert!(rocm_cpu::total_calls() == 0 || calls(LAUNCH) == 3);
+    Ok(())
+}
+
+/// rocBLAS gets the leading 64 rows and columns, here of vectors that run backwards.
+fn an_infinity_survives_symv() -> Outcome {
+    const N: usize = 70;
+    let (stream, blas) = start()?;
+    let (mut a, x) = (
+        sample::matrix::<f64>(N, N, 1),
+        sample::vector::<f64>(N, 2).abs(),
+    );
+    let (y, mask) = (sample::vector::<f64>(N, 3), f64::NEG_INFINITY);
+    let whole = symmetric(&a, Triangle::Lower);
+    let expected = gemv(0.5, &whole, &x, 2.0, &y);
+    a[(N - 1, 0)] = mask;
+    let backwards = |it: &Array1<f64>| stream.upload(&Vec::from_iter(it.iter().rev().copied()));
+    let (x, mut y) = (Vector::from(backwards(&x)?), Vector::from(backwards(&y)?));
+    let a = Matrix::upload(&stream, &a)?;
+    blas.symv(
+        0.5,
+        Symmetric::lower(&a),
+        x.view().flip(0)?,
+        2.0,
+        y.view_mut().flip(0)?,
+    )?;
+    let mut found = Array1::from_iter(stream.download(&y)?.into_iter().rev());
+    for end in [0, N - 1] {
+        assert_eq!(
+            std::mem::replace(&mut found[end], expected.values()[end].re),
+            mask
+        );
+    }
+    assert_close(&found, &expected);
+    assert!(rocm_cpu::total_calls() == 0 || calls(LAUNCH) == 2);
     Ok(())
 }
 

@@ -9,9 +9,10 @@ banded = lower & ~np.tri(n, k=-3, dtype=bool)
 dense = True
 
 
-def times(matrix, vector):
+def times(matrix, other):
     """A product. Unless it is `dense`, a zero of the matrix hides what it meets."""
-    return np.where((matrix == 0) & (not dense), 0, matrix * vector).sum(1)
+    matrix = matrix if other.ndim == 1 else matrix[:, :, None]
+    return np.where((matrix == 0) & (not dense), 0, matrix * other).sum(1)
 
 
 def by(factor, term):
@@ -62,7 +63,8 @@ def sums(got, formula, has_zeros=False, roundings=0):
 
 def least(got, candidates, old):
     want = np.fmin(np.fmin.reduce(candidates, 1), old)
-    close(got, want, 4 * u * (abs(want) + 2 * (abs(want) > 0) * abs(alpha * q).max()) + tiny)
+    # A candidate's terms exceed it by no more than twice the one from q.
+    close(got, want, 4 * u * (abs(want) + 2 * part(abs(q), np.isfinite(q)).max()))
 
 
 def total(got, terms, old):

@@ -9,6 +9,7 @@ use rocblas::{Band, Banded, Blas, Field, Float, Hermitian, Multiply, Packed, Rea
 use rocblas::{Scalar as Factor, Symmetric, Triangular, adjoint};
 use rocm_core::{Platform, platform};
 use rocm_reference::Scalar;
+use rocm_reference::blas::{Triangle, packed_storage};
 use rocm_reference::hard::{SIZES, Structure, Values};
 use testkit::{Outcome, Test, numpy, under_runner};
 
@@ -29,6 +30,8 @@ const THIN: usize = 3;
 struct Case {
     n: usize,
     values: Values,
+    /// The family of the second factors, `q` and `z`.
+    second: Values,
     structure: Option<Structure>,
     /// Alpha and beta.
     factors: [f64; 2],
@@ -36,10 +39,11 @@ struct Case {
 
 /// Each family of values, each structure, factors of zero beside NaN, and the affordable sizes.
 /// Structures and sizes mean nothing to the CPU device's rocBLAS, only to `own` kernels.
-fn cases(own: bool) -> hip::Result<Vec<Case>> {
+fn cases(own: bool, is_complex: bool) -> hip::Result<Vec<Case>> {
     let case = |n, values, structure, factors| Case {
         n,
         values,
+        second: Values::Ordinary,
         structure,
         factors,
     };
@@ -57,12 +61,27 @@ fn cases(own: bool) -> hip::Result<Vec<Case>> {
     let families = [Values::Small, Values::Ordinary, Values::LargeMean]
         .into_iter()
         .cycle();
+    // A mask times positive numbers is −∞ throughout, so any padding that it meets shows as NaN.
+    let masks = [7, 64]
+        .iter()
+        .chain(sizes.iter().step_by(2))
+        .flat_map(|&n| {
+            let pairs = [
+                [Values::Masked, Values::Constant],
+                [Values::Constant, Values::Masked],
+            ];
+            pairs.map(|[first, second]| Case {
+                second,
+                ..case(n, first, None, [0.75, 1.25])
+            })
+        });
     let sizes = (sizes.iter().zip(families)).map(|(&n, it)| case(n, it, None, usual));
+    let sizes = sizes.chain(masks.filter(|_| !is_complex));
     let shapes = structures.chain(sizes).filter(|_| own || !on_cpu);
     Ok(values.chain(zeros).chain(shapes).collect())
 }
 
-/// Column-major operands. `q` and `z` are ordinary, and the others are of the case's family.
+/// Column-major operands. All but `q` and `z` are of the case's first family.
 struct Operands<T, C> {
     a: Matrix<T>,
     /// The lower triangle of `a`, as three diagonals and packed.
@@ -96,9 +115,9 @@ fn by_columns<T: Value>(stream: &Stream, a: &Array2<T>) -> hip::Result<Matrix<T>
 }
 
 fn packed<T: Value>(stream: &Stream, a: &Array2<T>) -> hip::Result<Vector<T>> {
-    let n = a.nrows();
-    let columns = (0..n).flat_map(|j| (j..n).map(move |i| a[(i, j)]));
-    stream.upload(&Vec::from_iter(columns)).map(Vector::from)
+    stream
+        .upload(&packed_storage(a, Triangle::Lower).to_vec())
+        .map(Vector::from)
 }
 
 /// A routine, and the Python that judges its output.
@@ -137,7 +156,8 @@ fn make_solvable<T: Value, C: Value>(case: Case, a: &mut Array2<T>, sides: [&mut
 fn check<T: Value, C: Value>(&(name, routine, judge): &Row<T, C>) -> Outcome {
     let (stream, blas) = start()?;
     let mut failures = Vec::new();
-    for case in cases(judge.starts_with("solves") || name == "min_plus")? {
+    let own = judge.starts_with("solves") || ["min_plus", "gemv", "symv"].contains(&name);
+    for case in cases(own, T::is_complex())? {
         let (n, values, [alpha, beta]) = (case.n, case.values, case.factors);
         // With alpha 1 and beta 0, only the old output has a NaN.
         let inputs = if alpha == 1.0 {
@@ -148,10 +168,8 @@ fn check<T: Value, C: Value>(&(name, routine, judge): &Row<T, C>) -> Outcome {
         let square = case.structure.map(|it| it.matrix::<T>(n, n, 0));
         let mut a = square.unwrap_or_else(|| inputs.array((n, n), 0));
         let ([p, q], [x, z]) = (
-            [(inputs, 1), (Values::Ordinary, 2)]
-                .map(|(it, seed)| it.array::<T, _>((n, THIN), seed)),
-            [(inputs, 3), (Values::Ordinary, 4)]
-                .map(|(it, seed)| it.array::<T, _>(n, seed).to_vec()),
+            [(inputs, 1), (case.second, 2)].map(|(it, seed)| it.array::<T, _>((n, THIN), seed)),
+            [(inputs, 3), (case.second, 4)].map(|(it, seed)| it.array::<T, _>(n, seed).to_vec()),
         );
         let [mut y, mut c, mut s] = [1, THIN, n].map(|it| values.array::<C, _>((n, it), 7));
         if name.starts_with('h') {
@@ -227,10 +245,12 @@ fn report(failures: &[String]) -> Outcome {
 fn of_products<T: Multiply<C, Factor: Value> + Value, C: Value>() -> Vec<Row<T, C>> {
     vec![
         ("gemm", |b, o| b.gemm(o.alpha(), &o.a, &o.q, o.beta(), &mut o.c), "sums(C, 'by(alpha, a @ q) + by(beta, c)')"),
+        ("turned_gemm", |b, o| b.gemm(o.alpha(), o.a.t(), &o.q, o.beta(), &mut o.c), "sums(C, 'by(alpha, a.T @ q) + by(beta, c)')"),
         ("outer_gemm", |b, o| b.gemm(o.alpha(), &o.p, o.q.t(), o.beta(), &mut o.s), "sums(S, 'by(alpha, p @ q.T) + by(beta, s)')"),
         // A bf16 y has the rounding of beta y that the manual states.
-        ("gemv", |b, o| b.gemv(o.alpha(), &o.a, &o.z, o.beta(), &mut o.y),
-            "sums(Y, 'by(alpha, a @ z) + by(beta, y)', roundings=(u > 1e-3) * (u * abs(by(beta, y)) + smallest))"),
+        ("turned_gemv", |b, o| b.gemv(o.alpha(), o.a.t(), &o.z, o.beta(), &mut o.y),
+            "sums(Y, 'by(alpha, a.T @ z) + by(beta, y)', roundings=(u > 1e-3) * (u * abs(by(beta, y)) + smallest))"),
+        ("gemv", |b, o| b.gemv(o.alpha(), &o.a, &o.z, o.beta(), &mut o.y), "sums(Y, 'by(alpha, a @ z) + by(beta, y)')"),
     ]
 }
 
@@ -253,14 +273,18 @@ fn of_fields<T: Field<Real: Value> + Value>() -> Vec<Row<T>> {
         ("rot_real", |b, o| b.rot_real(o.alpha(), o.beta(), &mut o.x, &mut o.y), "sums(Y, 'alpha * y - beta * x')"),
         ("copy", |b, o| b.copy(&o.x, &mut o.y), "np.testing.assert_equal(Y, x)"),
         ("swap", |b, o| b.swap(&mut o.x, &mut o.y), "np.testing.assert_equal(Y, x)"),
-        ("gbmv", |b, o| b.gbmv(o.alpha(), Banded::new(&o.band, o.z.len(), 2), &o.x, o.beta(), &mut o.y),
-            "sums(Y, 'by(alpha, times(part(a, banded), x)) + by(beta, y)', True)"),
+        ("gbmv", |b, o| b.gbmv(o.alpha(), Banded::new(&o.band, o.z.len(), 2), &o.z, o.beta(), &mut o.y),
+            "sums(Y, 'by(alpha, times(part(a, banded), z)) + by(beta, y)', True)"),
+        ("turned_gbmv", |b, o| b.gbmv(o.alpha(), Banded::new(&o.band, o.z.len(), 2).transpose(), &o.z, o.beta(), &mut o.y),
+            "sums(Y, 'by(alpha, times(part(a, banded).T, z)) + by(beta, y)', True)"),
         ("symv", |b, o| b.symv(o.alpha(), S::lower(&o.a), &o.z, o.beta(), &mut o.y), "sums(Y, 'by(alpha, symmetric(a) @ z) + by(beta, y)')"),
+        ("upper_symv", |b, o| b.symv(o.alpha(), S::upper(&o.a), &o.z, o.beta(), &mut o.y), "sums(Y, 'by(alpha, symmetric(a.T) @ z) + by(beta, y)')"),
         ("hemv", |b, o| b.hemv(o.alpha(), H::lower(&o.a), &o.z, o.beta(), &mut o.y), "sums(Y, 'by(alpha, hermitian(a) @ z) + by(beta, y)')"),
         ("hbmv", |b, o| b.hemv(o.alpha(), H::lower(Band(&o.band)), &o.z, o.beta(), &mut o.y),
-            "sums(Y, 'by(alpha, hermitian(part(a, banded)) @ z) + by(beta, y)')"),
+            "sums(Y, 'by(alpha, times(hermitian(part(a, banded)), z)) + by(beta, y)', True)"),
         ("hpmv", |b, o| b.hemv(o.alpha(), H::lower(Packed(&o.packed)), &o.z, o.beta(), &mut o.y), "sums(Y, 'by(alpha, hermitian(a) @ z) + by(beta, y)')"),
         ("trmv", |b, o| b.trmv(L::lower(&o.a), &mut o.y), "sums(Y, 'times(part(a, lower), y)', True)"),
+        ("turned_trmv", |b, o| b.trmv(L::lower(&o.a).transpose(), &mut o.y), "sums(Y, 'times(part(a, lower).T, y)', True)"),
         ("tbmv", |b, o| b.trmv(L::lower(Band(&o.band)), &mut o.y), "sums(Y, 'times(part(a, banded), y)', True)"),
         ("tpmv", |b, o| b.trmv(L::lower(Packed(&o.packed)), &mut o.y), "sums(Y, 'times(part(a, lower), y)', True)"),
         ("trsv", |b, o| b.trsv(L::lower(&o.a), &mut o.y), "solves(Y, a, y)"),
@@ -286,7 +310,7 @@ fn of_fields<T: Field<Real: Value> + Value>() -> Vec<Row<T>> {
         ("syrkx", |b, o| b.syrkx(o.alpha(), &o.p, &o.p, o.beta(), S::lower(&mut o.s)), "sums(S, 'update(p @ p.T)')"),
         ("herkx", |b, o| b.herkx(o.alpha(), &o.p, &o.p, o.beta(), H::lower(&mut o.s)), "sums(S, 'update(p @ p.conj().T)')"),
         ("gemmt", |b, o| b.gemmt(o.alpha(), &o.p, adjoint(&o.q), o.beta(), S::lower(&mut o.s)), "sums(S, 'update(p @ q.conj().T)')"),
-        ("trmm", |b, o| b.trmm(Left, o.alpha(), L::lower(&o.a), &o.q, &mut o.c), "sums(C, 'by(alpha, part(a, lower) @ q)')"),
+        ("trmm", |b, o| b.trmm(Left, o.alpha(), L::lower(&o.a), &o.q, &mut o.c), "sums(C, 'by(alpha, times(part(a, lower), q))', True)"),
         ("trsm", |b, o| b.trsm(Left, o.alpha(), L::lower(&o.a), &mut o.c), "solves(C, a if alpha else np.eye(n), by(alpha, c))"),
         ("trtri", |b, o| b.trtri(L::lower(&o.a), &mut o.s), "solves(S, a, np.eye(n)); assert not S[~lower].any()"),
         ("geam", |b, o| b.geam(o.alpha(), &o.p, o.beta(), o.a.slice(.., ..THIN)?, &mut o.c), "sums(C, 'by(alpha, p) + by(beta, a[:, :3])')"),

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use hipblaslt_sys::*;
-use ndarray::{Array2, Axis, arr0, array};
+use ndarray::{Array2, Axis, arr0, array, s};
 use rocm_core::{Export, exports};
 use rocm_reference::matmul::Fused;
 
@@ -238,7 +238,10 @@ impl Problem {
             }
         };
         let (a, b) = (input(0), input(1));
-        let mut result = Fused::product(&a, &b).times(&arr0(alpha));
+        // As in hipBLASLt, an alpha of zero leaves no terms.
+        let k = if alpha == 0.0 { 0 } else { b.nrows() };
+        let mut result =
+            Fused::product(a.slice(s![.., ..k]), b.slice(s![..k, ..])).times(&arr0(alpha));
         if self.scaling != Scaling::Blocks {
             result = result.times(&scale(0)).times(&scale(1));
         }
