@@ -18,7 +18,7 @@ enum Half : U64 { WHOLE, LOWER, UPPER };
 // if it is `wide`, and otherwise Element.
 struct Arguments {
   Launch launch;
-  U64 top, m, start, n, half, tile, parts, wide;
+  U64 top, m, start, n, half, tile, tiles, parts, wide;
   Factor alpha, beta;
   Array<const Element> a, x;
   Array<Element> y;
@@ -60,10 +60,9 @@ KERNEL {
   const U32 tile = U32(all.tile), lanes = BLOCK / tile;
   const U32 lane = threadIdx.x / tile;
   const U64 parts = all.launch.pass == 0 ? all.parts : 1;
-  const U64 tiles = parts_of(all.m, tile);
-  for (U64 job = blockIdx.x; job < all.launch.count * parts * tiles;
-       job += gridDim.x) {
-    const U64 share = quotient(job, tiles), index = quotient(share, parts);
+  const U64 tiles = all.tiles;
+  for (U64 job = blockIdx.x; job < all.launch.jobs; job += gridDim.x) {
+    const U64 share = divided(job, tiles), index = divided(share, parts);
     const U64 part = share - index * parts;
     const U64 row = (job - share * tiles) * tile + threadIdx.x % tile;
     Sum *sums = reinterpret_cast<Sum *>(all.launch.scratch) +

@@ -88,7 +88,8 @@ impl Blas {
         #[rustfmt::skip]
         let arguments = &mut [
             size(rows.start), size(m), size(columns.start), size(columns.end), size(half as usize),
-            size(tile), size(parts), size(wide.into()), alpha, beta, a, x, y,
+            size(tile), size(m.div_ceil(tile)), size(parts), size(wide.into()),
+            alpha, beta, a, x, y,
         ];
         let blocks = |count: usize| {
             let tiles = count * m.div_ceil(tile);

@@ -42,7 +42,7 @@ fn words(plan: &Plan, scratch: *mut u8, arguments: &[Argument<'_>]) -> [u64; MOS
         words[len..][..more.len()].copy_from_slice(more);
         len += more.len();
     };
-    push(&[plan.item as u64, plan.count as u64, 0, scratch as u64]);
+    push(&[plan.item as u64, plan.count as u64, 0, 0, scratch as u64]);
     for argument in arguments {
         match argument {
             Argument::Value(value) => push(&[*value as u64]),
@@ -110,7 +110,7 @@ impl Blas {
             work.write(&mut *scratch)?;
             declare(&mut work, arguments, addresses.as_deref())?;
             for (pass, blocks) in (0..).zip(blocks(part.count)).filter(|it| it.1 > 0) {
-                words[2] = pass;
+                words[2..4].copy_from_slice(&[pass, blocks as u64]);
                 // SAFETY: the caller's promise, for items that there are and that are declared.
                 unsafe { kernel.launch(&mut work, blocks, &mut words) }?;
             }

@@ -124,12 +124,11 @@ DEVICE void measure(const Arguments &all, State *shared) {
   const U32 lanes = U32(all.lanes), tile = BLOCK / lanes;
   const U32 lane = threadIdx.x & (lanes - 1);
   const U64 parts = all.launch.pass == 0 ? all.parts : 1;
-  const U64 jobs = parts_of(all.launch.count, tile) * parts;
-  const U64 pieces = parts_of(all.n, WIDTH);
+  const U64 pieces = parts_of<WIDTH>(all.n);
   State *states = reinterpret_cast<State *>(all.launch.scratch);
 
-  for (U64 job = blockIdx.x; job < jobs; job += gridDim.x) {
-    const U64 group = quotient(job, parts), part = job - group * parts;
+  for (U64 job = blockIdx.x; job < all.launch.jobs; job += gridDim.x) {
+    const U64 group = divided(job, parts), part = job - group * parts;
     const U64 index = group * tile + threadIdx.x / lanes;
     const bool active = index < all.launch.count;
     State state{};

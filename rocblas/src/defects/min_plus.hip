@@ -39,13 +39,13 @@ KERNEL {
   __shared__ Element right[DEPTH][COLUMNS + 1];
   const Element alpha = value<Element>(all.alpha);
   const Element beta = value<Element>(all.beta);
-  const U64 down = parts_of(all.m, ROWS), across = parts_of(all.n, COLUMNS);
+  const U64 down = parts_of<ROWS>(all.m), across = parts_of<COLUMNS>(all.n);
   const U32 row = threadIdx.x % SIDE, column = threadIdx.x / SIDE;
 
-  for (U64 job = blockIdx.x; job < all.launch.count * down * across;
-       job += gridDim.x) {
-    const U64 index = job / (down * across);
-    const I64 top = job % down * ROWS, start = job / down % across * COLUMNS;
+  for (U64 job = blockIdx.x; job < all.launch.jobs; job += gridDim.x) {
+    const U64 strip = divided(job, down), index = divided(strip, across);
+    const I64 top = (job - strip * down) * ROWS;
+    const I64 start = (strip - index * across) * COLUMNS;
     const U64 rows = all.m - top, columns = all.n - start;
     const Element *a = item(all.a, index) + top * all.a.down;
     const Element *b = item(all.b, index) + start * all.b.across;

@@ -12,9 +12,10 @@ template <class T> struct Parts<Complex<T>> {
 // The type of an element's absolute value.
 using Part = Parts<Element>::Type;
 
-// A launch is for `count` items, which are a batch's from `first` on.
+// A launch is for `count` items, which are a batch's from `first` on. Its
+// blocks share the `jobs` of this pass.
 struct Launch {
-  U64 first, count, pass;
+  U64 first, count, pass, jobs;
   U8 *scratch;
 };
 
@@ -43,8 +44,21 @@ template <class T> DEVICE T *item(const Array<T> &array, U64 index) {
                     : array.start + I64(index) * array.step;
 }
 
-DEVICE U64 parts_of(U64 whole, U64 part) {
-  return quotient(whole + part - 1, part);
+// Most indices are small. For the rest this divides bit by bit, since every
+// thread would run the setup of the compiler's 64-bit division.
+DEVICE U64 divided(U64 a, U64 b) {
+  if ((a | b) >> 32 == 0)
+    return U32(a) / U32(b);
+  U64 result = 0;
+  _Pragma("unroll 1") for (int bit = 63; bit >= 0; --bit) {
+    if (a >> bit >= b)
+      a -= b << bit, result |= 1ull << bit;
+  }
+  return result;
+}
+
+template <U64 PART> DEVICE U64 parts_of(U64 whole) {
+  return (whole + PART - 1) / PART;
 }
 
 // A thread takes WIDTH elements of a vector at once. They are neighbours if
@@ -64,7 +78,7 @@ DEVICE bool packs(const Element *x, I64 stride) {
 DEVICE Piece piece_of(U64 n, U64 index, bool packs) {
   if (packs)
     return {index * WIDTH, 1, n, (index + 1) * WIDTH <= n};
-  return {index, (n + WIDTH - 1) / WIDTH, n, false};
+  return {index, parts_of<WIDTH>(n), n, false};
 }
 
 // Places past the end get zero, or the first element again if `repeats`.

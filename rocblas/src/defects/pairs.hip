@@ -36,10 +36,10 @@ DEVICE void update(const Arguments &all, U64 index, U64 place) {
 
 KERNEL {
   using namespace rocm;
-  const U64 pieces = parts_of(all.n, WIDTH);
+  const U64 pieces = parts_of<WIDTH>(all.n);
   for (U64 job = U64(blockIdx.x) * BLOCK + threadIdx.x;
        job < all.launch.count * pieces; job += U64(gridDim.x) * BLOCK) {
-    const U64 index = quotient(job, pieces);
+    const U64 index = divided(job, pieces);
     update(all, index, job - index * pieces);
   }
 }

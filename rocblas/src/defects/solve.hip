@@ -104,9 +104,8 @@ KERNEL {
   // rocBLAS then stores zeros, and reads nothing.
   if (Equal(value<Element>(all.alpha), Element{}))
     return;
-  const U64 jobs = parts_of(all.launch.count, all.tile) * all.parts;
-  for (U64 job = blockIdx.x; job < jobs; job += gridDim.x) {
-    const U64 group = quotient(job, all.parts), part = job - group * all.parts;
+  for (U64 job = blockIdx.x; job < all.launch.jobs; job += gridDim.x) {
+    const U64 group = divided(job, all.parts), part = job - group * all.parts;
     const U64 first = group * all.tile;
     const U64 items = Min(all.tile, all.launch.count - first);
     U8 *mark = all.launch.scratch + all.marks + all.launch.first + first;
@@ -118,7 +117,7 @@ KERNEL {
         extreme = false;
       __syncthreads();
       for (U64 at = threadIdx.x; at < items * all.n; at += BLOCK) {
-        const U64 index = quotient(at, all.n), i = at - index * all.n;
+        const U64 index = divided(at, all.n), i = at - index * all.n;
         if (!is_ordinary(entry(all, item(all.a, first + index), i, i)))
           extreme = true;
       }

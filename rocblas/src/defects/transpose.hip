@@ -15,13 +15,13 @@ struct Arguments {
 KERNEL {
   using namespace rocm;
   __shared__ Element tile[TILE][TILE + 4 / sizeof(Element)];
-  const U64 down = parts_of(all.rows, TILE);
-  const U64 across = parts_of(all.columns, TILE);
+  const U64 down = parts_of<TILE>(all.rows);
+  const U64 across = parts_of<TILE>(all.columns);
   const U32 lane = threadIdx.x % TILE;
-  for (U64 job = blockIdx.x; job < all.launch.count * down * across;
-       job += gridDim.x) {
-    const U64 index = job / (down * across);
-    const U64 top = job % down * TILE, start = job / down % across * TILE;
+  for (U64 job = blockIdx.x; job < all.launch.jobs; job += gridDim.x) {
+    const U64 strip = divided(job, down), index = divided(strip, across);
+    const U64 top = (job - strip * down) * TILE;
+    const U64 start = (strip - index * across) * TILE;
     const Element *from = item(all.from, index);
     Element *to = reinterpret_cast<Element *>(all.launch.scratch) +
                   (all.launch.first + index) * all.rows * all.columns;

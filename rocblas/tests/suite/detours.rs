@@ -4,7 +4,7 @@ use hip::{Batch, Matrix, Order, Vector, bf16, f16};
 use ndarray::Array1;
 use rocblas::{Matrices, Side, Symmetric, Triangular};
 use rocm_cpu::calls;
-use rocm_reference::blas::{Triangle, gemv, symmetric};
+use rocm_reference::blas::{Triangle, gemv, min_plus, symmetric};
 use rocm_reference::{Scalar, assert_close, gemm, sample};
 use testkit::{Outcome, Test};
 
@@ -17,6 +17,7 @@ pub(crate) fn tests() -> Vec<Test> {
     let mut tests = testkit::tests![
         cpu_only(own_kernels_serve),
         cpu_only(solves_are_guarded),
+        min_plus_in_several_tiles,
         isolated(an_infinity_survives_gemv),
         isolated(an_infinity_survives_symv)
     ];
@@ -101,6 +102,20 @@ fn an_infinity_survives_symv() -> Outcome {
     }
     assert_close(&found, &expected);
     assert!(rocm_cpu::total_calls() == 0 || calls(LAUNCH) == 2);
+    Ok(())
+}
+
+fn min_plus_in_several_tiles() -> Outcome {
+    let (stream, blas) = start()?;
+    let (a, b) = (
+        sample::matrix::<f64>(67, 18, 1),
+        sample::matrix::<f64>(18, 130, 2),
+    );
+    let c = sample::matrix::<f64>(67, 130, 3);
+    let (left, right) = (Matrix::upload(&stream, &a)?, Matrix::upload(&stream, &b)?);
+    let mut out = Matrix::upload(&stream, &c)?;
+    blas.min_plus(0.5, &left, &right, 1.0, &mut out)?;
+    assert_close(&out.download(&stream)?, &min_plus(0.5, &a, &b, 1.0, &c));
     Ok(())
 }
 

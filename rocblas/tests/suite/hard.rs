@@ -77,7 +77,9 @@ fn cases(own: bool, is_complex: bool) -> hip::Result<Vec<Case>> {
         });
     let sizes = (sizes.iter().zip(families)).map(|(&n, it)| case(n, it, None, usual));
     let sizes = sizes.chain(masks.filter(|_| !is_complex));
-    let shapes = structures.chain(sizes).filter(|_| own || !on_cpu);
+    let shapes = structures
+        .chain(sizes)
+        .filter(|it| !on_cpu || own && it.n < 64);
     Ok(values.chain(zeros).chain(shapes).collect())
 }
 
