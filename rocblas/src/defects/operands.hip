@@ -47,8 +47,9 @@ template <class T> DEVICE T *item(const Array<T> &array, U64 index) {
 // Most indices are small. For the rest this divides bit by bit, since every
 // thread would run the setup of the compiler's 64-bit division.
 DEVICE U64 divided(U64 a, U64 b) {
+  const U32 small = U32(a) / (U32(b) + (U32(b) == 0));
   if ((a | b) >> 32 == 0)
-    return U32(a) / U32(b);
+    return small;
   U64 result = 0;
   _Pragma("unroll 1") for (int bit = 63; bit >= 0; --bit) {
     if (a >> bit >= b)
