@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::fmt::Debug;
 use std::ops::Add;
 
+use hip::interop::Type;
 use hip::{Complex32, Complex64, Element, Error, ErrorKind, Result, f16};
 use rocm_core::Function;
 
@@ -62,6 +63,8 @@ pub(crate) mod sealed {
     pub trait Value {
         const TYPE: rocsparse_datatype;
         const IS_COMPLEX: bool;
+        /// What our kernels call it, and each of its parts.
+        const IN_KERNELS: [Type; 2];
     }
 
     /// The three functions of an incomplete factorisation.
@@ -108,31 +111,14 @@ pub(crate) mod sealed {
         rocsparse_solve_policy,
         *mut c_void,
     ) -> rocsparse_status;
-    type Gtsv<C, B, Last> = unsafe extern "C" fn(
-        rocsparse_handle,
-        i32,
-        i32,
-        *const C,
-        *const C,
-        *const C,
-        B,
-        i32,
-        *mut Last,
-    ) -> rocsparse_status;
-    pub(super) type GtsvSize<C> = Function<Gtsv<C, *const C, usize>>;
-    pub(super) type GtsvSolve<C> = Function<Gtsv<C, *mut C, c_void>>;
 
     pub trait Number: Sized {
         /// The C type, which has the same layout.
         type C: 'static;
 
         const ONE: Self;
-        /// The real and the imaginary part.
-        const PARTS: fn(Self) -> [f64; 2];
         const ILU0: Factorisation<Self::C>;
         const IC0: Factorisation<Self::C>;
-        const GTSV_SIZE: &'static GtsvSize<Self::C>;
-        const GTSV: &'static GtsvSolve<Self::C>;
     }
 }
 
@@ -164,7 +150,7 @@ indices! {
 }
 
 macro_rules! values {
-    ($($type:ty: $compute:ty, $code:ident, $complex:literal;)*) => {$(
+    ($($type:ty: $compute:ty, $code:ident, $complex:literal, $name:ident, $part:ident;)*) => {$(
         impl Value for $type {
             type Factor = $compute;
         }
@@ -172,56 +158,48 @@ macro_rules! values {
         impl sealed::Value for $type {
             const TYPE: rocsparse_datatype = rocsparse_datatype::$code;
             const IS_COMPLEX: bool = $complex;
+            const IN_KERNELS: [Type; 2] = [Type::$name, Type::$part];
         }
     )*};
 }
 
 values! {
-    f16: f32, rocsparse_datatype_f16_r, false;
-    f32: f32, rocsparse_datatype_f32_r, false;
-    f64: f64, rocsparse_datatype_f64_r, false;
-    Complex32: Complex32, rocsparse_datatype_f32_c, true;
-    Complex64: Complex64, rocsparse_datatype_f64_c, true;
+    f16: f32, rocsparse_datatype_f16_r, false, F16, F16;
+    f32: f32, rocsparse_datatype_f32_r, false, F32, F32;
+    f64: f64, rocsparse_datatype_f64_r, false, F64, F64;
+    Complex32: Complex32, rocsparse_datatype_f32_c, true, C32, F32;
+    Complex64: Complex64, rocsparse_datatype_f64_c, true, C64, F64;
 }
 
 macro_rules! numbers {
-    ($($type:ty: $c:ty, $one:expr, $parts:expr,
-        $([$constant:ident $size:ident $analyse:ident $factor:ident])*
-        $gtsv_size:ident $gtsv:ident;)*) => {$(
+    ($($type:ty: $c:ty, $one:expr,
+        $([$constant:ident $size:ident $analyse:ident $factor:ident])*;)*) => {$(
         impl Number for $type {}
 
         impl sealed::Number for $type {
             type C = $c;
 
             const ONE: Self = $one;
-            const PARTS: fn(Self) -> [f64; 2] = $parts;
             $(const $constant: sealed::Factorisation<$c> = sealed::Factorisation {
                 size: &sys::$size,
                 analyse: &sys::$analyse,
                 factor: &sys::$factor,
             };)*
-            const GTSV_SIZE: &'static sealed::GtsvSize<$c> = &sys::$gtsv_size;
-            const GTSV: &'static sealed::GtsvSolve<$c> = &sys::$gtsv;
         }
     )*};
 }
 
 numbers! {
-    f32: f32, 1.0, |x: f32| [x.into(), 0.0],
+    f32: f32, 1.0,
         [ILU0 rocsparse_scsrilu0_buffer_size rocsparse_scsrilu0_analysis rocsparse_scsrilu0]
-        [IC0 rocsparse_scsric0_buffer_size rocsparse_scsric0_analysis rocsparse_scsric0]
-        rocsparse_sgtsv_buffer_size rocsparse_sgtsv;
-    f64: f64, 1.0, |x: f64| [x, 0.0],
+        [IC0 rocsparse_scsric0_buffer_size rocsparse_scsric0_analysis rocsparse_scsric0];
+    f64: f64, 1.0,
         [ILU0 rocsparse_dcsrilu0_buffer_size rocsparse_dcsrilu0_analysis rocsparse_dcsrilu0]
-        [IC0 rocsparse_dcsric0_buffer_size rocsparse_dcsric0_analysis rocsparse_dcsric0]
-        rocsparse_dgtsv_buffer_size rocsparse_dgtsv;
+        [IC0 rocsparse_dcsric0_buffer_size rocsparse_dcsric0_analysis rocsparse_dcsric0];
     Complex32: sys::rocsparse_float_complex, Complex32::ONE,
-        |x: Complex32| [x.re.into(), x.im.into()],
         [ILU0 rocsparse_ccsrilu0_buffer_size rocsparse_ccsrilu0_analysis rocsparse_ccsrilu0]
-        [IC0 rocsparse_ccsric0_buffer_size rocsparse_ccsric0_analysis rocsparse_ccsric0]
-        rocsparse_cgtsv_buffer_size rocsparse_cgtsv;
-    Complex64: sys::rocsparse_double_complex, Complex64::ONE, |x: Complex64| [x.re, x.im],
+        [IC0 rocsparse_ccsric0_buffer_size rocsparse_ccsric0_analysis rocsparse_ccsric0];
+    Complex64: sys::rocsparse_double_complex, Complex64::ONE,
         [ILU0 rocsparse_zcsrilu0_buffer_size rocsparse_zcsrilu0_analysis rocsparse_zcsrilu0]
-        [IC0 rocsparse_zcsric0_buffer_size rocsparse_zcsric0_analysis rocsparse_zcsric0]
-        rocsparse_zgtsv_buffer_size rocsparse_zgtsv;
+        [IC0 rocsparse_zcsric0_buffer_size rocsparse_zcsric0_analysis rocsparse_zcsric0];
 }

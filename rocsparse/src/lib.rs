@@ -24,10 +24,12 @@
 mod combine;
 mod context;
 mod convert;
+mod defects;
 mod dense;
 mod descriptor;
 mod element;
 pub mod format;
+mod kernel;
 mod matrix;
 mod plan;
 mod source;

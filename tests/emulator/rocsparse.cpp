@@ -245,28 +245,6 @@ void spsm() {
          transposed(b.host));
 }
 
-void gtsv() {
-  auto a = part(dominant<c32>(), [](int i, int j) { return abs(i - j) <= 1; });
-  auto raw = [](c32 *it) {
-    return reinterpret_cast<rocsparse_float_complex *>(it);
-  };
-  auto band = [&](int offset) {
-    std::vector<c32> out(N);
-    for (int i = std::max(0, -offset); i < std::min(N, N - offset); ++i)
-      out[i] = a[i + (i + offset) * N];
-    return raw(Buffer(out).data);
-  };
-  Dense<c32> b(1);
-  auto call = [&](auto routine, auto last) {
-    OK(routine(handle(), N, 1, band(-1), band(0), band(1), raw(b.device.data),
-               N, last));
-  };
-  size_t bytes;
-  call(rocsparse_cgtsv_buffer_size, &bytes);
-  call(rocsparse_cgtsv, Buffer<char>(bytes).data);
-  expect(product(a, b.device.download()), b.host);
-}
-
 // With no entry missing, the incomplete factor is Cholesky's.
 void ic0() {
   Sparse<double> a;
@@ -299,6 +277,5 @@ int main(int argc, char **argv) {
               {"spgeam", spgeam},
               {"spsv", spsv},
               {"spsm", spsm},
-              {"gtsv_c32", gtsv},
               {"ic0", ic0}});
 }

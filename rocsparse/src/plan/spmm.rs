@@ -7,10 +7,12 @@ use hip::{Error, ErrorKind, MatrixView, MatrixViewMut, Result, call};
 
 use super::{Analysis, Operation, PLAIN};
 use crate::context::{Aligned, erased};
+use crate::defects::padding::Padding;
 use crate::dense::Dense;
 use crate::descriptor::SpMat;
 use crate::element::sealed::{Number as _, Value as _};
 use crate::format::{Format, Kind};
+use crate::kernel::grid;
 use crate::sys::{self, rocsparse_spmm_stage as Stage};
 use crate::{Index, Sparse, SparseMatrix, Value};
 
@@ -19,6 +21,7 @@ use crate::{Index, Sparse, SparseMatrix, Value};
 #[derive(Debug)]
 pub struct SpmmPlan<F: Format, T, I: Index = i32> {
     analysis: Analysis<F, I, Objects>,
+    padding: Option<Padding>,
     values: PhantomData<T>,
 }
 
@@ -108,6 +111,7 @@ impl Sparse {
         })?;
         Ok(SpmmPlan {
             analysis,
+            padding: Padding::new(self.stream(), operation, a, c.shape())?,
             values: PhantomData,
         })
     }
@@ -126,10 +130,25 @@ impl<F: Format, T: Value, I: Index> SpmmPlan<F, T, I> {
         beta: T::Factor,
         c: impl Into<MatrixViewMut<'a, T::Factor>>,
     ) -> Result<()> {
-        let (b, c) = (b.into(), c.into());
-        let queued = self.analysis.run(a.structure(), |mut run| {
+        self.queue([alpha, beta], a, b.into(), c.into())
+            .map_err(|error| self.analysis.explain(a.structure(), error))
+    }
+
+    fn queue(
+        &mut self,
+        factors @ [_, beta]: [T::Factor; 2],
+        a: &SparseMatrix<F, T, I>,
+        b: MatrixView<'_, T>,
+        c: MatrixViewMut<'_, T::Factor>,
+    ) -> Result<()> {
+        let (mut padding, dense) = (self.padding.as_mut(), [grid(&b), grid(&c)]);
+        if let Some(padding) = &mut padding {
+            padding.reserve(self.analysis.sparse.stream(), beta)?;
+        }
+        self.analysis.run(a.structure(), |mut run| {
             let (objects, handle, work) = (run.objects, run.turn.handle(), &mut run.turn.work);
-            // SAFETY: the run has the objects to itself, and they describe the declared operands.
+            // SAFETY: the run has the objects to itself, and they describe the declared operands,
+            // which have the shapes that the padding was made for.
             unsafe {
                 objects.b.point_at(&b)?;
                 objects.c.point_at(&c)?;
@@ -137,14 +156,13 @@ impl<F: Format, T: Value, I: Index> SpmmPlan<F, T, I> {
                 work.read(b)?;
                 work.write(c)?;
                 let stage = Stage::rocsparse_spmm_stage_compute;
-                objects.call::<T>(
-                    handle,
-                    &[alpha, beta],
-                    stage,
-                    (&mut run.bytes, run.workspace),
-                )
+                let mut product =
+                    || objects.call::<T>(handle, &factors, stage, (&mut run.bytes, run.workspace));
+                match padding {
+                    Some(padding) => padding.around(work, factors, a, dense, product),
+                    None => product(),
+                }
             }
-        });
-        queued.map_err(|error| self.analysis.explain(a.structure(), error))
+        })
     }
 }

@@ -7,9 +7,11 @@ use hip::{Error, ErrorKind, MatrixView, MatrixViewMut, Result, VectorView, Vecto
 
 use super::{Analysis, Operation, PLAIN};
 use crate::context::{Aligned, erased};
+use crate::defects::substitution::Substitution;
 use crate::dense::{Dense, check_vector};
 use crate::descriptor::{DnVec, SpMat};
 use crate::format::Csr;
+use crate::kernel::grid;
 use crate::sys::{
     self, rocsparse_diag_type, rocsparse_fill_mode, rocsparse_spmat_attribute,
     rocsparse_spsm_stage, rocsparse_spsv_stage,
@@ -47,8 +49,9 @@ pub struct SpsmPlan<T: Number, I: Index = i32>(Solver<T, I, [Dense; 2]>);
 
 struct Solver<T: Number, I: Index, D> {
     analysis: Analysis<Csr, I, Objects<D>>,
-    /// The stored diagonal, as a part of the matrix's values.
-    pivots: Option<SparseVector<T, I>>,
+    /// The stored diagonal, as a part of the matrix's values, and what divides by it where
+    /// rocSPARSE cannot.
+    pivots: Option<(SparseVector<T, I>, Substitution)>,
 }
 
 impl<T: Number, I: Index, D> std::fmt::Debug for Solver<T, I, D> {
@@ -215,12 +218,10 @@ impl<T: Number, I: Index, D: Operands> Solver<T, I, D> {
             let dense = dense(order)?;
             if diagonal == Diagonal::Stored {
                 let (positions, values) = (structure.find_diagonal(stream)?, stream.zeros(order)?);
-                pivots = Some(SparseVector::from_arrays(
-                    stream,
-                    structure.stored(),
-                    &positions,
-                    &values,
-                )?);
+                pivots = Some((
+                    SparseVector::from_arrays(stream, structure.stored(), &positions, &values)?,
+                    Substitution::new::<T, I>(stream, triangle, operation, columns)?,
+                ));
             }
             let is_empty = order == 0 || columns == 0;
             let objects = Objects {
@@ -250,7 +251,7 @@ impl<T: Number, I: Index, D: Operands> Solver<T, I, D> {
     fn check_pivots(&mut self, a: &CsrMatrix<T, I>) -> Result<()> {
         refuse_during_capture("a triangular solve")?;
         self.analysis.structure.require(a.structure())?;
-        let (sparse, Some(pivots)) = (&self.analysis.sparse, &mut self.pivots) else {
+        let (sparse, Some((pivots, _))) = (&self.analysis.sparse, &mut self.pivots) else {
             return Ok(());
         };
         sparse.gather(a.values(), pivots)?;
@@ -265,11 +266,12 @@ impl<T: Number, I: Index, D: Operands> Solver<T, I, D> {
     }
 
     /// # Safety
-    /// `point` makes the descriptors describe operands that it declares.
+    /// `point` makes the descriptors describe operands that it declares, whose grids are `dense`.
     unsafe fn run<'a>(
         &'a mut self,
         alpha: T,
         a: &'a CsrMatrix<T, I>,
+        dense: [[u64; 3]; 2],
         point: impl FnOnce(&mut hip::interop::Submission<'a>, &D) -> Result<()>,
     ) -> Result<()> {
         refuse_during_capture("a triangular solve")?;
@@ -287,7 +289,10 @@ impl<T: Number, I: Index, D: Operands> Solver<T, I, D> {
                     &alpha,
                     D::STAGES[2],
                     (&mut run.bytes, run.workspace),
-                )
+                )?;
+                self.pivots.as_mut().map_or(Ok(()), |(pivots, ours)| {
+                    ours.repair(&mut run.turn.work, alpha, a, pivots.indices(), dense)
+                })
             }
         })
     }
@@ -360,8 +365,8 @@ impl<T: Number, I: Index> SpsvPlan<T, I> {
         self.run(alpha, a, b, x)
     }
 
-    /// Queues the solve of `op(a) * x = alpha * b`, and does not wait. A zero on the diagonal
-    /// goes unnoticed, and makes `x` meaningless.
+    /// Queues the solve of `op(a) * x = alpha * b`, and does not wait. A zero on the diagonal is
+    /// divided by, so that element of `x`, and each that depends on it, is infinite or NaN.
     ///
     /// # Errors
     /// If `a` has another structure than the planned one, a vector has the wrong length or is
@@ -376,12 +381,13 @@ impl<T: Number, I: Index> SpsvPlan<T, I> {
         let (b, x, [order, _]) = (b.into(), x.into(), a.shape());
         // SAFETY: the run has the descriptors to itself, and the vectors have their length.
         let queued = unsafe {
-            self.0.run(alpha, a, |work, [from, to]| {
-                check_vector("b", &b, order)?;
-                check_vector("x", &x, order)?;
-                from.point_at(work.read(b)?)?;
-                to.point_at(work.write(x)?).map(drop)
-            })
+            self.0
+                .run(alpha, a, [grid(&b), grid(&x)], |work, [from, to]| {
+                    check_vector("b", &b, order)?;
+                    check_vector("x", &x, order)?;
+                    from.point_at(work.read(b)?)?;
+                    to.point_at(work.write(x)?).map(drop)
+                })
         };
         queued.map_err(|error| self.0.analysis.explain(a.structure(), error))
     }
@@ -418,12 +424,13 @@ impl<T: Number, I: Index> SpsmPlan<T, I> {
         let (b, x) = (b.into(), x.into());
         // SAFETY: the run has the descriptors to itself, and they check the matrices.
         let queued = unsafe {
-            self.0.run(alpha, a, |work, [from, to]| {
-                from.point_at(&b)?;
-                to.point_at(&x)?;
-                work.read(b)?;
-                work.write(x).map(drop)
-            })
+            self.0
+                .run(alpha, a, [grid(&b), grid(&x)], |work, [from, to]| {
+                    from.point_at(&b)?;
+                    to.point_at(&x)?;
+                    work.read(b)?;
+                    work.write(x).map(drop)
+                })
         };
         queued.map_err(|error| self.0.analysis.explain(a.structure(), error))
     }

@@ -1,41 +1,56 @@
-//! Tridiagonal solves.
+//! Tridiagonal solves, by a kernel of our own: see [`crate::defects`] for why.
 
-use hip::{Buffer, Error, ErrorKind, Matrix, MatrixViewMut, Order, Result, VectorView, call};
+use std::sync::Arc;
 
-use crate::context::scratch;
+use hip::interop::{BLOCK, Kernel, is_capturing, refuse_during_capture};
+use hip::{Buffer, Error, ErrorKind, MatrixViewMut, Result, Stream, VectorView};
+
 use crate::dense::check_shape;
-use crate::element::check_fits;
+use crate::kernel::{Code, address, arguments, grid};
 use crate::{Number, Sparse};
 
-/// The most blocks that a kernel's grid has along its second axis.
-const MOST_COLUMNS: usize = 65535;
+static CODE: Code = Code::new(include_str!("tridiagonal.hip"));
 
-/// Solves tridiagonal systems of one shape, with pivoting; see [`Sparse::plan_tridiagonal`].
+/// The words of [`TridiagonalPlan::verdicts`]. A replay can come between a run and its wait, so
+/// what waits has a report of its own.
+const CURRENT: usize = 0;
+const AWAITED: usize = 1;
+const QUEUED: usize = 2;
+
+/// Solves tridiagonal systems of one shape, by Gaussian elimination with partial pivoting; see
+/// [`Sparse::plan_tridiagonal`].
 #[derive(Debug)]
 pub struct TridiagonalPlan<T: Number> {
-    sparse: Sparse,
+    stream: Stream,
     shape: [usize; 2],
-    /// rocSPARSE wants at least two rows, three diagonals of one length with zeros where they
-    /// leave the matrix, and column-major right-hand sides. These are the operands in that form.
-    diagonals: [Buffer<T>; 3],
-    columns: Matrix<T>,
-    workspace: Buffer<u8>,
-    /// Whether a graph has those operands. A replay could come between the steps of a run.
-    is_in_graph: bool,
+    kernel: Arc<Kernel>,
+    /// The levels of the kernel's tree, from the matrix's own to one of a single link.
+    levels: Vec<Level>,
+    links: Buffer<u64>,
+    pairs: Buffer<T>,
+    verdicts: Buffer<u64>,
+}
+
+/// How many links a level has, and where its parts of the two buffers start.
+#[derive(Clone, Copy, Debug, Default)]
+struct Level {
+    count: usize,
+    links: usize,
+    pairs: usize,
 }
 
 impl Sparse {
     /// Prepares for systems of `order` rows with `columns` right-hand sides.
     ///
     /// # Errors
-    /// If there are over 65,535 columns or 2³⁰ elements, memory runs out, or during graph capture.
-    #[doc(alias = "rocsparse_sgtsv", alias = "rocsparse_dgtsv")]
+    /// If memory runs out, or during graph capture.
+    #[doc(alias = "gtsv", alias = "rocsparse_sgtsv", alias = "rocsparse_dgtsv")]
     pub fn plan_tridiagonal<T: Number>(
         &self,
         order: usize,
         columns: usize,
     ) -> Result<TridiagonalPlan<T>> {
-        TridiagonalPlan::new(self, [order, columns]).map_err(|error| {
+        TridiagonalPlan::new(self.stream(), [order, columns]).map_err(|error| {
             error.context(format_args!(
                 "planning a tridiagonal solve for {order}x{columns}"
             ))
@@ -44,54 +59,48 @@ impl Sparse {
 }
 
 impl<T: Number> TridiagonalPlan<T> {
-    fn new(sparse: &Sparse, shape @ [order, count]: [usize; 2]) -> Result<Self> {
-        hip::interop::refuse_during_capture("making a plan")?;
-        let (stream, rows) = (sparse.stream(), order.max(2));
-        // rocSPARSE pads the rows to whole blocks, and counts the padded elements in 32 bits.
-        let padded = rows
-            .saturating_mul(2)
-            .max(4096)
-            .saturating_mul(count.max(1));
-        if count > MOST_COLUMNS || check_fits::<i32>(padded, "elements").is_err() {
-            return Err(
-                Error::new(ErrorKind::Overflow, "that is too large for rocSPARSE")
-                    .with_hint("solve for fewer columns at a time"),
-            );
+    /// The kernel's `FAN`, and the words in its `Link`.
+    const FAN: usize = if size_of::<T>() > 8 { 4 } else { 8 };
+    const LINK: usize = size_of::<T>() + 1;
+
+    fn new(stream: &Stream, shape @ [order, columns]: [usize; 2]) -> Result<Self> {
+        refuse_during_capture("making a plan")?;
+        let (mut count, mut links, mut pairs) = (order.div_ceil(2), 0usize, 0usize);
+        let mut levels = vec![Level {
+            count,
+            links,
+            pairs,
+        }];
+        while count > 1 || levels.len() == 1 {
+            count = count.div_ceil(Self::FAN);
+            levels.push(Level {
+                count,
+                links,
+                pairs,
+            });
+            // A length that saturates cannot be allocated.
+            links = links.saturating_add(count.saturating_mul(Self::LINK));
+            pairs = pairs.saturating_add((2 * count + 2).saturating_mul(columns));
         }
-        let diagonals = [
-            stream.zeros(rows)?,
-            stream.full(rows, T::ONE)?,
-            stream.zeros(rows)?,
-        ];
-        let columns = Matrix::<T>::zeros_with_order(stream, [rows, count], Order::ColumnMajor)?;
-        let [lower, main, upper] = diagonals
-            .each_ref()
-            .map(|diagonal| diagonal.as_raw().cast());
-        let (m, n, b) = (rows as i32, count as i32, columns.as_raw().cast());
-        // SAFETY: the call reads no operand, and `bytes` is writable.
-        let workspace = sparse.workspace(|handle, bytes| unsafe {
-            call!((T::GTSV_SIZE)(
-                handle, m, n, lower, main, upper, b, m, bytes
-            ))
-        })?;
         Ok(Self {
-            sparse: sparse.clone(),
+            stream: stream.clone(),
             shape,
-            diagonals,
-            columns,
-            workspace,
-            is_in_graph: false,
+            levels,
+            links: stream.zeros(links)?,
+            pairs: stream.zeros(pairs)?,
+            verdicts: stream.zeros(3)?,
+            kernel: CODE.load::<T, i32>(stream)?,
         })
     }
 
-    /// Queues the solve, which replaces `b` with the solution. A graph can capture it, and keeps
-    /// the plan's memory, so the next run outside one allocates.
+    /// Replaces `b` with the solution, and waits to learn whether there is one.
     ///
     /// `lower` and `upper` are one shorter than `diagonal`, and every operand may have any strides.
-    /// rocSPARSE does not report a singular matrix: the solution is then meaningless.
+    /// A graph can capture it, and it then does what [`Self::enqueue`] does.
     ///
     /// # Errors
-    /// If a shape is not the planned one.
+    /// [`ErrorKind::Singular`] if a pivot is exactly zero, [`ErrorKind::InvalidArgument`] if the
+    /// matrix holds NaN or infinity, or if a shape is not the planned one. `b` is then untouched.
     pub fn run<'a>(
         &mut self,
         lower: impl Into<VectorView<'a, T>>,
@@ -99,59 +108,111 @@ impl<T: Number> TridiagonalPlan<T> {
         upper: impl Into<VectorView<'a, T>>,
         b: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        let [order, columns] = self.shape;
-        self.queue([lower.into(), diagonal.into(), upper.into()], b.into())
-            .map_err(|error| {
-                error.context(format_args!("a tridiagonal solve for {order}x{columns}"))
-            })
+        let (bands, b) = ([lower.into(), diagonal.into(), upper.into()], b.into());
+        let solved = match is_capturing() {
+            true => self.queue(bands, b, QUEUED),
+            false => (self.queue(bands, b, AWAITED)).and_then(|()| self.take_report(AWAITED)),
+        };
+        solved.map_err(|error| self.explain(error))
     }
 
-    fn queue(&mut self, given: [VectorView<'_, T>; 3], mut b: MatrixViewMut<'_, T>) -> Result<()> {
-        let capturing = hip::interop::is_capturing();
-        if self.is_in_graph && !capturing {
-            *self = Self::new(&self.sparse, self.shape)?;
-        }
-        self.is_in_graph = capturing;
-        let ([order, count], stream) = (self.shape, self.sparse.stream());
+    /// As [`Self::run`], but does not wait. A matrix that `run` would refuse fills `b` with NaN,
+    /// and is reported by the next [`Self::check`].
+    ///
+    /// # Errors
+    /// If a shape is not the planned one.
+    pub fn enqueue<'a>(
+        &mut self,
+        lower: impl Into<VectorView<'a, T>>,
+        diagonal: impl Into<VectorView<'a, T>>,
+        upper: impl Into<VectorView<'a, T>>,
+        b: impl Into<MatrixViewMut<'a, T>>,
+    ) -> Result<()> {
+        let bands = [lower.into(), diagonal.into(), upper.into()];
+        (self.queue(bands, b.into(), QUEUED)).map_err(|error| self.explain(error))
+    }
+
+    /// Waits for the solves that were enqueued or replayed since the last check.
+    ///
+    /// # Errors
+    /// What [`Self::run`] would have given for the first that failed, or during graph capture.
+    pub fn check(&mut self) -> Result<()> {
+        (self.take_report(QUEUED)).map_err(|error| self.explain(error))
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        let [order, columns] = self.shape;
+        error.context(format_args!("a tridiagonal solve for {order}x{columns}"))
+    }
+
+    fn take_report(&mut self, report: usize) -> Result<()> {
+        let report = self.verdicts.slice_mut(report..=report)?;
+        let error = match self.stream.download(&report)?[0] {
+            0 => return Ok(()),
+            u64::MAX => Error::new(
+                ErrorKind::InvalidArgument,
+                "the matrix holds NaN or infinity",
+            ),
+            verdict => {
+                let index = verdict as usize - 2;
+                let message = format_args!("the matrix is singular: pivot {index} is zero");
+                Error::new(ErrorKind::Singular { batch: 0, index }, message)
+            }
+        };
+        self.stream.fill(report, 0).and(Err(error))
+    }
+
+    fn queue(
+        &mut self,
+        bands: [VectorView<'_, T>; 3],
+        b: MatrixViewMut<'_, T>,
+        report: usize,
+    ) -> Result<()> {
+        let [order, columns] = self.shape;
         let short = order.saturating_sub(1);
-        let parts = [
-            ("the lower diagonal", 1, short),
-            ("the diagonal", 0, order),
-            ("the upper diagonal", 0, short),
-        ];
-        for ((name, _, len), diagonal) in parts.iter().zip(&given) {
-            check_shape(name, diagonal, [*len])?;
-        }
+        check_shape("the lower diagonal", &bands[0], [short])?;
+        check_shape("the diagonal", &bands[1], [order])?;
+        check_shape("the upper diagonal", &bands[2], [short])?;
         check_shape("B", &b, self.shape)?;
         if b.is_empty() {
             return Ok(());
         }
-        for (((_, start, len), from), to) in parts.into_iter().zip(given).zip(&mut self.diagonals) {
-            stream.copy(from, to.slice_mut(start..start + len)?)?;
+        let (grids, sides) = (bands.map(|band| grid(&band)), grid(&b));
+        let [down, across] = b.strides().map(isize::unsigned_abs);
+        // One submission holds every launch, so no replay comes between them.
+        let mut work = self.stream.submit()?;
+        for band in bands {
+            work.read(band)?;
         }
-        if order == 1 {
-            // An earlier singular system may have left NaN in the added row.
-            stream.fill(self.columns.row_mut(1)?, T::zeroed())?;
-        }
-        stream.copy(b.view(), self.columns.slice_mut(..order, ..)?)?;
-        let (m, n) = (self.columns.rows() as i32, count as i32);
-        self.sparse.with_raw(|work, handle| {
-            let [lower, main, upper] = self
-                .diagonals
-                .each_ref()
-                .map(|diagonal| work.read(diagonal));
-            let (lower, main, upper) = (lower?.cast(), main?.cast(), upper?.cast());
-            let (columns, workspace) = (
-                work.write(&mut self.columns)?.cast(),
-                scratch(work, &mut self.workspace)?,
+        work.write(b)?;
+        let (links, pairs) = (work.write(&mut self.links)?, work.write(&mut self.pairs)?);
+        let verdicts = work.write(&mut self.verdicts)?;
+        let [verdict, reported] = [CURRENT, report].map(|at| address(verdicts.wrapping_add(at)));
+        let level = |level: Level| {
+            let (links, pairs) = (
+                links.wrapping_add(level.links),
+                pairs.wrapping_add(level.pairs),
             );
-            // SAFETY: the operands are the plan's own, and have the sizes that it asked about.
-            unsafe {
-                call!((T::GTSV)(
-                    handle, m, n, lower, main, upper, columns, m, workspace
-                ))
-            }
-        })?;
-        stream.copy(self.columns.slice(..order, ..)?, b.view_mut())
+            [address(links), address(pairs), level.count as u64]
+        };
+        let up = (0..self.levels.len() - 1).map(|depth| (depth, false));
+        let down_again = up.clone().rev().map(|(depth, _)| (depth, true));
+        for (depth, descends) in up.chain(down_again) {
+            let next = self.levels[depth + 1];
+            let mut words = arguments::<26>(&[
+                grids.as_flattened(),
+                &sides,
+                &[order as u64, columns as u64, (across < down).into()],
+                &level(self.levels[depth]),
+                &level(next),
+                &[2 * Self::FAN.pow(depth as u32) as u64, descends.into()],
+                &[verdict, reported, (report == QUEUED).into()],
+            ]);
+            let blocks = (next.count * columns).div_ceil(BLOCK);
+            // SAFETY: the words are the kernel's `Arguments`. The operands are declared and have
+            // the planned shapes, for which `new` gave each level its links and pairs.
+            unsafe { self.kernel.launch(&mut work, blocks, &mut words) }?;
+        }
+        Ok(())
     }
 }

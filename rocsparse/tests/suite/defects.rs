@@ -2,14 +2,16 @@
 
 use hip::sys::hipError_t;
 use hip::{ErrorKind, Matrix, call};
-use rocsparse::{CsrMatrix, Operation, Sparse};
+use rocsparse::{CsrMatrix, Diagonal, Operation, Sparse, Triangle};
 use testkit::{Outcome, assert_error};
 
-use crate::support::open;
+use crate::support::{csr, open};
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         the_install_decides,
+        spmm_keeps_nan_to_the_rows_that_use_it,
+        a_zero_on_the_diagonal_is_divided_by,
         isolated(a_kernel_that_is_not_launched).cpu_only(),
         isolated(replay_amid_a_tridiagonal_solve).cpu_only(),
         cpu_only(spmv_may_read_one_offset_too_many),
@@ -44,7 +46,11 @@ fn a_kernel_that_is_not_launched() -> Outcome {
         "rocsparse_create_handle",
         hipError_t::hipErrorInvalidDeviceFunction,
     );
-    assert_error(Sparse::new(&stream), ErrorKind::MissingKernels, words);
+    assert_error(
+        Sparse::new(&stream),
+        ErrorKind::MissingKernels,
+        &["no kernels"],
+    );
     Ok(())
 }
 
@@ -91,4 +97,30 @@ fn the_install_decides() -> Outcome {
             Ok(())
         }
     }
+}
+
+fn spmm_keeps_nan_to_the_rows_that_use_it() -> Outcome {
+    let (stream, sparse) = open()?;
+    let a = csr(&stream, &[[2.0, 0.0], [0.0, 3.0]])?;
+    let b = Matrix::from_slice(&stream, [2, 2], &[f64::INFINITY, 1.0, 1.0, 2.0])?;
+    let mut c = Matrix::from_slice(&stream, [2, 2], &[1.0; 4])?;
+    let mut plan = sparse.plan_spmm(Operation::Plain, &a, &b, &c)?;
+    let graph = stream.capture(|| plan.run(1.0, &a, &b, 2.0, &mut c))?;
+    plan.run(1.0, &a, &b, 2.0, &mut c)?;
+    graph.replay(&stream)?;
+    assert_eq!(stream.download(&c)?, [f64::INFINITY, 10.0, 13.0, 22.0]);
+    Ok(())
+}
+
+fn a_zero_on_the_diagonal_is_divided_by() -> Outcome {
+    let (stream, sparse) = open()?;
+    let mut a = csr(&stream, &[[2.0, 0.0], [1.0, 4.0]])?;
+    let (b, mut x) = (stream.upload(&[2.0, 9.0])?, stream.zeros(2)?);
+    let mut plan = sparse.plan_spsv(Triangle::Lower, Diagonal::Stored, Operation::Plain, &a)?;
+    for (last, expected) in [(0.0, f64::INFINITY), (4.0, 2.0)] {
+        stream.fill(a.values_mut().slice_mut(2..)?, last)?;
+        plan.run(1.0, &a, &b, &mut x)?;
+        assert_eq!(stream.download(&x)?, [1.0, expected]);
+    }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 mod building;
 mod defects;
 mod graphs;
+mod hard;
 mod misuse;
 mod overwriting;
 mod products;
@@ -23,6 +24,7 @@ fn main() {
         solves::tests(),
         vectors::tests(),
         graphs::tests(),
+        hard::tests(),
         misuse::tests(),
         recorded::tests(),
     ];

@@ -157,9 +157,9 @@ fn matrices_are_checked() -> Outcome {
         &["3x2"],
     );
     assert_error(
-        sparse.plan_tridiagonal::<f32>(3, 1 << 16),
+        sparse.plan_tridiagonal::<f32>(3, usize::MAX),
         Overflow,
-        &["too large"],
+        &["tridiagonal"],
     );
     Ok(())
 }

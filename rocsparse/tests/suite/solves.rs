@@ -25,6 +25,9 @@ pub(crate) fn tests() -> Vec<Test> {
         a_factorisation_names_a_negative_complex_pivot,
         a_factorisation_ends_when_a_row_fills_its_table,
         tridiagonal_solves_pivot,
+        a_singular_tridiagonal_matrix_is_an_error,
+        tridiagonal_solves_take_many_columns,
+        a_factorisation_that_overflows_is_an_error,
     ]);
     tests
 }
@@ -269,11 +272,79 @@ fn tridiagonal<T: Number + Scalar>() -> Outcome {
 
 fn tridiagonal_solves_pivot() -> Outcome {
     let (stream, sparse) = open()?;
-    let (ones, diagonal) = (stream.upload(&[1.0; 2])?, stream.upload(&[0.0, 0.0, 1.0])?);
-    let mut b = Matrix::from_slice(&stream, [3, 1], &[2.0, 4.0, 5.0])?;
-    sparse
-        .plan_tridiagonal(3, 1)?
-        .run(&ones, &diagonal, &ones, &mut b)?;
-    assert_eq!(stream.download(&b)?, [1.0, 2.0, 3.0]);
+    for (lower, diagonal, upper) in [
+        (1.0, &[0.0, 0.0, 1.0][..], 1.0),
+        (1.0, &[1.0; 3], 1.0),
+        (0.7, &[0.1, 2.1 + 1e-14, 1.3, 1.7], 0.3),
+    ] {
+        let n = diagonal.len();
+        let x = |at: usize| if at > n { 0.0 } else { at as f64 };
+        let row = |i: usize| lower * x(i) + diagonal[i] * x(i + 1) + upper * x(i + 2);
+        let mut b = Matrix::from_slice(&stream, [n, 1], &Vec::from_iter((0..n).map(row)))?;
+        let (lower, upper) = (stream.full(n - 1, lower)?, stream.full(n - 1, upper)?);
+        let mut plan = sparse.plan_tridiagonal(n, 1)?;
+        plan.run(&lower, &stream.upload(diagonal)?, &upper, &mut b)?;
+        for (i, found) in stream.download(&b)?.into_iter().enumerate() {
+            assert!((found - x(i + 1)).abs() < 1e-13, "{diagonal:?}: {found}");
+        }
+    }
+    Ok(())
+}
+
+/// A Laplacian with free ends. The order of a parallel elimination rounds its zero pivot away.
+fn a_singular_tridiagonal_matrix_is_an_error() -> Outcome {
+    let (stream, sparse) = open()?;
+    for n in [2, 7, 100, 3001] {
+        let singular = Vec::from_iter((0..n).map(|at| if at % (n - 1) == 0 { 1f32 } else { 2.0 }));
+        let (singular, regular) = (stream.upload(&singular)?, stream.full(n, 3.0)?);
+        let (side, mut plan) = (stream.full(n - 1, -1.0)?, sparse.plan_tridiagonal(n, 1)?);
+        let mut b = Matrix::from_slice(&stream, [n, 1], &vec![1.0; n])?;
+        let (batch, index) = (0, n - 1);
+        let kind = ErrorKind::Singular { batch, index };
+        assert_error(
+            plan.run(&side, &singular, &side, &mut b),
+            kind,
+            &["singular"],
+        );
+        assert_eq!(stream.download(&b)?, vec![1.0; n]);
+        plan.check()?;
+
+        let graph = stream.capture(|| plan.run(&side, &singular, &side, &mut b))?;
+        for is_replayed in [false, true] {
+            match is_replayed {
+                true => graph.replay(&stream)?,
+                false => plan.enqueue(&side, &singular, &side, &mut b)?,
+            }
+            assert!(stream.download(&b)?.iter().all(|x| x.is_nan()));
+            stream.fill(&mut b, 1.0)?;
+            plan.enqueue(&side, &regular, &side, &mut b)?;
+            plan.run(&side, &regular, &side, &mut b)?;
+            assert!(stream.download(&b)?.iter().all(|x| x.is_finite()));
+            assert_error(plan.check(), kind, &["tridiagonal"]);
+            plan.check()?;
+        }
+    }
+    Ok(())
+}
+
+fn tridiagonal_solves_take_many_columns() -> Outcome {
+    let (stream, sparse) = open()?;
+    let columns = if testkit::under_runner() { 300 } else { 70_000 };
+    let b = Vec::from_iter((0..2 * columns).map(|at| at as f32));
+    let mut x = Matrix::from_slice(&stream, [2, columns], &b)?;
+    let (one, zeros) = (stream.upload(&[1.0])?, stream.zeros(2)?);
+    (sparse.plan_tridiagonal(2, columns)?).run(&one, &zeros, &one, &mut x)?;
+    assert!(stream.download(&x)? == [&b[columns..], &b[..columns]].concat());
+    Ok(())
+}
+
+fn a_factorisation_that_overflows_is_an_error() -> Outcome {
+    let (stream, sparse) = open()?;
+    let a = csr(&stream, &[[1e-200, 1e200], [1e200, 1.0]])?;
+    assert_error(
+        sparse.plan_ilu0(&a)?.factor(&a),
+        ErrorKind::Overflow,
+        &["row 1"],
+    );
     Ok(())
 }

@@ -146,10 +146,18 @@ impl Values {
                 if beta == Complex64::ZERO {
                     sum
                 } else {
-                    sum + beta * self.get(at)
+                    sum + times(beta, self.get(at))
                 },
             )
         }
+    }
+}
+
+/// A product that stays real if its factors are, even if one is infinite.
+pub(super) fn times(a: Complex64, b: Complex64) -> Complex64 {
+    match a.im == 0.0 && b.im == 0.0 {
+        true => (a.re * b.re).into(),
+        false => a * b,
     }
 }
 

@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use rocm_core::{Export, exports};
 use rocsparse_sys::*;
 
-use super::array::factor;
+use super::array::{factor, times};
 use super::handle::{Queue, create, free};
 use super::matrix::{Matrix, Operation};
 use super::{
@@ -60,13 +60,13 @@ impl Combination {
                 Some(beta) => vec![(self.alpha, &a[row]), (beta, &b[row])],
                 None => a[row]
                     .iter()
-                    .map(|&(inner, value, _)| (self.alpha * value, &b[inner]))
+                    .map(|&(inner, value, _)| (times(self.alpha, value), &b[inner]))
                     .collect(),
             };
             let mut sums = BTreeMap::new();
             for (scale, entries) in scaled {
                 for &(column, value, _) in entries {
-                    *sums.entry(column).or_default() += scale * value;
+                    *sums.entry(column).or_default() += times(scale, value);
                 }
             }
             sums

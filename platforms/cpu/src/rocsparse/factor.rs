@@ -1,7 +1,6 @@
 //! ILU0 and IC0.
 
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex};
 
 use num_complex::Complex64;
 use rocm_core::{Export, exports};
@@ -12,11 +11,10 @@ use super::handle::{Queue, create, free};
 use super::matrix::{Format, Matrix, Operation, Rows};
 use super::product::analyse;
 use super::solve::divide;
-use super::{INVALID_POINTER, Result, Status, ask_for_workspace, workspace};
+use super::{INVALID_POINTER, Result, Status, ask_for_workspace, require, workspace};
 use crate::engine::Access;
 use crate::engine::handle::{self, Object};
-use crate::entry::{entry, put};
-use crate::lock;
+use crate::entry::entry;
 
 const ILU0: bool = false;
 const IC0: bool = true;
@@ -25,8 +23,6 @@ pub(super) fn exports() -> Vec<Export> {
     exports!(rocsparse_sys:
         rocsparse_create_mat_descr = create_general, rocsparse_destroy_mat_descr = destroy_general,
         rocsparse_create_mat_info = create_info, rocsparse_destroy_mat_info = destroy_info,
-        rocsparse_csrilu0_zero_pivot = zero_pivot::<ILU0>, rocsparse_csric0_zero_pivot = zero_pivot::<IC0>,
-        rocsparse_csric0_singular_pivot = singular_pivot,
         rocsparse_scsrilu0_buffer_size = size::<_, ILU0>,
         rocsparse_scsrilu0_analysis = analysis::<_, ILU0>,
         rocsparse_scsrilu0 = factor::<_, ILU0>,
@@ -62,16 +58,9 @@ impl Object for General {
     const KIND: &'static str = "rocSPARSE matrix descriptor";
 }
 
-/// The first rows whose pivots were zero, and not positive, since the analysis.
-#[derive(Clone, Copy, Default)]
-struct Pivots {
-    zero: Option<usize>,
-    singular: Option<usize>,
-}
-
-/// It has pivots once it has been through an analysis.
+/// Whether it has been through an analysis.
 #[derive(Clone, Default)]
-struct Info(Option<Arc<Mutex<Pivots>>>);
+struct Info(bool);
 
 impl Object for Info {
     const KIND: &'static str = "rocSPARSE matrix info";
@@ -162,9 +151,7 @@ extern "C" fn analysis<T: Typed, const CHOLESKY: bool>(
             &square(general, [order, count], values, [offsets, columns])?,
             buffer,
         )?;
-        Ok(handle::with(info, |info| {
-            *info = Info(Some(Arc::default()))
-        })?)
+        Ok(handle::with(info, |info| *info = Info(true))?)
     })
 }
 
@@ -187,7 +174,7 @@ extern "C" fn factor<T: Typed, const CHOLESKY: bool>(
     };
     entry(name, || {
         let a = square(general, [order, count], values, [offsets, columns])?;
-        let pivots = handle::get::<Info>(info)?.0.ok_or(INVALID_POINTER)?;
+        require(handle::get::<Info>(info)?.0, INVALID_POINTER)?;
         let accesses = a
             .accesses(true)
             .into_iter()
@@ -196,7 +183,7 @@ extern "C" fn factor<T: Typed, const CHOLESKY: bool>(
         unsafe {
             Queue::of(library)?.run(accesses, move || {
                 let mut rows = a.rows(Operation::default());
-                eliminate(&mut rows, CHOLESKY, &mut lock(&pivots));
+                eliminate(&mut rows, CHOLESKY, T::TYPE);
                 rows.iter()
                     .flatten()
                     .for_each(|&(_, value, at)| a.values.set(at, value));
@@ -205,13 +192,10 @@ extern "C" fn factor<T: Typed, const CHOLESKY: bool>(
     })
 }
 
-fn eliminate(rows: &mut Rows, cholesky: bool, pivots: &mut Pivots) {
+fn eliminate(rows: &mut Rows, cholesky: bool, datatype: rocsparse_datatype) {
     let find = |row: &[(usize, Complex64, usize)], column| {
         row.binary_search_by_key(&column, |entry| entry.0)
             .map_or(Complex64::ZERO, |at| row[at].1)
-    };
-    let note = |first: &mut Option<usize>, row: usize| {
-        *first = Some(first.map_or(row, |first| first.min(row)))
     };
     for i in 0..rows.len() {
         let (done, rest) = rows.split_at_mut(i);
@@ -230,66 +214,11 @@ fn eliminate(rows: &mut Rows, cholesky: bool, pivots: &mut Pivots) {
                     };
             }
             if j < i {
-                value = divide(value, find(&done[j], j));
+                value = divide(value, find(&done[j], j), datatype);
             } else if cholesky {
-                if value.re <= 0.0 && value.im == 0.0 {
-                    note(&mut pivots.singular, i);
-                }
                 value = value.norm().sqrt().into();
             }
             row[at].1 = value;
         }
-        if find(row, i) == Complex64::ZERO {
-            note(&mut pivots.zero, i);
-        }
     }
-}
-
-/// Waits for the factorisation, and stores a row or -1.
-///
-/// # Safety
-/// `out` is null or valid for a write.
-unsafe fn answer(
-    library: rocsparse_handle,
-    info: rocsparse_mat_info,
-    out: *mut i32,
-    pick: fn(Pivots) -> Option<usize>,
-) -> Result<bool> {
-    Queue::of(library)?.wait()?;
-    let row = handle::get::<Info>(info)?
-        .0
-        .and_then(|pivots| pick(*lock(&pivots)));
-    // SAFETY: the caller's promise.
-    unsafe { put(out, row.map_or(-1, |row| row as i32)) }?;
-    Ok(row.is_some())
-}
-
-unsafe extern "C" fn zero_pivot<const CHOLESKY: bool>(
-    library: rocsparse_handle,
-    info: rocsparse_mat_info,
-    out: *mut i32,
-) -> Status {
-    let name = if CHOLESKY {
-        "rocsparse_csric0_zero_pivot"
-    } else {
-        "rocsparse_csrilu0_zero_pivot"
-    };
-    entry(name, || {
-        // SAFETY: the caller passes a place for the result.
-        match unsafe { answer(library, info, out, |pivots| pivots.zero) }? {
-            true => Err(Status::rocsparse_status_zero_pivot),
-            false => Ok(()),
-        }
-    })
-}
-
-unsafe extern "C" fn singular_pivot(
-    library: rocsparse_handle,
-    info: rocsparse_mat_info,
-    out: *mut i32,
-) -> Status {
-    entry("rocsparse_csric0_singular_pivot", || {
-        // SAFETY: the caller passes a place for the result.
-        unsafe { answer(library, info, out, |pivots| pivots.singular) }.map(drop)
-    })
 }

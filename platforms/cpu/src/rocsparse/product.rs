@@ -6,7 +6,7 @@ use num_complex::Complex64;
 use rocm_core::{Export, exports};
 use rocsparse_sys::*;
 
-use super::array::{factor, summed_in};
+use super::array::{factor, summed_in, times};
 use super::dense::Dense;
 use super::handle::{Queue, create, free};
 use super::matrix::{Format, Matrix, Operation};
@@ -38,11 +38,15 @@ struct Product {
     a: Matrix,
     b: Dense,
     c: Dense,
+    /// Whether rows are padded with a zero in the first column, as in rocSPARSE's SpMM.
+    pads: bool,
 }
 
 impl Product {
     fn check(self, compute: rocsparse_datatype) -> Result<Self> {
-        let Self { operation, a, b, c } = &self;
+        let Self {
+            operation, a, b, c, ..
+        } = &self;
         let (input, [rows, inner]) = (a.values.datatype, operation.place(a.shape));
         let types = [b.values.datatype, c.values.datatype, compute];
         require(
@@ -68,7 +72,13 @@ impl Product {
         factors: [*const c_void; 2],
         hidden: Vec<Access>,
     ) -> Result {
-        let Self { operation, a, b, c } = self;
+        let Self {
+            operation,
+            a,
+            b,
+            c,
+            pads,
+        } = self;
         // SAFETY: the caller's promise.
         let [alpha, beta] = factors.map(|start| unsafe { factor(start, c.values.datatype) });
         let (alpha, beta) = (alpha?, beta?);
@@ -80,10 +90,13 @@ impl Product {
                 let (x, y) = (x.as_slice(), sums.as_mut_slice());
                 a.visit(|place, at| {
                     let [row, column] = operation.place(place);
-                    y[row] += operation.value(a.values.get(at)) * x[column];
+                    y[row] += times(operation.value(a.values.get(at)), x[column]);
+                    if pads {
+                        y[row] += 0.0 * x[0];
+                    }
                 });
                 for (row, sum) in sums.into_iter().enumerate() {
-                    c.values.update(c.at(row, k), alpha * sum, beta);
+                    c.values.update(c.at(row, k), times(alpha, sum), beta);
                 }
             }
         };
@@ -176,6 +189,7 @@ unsafe extern "C" fn spmv(
             a: handle::get(a)?,
             b: handle::get(x)?,
             c: handle::get(y)?,
+            pads: false,
         };
         let product = product.check(rocsparse_datatype_(compute))?;
         let analyses = stage == rocsparse_v2_spmv_stage::rocsparse_v2_spmv_stage_analysis;
@@ -229,11 +243,13 @@ unsafe extern "C" fn spmm(
     entry("rocsparse_spmm", || {
         let (queue, operation) = (Queue::of(library)?, Operation::decode(of_a)?);
         Operation::require_plain(of_b)?;
+        let a: Matrix = handle::get(a)?;
         let product = Product {
             operation,
-            a: handle::get(a)?,
+            a,
             b: handle::get(b)?,
             c: handle::get(c)?,
+            pads: operation.transposes == (a.format == Format::Csc),
         }
         .check(compute)?;
         require(product.a.format != Format::Ell, NOT_IMPLEMENTED)?;
@@ -311,10 +327,11 @@ unsafe extern "C" fn sddmm<const COMPUTES: bool>(
             let (alpha, beta) = (factor(alpha, compute)?, factor(beta, compute)?);
             queue.run(accesses.into_iter().chain(c.accesses(true)), move || {
                 c.visit(|[row, column], at| {
-                    let term = |k| a.values.get(a.at(row, k)) * b.values.get(b.at(k, column));
+                    let term = |k| times(a.values.get(a.at(row, k)), b.values.get(b.at(k, column)));
                     let sum: Complex64 = (0..a.shape[1]).map(term).sum();
                     // As in rocSPARSE, the old value is read even if beta is zero.
-                    c.values.set(at, alpha * sum + beta * c.values.get(at));
+                    c.values
+                        .set(at, times(alpha, sum) + times(beta, c.values.get(at)));
                 });
             })
         }

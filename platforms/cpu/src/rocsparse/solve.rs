@@ -1,4 +1,4 @@
-//! Triangular and tridiagonal solves.
+//! Triangular solves.
 
 use std::ffi::c_void;
 
@@ -6,27 +6,20 @@ use num_complex::Complex64;
 use rocm_core::{Export, exports};
 use rocsparse_sys::*;
 
-use super::array::{Typed, Values, factor, name};
+use super::array::factor;
 use super::dense::Dense;
 use super::handle::Queue;
 use super::matrix::{Matrix, Operation};
 use super::product::analyse;
 use super::{
     INVALID_POINTER, INVALID_SIZE, INVALID_VALUE, NOT_IMPLEMENTED, Result, Status,
-    ask_for_workspace, require, size, workspace,
+    ask_for_workspace, require, workspace,
 };
 use crate::engine::{Access, handle};
 use crate::entry::entry;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocsparse_sys:
-        rocsparse_spsv = spsv,
-        rocsparse_spsm = spsm,
-        rocsparse_sgtsv_buffer_size = gtsv_size, rocsparse_sgtsv = gtsv,
-        rocsparse_dgtsv_buffer_size = gtsv_size, rocsparse_dgtsv = gtsv,
-        rocsparse_cgtsv_buffer_size = gtsv_size, rocsparse_cgtsv = gtsv,
-        rocsparse_zgtsv_buffer_size = gtsv_size, rocsparse_zgtsv = gtsv,
-    )
+    exports!(rocsparse_sys: rocsparse_spsv = spsv, rocsparse_spsm = spsm)
 }
 
 /// op(A) X = alpha B.
@@ -117,14 +110,28 @@ unsafe fn substitute(operation: Operation, alpha: Complex64, a: &Matrix, b: &Den
                     pivot = value;
                 }
             }
-            x.values.set(x.at(row, k), divide(rest, pivot));
+            x.values
+                .set(x.at(row, k), divide(rest, pivot, a.values.datatype));
         }
     }
 }
 
-/// A quotient that rounds once if the divisor is real, and does not overflow on the way.
-pub(super) fn divide(dividend: Complex64, divisor: Complex64) -> Complex64 {
-    if divisor.im == 0.0 {
+/// A quotient, which is NaN where rocSPARSE's would be wrong. That multiplies by the reciprocal of
+/// a real divisor, and by that of the squared magnitude of a complex one.
+pub(super) fn divide(
+    dividend: Complex64,
+    divisor: Complex64,
+    datatype: rocsparse_datatype,
+) -> Complex64 {
+    let (inverted, largest) = match datatype {
+        rocsparse_datatype::rocsparse_datatype_f32_r => (divisor.norm(), f32::MAX.into()),
+        rocsparse_datatype::rocsparse_datatype_f32_c => (divisor.norm_sqr(), f32::MAX.into()),
+        rocsparse_datatype::rocsparse_datatype_f64_c => (divisor.norm_sqr(), f64::MAX),
+        _ => (divisor.norm(), f64::MAX),
+    };
+    if inverted.max(inverted.recip()) > largest {
+        f64::NAN.into()
+    } else if divisor.im == 0.0 {
         dividend / divisor.re
     } else {
         dividend.fdiv(divisor)
@@ -186,87 +193,4 @@ unsafe extern "C" fn spsm(
             .stage(queue, stage.0, bytes, buffer)
         }
     })
-}
-
-unsafe extern "C" fn gtsv_size<T: Typed>(
-    _: rocsparse_handle,
-    order: i32,
-    _: i32,
-    _: *const T,
-    _: *const T,
-    _: *const T,
-    _: *const T,
-    _: i32,
-    bytes: *mut usize,
-) -> Status {
-    entry(name!(T, "gtsv_buffer_size"), || {
-        require(order > 1, INVALID_SIZE)?;
-        // SAFETY: the caller passes a place for the result.
-        unsafe { ask_for_workspace(bytes) }
-    })
-}
-
-unsafe extern "C" fn gtsv<T: Typed>(
-    library: rocsparse_handle,
-    order: i32,
-    columns: i32,
-    lower: *const T,
-    diagonal: *const T,
-    upper: *const T,
-    b: *mut T,
-    leading: i32,
-    buffer: *mut c_void,
-) -> Status {
-    entry(name!(T, "gtsv"), || {
-        require(order > 1, INVALID_SIZE)?;
-        let band = |start| Values::new(start, size(order)?, T::TYPE);
-        let bands = [band(lower)?, band(diagonal)?, band(upper)?];
-        let b = Dense::new(b, T::TYPE, [order, columns, leading].map(i64::from), false)?;
-        let accesses = bands
-            .map(|band| band.access(false))
-            .into_iter()
-            .chain([b.access(true), workspace(buffer)]);
-        // SAFETY: the work stays within what it declares.
-        unsafe {
-            Queue::of(library)?.run(accesses, move || {
-                for k in 0..b.shape[1] {
-                    let row = |at| {
-                        [
-                            bands[0].get(at),
-                            bands[1].get(at),
-                            bands[2].get(at),
-                            b.values.get(b.at(at, k)),
-                        ]
-                    };
-                    for (at, value) in eliminate((0..b.shape[0]).map(row).collect())
-                        .into_iter()
-                        .enumerate()
-                    {
-                        b.values.set(b.at(at, k), value);
-                    }
-                }
-            })
-        }
-    })
-}
-
-/// Gaussian elimination with row swaps. A row is three neighbouring coefficients, which start at
-/// the first column that is not yet eliminated, and then its right-hand side.
-fn eliminate(mut rows: Vec<[Complex64; 4]>) -> Vec<Complex64> {
-    let (zero, order) = (Complex64::ZERO, rows.len());
-    rows[0] = [rows[0][1], rows[0][2], zero, rows[0][3]];
-    for at in 1..order {
-        if rows[at][0].norm() > rows[at - 1][0].norm() {
-            rows.swap(at - 1, at);
-        }
-        let (pivot, row) = (rows[at - 1], rows[at]);
-        let reduced = |k: usize| row[k] - divide(row[0], pivot[0]) * pivot[k];
-        rows[at] = [reduced(1), reduced(2), zero, reduced(3)];
-    }
-    let mut x = vec![zero; order + 2];
-    for (at, row) in rows.iter().enumerate().rev() {
-        x[at] = divide(row[3] - row[1] * x[at + 1] - row[2] * x[at + 2], row[0]);
-    }
-    x.truncate(order);
-    x
 }

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 use rocm_core::{Export, exports};
 use rocsparse_sys::*;
 
-use super::array::{Indices, Values, factor, summed_in};
+use super::array::{Indices, Values, factor, summed_in, times};
 use super::dense::Dense;
 use super::handle::{Queue, create};
 use super::matrix::Operation;
@@ -216,7 +216,7 @@ unsafe extern "C" fn spvv(
             if buffer.is_null() {
                 return ask_for_workspace(bytes);
             }
-            let term = move |(at, index)| operation.value(pair.x.get(at)) * pair.y.get(index);
+            let term = move |(at, index)| times(operation.value(pair.x.get(at)), pair.y.get(index));
             out.set(
                 0,
                 Queue::of(library)?.ask(accesses, move || pair.places().map(term).sum())?,

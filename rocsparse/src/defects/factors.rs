@@ -1,0 +1,116 @@
+//! Checking rocSPARSE's incomplete factors, and keeping its IC0 from hanging.
+
+use hip::interop::BLOCK;
+use hip::{Buffer, Error, ErrorKind, Result, Stream};
+
+use crate::element::check_fits;
+use crate::kernel::{Code, address};
+use crate::{CsrMatrix, Number, Structure};
+
+static CODE: Code = Code::new(include_str!("factors.hip"));
+
+/// What can be wrong with a row, as the kernel numbers it.
+const NOT_FINITE: u64 = 0;
+const NEGATIVE: u64 = 1;
+const TOO_LARGE: u64 = 2;
+const ZERO: u64 = 3;
+const UNSAFE_PIVOT: u64 = 4;
+
+#[derive(Clone, Copy)]
+enum Task {
+    JudgeVendor,
+    Factor,
+    JudgeOurs,
+}
+
+/// Waits for one launch that judges each row of rocSPARSE's `factors` of `a`. If its division may
+/// have spoilt them, one thread computes them again. `first_fault` is one word of scratch memory.
+///
+/// # Safety
+/// The matrices share a square structure that is not empty, and has its whole diagonal.
+pub(crate) unsafe fn verify<T: Number>(
+    stream: &Stream,
+    is_cholesky: bool,
+    a: &CsrMatrix<T>,
+    factors: &mut CsrMatrix<T>,
+    first_fault: &mut Buffer<u64>,
+) -> Result<()> {
+    let (kernel, order) = (CODE.load::<T, i32>(stream)?, a.shape()[0]);
+    let mut run = |tasks: &[Task]| {
+        stream.fill(&mut *first_fault, u64::MAX)?;
+        for &task in tasks {
+            let mut work = stream.submit()?;
+            let [offsets, indices] = a.structure().declare(&mut work)?.map(address);
+            let mut words = [
+                offsets,
+                indices,
+                address(work.read(a.values())?),
+                address(work.write(factors.values_mut())?),
+                order as u64,
+                is_cholesky.into(),
+                task as u64,
+                address(work.write(&mut *first_fault)?),
+            ];
+            // SAFETY: the words are the kernel's `Arguments`, and the caller's promise.
+            unsafe { kernel.launch(&mut work, order.div_ceil(BLOCK), &mut words) }?;
+        }
+        stream.download(&*first_fault).map(|words| words[0])
+    };
+    let mut found = run(&[Task::JudgeVendor])?;
+    if matches!(found % 8, TOO_LARGE | UNSAFE_PIVOT) {
+        found = run(&[Task::Factor, Task::JudgeOurs])?;
+    }
+    let (row, shift) = (
+        found as usize / 8,
+        "add to the diagonal, or reorder the matrix",
+    );
+    let (kind, fault, hint) = match found % 8 {
+        NOT_FINITE => (
+            ErrorKind::InvalidArgument,
+            "holds NaN or infinity",
+            "check the values",
+        ),
+        NEGATIVE => {
+            let (batch, order) = (0, row + 1);
+            (
+                ErrorKind::NotPositiveDefinite { batch, order },
+                "has a negative pivot",
+                shift,
+            )
+        }
+        TOO_LARGE => (
+            ErrorKind::Overflow,
+            "of the factors is too large for its type",
+            "scale the matrix, or use a wider type",
+        ),
+        ZERO => (ErrorKind::ZeroPivot { row }, "has a zero pivot", shift),
+        _ => return Ok(()),
+    };
+    Err(Error::new(kind, format_args!("row {row} {fault}")).with_hint(hint))
+}
+
+/// `a` with one more row, if rocSPARSE's IC0 may never end on `a` itself.
+///
+/// The kernel keeps a row's columns in a hash table of 1, 2, 4, 8 or 16 waves. The longest row can
+/// fill it, and the search for a column that this row lacks then goes round for ever. A last row
+/// of the identity, stored with enough zeros, makes the table larger and changes no other row.
+pub(crate) fn pad<T: Number>(stream: &Stream, a: &CsrMatrix<T>) -> Result<Option<CsrMatrix<T>>> {
+    let (structure, wave) = (
+        a.structure(),
+        stream.device().properties().wave_size as usize,
+    );
+    let (order, stored, longest) = (a.shape()[0], structure.stored(), structure.arrays().longest);
+    if !longest.is_power_of_two() || !(wave..=16 * wave).contains(&longest) {
+        return Ok(None);
+    }
+    let total = stored + longest + 1;
+    check_fits::<i32>(total, "entries")?;
+    let mut pattern = structure.download(stream)?;
+    pattern.shape = [order + 1; 2];
+    pattern.outer.to_mut().push(total as i32);
+    let columns = (0..longest).chain([order]).map(|column| column as i32);
+    pattern.inner.to_mut().extend(columns);
+    let mut values = stream.zeros(total)?;
+    stream.fill(values.slice_mut(total - 1..)?, T::ONE)?;
+    CsrMatrix::new(Structure::new(stream, &pattern)?, values).map(Some)
+}
