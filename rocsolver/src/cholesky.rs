@@ -4,9 +4,11 @@ use std::fmt;
 
 use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, call};
 
+use crate::defects::block_side;
 use crate::dense::{Dense, Part, Raw};
+use crate::range::{Each, Scales};
 use crate::shape::{Shown, attempt, attempt_now, require, require_square};
-use crate::solver::{Sides, check_info, version};
+use crate::solver::{Sides, check_info};
 use crate::sys::{rocblas_diagonal, rocblas_fill, rocblas_handle, rocblas_operation, rocblas_side};
 use crate::{Determinant, Input, Number, Output, Solver};
 
@@ -26,14 +28,6 @@ fn indefinite(batch: usize, order: usize) -> Error {
     );
     Error::new(ErrorKind::NotPositiveDefinite { batch, order }, message)
         .with_hint("check its lower triangle, add to its diagonal, or use Solver::lu")
-}
-
-/// The order of the diagonal blocks that rocSOLVER is given. Before 3.34, its kernel can scale a
-/// column wrongly where that reaches into a second wave, and still reports success.
-fn block_side(solver: &Solver, n: i32) -> Result<i32> {
-    let wave = solver.wave_size();
-    let may_race = n > wave && version()? < (3, 34, 0);
-    Ok(if may_race { wave } else { n })
 }
 
 /// One step of the factorisation by recursive halving. It factorises a diagonal block. That ends
@@ -152,7 +146,7 @@ impl<T: Number> Cholesky<T> {
             return Ok(self);
         }
         Part::Hermitian.copy(solver.stream(), input, l.view_mut()?)?;
-        solver.screen(l)?;
+        solver.screen(l, Each::Matrix)?;
         let (a, [count, n, _]) = (l.raw(), l.sizes());
         let (items, side) = (count as usize, block_side(solver, n)?);
         let blocks = (n + side - 1) / side;
@@ -172,7 +166,7 @@ impl<T: Number> Cholesky<T> {
         };
         let info: Vec<_> = (0..items).map(first_failure).collect();
         check_info(&info, indefinite)?;
-        solver.check_overflow(l)?;
+        solver.check_overflow(l, (&Scales::default(), Each::Matrix), false)?;
         Ok(self)
     }
 
@@ -234,7 +228,8 @@ impl<T: Number> Cholesky<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn determinants(&self) -> Result<Vec<Determinant<T>>> {
-        let of_l = Determinant::of_triangles(self.solver.stream(), &self.l, self.l.shape())?;
+        let l = (&self.l, &Scales::default());
+        let of_l = Determinant::of_triangles(self.solver.stream(), l, self.l.shape())?;
         Ok(of_l.into_iter().map(Determinant::squared).collect())
     }
 

@@ -7,6 +7,7 @@ use hip::{Complex64, Error, ErrorKind, Result, Stream};
 
 use crate::Number;
 use crate::dense::Dense;
+use crate::range::Scales;
 use crate::shape::{Shape, Shown, attempt_now, require_square};
 
 /// A determinant, which may lie far outside the range of `T`.
@@ -62,10 +63,10 @@ impl<T: Number> Determinant<T> {
         self.times(self.fraction)
     }
 
-    /// The determinants of `triangles`, which are factors of matrices of shape `of`.
+    /// The determinants of `triangles`, which are scaled factors of matrices of shape `of`.
     pub(crate) fn of_triangles(
         stream: &Stream,
-        triangles: &Dense<T>,
+        (triangles, scales): (&Dense<T>, &Scales),
         of: Shape,
     ) -> Result<Vec<Self>> {
         attempt_now("the determinant", of, || {
@@ -76,8 +77,11 @@ impl<T: Number> Determinant<T> {
                 exponent: 0,
                 element: PhantomData,
             };
-            let product = |item| {
-                (diagonals[item * n..][..n].iter()).fold(one, |all, x| all.times(x.to_wide()))
+            let product = |item: usize| {
+                (0..n).fold(one, |all, at| {
+                    let pivot = diagonals[item * n + at].to_wide();
+                    all.times(pivot).times(scales.power(item, at).into())
+                })
             };
             hip::interop::try_collect((0..count).map(product))
         })

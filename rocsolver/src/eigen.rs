@@ -4,6 +4,7 @@ use hip::{BatchView, BatchViewMut, Result, call};
 
 use crate::dense::{Dense, Part};
 use crate::operand::lists;
+use crate::range::Each;
 use crate::shape::{attempt_now, require, require_square};
 use crate::solver::{check_info, not_converged};
 use crate::sys::{rocblas_evect, rocblas_fill};
@@ -68,8 +69,15 @@ impl Solver {
             if a.is_empty() {
                 return Ok(());
             }
-            let (mut copy, scales) = self.balanced(a, Part::Hermitian)?;
-            let mut found = self.syevd(job, &mut copy)?;
+            let copying = (Part::Hermitian, Each::Matrix);
+            let ((copy, mut found), scales) = self.reflect(a, copying, |mut copy, attempt| {
+                attempt.prepare(stream, &mut copy, vectors.is_none())?;
+                let norms = self.squared_norms(&copy, Part::Hermitian)?;
+                let found = self.syevd(job, &mut copy)?;
+                let columns = vectors.is_some().then_some(copy.view()?.transpose());
+                self.check_spectrum(attempt, (&norms, n), &found, columns)?;
+                Ok((copy, found))
+            })?;
             self.unbalance(&scales, &mut found)?;
             Part::All.copy(stream, found.view()?, values)?;
             vectors.map_or(Ok(()), |vectors| {

@@ -32,11 +32,12 @@
 //! | --- | --- |
 //! | `ShapeMismatch` | the shapes or the numbers of matrices do not fit |
 //! | `InvalidArgument` | a matrix that is to be factorised holds NaN or infinity |
-//! | `Overflow` | an operand has 2³¹ elements or more, or a factor is too large for its type |
+//! | `Overflow` | an operand has 2³¹ elements or more, or a factor is beyond the range of its type |
 //! | `Capture` | during graph capture, for a routine that waits, and for [`Qr`]'s |
 //! | `WrongDevice`, `OutOfMemory` | as elsewhere |
 
 mod cholesky;
+mod defects;
 mod dense;
 mod determinant;
 mod eigen;

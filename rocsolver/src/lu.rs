@@ -4,10 +4,12 @@ use std::fmt;
 
 use hip::{BatchView, BatchViewMut, Result, call};
 
+use crate::defects::may_race;
 use crate::dense::{Dense, Part};
 use crate::pivots::Pivots;
+use crate::range::{Each, Scales, power_near};
 use crate::shape::{Shown, attempt, attempt_now, require, require_square};
-use crate::solver::{check_info, singular, version};
+use crate::solver::{check_info, singular};
 use crate::{Determinant, Input, Number, Output, Solver};
 
 const NAME: &str = "the LU factorisation";
@@ -23,15 +25,20 @@ const NAME: &str = "the LU factorisation";
 /// ```
 pub struct Lu<T> {
     solver: Solver,
+    /// Those of the matrices as they were scaled.
     factors: Dense<T>,
+    scales: Scales,
     pivots: Pivots,
 }
 
-/// Whether a batch of order `n` can meet the kernel for small matrices with one matrix in two
-/// waves. Before rocSOLVER 3.33, those can choose different pivots. The `_64` function never uses it.
-fn may_race(solver: &Solver, n: i32) -> Result<bool> {
-    let harmless = if solver.wave_size() >= 64 { 64 } else { 4 };
-    Ok(n > harmless && version()? < (3, 33, 0))
+/// What to divide a matrix by. Dividing can lose its small elements, so a large one only gets room
+/// to grow by 2²⁶.
+fn power<T: Number>(largest: f64) -> f64 {
+    let (near, limit) = (power_near::<T>(largest), 2f64.powi(T::MOST_EXPONENT - 26));
+    match near < limit.sqrt().recip() {
+        true => near,
+        false => (near / limit).max(1.0),
+    }
 }
 
 impl Solver {
@@ -48,6 +55,7 @@ impl Solver {
             let lu = Lu {
                 solver: self.clone(),
                 factors: Dense::zeros(self.stream(), a.shape())?,
+                scales: Scales::settable(self.stream(), [a.shape()[0], 1])?,
                 pivots: Pivots::identity(self.stream(), a.shape()[0], a.shape()[1])?,
             };
             lu.factorise(a)
@@ -75,7 +83,12 @@ impl<T: Number> Lu<T> {
             return Ok(self);
         }
         Part::All.copy(solver.stream(), input, factors.view_mut()?)?;
-        solver.screen(factors)?;
+        let powers = solver
+            .screen(factors, Each::Matrix)?
+            .into_iter()
+            .map(power::<T>);
+        self.scales.set(solver.stream(), powers.collect())?;
+        self.scales.divide(solver.stream(), factors.view_mut()?)?;
         let (a, [count, n, _], [items, order, _]) = (factors.raw(), factors.sizes(), input.shape());
         let getrf = |handle, (first, count), info: *mut i32| {
             let (a, before) = (a.skip(first), first as usize);
@@ -126,7 +139,7 @@ impl<T: Number> Lu<T> {
         } else {
             solver.run_for_status(room, writes, getrf)?
         };
-        solver.check_overflow(factors)?;
+        solver.check_overflow(factors, (&self.scales, Each::Matrix), true)?;
         check_info(&status[..items], singular)?;
         self.pivots.set(solver.stream(), &status[items..])?;
         Ok(self)
@@ -154,10 +167,12 @@ impl<T: Number> Lu<T> {
         let Self {
             solver,
             factors,
+            scales,
             pivots,
         } = self;
         attempt("solving with the LU factors", factors.shape(), || {
             solver.solve_with(factors.shape(), b, x, |sides| {
+                scales.divide(solver.stream(), sides.view_mut()?)?;
                 pivots.solve(solver, factors, sides)
             })
         })
@@ -176,8 +191,8 @@ impl<T: Number> Lu<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn determinants(&self) -> Result<Vec<Determinant<T>>> {
-        let of_u =
-            Determinant::of_triangles(self.solver.stream(), &self.factors, self.factors.shape())?;
+        let u = (&self.factors, &self.scales);
+        let of_u = Determinant::of_triangles(self.solver.stream(), u, self.factors.shape())?;
         let signed = |(item, of_u): (usize, Determinant<T>)| {
             (self.pivots.swaps(item)).fold(of_u, |all, _| all.times((-1.0).into()))
         };
@@ -198,8 +213,9 @@ impl<T: Number> Lu<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn u<'a>(&self, u: impl Output<'a, T>) -> Result<()> {
-        self.solver
-            .copy_factor("U", &self.factors, Part::Upper, u.batch()?)
+        let mut u = u.batch()?;
+        (self.solver).copy_factor("U", &self.factors, Part::Upper, u.view_mut())?;
+        self.scales.multiply(self.solver.stream(), u)
     }
 
     /// For each row of LU, the row of A that it equals; for a batch, one matrix after the other.

@@ -3,12 +3,14 @@
 use std::fmt;
 
 use hip::interop::Lock;
-use hip::{BatchView, BatchViewMut, Complex64, Error, ErrorKind, Result, call};
+use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, call};
 
+use crate::defects::reflections::Attempt;
 use crate::dense::{Dense, Part, set_identity};
 use crate::pivots::Pivots;
+use crate::range::{Each, Scales};
 use crate::shape::{Shape, Shown, attempt_now, require, require_square};
-use crate::solver::{Sides, singular};
+use crate::solver::Sides;
 use crate::sys::rocblas_side;
 use crate::{Determinant, Input, Number, Output, Solver};
 
@@ -23,9 +25,12 @@ pub struct Qr<T> {
     /// It has min(m, n) rows. With no swaps it is its own LU factorisation, which is how
     /// rocSOLVER's substitution is reached.
     r: Dense<T>,
+    /// What the columns of `r` were divided by; and that [split](Scales::split) for a solve.
+    scales: Scales,
+    split: [Scales; 2],
     no_swaps: Pivots,
-    /// The first matrix with a zero on R's diagonal, and the place there from 1.
-    zero: Option<(usize, usize)>,
+    /// The first matrix with a column that depends on those before it, and that column.
+    dependent: Option<(usize, usize)>,
 }
 
 struct Reflectors<T> {
@@ -43,31 +48,39 @@ impl Solver {
         let (a, stream) = (a.batch()?, self.stream());
         let shape @ [count, m, n] = a.shape();
         attempt_now(NAME, shape, || {
-            let (k, (vectors, scales)) = (m.min(n), self.balanced(a, Part::All)?);
-            let scalars = Dense::zeros(stream, [count, k, 1])?;
-            let mut reflectors = Reflectors { vectors, scalars };
-            reflectors.factorise(self)?;
+            let (k, copying) = (m.min(n), (Part::All, Each::Column));
+            let ((reflectors, lost), scales) = self.reflect(a, copying, |vectors, attempt| {
+                let scalars = Dense::zeros(stream, [count, k, 1])?;
+                let mut reflectors = Reflectors { vectors, scalars };
+                let lost = reflectors.factorise(self, attempt)?;
+                Ok((reflectors, lost))
+            })?;
             let top = reflectors.vectors.view()?.narrow(1, ..k)?;
-            let mut r = Dense::copy_of(stream, top, Part::Upper)?;
-            self.unbalance(&scales, &mut r)?;
-            let zero = (r.diagonals(stream)?.iter()).position(|x| x.to_wide() == Complex64::ZERO);
+            let r = Dense::copy_of(stream, top, Part::Upper)?;
+            self.check_unscaled(&r, (&scales, Each::Column))?;
+            let dependent =
+                (0..lost.len()).find(|&at| lost[at] || scales.power(at / k, at % k) == 0.0);
             Ok(Qr {
                 solver: self.clone(),
                 shape,
                 reflectors: Lock::new("the factorisation", reflectors),
                 r,
+                split: scales.split(stream, count)?,
+                scales,
                 no_swaps: Pivots::identity(stream, count, k)?,
-                zero: zero.map(|at| (at / k, at % k + 1)),
+                dependent: dependent.map(|at| (at / k, at % k)),
             })
         })
     }
 }
 
 impl<T: Number> Reflectors<T> {
-    fn factorise(&mut self, solver: &Solver) -> Result<()> {
+    /// Gives, for each step, whether only rounding errors were left of its column.
+    fn factorise(&mut self, solver: &Solver, attempt: Attempt) -> Result<Vec<bool>> {
         if self.vectors.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
+        attempt.prepare(solver.stream(), &mut self.vectors, false)?;
         let (a, tau, [count, m, n]) =
             (self.vectors.raw(), self.scalars.raw(), self.vectors.sizes());
         let writes = [self.vectors.bytes_mut()?, self.scalars.bytes_mut()?];
@@ -80,7 +93,8 @@ impl<T: Number> Reflectors<T> {
                     handle, m, n, a.at, a.leading, a.stride, tau.at, tau.stride, count
                 )),
             }
-        })
+        })?;
+        solver.check_reflections(attempt, &self.vectors, &mut self.scalars)
     }
 
     /// Multiplies `sides`, which have m rows, by Qᴴ.
@@ -147,8 +161,8 @@ impl<T: Number> Qr<T> {
     /// ax = b.
     ///
     /// # Errors
-    /// If m < n; [`ErrorKind::Singular`] if R's diagonal holds a zero; and the
-    /// [common ones](crate#errors).
+    /// If m < n; [`ErrorKind::Singular`] if a column is a combination of those before it, to
+    /// within rounding; and the [common ones](crate#errors).
     #[doc(alias = "ormqr", alias = "unmqr")]
     pub fn solve<'a>(&self, b: impl Input<'a, T>, x: impl Output<'a, T>) -> Result<()> {
         self.substitute(Some(b.batch()?), x.batch()?)
@@ -171,13 +185,20 @@ impl<T: Number> Qr<T> {
                 let error = Error::new(ErrorKind::ShapeMismatch, "it has more columns than rows");
                 return Err(error.with_hint("Solver::least_squares finds the shortest solution"));
             }
-            if let Some((batch, place)) = self.zero {
-                return Err(singular(batch, place));
+            if let Some((batch, index)) = self.dependent {
+                let message = format_args!(
+                    "matrix {batch} lacks full rank: column {index} depends on those before it"
+                );
+                return Err(Error::new(ErrorKind::Singular { batch, index }, message)
+                    .with_hint("Solver::least_squares finds the shortest solution"));
             }
+            let (stream, [whole, columns]) = (solver.stream(), &self.split);
             let mut reflectors = self.reflectors.lock()?;
             solver.solve_with(self.shape, b, x, |sides| {
+                whole.divide(stream, sides.view_mut()?)?;
                 reflectors.apply_adjoint(solver, sides)?;
-                self.no_swaps.solve(solver, &self.r, sides)
+                self.no_swaps.solve(solver, &self.r, sides)?;
+                columns.divide(stream, sides.view_mut()?.narrow(1, ..n)?.transpose())
             })
         })
     }
@@ -196,10 +217,12 @@ impl<T: Number> Qr<T> {
     /// Unless they are square, and the [common ones](crate#errors).
     pub fn determinants(&self) -> Result<Vec<Determinant<T>>> {
         let (stream, n) = (self.solver.stream(), self.shape[2]);
-        let mut determinants = Determinant::of_triangles(stream, &self.r, self.shape)?;
+        let mut determinants =
+            Determinant::of_triangles(stream, (&self.r, &self.scales), self.shape)?;
         let scalars = stream.download(self.reflectors.lock()?.scalars.elements())?;
         for (at, tau) in scalars.into_iter().map(T::to_wide).enumerate() {
-            if tau != Complex64::ZERO {
+            // It is negligible for a step that did nothing, and otherwise at least 1.
+            if tau.norm() > 0.5 {
                 // A unitary I − τvvᴴ has the determinant −τ/τ̄.
                 let phase = tau / tau.norm();
                 determinants[at / n] = determinants[at / n].times(-phase * phase);
@@ -227,7 +250,9 @@ impl<T: Number> Qr<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn r<'a>(&self, r: impl Output<'a, T>) -> Result<()> {
-        self.solver.copy_factor("R", &self.r, Part::All, r.batch()?)
+        let mut r = r.batch()?;
+        (self.solver).copy_factor("R", &self.r, Part::All, r.view_mut())?;
+        self.scales.multiply(self.solver.stream(), r)
     }
 }
 

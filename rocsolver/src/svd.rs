@@ -1,32 +1,15 @@
 //! The singular value decomposition.
 
-use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, Stream, call};
+use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, call};
 
+use crate::defects::{MOST_VALUES, bordered};
 use crate::dense::{Dense, Part, set_identity};
 use crate::operand::lists;
+use crate::range::Each;
 use crate::shape::{attempt_now, require};
 use crate::solver::{check_info, not_converged};
 use crate::sys::{rocblas_svect, rocblas_workmode};
 use crate::{Input, Number, Output, Solver};
-
-/// Twice the norm that a balanced matrix of under 2³¹ elements can have.
-const CORNER: f64 = (1 << 26) as f64;
-
-/// The most singular values. rocSOLVER keeps its limit on the steps, 6k², in an `i32`. Past that it
-/// may make no step, and report that the iteration did not converge.
-const MOST_VALUES: usize = (i32::MAX / 6).isqrt() as usize;
-
-/// Puts a row and a column before each balanced matrix, which are zero but for [`CORNER`]. That is
-/// then the first singular value, and the factors are the old ones with such a border.
-fn bordered<T: Number>(stream: &Stream, a: &Dense<T>) -> Result<Dense<T>> {
-    let [count, m, n] = a.shape();
-    let mut larger = Dense::zeros(stream, [count, m + 1, n + 1])?;
-    let rest = larger.view_mut()?.narrow(1, 1..)?.narrow(2, 1..)?;
-    Part::All.copy(stream, a.view()?, rest)?;
-    let corners = larger.view_mut()?.narrow(1, ..1)?.narrow(2, ..1)?;
-    stream.map((), corners, |()| T::from_wide(CORNER.into()).into())?;
-    Ok(larger)
-}
 
 impl Solver {
     /// Finds a = u·diag(values)·vh, with the k = min(m, n) values from the largest.
@@ -81,29 +64,37 @@ impl Solver {
                     .and_then(|()| self.check_writable(vh))?;
                 shapes = [u.shape(), vh.shape()];
             }
+            let is_for_values_alone = vectors.is_none();
             let mut outputs = vectors.into_iter().flatten();
             if a.is_empty() {
                 return outputs.try_for_each(|factor| set_identity(stream, factor));
             }
-            let (mut copy, scales) = self.balanced(a, Part::All)?;
-            // rocSOLVER's list of diagonal blocks has room for k / 2. An odd k can need one more,
-            // and it then takes the bounds of that block from whatever follows the list.
             let border = usize::from(k > 1 && k % 2 == 1);
-            if border == 1 {
-                copy = bordered(stream, &copy)?;
-                for shape in shapes.iter_mut().filter(|shape| shape[1] > 0) {
-                    *shape = [count, shape[1] + 1, shape[2] + 1];
-                }
+            for shape in shapes.iter_mut().filter(|shape| shape[1] > 0) {
+                *shape = [count, shape[1] + border, shape[2] + border];
             }
-            let mut factors = [
-                Dense::zeros(stream, shapes[0])?,
-                Dense::zeros(stream, shapes[1])?,
-            ];
-            let mut found = self.gesvd(&mut copy, &mut factors)?;
-            if border == 1 {
-                let rest = Dense::copy_of(stream, found.view()?.narrow(1, 1..)?, Part::All)?;
-                found = rest;
-            }
+            let copying = (Part::All, Each::Matrix);
+            let ((factors, mut found), scales) =
+                self.reflect(a, copying, |mut copy, attempt| {
+                    attempt.prepare(stream, &mut copy, is_for_values_alone)?;
+                    let norms = self.squared_norms(&copy, Part::All)?;
+                    if border == 1 {
+                        copy = bordered(stream, &copy)?;
+                    }
+                    let mut factors = [
+                        Dense::zeros(stream, shapes[0])?,
+                        Dense::zeros(stream, shapes[1])?,
+                    ];
+                    let mut found = self.gesvd(&mut copy, &mut factors)?;
+                    if border == 1 {
+                        let rest =
+                            Dense::copy_of(stream, found.view()?.narrow(1, 1..)?, Part::All)?;
+                        found = rest;
+                    }
+                    let vectors = [factors[0].view()?.transpose(), factors[1].view()?];
+                    self.check_spectrum(attempt, (&norms, m.max(n)), &found, vectors)?;
+                    Ok((factors, found))
+                })?;
             self.unbalance(&scales, &mut found)?;
             Part::All.copy(stream, found.view()?, values)?;
             (outputs.zip(&factors)).try_for_each(|(to, from)| {

@@ -7,9 +7,11 @@ use testkit::{Outcome, Test, assert_error};
 use crate::support::{Tested, for_each_type, solver};
 
 pub(crate) fn tests() -> Vec<Test> {
-    let mut tests = for_each_type!("failures": the_matrix_at_fault_is_named, a_rank_deficient_fit_is_named, nan_and_infinity_are_refused);
+    let mut tests =
+        for_each_type!("failures": the_matrix_at_fault_is_named, nan_and_infinity_are_refused);
     tests.extend(testkit::tests![
         overflow_midway_is_an_error,
+        a_pivot_with_no_reciprocal_is_an_error,
         nan_on_the_right_spreads,
         sizes_past_32_bits_are_refused,
         cpu_only(missing_kernels_are_an_error).env("ROCBLAS_TENSILE_LIBPATH", "/no/such/folder"),
@@ -19,20 +21,6 @@ pub(crate) fn tests() -> Vec<Test> {
 
 /// Two 2x2 matrices, of which the second is singular.
 const ONE_BAD: [f64; 8] = [2.0, 0.0, 0.0, 2.0, 1.0, 0.0, 0.0, 0.0];
-
-fn a_rank_deficient_fit_is_named<T: Tested>() -> Outcome {
-    let solver = solver()?;
-    let (stream, values) = (solver.stream(), ONE_BAD.map(T::narrow));
-    let a = Batch::from_slice(stream, [2, 2, 2], &values)?;
-    let mut x = Batch::from_slice(stream, [2, 2, 2], &values)?;
-    assert_error(
-        solver.least_squares(&a, &a, &mut x),
-        ErrorKind::Singular { batch: 1, index: 1 },
-        &["least squares"],
-    );
-    assert_eq!(stream.download(&x)?, values);
-    Ok(())
-}
 
 fn the_matrix_at_fault_is_named<T: Tested>() -> Outcome {
     let solver = solver()?;
@@ -100,6 +88,13 @@ fn overflow_midway_is_an_error() -> Outcome {
         ErrorKind::Overflow,
         &["too large"],
     );
+    Ok(())
+}
+
+fn a_pivot_with_no_reciprocal_is_an_error() -> Outcome {
+    let solver = solver()?;
+    let a = Matrix::from_slice(solver.stream(), [2, 2], &[1.0f64, 0.0, 0.0, 1e-310])?;
+    assert_error(solver.lu(&a), ErrorKind::Overflow, &["pivot too small"]);
     Ok(())
 }
 

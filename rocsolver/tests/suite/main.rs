@@ -1,6 +1,7 @@
 //! The same tests for every platform.
 
 mod failures;
+mod hard;
 mod mismatch;
 mod ordering;
 mod recorded;
@@ -37,6 +38,7 @@ fn main() {
         spectra::tests(),
         steps::tests(),
         failures::tests(),
+        hard::tests(),
         mismatch::tests(),
         ordering::tests(),
         recorded::tests(),

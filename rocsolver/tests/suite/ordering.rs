@@ -12,6 +12,7 @@ pub(crate) fn tests() -> Vec<Test> {
         threads_share_a_factorisation,
         graphs_replay_solves,
         a_replay_survives_a_failed_refactor,
+        a_replay_follows_the_scale_of_a_refactor,
         what_waits_is_refused_during_capture,
         cpu_only(a_failed_call_writes_nothing),
         cpu_only(a_lent_handle_is_not_taken_again),
@@ -91,6 +92,21 @@ fn a_replay_survives_a_failed_refactor() -> Outcome {
     assert_error(lu.refactor(&bad), ErrorKind::InvalidArgument, &["NaN"]);
     graph.replay(stream)?;
     assert!(stream.download(&x)?.iter().all(|x| x.is_nan()));
+    Ok(())
+}
+
+fn a_replay_follows_the_scale_of_a_refactor() -> Outcome {
+    let solver = solver()?;
+    let stream = solver.stream();
+    let (mut a, mut x) = (stream.upload(&[2.0f64])?, stream.zeros(1)?);
+    let mut lu = solver.lu(&a)?;
+    let graph = stream.capture(|| lu.solve(&a, &mut x))?;
+    for value in [f64::MIN_POSITIVE / 16.0, 4.0] {
+        stream.fill(&mut a, value)?;
+        lu = lu.refactor(&a)?;
+        graph.replay(stream)?;
+        assert_eq!(stream.download(&x)?, [1.0]);
+    }
     Ok(())
 }
 

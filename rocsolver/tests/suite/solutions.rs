@@ -10,8 +10,7 @@ use crate::support::{Case, Placed, Tested, definite, each_case, for_each_type, i
 use crate::support::{lower_only, solver, written};
 
 pub(crate) fn tests() -> Vec<Test> {
-    let mut tests =
-        for_each_type!("solutions": lu, cholesky, qr_square, qr_any_shape, least_squares);
+    let mut tests = for_each_type!("solutions": lu, cholesky, qr_square, qr_any_shape, least_squares, a_rank_deficient_fit);
     tests.extend(testkit::tests![
         beyond_one_block,
         batches_beyond_one_wave,
@@ -191,6 +190,44 @@ fn least_squares<T: Tested>() -> Outcome {
             Ok(())
         },
     )
+}
+
+/// The first matrix has rank 1, and the second is near that.
+fn a_rank_deficient_fit<T: Tested>() -> Outcome {
+    let solver = solver()?;
+    let stream = solver.stream();
+    let a = [
+        1.0, 1.0, 2.0, 2.0, 3.0, 3.0, 1.0, 0.0, 0.0, 0.0625, 0.0, 0.0,
+    ];
+    let a = hip::Batch::from_slice(stream, [2, 3, 2], &a.map(T::narrow))?;
+    let b = [1.0, 0.0, 0.0, 1.0, 1.0, 1.0].map(T::narrow);
+    let b = hip::Batch::from_slice(stream, [2, 3, 1], &b)?;
+    let mut x = hip::Batch::zeros(stream, 2, 2, 1)?;
+    for (cutoff, rank, last) in [(None, 2, 16.0), (Some(0.1), 1, 0.0)] {
+        assert_eq!(
+            solver.least_squares_with_ranks(&a, &b, &mut x, cutoff)?,
+            [1, rank]
+        );
+        for (found, exact) in
+            stream
+                .download(&x)?
+                .into_iter()
+                .zip([1.0 / 28.0, 1.0 / 28.0, 1.0, last])
+        {
+            assert!(
+                (found.widen() - exact).norm() <= 32.0 * T::UNIT_ROUNDOFF * exact,
+                "{found:?}"
+            );
+        }
+    }
+    let (none, refused) = (b.view().narrow(2, ..0)?, hip::ErrorKind::InvalidArgument);
+    let ranks = solver.least_squares_with_ranks(&a, none, x.view_mut().narrow(2, ..0)?, None)?;
+    assert_eq!(ranks, [1, 2]);
+    let outcome = solver.least_squares_with_ranks(&a, &b, &mut x, Some(f64::NAN));
+    testkit::assert_error(outcome, refused, &["cutoff"]);
+    let singular = hip::ErrorKind::Singular { batch: 0, index: 1 };
+    testkit::assert_error(solver.qr(&a)?.solve(&b, &mut x), singular, &["full rank"]);
+    Ok(())
 }
 
 /// rocSOLVER turns to blocked algorithms, and to rocBLAS, past 64 rows.

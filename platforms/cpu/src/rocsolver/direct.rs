@@ -2,6 +2,7 @@
 
 use num_complex::Complex64;
 use rocblas_sys::{rocblas_fill, rocblas_handle, rocblas_operation, rocblas_status};
+use rocm_reference::Scalar;
 use rocm_reference::lapack::{adjoint, cholesky, lu, substitute};
 
 use super::operand::{ALONE, Call, Kind, first_zero, require, routine};
@@ -126,6 +127,10 @@ pub(super) extern "C" fn getrs_batch<T: Kind>(
             lower.diag_mut().fill(Complex64::ONE);
             substitute(&lower, true, &mut x);
             substitute(&upper, false, &mut x);
+            // rocSOLVER multiplies by the reciprocals of the pivots.
+            if (upper.diag().iter()).any(|it| it.norm() * T::Value::LARGEST < 1.0) {
+                x.fill(f64::NAN.into());
+            }
             b.store(item, &x);
         })
     })

@@ -3,9 +3,21 @@
 use ndarray::s;
 use num_complex::Complex64;
 use rocblas_sys::{rocblas_handle, rocblas_operation, rocblas_side, rocblas_status};
+use rocm_reference::Scalar;
 use rocm_reference::lapack::{adjoint, householder, reflect, substitute};
 
 use super::operand::{ALONE, Kind, Wide, first_zero, require, routine, spelled};
+
+/// Whether rocSOLVER's reflection of a column of this norm is not unitary: its square is subnormal.
+pub(super) fn is_too_short<T: Kind>(norm: f64) -> bool {
+    let least = T::Value::SMALLEST;
+    (least.sqrt()..(least / T::Value::UNIT_ROUNDOFF / 1024.0).sqrt()).contains(&norm)
+}
+
+/// Whether rocSOLVER makes NaN of these reflections, as it applies them in blocks.
+pub(super) fn divides_by_zero<T: Kind>(scalars: &[Complex64], from: usize) -> bool {
+    T::Value::IS_COMPLEX && scalars.len() > from && scalars.contains(&Complex64::ZERO)
+}
 
 pub(super) extern "C" fn geqrf<T: Kind>(
     raw: rocblas_handle,
@@ -33,7 +45,12 @@ pub(super) extern "C" fn geqrf_batch<T: Kind>(
         let a = call.output((a, lda, stride), [m, n])?;
         let tau = call.list(tau, m.min(n), stride_tau)?;
         call.each(a, move |item| {
-            let (packed, scalars) = householder(&a.load(item));
+            let (packed, mut scalars) = householder(&a.load(item));
+            for (tau, beta) in scalars.iter_mut().zip(packed.diag()) {
+                if is_too_short::<T>(beta.norm()) {
+                    *tau *= 0.9;
+                }
+            }
             a.store(item, &packed);
             tau.store_list(item, scalars);
         })
@@ -94,13 +111,11 @@ pub(super) extern "C" fn ormqr<T: Kind>(
         let (a, tau) = (call.output((a, lda, 0), [m, k])?, call.list(tau, k, 0)?);
         let c = call.output((c, ldc, 0), [m, n])?;
         call.each(c, move |item| {
-            let mut product = c.load(item);
-            reflect(
-                &a.load(item),
-                &tau.load(item).column(0).to_vec(),
-                true,
-                &mut product,
-            );
+            let (mut product, scalars) = (c.load(item), tau.load(item).column(0).to_vec());
+            reflect(&a.load(item), &scalars, true, &mut product);
+            if divides_by_zero::<T>(&scalars, 64) {
+                product.fill(f64::NAN.into());
+            }
             c.store(item, &product);
         })
     })

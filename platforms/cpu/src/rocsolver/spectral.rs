@@ -2,10 +2,11 @@
 
 use rocblas_sys::{rocblas_fill, rocblas_handle, rocblas_status};
 use rocm_reference::Scalar;
-use rocm_reference::lapack::{eigen, hermitian, svd};
+use rocm_reference::lapack::{eigen, hermitian, householder, svd};
 use rocsolver_sys::{rocblas_evect, rocblas_svect, rocblas_workmode};
 
 use super::operand::{ALONE, Kind, Wide, require, routine, spelled};
+use super::orthogonal::{divides_by_zero, is_too_short};
 use crate::report::{ReportKind, report};
 
 /// rocSOLVER squares elements unscaled, and its sorts and searches assume that nothing is NaN.
@@ -59,8 +60,18 @@ pub(super) extern "C" fn syevd_batch<T: Kind>(
             call.each(a, move |item| {
                 let matrix = hermitian(&a.load(item));
                 check_range::<T>(&matrix);
-                let (values, mut vectors) = eigen(&matrix);
-                if job != rocblas_evect::rocblas_evect_original {
+                let (mut values, mut vectors) = eigen(&matrix);
+                // Of the reduction to a tridiagonal matrix, only the first step is imitated.
+                let below = matrix.slice(ndarray::s![1.min(n).., ..1.min(n)]).to_owned();
+                let (column, scalars) = householder(&below);
+                if column
+                    .first()
+                    .is_some_and(|it| is_too_short::<T>(it.norm()))
+                {
+                    values *= 0.9;
+                }
+                let is_nan = divides_by_zero::<T>(&scalars.repeat(below.nrows()), 64);
+                if job != rocblas_evect::rocblas_evect_original || is_nan {
                     vectors.fill(f64::NAN.into());
                 }
                 a.store(item, &vectors);
