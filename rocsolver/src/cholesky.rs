@@ -6,7 +6,7 @@ use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, call};
 
 use crate::defects::block_side;
 use crate::dense::{Dense, Part, Raw};
-use crate::range::{Each, Scales};
+use crate::range::{Each, Scales, power_to_eliminate, root};
 use crate::shape::{Shown, attempt, attempt_now, require, require_square};
 use crate::solver::{Sides, check_info};
 use crate::sys::{rocblas_diagonal, rocblas_fill, rocblas_handle, rocblas_operation, rocblas_side};
@@ -20,6 +20,18 @@ pub struct Cholesky<T> {
     solver: Solver,
     /// It is zero above the diagonal.
     l: Dense<T>,
+    /// What `l` was divided by, and so the matrix twice.
+    scales: Scales,
+}
+
+fn divide_twice<T: Number>(
+    solver: &Solver,
+    scales: &Scales,
+    to: BatchViewMut<'_, T>,
+) -> Result<()> {
+    scales.apply(solver.stream(), (to, true), |x, by| {
+        T::scale_expr(x, by * by)
+    })
 }
 
 fn indefinite(batch: usize, order: usize) -> Error {
@@ -121,7 +133,8 @@ impl Solver {
         attempt_now(NAME, a.shape(), || {
             require_square(a.shape())?;
             let (solver, l) = (self.clone(), Dense::zeros(self.stream(), a.shape())?);
-            Cholesky { solver, l }.factorise(a)
+            let scales = Scales::settable(self.stream(), a.shape())?;
+            Cholesky { solver, l, scales }.factorise(a)
         })
     }
 }
@@ -141,12 +154,14 @@ impl<T: Number> Cholesky<T> {
     }
 
     fn factorise(mut self, input: BatchView<'_, T>) -> Result<Self> {
-        let Self { solver, l } = &mut self;
+        let Self { solver, l, scales } = &mut self;
         if l.is_empty() {
             return Ok(self);
         }
         Part::Hermitian.copy(solver.stream(), input, l.view_mut()?)?;
-        solver.screen(l, Each::Matrix)?;
+        let powers = (solver.screen(l, Each::Matrix)?.into_iter()).map(power_to_eliminate::<T>);
+        scales.set(solver.stream(), powers.map(root).collect())?;
+        divide_twice(solver, scales, l.view_mut()?)?;
         let (a, [count, n, _]) = (l.raw(), l.sizes());
         let (items, side) = (count as usize, block_side(solver, n)?);
         let blocks = (n + side - 1) / side;
@@ -166,7 +181,7 @@ impl<T: Number> Cholesky<T> {
         };
         let info: Vec<_> = (0..items).map(first_failure).collect();
         check_info(&info, indefinite)?;
-        solver.check_overflow(l, (&Scales::default(), Each::Matrix), false)?;
+        solver.check_overflow(l, (scales, Each::Matrix), false)?;
         Ok(self)
     }
 
@@ -190,6 +205,7 @@ impl<T: Number> Cholesky<T> {
 
     fn substitute(&self, b: Option<BatchView<'_, T>>, x: BatchViewMut<'_, T>) -> Result<()> {
         let potrs = |sides: &mut Sides<'_, T>| {
+            divide_twice(&self.solver, &self.scales, sides.view_mut()?)?;
             let (a, b, [count, n, k]) = (self.l.raw(), sides.raw(), sides.sizes());
             // SAFETY: both are declared, and `solve_with` has matched their sizes.
             (self.solver).run(
@@ -228,7 +244,7 @@ impl<T: Number> Cholesky<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn determinants(&self) -> Result<Vec<Determinant<T>>> {
-        let l = (&self.l, &Scales::default());
+        let l = (&self.l, &self.scales);
         let of_l = Determinant::of_triangles(self.solver.stream(), l, self.l.shape())?;
         Ok(of_l.into_iter().map(Determinant::squared).collect())
     }
@@ -238,7 +254,9 @@ impl<T: Number> Cholesky<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn l<'a>(&self, l: impl Output<'a, T>) -> Result<()> {
-        self.solver.copy_factor("L", &self.l, Part::All, l.batch()?)
+        let mut l = l.batch()?;
+        (self.solver).copy_factor("L", &self.l, Part::All, l.view_mut())?;
+        self.scales.multiply(self.solver.stream(), l)
     }
 }
 

@@ -42,7 +42,8 @@ impl Solver {
         b: impl Input<'a, T>,
         x: impl Output<'a, T>,
     ) -> Result<()> {
-        self.least_squares_with_ranks(a, b, x, None).map(drop)
+        self.check_and_fit(a.batch()?, b.batch()?, x.batch()?, None)
+            .map(drop)
     }
 
     /// As [`Self::least_squares`], but gives the rank of each matrix. With a `cutoff`, singular
@@ -70,7 +71,25 @@ impl Solver {
         x: impl Output<'a, T>,
         cutoff: Option<f64>,
     ) -> Result<Vec<usize>> {
-        let (a, b, x) = (a.batch()?, b.batch()?, x.batch()?);
+        let a = a.batch()?;
+        let ([count, m, n], ranks) = (
+            a.shape(),
+            self.check_and_fit(a, b.batch()?, x.batch()?, cutoff)?,
+        );
+        ranks.map_or_else(
+            || hip::interop::try_collect((0..count).map(|_| m.min(n))),
+            Ok,
+        )
+    }
+
+    /// It gives the ranks, unless QR has shown that all are full.
+    fn check_and_fit<T: Number>(
+        &self,
+        a: BatchView<'_, T>,
+        b: BatchView<'_, T>,
+        x: BatchViewMut<'_, T>,
+        cutoff: Option<f64>,
+    ) -> Result<Option<Vec<usize>>> {
         let shape @ [_, m, n] = a.shape();
         attempt_now("least squares", shape, || {
             require_system(shape, b.shape(), x.shape())?;
@@ -90,20 +109,17 @@ impl Solver {
         b: BatchView<'_, T>,
         mut x: BatchViewMut<'_, T>,
         cutoff: f64,
-    ) -> Result<Vec<usize>> {
-        let (stream, [count, m, n]) = (self.stream(), a.shape());
+    ) -> Result<Option<Vec<usize>>> {
+        let stream = self.stream();
         // With no right-hand side, QR would not run, and so not tell the rank.
         if a.is_empty() || !x.is_empty() {
             match self.fit_by_qr(a, b, x.view_mut(), cutoff) {
                 Err(error) if matches!(error.kind(), ErrorKind::Singular { .. }) => {}
-                done => {
-                    return done
-                        .and_then(|()| hip::interop::try_collect((0..count).map(|_| m.min(n))));
-                }
+                done => return done.map(|()| None),
             }
         }
         if size_of::<T>() == size_of::<T::Wide>() {
-            return self.fit_by_svd(a, b, x, cutoff);
+            return self.fit_by_svd(a, b, x, cutoff).map(Some);
         }
         // Single precision cannot tell a small singular value from its own rounding errors.
         let widen = |narrow: BatchView<'_, T>| {

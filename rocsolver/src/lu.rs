@@ -4,10 +4,10 @@ use std::fmt;
 
 use hip::{BatchView, BatchViewMut, Result, call};
 
-use crate::defects::may_race;
+use crate::defects::{may_be_a_missed_pivot, may_race};
 use crate::dense::{Dense, Part};
 use crate::pivots::Pivots;
-use crate::range::{Each, Scales, power_near};
+use crate::range::{Each, Scales, power_to_eliminate};
 use crate::shape::{Shown, attempt, attempt_now, require, require_square};
 use crate::solver::{check_info, singular};
 use crate::{Determinant, Input, Number, Output, Solver};
@@ -31,16 +31,6 @@ pub struct Lu<T> {
     pivots: Pivots,
 }
 
-/// What to divide a matrix by. Dividing can lose its small elements, so a large one only gets room
-/// to grow by 2²⁶.
-fn power<T: Number>(largest: f64) -> f64 {
-    let (near, limit) = (power_near::<T>(largest), 2f64.powi(T::MOST_EXPONENT - 26));
-    match near < limit.sqrt().recip() {
-        true => near,
-        false => (near / limit).max(1.0),
-    }
-}
-
 impl Solver {
     /// Factorises square matrices by Gaussian elimination with partial pivoting.
     ///
@@ -55,7 +45,7 @@ impl Solver {
             let lu = Lu {
                 solver: self.clone(),
                 factors: Dense::zeros(self.stream(), a.shape())?,
-                scales: Scales::settable(self.stream(), [a.shape()[0], 1])?,
+                scales: Scales::settable(self.stream(), a.shape())?,
                 pivots: Pivots::identity(self.stream(), a.shape()[0], a.shape()[1])?,
             };
             lu.factorise(a)
@@ -78,15 +68,26 @@ impl<T: Number> Lu<T> {
     }
 
     fn factorise(mut self, input: BatchView<'_, T>) -> Result<Self> {
-        let (solver, factors) = (&self.solver, &mut self.factors);
-        if factors.is_empty() {
+        if self.factors.is_empty() {
             return Ok(self);
         }
+        let [count, n, _] = self.factors.sizes();
+        let is_wide = count > 1 && may_race(&self.solver, n)?;
+        match self.eliminate(input, is_wide) {
+            Err(error) if !is_wide && may_be_a_missed_pivot(&error) => self.eliminate(input, true),
+            done => done,
+        }
+        .map(|()| self)
+    }
+
+    /// With `is_wide` it calls the `_64` function, which is slower, but has neither faulty kernel.
+    fn eliminate(&mut self, input: BatchView<'_, T>, is_wide: bool) -> Result<()> {
+        let (solver, factors) = (&self.solver, &mut self.factors);
         Part::All.copy(solver.stream(), input, factors.view_mut()?)?;
         let powers = solver
             .screen(factors, Each::Matrix)?
             .into_iter()
-            .map(power::<T>);
+            .map(power_to_eliminate::<T>);
         self.scales.set(solver.stream(), powers.collect())?;
         self.scales.divide(solver.stream(), factors.view_mut()?)?;
         let (a, [count, n, _], [items, order, _]) = (factors.raw(), factors.sizes(), input.shape());
@@ -132,7 +133,7 @@ impl<T: Number> Lu<T> {
             }
         };
         let (room, writes) = ((count, items * (1 + order)), [factors.bytes_mut()?]);
-        let status: Vec<i32> = if count > 1 && may_race(solver, n)? {
+        let status: Vec<i32> = if is_wide {
             let wide = solver.run_for_status(room, writes, getrf_64)?;
             let narrow = |it: i64| i32::try_from(it).unwrap_or(i32::MAX);
             wide.into_iter().map(narrow).collect()
@@ -141,8 +142,7 @@ impl<T: Number> Lu<T> {
         };
         solver.check_overflow(factors, (&self.scales, Each::Matrix), true)?;
         check_info(&status[..items], singular)?;
-        self.pivots.set(solver.stream(), &status[items..])?;
-        Ok(self)
+        self.pivots.set(solver.stream(), &status[items..])
     }
 
     /// Queues the solution of ax = b, for each column of `b`. A graph can capture it.
@@ -199,7 +199,7 @@ impl<T: Number> Lu<T> {
         hip::interop::try_collect(of_u.into_iter().enumerate().map(signed))
     }
 
-    /// Queues a copy of L, which has ones on its diagonal.
+    /// Queues a copy of L, which has ones on its diagonal, and no part of an element above 2.
     ///
     /// # Errors
     /// The [common ones](crate#errors).

@@ -4,15 +4,18 @@
 //! searches and sorts take indices from comparisons that NaN would confuse.
 
 use hip::interop::is_capturing;
-use hip::map::{Max, index};
+use hip::map::{Expr, Max, index};
 use hip::storage::Storage;
 use hip::{BatchView, BatchViewMut, Error, ErrorKind, Order, Result, Stream, Strided, Tensor};
 
+use crate::defects::MOST_MULTIPLIER;
 use crate::dense::{Dense, Part};
+use crate::shape::Shape;
 use crate::{Number, Solver};
 
-/// What has its largest element within this many binary orders of 1 is left as it is.
-const HARMLESS: i32 = 8;
+/// What has its largest element within these binary orders is left as it is. The eigensolver has
+/// absolute tolerances, which a small matrix would fall under.
+const HARMLESS: std::ops::RangeInclusive<i32> = -1..=8;
 
 /// What has a scale of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,8 +36,18 @@ pub(crate) struct Scales {
 pub(crate) fn power_near<T: Number>(largest: f64) -> f64 {
     match largest.log2().floor() as i32 {
         _ if largest == 0.0 || largest.is_infinite() => 1.0,
-        exponent if exponent.abs() <= HARMLESS => 1.0,
+        exponent if HARMLESS.contains(&exponent) => 1.0,
         exponent => 2f64.powi(exponent.clamp(-T::MOST_EXPONENT, T::MOST_EXPONENT)),
+    }
+}
+
+/// What to divide a matrix by for LU or Cholesky. Dividing can lose its small elements, so a large one only gets room
+/// to grow by 2²⁶.
+pub(crate) fn power_to_eliminate<T: Number>(largest: f64) -> f64 {
+    let (near, limit) = (power_near::<T>(largest), 2f64.powi(T::MOST_EXPONENT - 26));
+    match near < limit.sqrt().recip() {
+        true => near,
+        false => (near / limit).max(1.0),
     }
 }
 
@@ -52,12 +65,19 @@ impl Scales {
                 device: None,
             });
         }
-        let mut scales = Self::settable(stream, [count, powers.len() / count])?;
+        let mut scales = Self::ones(stream, [count, powers.len() / count])?;
         scales.set(stream, powers).map(|()| scales)
     }
 
-    /// Ones, in memory that a graph can capture, so that its replays follow [`Self::set`].
-    pub(crate) fn settable(stream: &Stream, [count, each]: [usize; 2]) -> Result<Self> {
+    /// A 1 for each matrix, in memory that a graph can capture, so that replays follow [`Self::set`].
+    pub(crate) fn settable(stream: &Stream, [count, order, _]: Shape) -> Result<Self> {
+        match count.min(order) {
+            0 => Ok(Self::default()),
+            _ => Self::ones(stream, [count, 1]),
+        }
+    }
+
+    fn ones(stream: &Stream, [count, each]: [usize; 2]) -> Result<Self> {
         let ones = || {
             let ones = stream.full(count * each, 1.0)?;
             Strided::new(ones, [count, 1, each], Order::RowMajor)
@@ -89,10 +109,18 @@ impl Scales {
         *(self.powers.get(item * each + column % each)).unwrap_or(&1.0)
     }
 
-    fn apply<T: Number>(&self, stream: &Stream, by: usize, to: BatchViewMut<'_, T>) -> Result<()> {
+    /// Changes each element of `to`, given its power or that power's reciprocal, unless all are 1.
+    pub(crate) fn apply<T: Number>(
+        &self,
+        stream: &Stream,
+        (to, is_reciprocal): (BatchViewMut<'_, T>, bool),
+        change: impl FnOnce(Expr<T>, Expr<f64>) -> Expr<T>,
+    ) -> Result<()> {
         match &self.device {
             Some(factors) if self.is_needed() => {
-                stream.update(&factors[by], to, |factor, x| T::scale_expr(x, factor))
+                stream.update(&factors[usize::from(is_reciprocal)], to, |by, x| {
+                    change(x, by)
+                })
             }
             _ => Ok(()),
         }
@@ -101,17 +129,13 @@ impl Scales {
     pub(crate) fn multiply<T: Number>(
         &self,
         stream: &Stream,
-        results: BatchViewMut<'_, T>,
+        to: BatchViewMut<'_, T>,
     ) -> Result<()> {
-        self.apply(stream, 0, results)
+        self.apply(stream, (to, false), T::scale_expr)
     }
 
-    pub(crate) fn divide<T: Number>(
-        &self,
-        stream: &Stream,
-        results: BatchViewMut<'_, T>,
-    ) -> Result<()> {
-        self.apply(stream, 1, results)
+    pub(crate) fn divide<T: Number>(&self, stream: &Stream, to: BatchViewMut<'_, T>) -> Result<()> {
+        self.apply(stream, (to, true), T::scale_expr)
     }
 
     /// Factors the powers of columns into one for each matrix, in their middle, and the rest.
@@ -142,7 +166,8 @@ impl Solver {
         self.measure(a, each, false)
     }
 
-    /// With `has_pivots`, a subnormal number on the diagonal counts as infinity too.
+    /// With `has_pivots`, a subnormal number on the diagonal counts as infinity too, and so does
+    /// one above [`MOST_MULTIPLIER`] below it.
     fn measure<T: Number>(
         &self,
         a: &Dense<T, impl Storage>,
@@ -164,7 +189,10 @@ impl Solver {
                 let (size, mut is_bad) = (re.abs().max(im.abs()), re.is_nan() | im.is_nan());
                 if has_pivots {
                     let is_subnormal = size.gt(0.0) & size.lt(2f64.powi(T::MOST_EXPONENT).recip());
-                    is_bad = is_bad | is_subnormal & (index(1) % (rows + 1)).eq(0);
+                    let column = index(1) / rows;
+                    let row = index(1) - column * rows;
+                    is_bad = is_bad | is_subnormal & row.eq(column);
+                    is_bad = is_bad | size.gt(MOST_MULTIPLIER) & row.gt(column);
                 }
                 is_bad.select(f64::INFINITY, size)
             })?;
@@ -184,7 +212,7 @@ impl Solver {
     }
 
     /// Fails unless `results` of finite input are finite once their `scales` are undone. With
-    /// `has_pivots`, the reciprocals of their diagonals must be finite too.
+    /// `has_pivots`, they are LU's, and must have fit pivots too.
     pub(crate) fn check_overflow<T: Number>(
         &self,
         results: &Dense<T>,

@@ -85,12 +85,18 @@ impl Solver {
         factorise: impl Fn(Dense<T>, Attempt) -> Result<R>,
     ) -> Result<(R, Scales)> {
         let attempt = |attempt| {
-            // What was zero is only noise in the second attempt, and is multiplied by zero again.
+            // Noise alone would be too small a matrix. So in the second attempt, what is all zero
+            // counts as zero times the identity.
             let power = |largest| match attempt == Attempt::Disturbed && largest == 0.0 {
                 true => 0.0,
                 false => power_near::<T>(largest),
             };
-            let (copy, scales) = self.balanced(a, copying, power)?;
+            let (mut copy, scales) = self.balanced(a, copying, power)?;
+            if attempt == Attempt::Disturbed {
+                scales.apply(self.stream(), (copy.view_mut()?, false), |x, power| {
+                    (power.eq(0.0) & index(1).eq(index(2))).select(T::from_wide(1.0.into()), x)
+                })?;
+            }
             Ok((factorise(copy, attempt)?, scales))
         };
         attempt(Attempt::Plain).or_else(|error: hip::Error| match error.kind() {

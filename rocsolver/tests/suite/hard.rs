@@ -21,13 +21,17 @@ enum Family {
     Faint,
     /// Ones on the diagonal and minus ones above it: nearly singular, with no small pivot.
     Deceptive,
+    /// Copies of Wilkinson's matrix, faintly joined, whose eigenvalues come in tight clusters.
+    Clustered,
 }
 
-use Family::{Deceptive, Faint, Of, With};
+use Family::{Clustered, Deceptive, Faint, Of, With};
 
 impl Family {
     fn matrix<T: Tested>(self, m: usize, n: usize) -> Array2<T> {
         let element = |(i, j): (usize, usize)| match self {
+            Clustered if i == j => (i % 11).abs_diff(5) as f64 / 1024.0,
+            Clustered if i.abs_diff(j) == 1 => [1e-9, 1e-3][(i.max(j) % 11).min(1)],
             _ if i == j => 1.0,
             Faint if (i, j) == (1, 0) => 2.7 * T::SMALLEST.sqrt(),
             Deceptive if i < j => -1.0,
@@ -54,7 +58,7 @@ impl Family {
 fn each(more: &[(Family, usize)], check: impl Fn(&Solver, Family, usize) -> Outcome) -> Outcome {
     numpy!(unused = 0; "pass")?;
     let families = (Values::FINITE.map(Of).into_iter()).chain(Structure::all().map(With));
-    let families = families.chain([Faint]);
+    let families = families.chain([Faint, Clustered]);
     let mut cases = Vec::from_iter(families.clone().zip([9, 6].into_iter().cycle()));
     cases.extend([(Of(Values::Largest), 1), (Of(Values::Subnormal), 1)]);
     cases.extend(more);
@@ -63,7 +67,8 @@ fn each(more: &[(Family, usize)], check: impl Fn(&Solver, Family, usize) -> Outc
             (Of(Values::Constant), 34),
             (With(Structure::RankDeficient), 33),
             (With(Structure::Zero), 66),
-            (With(Structure::Permutation), 66),
+            (With(Structure::Permutation), 68),
+            (Clustered, 44),
             (With(Structure::Identity), 130),
         ]);
     } else if hip::platform::current()?.platform() != Platform::Cpu {
@@ -149,7 +154,7 @@ fn lu<T: Tested>() -> Outcome {
         let lower = written(solver, [n, n], |l| it.l(l))?;
         let upper = written(solver, [n, n], |u| it.u(u))?;
         numpy!(a, lower, upper, rows = it.permutation(); format!("{PRELUDE}
-    assert abs(lower).max() < 1.5
+    assert abs(np.r_[lower.real, lower.imag]).max() <= 2
     close(lower @ upper, a[rows], error * abs(lower) @ abs(upper) + tiny * (1 + size(a, 0)))"))?;
         let system = (solver, &a, &family.sides(n));
         check_square(
@@ -216,9 +221,9 @@ fn qr<T: Tested>() -> Outcome {
     })
 }
 
-/// A tall or a wide shape.
+/// A tall or a wide shape. For a very oblong one, the SVD starts with QR.
 fn oblong(n: usize) -> [usize; 2] {
-    [[n + 3, n], [n, n + 3]][n % 2]
+    [[n + 3, n], [n, n + 3], [2 * n, n], [n, 2 * n]][n % 4]
 }
 
 fn least_squares<T: Tested>() -> Outcome {

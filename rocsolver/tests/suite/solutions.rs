@@ -13,6 +13,7 @@ pub(crate) fn tests() -> Vec<Test> {
     let mut tests = for_each_type!("solutions": lu, cholesky, qr_square, qr_any_shape, least_squares, a_rank_deficient_fit);
     tests.extend(testkit::tests![
         beyond_one_block,
+        no_pivot_is_missed,
         batches_beyond_one_wave,
         determinants_keep_their_range
     ]);
@@ -227,6 +228,22 @@ fn a_rank_deficient_fit<T: Tested>() -> Outcome {
     testkit::assert_error(outcome, refused, &["cutoff"]);
     let singular = hip::ErrorKind::Singular { batch: 0, index: 1 };
     testkit::assert_error(solver.qr(&a)?.solve(&b, &mut x), singular, &["full rank"]);
+    Ok(())
+}
+
+/// After row 1, rocSOLVER's search overlooks row 3.
+fn no_pivot_is_missed() -> Outcome {
+    let solver = solver()?;
+    for next_best in [0.0, 1e-20] {
+        let a = ndarray::array![
+            [0.0, 0.0, 0.0, 1.0],
+            [1.0, 0.0, 0.0, 0.0],
+            [0.0, next_best, 1.0, 0.0],
+            [0.0, 1.0, 1.0, 0.0]
+        ];
+        let a = Matrix::upload(solver.stream(), &a.mapv(hip::Complex64::from))?;
+        assert_eq!(solver.lu(&a)?.permutation(), [1, 3, 2, 0]);
+    }
     Ok(())
 }
 

@@ -11,7 +11,8 @@ struct Arguments {
   const I *offsets, *indices;
   const T *given;
   T *factors;
-  U64 order, is_cholesky, task;
+  // With `is_mirrored`, rocSPARSE has divided by the squares of the pivots.
+  U64 order, is_cholesky, is_mirrored, task;
   // The least of 8 * row + fault.
   U64 *first_fault;
 };
@@ -32,13 +33,20 @@ DEVICE Fault judge(const Arguments &all, I row) {
     else
       squares += real(Mul(found, conjugate(found)));
   }
-  // IC0 goes on with the magnitude of a negative pivot.
-  return !is_given_finite                                      ? NOT_FINITE
-         : all.is_cholesky && own < squares && !is_zero(pivot) ? NEGATIVE
-         : !is_found_finite                                    ? TOO_LARGE
-         : is_zero(pivot)                                      ? ZERO
-         : all.task == JUDGE_VENDOR && !is_safe_divisor(pivot) ? UNSAFE_PIVOT
-                                                               : NONE;
+  const T divisor = all.is_mirrored ? Mul(pivot, pivot) : pivot;
+  const bool is_ours = all.task == JUDGE_OURS;
+  if (!is_given_finite)
+    return NOT_FINITE;
+  // IC0 goes on with the magnitude of a negative pivot. An overflow in
+  // rocSPARSE may be its own doing.
+  if (all.is_cholesky && own < squares && !is_zero(pivot) &&
+      (is_found_finite || is_ours))
+    return NEGATIVE;
+  if (!is_found_finite)
+    return TOO_LARGE;
+  if (is_zero(pivot))
+    return ZERO;
+  return is_ours || is_safe_divisor(divisor) ? NONE : UNSAFE_PIVOT;
 }
 
 // Calls `meet` with each two entries, of two ranges, that are in one column.

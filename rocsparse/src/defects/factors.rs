@@ -1,11 +1,10 @@
-//! Checking rocSPARSE's incomplete factors, and keeping its IC0 from hanging.
+//! Checking rocSPARSE's incomplete factors.
 
 use hip::interop::BLOCK;
 use hip::{Buffer, Error, ErrorKind, Result, Stream};
 
-use crate::element::check_fits;
 use crate::kernel::{Code, address};
-use crate::{CsrMatrix, Number, Structure};
+use crate::{CsrMatrix, Number};
 
 static CODE: Code = Code::new(include_str!("factors.hip"));
 
@@ -30,7 +29,7 @@ enum Task {
 /// The matrices share a square structure that is not empty, and has its whole diagonal.
 pub(crate) unsafe fn verify<T: Number>(
     stream: &Stream,
-    is_cholesky: bool,
+    [is_cholesky, is_mirrored]: [bool; 2],
     a: &CsrMatrix<T>,
     factors: &mut CsrMatrix<T>,
     first_fault: &mut Buffer<u64>,
@@ -48,6 +47,7 @@ pub(crate) unsafe fn verify<T: Number>(
                 address(work.write(factors.values_mut())?),
                 order as u64,
                 is_cholesky.into(),
+                is_mirrored.into(),
                 task as u64,
                 address(work.write(&mut *first_fault)?),
             ];
@@ -87,30 +87,4 @@ pub(crate) unsafe fn verify<T: Number>(
         _ => return Ok(()),
     };
     Err(Error::new(kind, format_args!("row {row} {fault}")).with_hint(hint))
-}
-
-/// `a` with one more row, if rocSPARSE's IC0 may never end on `a` itself.
-///
-/// The kernel keeps a row's columns in a hash table of 1, 2, 4, 8 or 16 waves. The longest row can
-/// fill it, and the search for a column that this row lacks then goes round for ever. A last row
-/// of the identity, stored with enough zeros, makes the table larger and changes no other row.
-pub(crate) fn pad<T: Number>(stream: &Stream, a: &CsrMatrix<T>) -> Result<Option<CsrMatrix<T>>> {
-    let (structure, wave) = (
-        a.structure(),
-        stream.device().properties().wave_size as usize,
-    );
-    let (order, stored, longest) = (a.shape()[0], structure.stored(), structure.arrays().longest);
-    if !longest.is_power_of_two() || !(wave..=16 * wave).contains(&longest) {
-        return Ok(None);
-    }
-    let total = stored + longest + 1;
-    check_fits::<i32>(total, "entries")?;
-    let mut pattern = structure.download(stream)?;
-    pattern.shape = [order + 1; 2];
-    pattern.outer.to_mut().push(total as i32);
-    let columns = (0..longest).chain([order]).map(|column| column as i32);
-    pattern.inner.to_mut().extend(columns);
-    let mut values = stream.zeros(total)?;
-    stream.fill(values.slice_mut(total - 1..)?, T::ONE)?;
-    CsrMatrix::new(Structure::new(stream, &pattern)?, values).map(Some)
 }

@@ -4,7 +4,8 @@ use hip::interop::refuse_during_capture;
 use hip::{Buffer, Result, call};
 
 use super::Analysis;
-use crate::defects::factors::{pad, verify};
+use crate::defects::factors::verify;
+use crate::defects::mirror::Mirror;
 use crate::descriptor::{MatDescr, MatInfo};
 use crate::element::sealed::Factorisation;
 use crate::format::Csr;
@@ -20,8 +21,8 @@ pub struct FactorPlan<T: Number> {
     method: Method,
     analysis: Analysis<Csr, i32, (MatDescr, MatInfo)>,
     first_fault: Buffer<u64>,
-    /// What rocSPARSE is given in the matrix's place; see [`pad`].
-    padded: Option<CsrMatrix<T>>,
+    /// What rocSPARSE is given in the matrix's place.
+    mirror: Option<Mirror<T>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,10 +32,10 @@ enum Method {
 }
 
 impl Method {
-    fn functions<T: Number>(self) -> (&'static str, Factorisation<T::C>) {
-        match self {
-            Self::Ilu0 => ("ILU0", T::ILU0),
-            Self::Ic0 => ("IC0", T::IC0),
+    fn functions<T: Number>(self, mirror: Option<&Mirror<T>>) -> Factorisation<T::C> {
+        match (self, mirror) {
+            (Self::Ic0, None) => T::IC0,
+            _ => T::ILU0,
         }
     }
 }
@@ -64,15 +65,19 @@ impl Sparse {
 
 impl<T: Number> FactorPlan<T> {
     fn new(sparse: &Sparse, method: Method, a: &CsrMatrix<T>) -> Result<Self> {
-        let ((routine, functions), structure) = (method.functions::<T>(), a.structure());
-        let mut padded = None;
+        let routine = match method {
+            Method::Ilu0 => "ILU0",
+            Method::Ic0 => "IC0",
+        };
+        let (structure, mut mirror) = (a.structure(), None);
         let analysis = Analysis::new(routine, sparse, structure, || {
             structure.order()?;
             structure.find_diagonal(sparse.stream())?;
             if method == Method::Ic0 {
-                padded = pad(sparse.stream(), a)?;
+                mirror = Mirror::if_needed(sparse.stream(), a)?;
             }
-            let a = padded.as_ref().unwrap_or(a);
+            let functions = method.functions(mirror.as_ref());
+            let a = mirror.as_ref().map_or(a, |mirror| &mirror.whole);
             let structure = a.structure();
             let (order, count) = (a.shape()[0] as i32, structure.stored() as i32);
             let (offsets, columns) = (
@@ -113,7 +118,7 @@ impl<T: Number> FactorPlan<T> {
             method,
             analysis,
             first_fault: sparse.stream().zeros(1)?,
-            padded,
+            mirror,
         })
     }
 
@@ -132,30 +137,41 @@ impl<T: Number> FactorPlan<T> {
     fn try_factor(&mut self, a: &CsrMatrix<T>) -> Result<CsrMatrix<T>> {
         refuse_during_capture("looking for zero pivots")?;
         self.analysis.structure.require(a.structure())?;
-        let (stream, own) = (self.analysis.sparse.stream().clone(), ..a.values().len());
+        let stream = self.analysis.sparse.stream().clone();
         let mut factors = a.duplicate(&stream)?;
         if a.shape()[0] == 0 {
             return Ok(factors);
         }
-        if let Some(padded) = &self.padded {
-            let mut padded = padded.duplicate(&stream)?;
-            stream.copy(a.values(), padded.values_mut().slice_mut(own)?)?;
-            self.factor_in_place(a, &mut padded)?;
-            stream.copy(padded.values().slice(own)?, factors.values_mut())?;
-        } else {
-            self.factor_in_place(a, &mut factors)?;
+        let (analysis, functions) = (
+            &mut self.analysis,
+            self.method.functions(self.mirror.as_ref()),
+        );
+        let kind = [self.method == Method::Ic0, self.mirror.is_some()];
+        // SAFETY: both have the analysed structure, which is square, is not empty, and has its
+        // whole diagonal. Of a mirror, it is the whole matrix that rocSPARSE has analysed.
+        unsafe {
+            if let Some(mirror) = &mut self.mirror {
+                mirror.transfer(&stream, &mut factors, false)?;
+                Self::factor_in_place(analysis, functions, &mut mirror.whole)?;
+                mirror.transfer(&stream, &mut factors, true)?;
+            } else {
+                Self::factor_in_place(analysis, functions, &mut factors)?;
+            }
+            verify(&stream, kind, a, &mut factors, &mut self.first_fault)?;
         }
-        let is_cholesky = self.method == Method::Ic0;
-        // SAFETY: both have the analysed structure, which is square and has its whole diagonal.
-        unsafe { verify(&stream, is_cholesky, a, &mut factors, &mut self.first_fault) }?;
         Ok(factors)
     }
 
-    /// `a` starts as a copy of `given`, which may be padded.
-    fn factor_in_place(&mut self, given: &CsrMatrix<T>, a: &mut CsrMatrix<T>) -> Result<()> {
-        let ((_, functions), structure) = (self.method.functions::<T>(), a.structure().clone());
+    /// # Safety
+    /// `functions` have analysed the structure of `a` for `analysis`.
+    unsafe fn factor_in_place(
+        analysis: &mut Analysis<Csr, i32, (MatDescr, MatInfo)>,
+        functions: Factorisation<T::C>,
+        a: &mut CsrMatrix<T>,
+    ) -> Result<()> {
+        let (planned, structure) = (analysis.structure.clone(), a.structure().clone());
         let (order, count) = (structure.shape()[0] as i32, structure.stored() as i32);
-        self.analysis.run(given.structure(), |mut run| {
+        analysis.run(&planned, |mut run| {
             let ((descriptor, info), handle) = (run.objects, run.turn.handle());
             let [offsets, columns] = structure.declare(&mut run.turn.work)?;
             let values = run.turn.work.write(a.values_mut())?.cast();

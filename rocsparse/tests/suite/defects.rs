@@ -10,6 +10,7 @@ use crate::support::{csr, open};
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         the_install_decides,
+        isolated(a_factor_that_may_hang_is_not_asked_for).cpu_only(),
         spmm_keeps_nan_to_the_rows_that_use_it,
         a_zero_on_the_diagonal_is_divided_by,
         isolated(a_kernel_that_is_not_launched).cpu_only(),
@@ -121,6 +122,18 @@ fn a_zero_on_the_diagonal_is_divided_by() -> Outcome {
         stream.fill(a.values_mut().slice_mut(2..)?, last)?;
         plan.run(1.0, &a, &b, &mut x)?;
         assert_eq!(stream.download(&x)?, [1.0, expected]);
+    }
+    Ok(())
+}
+
+fn a_factor_that_may_hang_is_not_asked_for() -> Outcome {
+    let (stream, sparse) = open()?;
+    let wave = stream.device().properties().wave_size as usize;
+    for (order, calls) in [(wave, 0), (wave + 1, 1)] {
+        let entries = (0..order).flat_map(|at| [(at, at, 9f32), (order - 1, at, 1.0)]);
+        let a = CsrMatrix::from_triplets(&stream, [order; 2], entries)?;
+        sparse.plan_ic0(&a)?.factor(&a)?;
+        assert_eq!(rocm_cpu::calls("rocsparse_scsric0"), calls);
     }
     Ok(())
 }

@@ -70,10 +70,23 @@ fn eliminate<T: Kind, I: From<i32> + Copy + 'static>(
     call.each(a, move |item| {
         let (packed, swaps) = lu(&a.load(item));
         a.store(item, &packed);
+        // rocSOLVER's 32-bit kernel for panels can miss a row whose number ends in the bits of the
+        // last pivot's. It would take the next best, which is imitated as a zero.
+        let is_missed = |&step: &usize| {
+            let (last, row) = (swaps[step - 1], swaps[step]);
+            let is_hidden = row != last && row % (last + 1).next_power_of_two() == last;
+            is_hidden
+                && last >= step
+                && packed[(step, step)].norm() <= packed[(step - 1, step - 1)].norm()
+        };
+        let missed = (1..swaps.len())
+            .find(is_missed)
+            .filter(|_| size_of::<I>() == 4);
         for (step, row) in swaps.into_iter().enumerate() {
             pivots.set(item, step, I::from(row as i32 + 1));
         }
-        info.set(item, 0, I::from(first_zero(&a.load(item))));
+        let code = missed.map_or(first_zero(&a.load(item)), |step| step as i32 + 1);
+        info.set(item, 0, I::from(code));
     })
 }
 

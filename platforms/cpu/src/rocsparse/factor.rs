@@ -206,12 +206,12 @@ fn eliminate(rows: &mut Rows, cholesky: bool, datatype: rocsparse_datatype) {
                 break;
             }
             for &(k, left, _) in row[..at].iter().filter(|entry| entry.0 < i) {
-                value -= left
-                    * match (cholesky, j < i) {
-                        (false, _) => find(&done[k], j),
-                        (true, true) => find(&done[j], k).conj(),
-                        (true, false) => left.conj(),
-                    };
+                value -= match (cholesky, j < i) {
+                    (false, _) => left * find(&done[k], j),
+                    // As in rocSPARSE, this conjugates the wrong one.
+                    (true, true) => left.conj() * find(&done[j], k),
+                    (true, false) => left * left.conj(),
+                };
             }
             if j < i {
                 value = divide(value, find(&done[j], j), datatype);
