@@ -4,10 +4,12 @@ use std::fmt;
 
 use hip::{BatchView, BatchViewMut, Result, call};
 
+use crate::defects::{may_be_a_missed_pivot, may_race};
 use crate::dense::{Dense, Part};
 use crate::pivots::Pivots;
+use crate::range::{Each, Scales, power_to_eliminate};
 use crate::shape::{Shown, attempt, attempt_now, require, require_square};
-use crate::solver::{check_info, singular, version};
+use crate::solver::{check_info, singular};
 use crate::{Determinant, Input, Number, Output, Solver};
 
 const NAME: &str = "the LU factorisation";
@@ -23,15 +25,10 @@ const NAME: &str = "the LU factorisation";
 /// ```
 pub struct Lu<T> {
     solver: Solver,
+    /// Those of the matrices as they were scaled.
     factors: Dense<T>,
+    scales: Scales,
     pivots: Pivots,
-}
-
-/// Whether a batch of order `n` can meet the kernel for small matrices with one matrix in two
-/// waves. Before rocSOLVER 3.33, those can choose different pivots. The `_64` function never uses it.
-fn may_race(solver: &Solver, n: i32) -> Result<bool> {
-    let harmless = if solver.wave_size() >= 64 { 64 } else { 4 };
-    Ok(n > harmless && version()? < (3, 33, 0))
 }
 
 impl Solver {
@@ -48,6 +45,7 @@ impl Solver {
             let lu = Lu {
                 solver: self.clone(),
                 factors: Dense::zeros(self.stream(), a.shape())?,
+                scales: Scales::settable(self.stream(), a.shape())?,
                 pivots: Pivots::identity(self.stream(), a.shape()[0], a.shape()[1])?,
             };
             lu.factorise(a)
@@ -70,12 +68,28 @@ impl<T: Number> Lu<T> {
     }
 
     fn factorise(mut self, input: BatchView<'_, T>) -> Result<Self> {
-        let (solver, factors) = (&self.solver, &mut self.factors);
-        if factors.is_empty() {
+        if self.factors.is_empty() {
             return Ok(self);
         }
+        let [count, n, _] = self.factors.sizes();
+        let is_wide = count > 1 && may_race(&self.solver, n)?;
+        match self.eliminate(input, is_wide) {
+            Err(error) if !is_wide && may_be_a_missed_pivot(&error) => self.eliminate(input, true),
+            done => done,
+        }
+        .map(|()| self)
+    }
+
+    /// With `is_wide` it calls the `_64` function, which is slower, but has neither faulty kernel.
+    fn eliminate(&mut self, input: BatchView<'_, T>, is_wide: bool) -> Result<()> {
+        let (solver, factors) = (&self.solver, &mut self.factors);
         Part::All.copy(solver.stream(), input, factors.view_mut()?)?;
-        solver.screen(factors)?;
+        let powers = solver
+            .screen(factors, Each::Matrix)?
+            .into_iter()
+            .map(power_to_eliminate::<T>);
+        self.scales.set(solver.stream(), powers.collect())?;
+        self.scales.divide(solver.stream(), factors.view_mut()?)?;
         let (a, [count, n, _], [items, order, _]) = (factors.raw(), factors.sizes(), input.shape());
         let getrf = |handle, (first, count), info: *mut i32| {
             let (a, before) = (a.skip(first), first as usize);
@@ -119,17 +133,16 @@ impl<T: Number> Lu<T> {
             }
         };
         let (room, writes) = ((count, items * (1 + order)), [factors.bytes_mut()?]);
-        let status: Vec<i32> = if count > 1 && may_race(solver, n)? {
+        let status: Vec<i32> = if is_wide {
             let wide = solver.run_for_status(room, writes, getrf_64)?;
             let narrow = |it: i64| i32::try_from(it).unwrap_or(i32::MAX);
             wide.into_iter().map(narrow).collect()
         } else {
             solver.run_for_status(room, writes, getrf)?
         };
-        solver.check_overflow(factors)?;
+        solver.check_overflow(factors, (&self.scales, Each::Matrix), true)?;
         check_info(&status[..items], singular)?;
-        self.pivots.set(solver.stream(), &status[items..])?;
-        Ok(self)
+        self.pivots.set(solver.stream(), &status[items..])
     }
 
     /// Queues the solution of ax = b, for each column of `b`. A graph can capture it.
@@ -154,10 +167,12 @@ impl<T: Number> Lu<T> {
         let Self {
             solver,
             factors,
+            scales,
             pivots,
         } = self;
         attempt("solving with the LU factors", factors.shape(), || {
             solver.solve_with(factors.shape(), b, x, |sides| {
+                scales.divide(solver.stream(), sides.view_mut()?)?;
                 pivots.solve(solver, factors, sides)
             })
         })
@@ -176,15 +191,15 @@ impl<T: Number> Lu<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn determinants(&self) -> Result<Vec<Determinant<T>>> {
-        let of_u =
-            Determinant::of_triangles(self.solver.stream(), &self.factors, self.factors.shape())?;
+        let u = (&self.factors, &self.scales);
+        let of_u = Determinant::of_triangles(self.solver.stream(), u, self.factors.shape())?;
         let signed = |(item, of_u): (usize, Determinant<T>)| {
             (self.pivots.swaps(item)).fold(of_u, |all, _| all.times((-1.0).into()))
         };
         hip::interop::try_collect(of_u.into_iter().enumerate().map(signed))
     }
 
-    /// Queues a copy of L, which has ones on its diagonal.
+    /// Queues a copy of L, which has ones on its diagonal, and no part of an element above 2.
     ///
     /// # Errors
     /// The [common ones](crate#errors).
@@ -198,8 +213,9 @@ impl<T: Number> Lu<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn u<'a>(&self, u: impl Output<'a, T>) -> Result<()> {
-        self.solver
-            .copy_factor("U", &self.factors, Part::Upper, u.batch()?)
+        let mut u = u.batch()?;
+        (self.solver).copy_factor("U", &self.factors, Part::Upper, u.view_mut())?;
+        self.scales.multiply(self.solver.stream(), u)
     }
 
     /// For each row of LU, the row of A that it equals; for a batch, one matrix after the other.

@@ -2,6 +2,7 @@
 
 use num_complex::Complex64;
 use rocblas_sys::{rocblas_fill, rocblas_handle, rocblas_operation, rocblas_status};
+use rocm_reference::Scalar;
 use rocm_reference::lapack::{adjoint, cholesky, lu, substitute};
 
 use super::operand::{ALONE, Call, Kind, first_zero, require, routine};
@@ -69,10 +70,23 @@ fn eliminate<T: Kind, I: From<i32> + Copy + 'static>(
     call.each(a, move |item| {
         let (packed, swaps) = lu(&a.load(item));
         a.store(item, &packed);
+        // rocSOLVER's 32-bit kernel for panels can miss a row whose number ends in the bits of the
+        // last pivot's. It would take the next best, which is imitated as a zero.
+        let is_missed = |&step: &usize| {
+            let (last, row) = (swaps[step - 1], swaps[step]);
+            let is_hidden = row != last && row % (last + 1).next_power_of_two() == last;
+            is_hidden
+                && last >= step
+                && packed[(step, step)].norm() <= packed[(step - 1, step - 1)].norm()
+        };
+        let missed = (1..swaps.len())
+            .find(is_missed)
+            .filter(|_| size_of::<I>() == 4);
         for (step, row) in swaps.into_iter().enumerate() {
             pivots.set(item, step, I::from(row as i32 + 1));
         }
-        info.set(item, 0, I::from(first_zero(&a.load(item))));
+        let code = missed.map_or(first_zero(&a.load(item)), |step| step as i32 + 1);
+        info.set(item, 0, I::from(code));
     })
 }
 
@@ -126,6 +140,10 @@ pub(super) extern "C" fn getrs_batch<T: Kind>(
             lower.diag_mut().fill(Complex64::ONE);
             substitute(&lower, true, &mut x);
             substitute(&upper, false, &mut x);
+            // rocSOLVER multiplies by the reciprocals of the pivots.
+            if (upper.diag().iter()).any(|it| it.norm() * T::Value::LARGEST < 1.0) {
+                x.fill(f64::NAN.into());
+            }
             b.store(item, &x);
         })
     })
