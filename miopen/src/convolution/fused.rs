@@ -30,6 +30,12 @@ impl<T: Number, const N: usize> FusedPlan<T, N> {
         })
     }
 
+    /// Whether the bias and the activation are in the convolution's own kernel. That is so for no
+    /// release of MIOpen up to 3.5, whose fused activations are wrong at infinities and NaN.
+    pub fn is_fused(&self) -> bool {
+        false
+    }
+
     /// Queues `y = activation(convolution(x, filter) + bias)`.
     ///
     /// # Errors
