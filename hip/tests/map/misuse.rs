@@ -156,8 +156,12 @@ fn a_long_closure_is_right_in_parts() -> Outcome {
             .zip(stream.download(&b)?)
             .eq(expected)
     );
-    let total = stream.reduce(Sum, &x, |x| mix!(x).0.cast::<u64>())?;
-    assert_eq!(total, expected.iter().map(|(a, _)| u64::from(*a)).sum());
+    let wrapping_sum = Fold::new(0, |a: Expr<u32>, b| a + b);
+    let total = stream.reduce(wrapping_sum, &x, |x| mix!(x).0)?;
+    assert_eq!(
+        Wrapping(total),
+        expected.iter().map(|it| Wrapping(it.0)).sum()
+    );
     Ok(())
 }
 
