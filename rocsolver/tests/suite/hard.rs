@@ -228,6 +228,7 @@ fn oblong(n: usize) -> [usize; 2] {
 
 fn least_squares<T: Tested>() -> Outcome {
     let more = [(Deceptive, 60), (With(Structure::RankDeficient), 6)];
+    // The CPU device's SVD of that size takes seconds.
     let more = &more[usize::from(T::IS_COMPLEX)..];
     each(more, |solver, family, n| {
         let [m, n] = if n == 60 { [n, n] } else { oblong(n) };

@@ -37,14 +37,16 @@ fn replay_amid_a_solve() -> Outcome {
 fn a_kernel_that_is_not_launched() -> Outcome {
     let solver = solver()?;
     let a = solver.stream().upload(&[2.0f32])?;
-    for (status, kind) in [
+    for (status, kind, words) in [
         (
             hipError_t::hipErrorInvalidDeviceFunction,
             ErrorKind::MissingKernels,
+            "no kernels",
         ),
         (
             hipError_t::hipErrorInvalidConfiguration,
             ErrorKind::InvalidArgument,
+            "could not launch",
         ),
     ] {
         rocm_cpu::on_call("rocsolver_sgetrf", move || {
@@ -52,7 +54,7 @@ fn a_kernel_that_is_not_launched() -> Outcome {
             // SAFETY: it only fails, which leaves the error that a launch would.
             let _ = unsafe { hip::sys::hipSetDevice.get().unwrap()(0) };
         });
-        assert_error(solver.lu(&a), kind, &["could not launch"]);
+        assert_error(solver.lu(&a), kind, &[words]);
     }
     Ok(())
 }

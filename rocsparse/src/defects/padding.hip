@@ -33,8 +33,9 @@ DEVICE U64 search(const Arguments &all, U64 row) {
   return low;
 }
 
-DEVICE T product(const Arguments &all, U64 row, U64 column) {
-  const U64 side = all.side, line = quotient(row, side);
+// One element, whose row is `within` a `line` of blocks.
+DEVICE T product(const Arguments &all, U64 line, U64 within, U64 column) {
+  const U64 side = all.side;
   const bool scans = all.layout == COO_TRANSPOSED;
   const auto start = [&](U64 of) {
     return all.layout == COO ? search(all, of) : U64(all.outer[of]);
@@ -42,12 +43,11 @@ DEVICE T product(const Arguments &all, U64 row, U64 column) {
   const U64 end = scans ? all.entries : start(line + 1);
   T sum = {};
   for (U64 entry = scans ? 0 : start(line); entry < end; entry++) {
-    if (scans && U64(all.inner[entry]) != row)
+    if (scans && U64(all.inner[entry]) != line)
       continue;
     const U64 first = U64(scans ? all.outer[entry] : all.inner[entry]) * side;
     for (U64 k = 0; k < side; k++) {
-      const T value =
-          load(all.values[(entry * side + row - line * side) * side + k]);
+      const T value = load(all.values[(entry * side + within) * side + k]);
       sum = Add(sum, Mul(all.conjugates ? conjugate(value) : value,
                          load(at(all.b, first + k, column))));
     }
@@ -65,14 +65,18 @@ extern "C" __global__ void __launch_bounds__(rocm::BLOCK)
     bool is_spoilt = false;
     for (U64 row = 0; row < all.side; row++)
       is_spoilt |= !is_finite(load(at(all.b, row, column)));
-    for (U64 row = threadIdx.x; is_spoilt && row < all.rows; row += BLOCK) {
-      const U64 place = column * all.rows + row;
-      T &c = at(all.c, row, column);
-      if (all.saves)
-        all.saved[place] = c;
-      else
-        c = Add(product(all, row, column),
-                is_zero(beta) ? T{} : Mul(beta, all.saved[place]));
+    for (U64 line = threadIdx.x; is_spoilt && line * all.side < all.rows;
+         line += BLOCK) {
+      for (U64 within = 0; within < all.side; within++) {
+        const U64 row = line * all.side + within,
+                  place = column * all.rows + row;
+        T &c = at(all.c, row, column);
+        if (all.saves)
+          all.saved[place] = c;
+        else
+          c = Add(product(all, line, within, column),
+                  is_zero(beta) ? T{} : Mul(beta, all.saved[place]));
+      }
     }
   }
 }
