@@ -191,8 +191,8 @@ impl Solver {
                     let is_subnormal = size.gt(0.0) & size.lt(2f64.powi(T::MOST_EXPONENT).recip());
                     let column = index(1) / rows;
                     let row = index(1) - column * rows;
-                    is_bad = is_bad | is_subnormal & row.eq(column);
-                    is_bad = is_bad | size.gt(MOST_MULTIPLIER) & row.gt(column);
+                    is_bad |= is_subnormal & row.eq(column);
+                    is_bad |= size.gt(MOST_MULTIPLIER) & row.gt(column);
                 }
                 is_bad.select(f64::INFINITY, size)
             })?;

@@ -27,7 +27,7 @@ fn negligible<T: Number>() -> f64 {
 pub(crate) fn noise() -> [Expr<f64>; 3] {
     let mut bits = ((index(1) << 32) + index(2) + 1).cast::<u64>();
     for _ in 0..3 {
-        bits = bits * 0x9E37_79B9_7F4A_7C15;
+        bits *= 0x9E37_79B9_7F4A_7C15;
         bits = bits ^ (bits >> 32);
     }
     [0, 21, 42].map(|shift| ((bits >> shift) & 0x1F_FFFF).cast::<f64>() / 1_048_575.5 - 1.0)

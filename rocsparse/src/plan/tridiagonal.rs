@@ -1,4 +1,4 @@
-//! Tridiagonal solves, by a kernel of our own: see [`crate::defects`] for why.
+//! Tridiagonal solves, by a kernel of our own: [`crate::defects`] says why.
 
 use std::sync::Arc;
 

@@ -62,7 +62,7 @@ fn matrix<T: Tested>(
     shape: [usize; 2],
 ) -> hip::Result<CsrMatrix<T>> {
     let is_stored = |i: usize, j: usize| {
-        i == 1 || i / 2 != 1 && j != 4 && (j < 70 && (3 * i + j) % 11 == 0 && i + j > 0)
+        i == 1 || i / 2 != 1 && j != 4 && (j < 70 && (3 * i + j).is_multiple_of(11) && i + j > 0)
     };
     let places = ndarray::indices(shape).into_iter();
     let places = Vec::from_iter(places.filter(|&(i, j)| is_stored(i, j)));
@@ -237,12 +237,15 @@ fn spgeam<T: Tested + Number>() -> Outcome {
     )
 }
 
-/// A sparse vector with `len` entries at the odd places and a dense one, after their values.
+/// The values of a sparse and a dense vector, and those vectors.
+type Pair<T> = ([Vec<T>; 2], SparseVector<T>, hip::Buffer<T>);
+
+/// The sparse one has `len` entries, at the odd places.
 fn pair<T: Tested>(
     sparse: &Sparse,
     len: usize,
     [left, right]: [Values; 2],
-) -> hip::Result<([Vec<T>; 2], SparseVector<T>, hip::Buffer<T>)> {
+) -> hip::Result<Pair<T>> {
     let (x, y) = (
         left.array(len, 1).to_vec(),
         right.array(2 * len, 1).to_vec(),
