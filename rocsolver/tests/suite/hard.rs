@@ -70,6 +70,7 @@ fn each(more: &[(Family, usize)], check: impl Fn(&Solver, Family, usize) -> Outc
             (With(Structure::Permutation), 68),
             (Clustered, 44),
             (With(Structure::Identity), 130),
+            (With(Structure::NeedsPivoting), 258),
         ]);
     } else if hip::platform::current()?.platform() != Platform::Cpu {
         cases.extend(families.flat_map(|family| SIZES.map(|size| (family, size))));
