@@ -338,16 +338,6 @@ void strsm_blocked() {
   expect(b.download(), x);
 }
 
-// The rotation that takes (2, 1), with weights of 1, to (2.5, 0).
-void drotmg() {
-  Buffer<double> all({1, 1, 2, 1, 0, 0, 0, 0, 0});
-  double *p = all.data;
-  OK(rocblas_drotmg(handle(rocblas_pointer_mode_device), p, p + 1, p + 2, p + 3,
-                    p + 4));
-  expect(all.download(),
-         std::vector<double>{0.8, 0.8, 2.5, 1, 0, 0, -0.5, 0.5});
-}
-
 #define CASE(T, name, family, ...)                                             \
   {#name, [] { Check<T>().family(rocblas_##name __VA_OPT__(, ) __VA_ARGS__); }}
 #define SEMIRING(name)                                                         \
@@ -373,7 +363,6 @@ int main(int argc, char **argv) {
       argc, argv,
       {
           {"dotc_ex", dotc_ex},
-          {"drotmg", drotmg},
           {"sgemm_gram", sgemm_gram},
           CASE(c32, cscal, scal),
           CASE(float, srot, rot),

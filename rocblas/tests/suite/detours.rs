@@ -59,7 +59,7 @@ fn an_infinity_survives_gemv() -> Outcome {
         );
         blas.gemv(1.0, &a, &x, 0.0, &mut y)?;
         let row = |at: usize| {
-            if at % 70 == 0 {
+            if at.is_multiple_of(70) {
                 values[0]
             } else {
                 (n * (1 + at / 70)) as f32

@@ -58,9 +58,14 @@ fn cases(own: bool, is_complex: bool) -> hip::Result<Vec<Case>> {
     let values = Values::all().map(|it| case(7, it, None, usual));
     let zeros = [[0.0, 0.0], [1.0, 0.0]].map(|it| case(7, Values::NaN, None, it));
     let structures = Structure::all().map(|it| case(6, Values::Ordinary, Some(it), usual));
-    let families = [Values::Small, Values::Ordinary, Values::LargeMean]
-        .into_iter()
-        .cycle();
+    let families = [
+        Values::Small,
+        Values::Ordinary,
+        Values::LargeMean,
+        Values::Ordinary,
+    ]
+    .into_iter()
+    .cycle();
     // A mask times positive numbers is −∞ throughout, so any padding that it meets shows as NaN.
     let masks = [7, 64]
         .iter()
