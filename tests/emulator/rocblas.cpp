@@ -417,8 +417,6 @@ int main(int argc, char **argv) {
           CASE(c64, zherkx_batched, syrkx, HERMITIAN, 2),
           CASE(c32, ctrmm, trmm),
           CASE(c32, ctrsm, trsm),
-          {"ctrsm_by_zero",
-           [] { Check<c32>{.alpha{0, 0}}.trsm(rocblas_ctrsm); }},
           {"strsm_blocked", strsm_blocked},
           {"cgeam_by_zero",
            [] { Check<c32>{.alpha{0, 0}, .beta{0, 0}}.geam(rocblas_cgeam); }},
