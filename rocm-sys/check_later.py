@@ -75,12 +75,16 @@ def our_structs(source: str) -> dict[str, list[str]]:
 
 
 def their_structs(declarations: str) -> dict[str, list[str]]:
-    structs = re.findall(r"(?:cdef|ctypedef) struct (\w+):\n((?: {8}.*\n)+)", declarations)
+    structs = re.findall(
+        r"(?:cdef|ctypedef) struct (\w+):\n((?: {8}.*\n)+)", declarations
+    )
     member = r'(?m)(\w+?)_?(?: "\w+")?(?:\[\d+\])*$'
     return {name: re.findall(member, body) for name, body in structs}
 
 
-def differences(ours: Mapping[str, object], theirs: Mapping[str, object]) -> Iterator[str]:
+def differences(
+    ours: Mapping[str, object], theirs: Mapping[str, object]
+) -> Iterator[str]:
     for name in sorted(ours.keys() & theirs.keys()):
         if ours[name] != theirs[name] and not EXPECTED.fullmatch(name):
             yield f"{name} is {ours[name]} here, and {theirs[name]} there"
@@ -93,7 +97,9 @@ def compare(library: str) -> Iterator[str]:
     declarations = Path(str(module.__file__)).with_name(f"cy{library}.pxd").read_text()
     constants = our_constants(source), their_constants(module)
     functions = our_functions(source), their_functions(declarations)
-    shared = [len(ours.keys() & theirs.keys()) for ours, theirs in (constants, functions)]
+    shared = [
+        len(ours.keys() & theirs.keys()) for ours, theirs in (constants, functions)
+    ]
     print(f"{library}: {shared[0]} constants and {shared[1]} functions compared")
     if any(found < fewest for found, fewest in zip(shared, LIBRARIES[library])):
         yield f"{library} has too few names in common, so one side was misread"

@@ -36,7 +36,7 @@ pub use crate::installed::{
 pub use crate::map::{
     cache::{BLOCK, Cache as KernelCache, Kernel},
     scalar::Type,
-    source::PRELUDE,
+    source::{PRELUDE, narrow_type},
 };
 #[doc(hidden)]
 pub use crate::order::reaper::{Freeing, await_freeing};

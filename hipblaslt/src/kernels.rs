@@ -18,7 +18,7 @@ pub fn installed_architectures() -> Result<Option<Vec<String>>> {
 /// [`BlasLt::new`](crate::BlasLt::new) does.
 ///
 /// # Errors
-/// [`ErrorKind::MissingKernels`], naming the GPU and the architectures installed; or if hipBLASLt
+/// `MissingKernels`, naming the GPU and the architectures installed; or if hipBLASLt
 /// is not installed.
 pub fn check_kernels(device: &Device) -> Result<()> {
     match KernelFiles::find(Library::Hipblaslt)? {

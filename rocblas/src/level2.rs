@@ -4,7 +4,7 @@ use hip::Result;
 use hip::storage::Shared;
 
 use crate::call::{Argument, extra, option, size};
-use crate::defects::gemv::{Half, repeats_a_column};
+use crate::defects::gemv::{Half, vendors_columns};
 use crate::element::sealed::Number as _;
 use crate::layout::{CONTIGUOUS, PLAIN, require, routine, swap_if, unsuitable};
 use crate::level1::common_len;
@@ -53,23 +53,32 @@ impl Blas {
                     self.without_conjugate::<T, C>(a, &mut copy)?
                 }
             };
-            if repeats_a_column::<T>(&a.layout) {
-                #[rustfmt::skip]
-                let operands = [
-                    alpha.argument(), beta.argument(), a.argument(None), x.vector()?, y.vector()?,
-                ];
-                // SAFETY: the matrix is real and column-major, and the vectors agree with it.
-                return unsafe { self.own_gemv::<T, C>([0..m, 0..n], Half::Whole, operands) };
+            let first = vendors_columns::<T, C>(&a.layout, &x.layout);
+            if first < n {
+                // Nothing may be written if it does not compile.
+                self.compile_gemv::<T>()?;
             }
-            let (operation, lda) = a.layout.operation().ok_or_else(|| unsuitable(CONTIGUOUS))?;
-            let (m, n) = swap_if(operation != PLAIN, m, n);
+            if first > 0 {
+                let (operation, lda) =
+                    a.layout.operation().ok_or_else(|| unsuitable(CONTIGUOUS))?;
+                let (m, n) = swap_if(operation != PLAIN, m, first);
+                #[rustfmt::skip]
+                let arguments = &mut [
+                    option(operation), size(m), size(n),
+                    alpha.argument(), a.matrix(lda), x.vector()?, beta.argument(), y.vector()?,
+                ];
+                // SAFETY: the sizes are within those of the stored matrix, and of the vectors.
+                unsafe { self.run(table, arguments) }?;
+            }
+            if first == n {
+                return Ok(());
+            }
             #[rustfmt::skip]
-            let arguments = &mut [
-                option(operation), size(m), size(n),
-                alpha.argument(), a.matrix(lda), x.vector()?, beta.argument(), y.vector()?,
+            let operands = [
+                alpha.argument(), beta.argument(), a.argument(None), x.vector()?, y.vector()?,
             ];
-            // SAFETY: the sizes are those of the stored matrix, and the vectors agree with them.
-            unsafe { self.run(table, arguments) }
+            // SAFETY: the matrix is real and column-major, and the vectors agree with it.
+            unsafe { self.own_gemv::<T, C>([0..m, first..n], Half::Whole, operands) }
         })
     }
 

@@ -145,7 +145,7 @@ impl<E: Engine> Generator<E> {
             self.vendor.wait()?;
         }
         self.lambda = Some(lambda);
-        self.fill("Poisson", output.into(), |raw, start, len| {
+        self.fill("Poisson", output, |raw, start, len| {
             // SAFETY: `fill` passes a live generator and `len` writable elements.
             unsafe { call!(sys::rocrand_generate_poisson(raw, start, len, lambda)) }
         })

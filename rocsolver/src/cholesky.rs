@@ -154,10 +154,15 @@ impl<T: Number> Cholesky<T> {
     }
 
     fn factorise(mut self, input: BatchView<'_, T>) -> Result<Self> {
-        let Self { solver, l, scales } = &mut self;
-        if l.is_empty() {
-            return Ok(self);
+        if !self.l.is_empty() {
+            let outcome = self.eliminate(input);
+            self.l.poison_unless(self.solver.stream(), outcome)?;
         }
+        Ok(self)
+    }
+
+    fn eliminate(&mut self, input: BatchView<'_, T>) -> Result<()> {
+        let Self { solver, l, scales } = self;
         Part::Hermitian.copy(solver.stream(), input, l.view_mut()?)?;
         let powers = (solver.screen(l, Each::Matrix)?.into_iter()).map(power_to_eliminate::<T>);
         scales.set(solver.stream(), powers.map(root).collect())?;
@@ -182,7 +187,7 @@ impl<T: Number> Cholesky<T> {
         let info: Vec<_> = (0..items).map(first_failure).collect();
         check_info(&info, indefinite)?;
         solver.check_overflow(l, (scales, Each::Matrix), false)?;
-        Ok(self)
+        Ok(())
     }
 
     /// Queues the solution of ax = b, for each column of `b`. A graph can capture it.

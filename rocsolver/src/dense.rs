@@ -99,6 +99,16 @@ impl<T: Number, S: StorageMut> Dense<T, S> {
         self.data.as_slice_mut().cast()
     }
 
+    /// Passes on the `outcome` of a factorisation. After a failure the factors become NaN, and with
+    /// them the results of any graph that captured a solve.
+    pub(crate) fn poison_unless(&mut self, stream: &Stream, outcome: Result<()>) -> Result<()> {
+        if outcome.is_err() {
+            // The first error is the one to report.
+            let _ = (self.view_mut()).and_then(|it| stream.fill(it, T::from_wide(f64::NAN.into())));
+        }
+        outcome
+    }
+
     pub(crate) fn view_mut(&mut self) -> Result<BatchViewMut<'_, T>> {
         by_columns(self.data.as_slice_mut(), self.shape)
     }

@@ -73,11 +73,12 @@ impl<T: Number> Lu<T> {
         }
         let [count, n, _] = self.factors.sizes();
         let is_wide = count > 1 && may_race(&self.solver, n)?;
-        match self.eliminate(input, is_wide) {
+        let outcome = match self.eliminate(input, is_wide) {
             Err(error) if !is_wide && may_be_a_missed_pivot(&error) => self.eliminate(input, true),
             done => done,
-        }
-        .map(|()| self)
+        };
+        self.factors.poison_unless(self.solver.stream(), outcome)?;
+        Ok(self)
     }
 
     /// With `is_wide` it calls the `_64` function, which is slower, but has neither faulty kernel.

@@ -20,7 +20,7 @@ const MOST_INLINE: usize = 16384;
 const PART: usize = 1024;
 
 /// The C++ type for one of `lowp`'s.
-pub(crate) fn narrow_type(format: Format) -> String {
+pub fn narrow_type(format: Format) -> String {
     let (bits, mantissa, bias) = (format.bits(), format.mantissa_bits(), format.bias());
     let (max_code, encoding) = (format.max_code(), format.encoding());
     format!("Narrow<{bits}, {mantissa}, {bias}, {max_code}, Encoding::{encoding:?}>")

@@ -111,10 +111,10 @@ fn reductions<T: Float + Scalar>() -> Outcome {
     for (family, len) in Values::all().zip(SIZES.into_iter().rev()) {
         let x = family.array::<T, _>(len, 4).to_vec();
         let on_device = &stream.upload(&x)?;
-        let ends = vec![stream.min(on_device)?, stream.max(on_device)?];
+        let ends = [stream.min(on_device)?, stream.max(on_device)?];
         let places = vec![stream.argmin(on_device)?, stream.argmax(on_device)?];
         // Partial sums of the largest values may overflow, as they do in NumPy.
-        numpy!(x, ends, places, total = vec![stream.sum(on_device)?]; "
+        numpy!(x, ends, places, total = [stream.sum(on_device)?]; "
             close(ends, [x.min(), x.max()])
             assert list(places) == [x.argmin(), x.argmax()]
             if not max(largest, 1e38) < abs(x).sum() < np.inf:

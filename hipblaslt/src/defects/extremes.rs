@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use hip::interop::{BLOCK, Kernel, KernelCache, PRELUDE, Type};
+use hip::interop::{BLOCK, Kernel, KernelCache, PRELUDE, Type, narrow_type};
 use hip::quantize::{MxMatrix, Wide};
 use hip::{MatrixViewMut, Result, Stream};
 use lowp::{MX_BLOCK_LEN, MxElement};
@@ -18,11 +18,7 @@ pub(crate) fn kernel<A: MxElement, B: MxElement, D: Wide>(stream: &Stream) -> Re
     static KERNELS: KernelCache<(&str, &str, Type)> = KernelCache::new();
     let key = (A::FORMAT.name(), B::FORMAT.name(), D::TYPE);
     KERNELS.get(stream.device(), &key, || {
-        let [a, b] = [A::FORMAT, B::FORMAT].map(|it| {
-            let (bits, mantissa, bias) = (it.bits(), it.mantissa_bits(), it.bias());
-            let (code, encoding) = (it.max_code(), it.encoding());
-            format!("Narrow<{bits}, {mantissa}, {bias}, {code}, Encoding::{encoding:?}>")
-        });
+        let [a, b] = [A::FORMAT, B::FORMAT].map(narrow_type);
         let (d, text) = (D::TYPE, include_str!("extremes.hip"));
         format!(
             "{PRELUDE}namespace rocm {{ using A = {a}; using B = {b}; using D = {d:?}; }}\n{text}"

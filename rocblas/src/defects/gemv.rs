@@ -15,6 +15,7 @@ use crate::{Blas, Number};
 
 /// The columns in a step of rocBLAS's widest kernels.
 const STEP: usize = 64;
+const MANY_COLUMNS: usize = 1 << 14;
 /// The most rows of a block that has threads side by side in a row.
 const TILE: usize = 64;
 /// The fewest columns that are worth a thread of their own, and a second pass.
@@ -29,12 +30,25 @@ pub(crate) enum Half {
     Upper,
 }
 
-/// Whether `gemv` would do that with `a`.
-pub(crate) fn repeats_a_column<T: Number>(a: &Layout) -> bool {
-    !T::IS_COMPLEX && a.lead().is_some() && !a.shape[1].is_multiple_of(STEP)
+/// How many leading columns of `a` rocBLAS's `gemv` is given. Whole steps are right, and worth a
+/// call of their own if there are many. A 16-bit `C` would be rounded in between, and rocBLAS
+/// finds the start of a backward `x` by its length.
+pub(crate) fn vendors_columns<T: Number, C: Number>(a: &Layout, x: &Layout) -> usize {
+    let (n, rest) = (a.shape[1], a.shape[1] % STEP);
+    if T::IS_COMPLEX || a.lead().is_none() || rest == 0 {
+        n
+    } else if n > MANY_COLUMNS && size_of::<C>() > 2 && x.strides[0] > 0 {
+        n - rest
+    } else {
+        0
+    }
 }
 
 impl Blas {
+    pub(crate) fn compile_gemv<T: Number>(&self) -> Result<()> {
+        self.kernel(source!("gemv.hip", T::IN_KERNELS)).map(drop)
+    }
+
     /// `symv` of order `n`. `vendor` does it for a leading block of the order that it is given.
     ///
     /// # Safety
@@ -52,7 +66,7 @@ impl Blas {
         if inner > 0 {
             // Nothing may be written if the operands are refused, or the kernel does not compile.
             Plan::new(&operands)?;
-            self.kernel(source!("gemv.hip", T::IN_KERNELS))?;
+            self.compile_gemv::<T>()?;
             vendor(inner, &mut operands)?;
             let operands = operands.each_mut().map(Argument::reborrow);
             // SAFETY: the caller's promise, and these rows and columns are within the order.

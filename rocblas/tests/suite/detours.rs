@@ -45,10 +45,11 @@ fn own_kernels_serve() -> Outcome {
     Ok(())
 }
 
-/// A wide matrix takes two passes, and a whole number of rocBLAS's steps takes rocBLAS.
+/// A wide matrix takes two passes, and a whole number of rocBLAS's steps takes rocBLAS. A very
+/// wide one is shared between them.
 fn an_infinity_survives_gemv() -> Outcome {
     let (stream, blas) = start()?;
-    for n in [5, 1024, 4099] {
+    for n in [5, 1024, 4099, 16_387] {
         let mut values = vec![1.0f32; 70 * n];
         values[0] = f32::NEG_INFINITY;
         let a = Matrix::new(stream.upload(&values)?, [70, n], Order::ColumnMajor)?;
@@ -67,7 +68,7 @@ fn an_infinity_survives_gemv() -> Outcome {
         };
         assert_eq!(stream.download(&y)?, Vec::from_iter((0..140).map(row)));
     }
-    assert!(rocm_cpu::total_calls() == 0 || calls(LAUNCH) == 3);
+    assert!(rocm_cpu::total_calls() == 0 || calls(LAUNCH) == 4);
     Ok(())
 }
 

@@ -44,7 +44,7 @@ fn parameters<T: Float + Scalar>() -> Outcome {
         let y = draw(&mut fresh()?, len, |it, out| {
             it.log_normal(mean, deviation, out)
         })?;
-        numpy!(x, y, z, parameters = vec![mean, deviation]; "
+        numpy!(x, y, z, parameters = [mean, deviation]; "
             mean, deviation = parameters
             assert scipy.stats.kstest(double(z), 'norm').pvalue > 1e-6
             want, bound = mean + deviation * z, 4 * u * (abs(mean) + abs(deviation * z))

@@ -85,11 +85,17 @@ fn graphs_replay_solves() -> Outcome {
 fn a_replay_survives_a_failed_refactor() -> Outcome {
     let solver = solver()?;
     let stream = solver.stream();
-    let lu = solver.lu(&Matrix::from_slice(stream, [2, 2], &A)?)?;
-    let (b, mut x) = (stream.upload(&[7.0, 6.0])?, stream.zeros(2)?);
-    let graph = stream.capture(|| lu.solve(&b, &mut x))?;
-    let bad = Matrix::from_slice(stream, [2, 2], &[f64::NAN; 4])?;
-    assert_error(lu.refactor(&bad), ErrorKind::InvalidArgument, &["NaN"]);
+    let good = Matrix::from_slice(stream, [2, 2], &[2.0f64, 1.0, 1.0, 2.0])?;
+    let (lu, cholesky) = (solver.lu(&good)?, solver.cholesky(&good)?);
+    let (b, mut x) = (stream.upload(&[7.0, 6.0])?, stream.zeros(4)?);
+    let graph = stream.capture(|| {
+        lu.solve(&b, x.slice_mut(..2)?)?;
+        cholesky.solve(&b, x.slice_mut(2..)?)
+    })?;
+    let infinite = Matrix::from_slice(stream, [2, 2], &[1.0, 0.0, 0.0, f64::INFINITY])?;
+    assert_error(lu.refactor(&infinite), ErrorKind::InvalidArgument, &["NaN"]);
+    let indefinite = Matrix::from_slice(stream, [2, 2], &[1.0, 2.0, 2.0, 1.0])?;
+    assert!(cholesky.refactor(&indefinite).is_err());
     graph.replay(stream)?;
     assert!(stream.download(&x)?.iter().all(|x| x.is_nan()));
     Ok(())
