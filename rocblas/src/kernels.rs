@@ -22,7 +22,7 @@ pub fn installed_architectures() -> Result<Option<Vec<String>>> {
 /// Fails if rocBLAS is known to have no kernels for `device`. Every routine starts with this.
 ///
 /// # Errors
-/// [`ErrorKind::MissingKernels`], naming the GPU and the architectures installed; or if rocBLAS
+/// `MissingKernels`, naming the GPU and the architectures installed; or if rocBLAS
 /// is not installed.
 pub fn check_kernels(device: &Device) -> Result<()> {
     match KernelFiles::find(Library::Rocblas)? {
