@@ -30,9 +30,9 @@ fn after_a_fault_drops_leak_quietly() -> Outcome {
         ErrorKind::DeviceFault,
         &["new process"],
     );
-    let before = rocm_cpu::total_calls();
+    let before = rocm_cpu::thread_calls();
     drop((stream, buffer, pooled, graph, event));
-    assert_eq!(rocm_cpu::total_calls(), before);
+    assert_eq!(rocm_cpu::thread_calls(), before);
     testkit::pass_and_exit()
 }
 

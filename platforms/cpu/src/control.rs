@@ -1,5 +1,6 @@
 //! Counting, hooking and failing calls.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -14,6 +15,10 @@ static CALLS: Mutex<Calls> = Mutex::new(Calls {
     hooks: BTreeMap::new(),
     plans: Vec::new(),
 });
+
+thread_local! {
+    static OWN_CALLS: Cell<u64> = const { Cell::new(0) };
+}
 
 type Hook = Arc<dyn Fn() + Send + Sync>;
 
@@ -73,6 +78,12 @@ pub fn calls(name: &str) -> u64 {
     lock(&CALLS).counts.get(name).copied().unwrap_or(0)
 }
 
+/// How many calls of C functions this thread has made. Memory that is dropped may be freed on
+/// another one.
+pub fn thread_calls() -> u64 {
+    OWN_CALLS.get()
+}
+
 /// How many calls of C functions the process has made.
 pub fn total_calls() -> u64 {
     lock(&CALLS).counts.values().sum()
@@ -94,6 +105,7 @@ pub fn on_call(name: &str, hook: impl Fn() + Send + Sync + 'static) {
 
 /// Counts a call, runs its hook, and says whether it has to fail.
 pub(crate) fn arrive(name: &'static str, can_fail: bool) -> Option<Injected> {
+    OWN_CALLS.set(OWN_CALLS.get() + 1);
     let mut calls = lock(&CALLS);
     *calls.counts.entry(name).or_default() += 1;
     let hook = calls.hooks.get(name).cloned();

@@ -26,7 +26,7 @@
 //! | see what it found | [`take_reports`], [`leaks`] |
 //! | choose the devices | [`pose`] |
 //! | make calls fail | [`fail_call`], [`fail_any_call`], [`inject_fault`] |
-//! | watch calls | [`calls`], [`total_calls`], [`on_call`], [`pending_work`] |
+//! | watch calls | [`calls`], [`total_calls`], [`thread_calls`], [`on_call`], [`pending_work`] |
 //!
 //! All of these act on the whole process. HIP, hiprtc and ROCTX are always built in; each other
 //! library has a feature of its name.
@@ -65,7 +65,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rocm_core::platform::Provider;
 use rocm_core::{Error, ErrorKind, Export, Library, Platform, Result};
 
-pub use control::{calls, cancel_failures, fail_any_call, fail_call, on_call, total_calls};
+pub use control::{
+    calls, cancel_failures, fail_any_call, fail_call, on_call, thread_calls, total_calls,
+};
 pub use engine::event::ignore_waits;
 pub use engine::{inject_fault, leaks, pending_work, set_timeout};
 pub use entry::current_call;

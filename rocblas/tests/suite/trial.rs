@@ -130,9 +130,9 @@ impl Trial<'_> {
         let stream = self.blas.stream();
         match self.mode {
             Mode::Spoil(index) if index < self.asked.get() => {
-                let before = rocm_cpu::total_calls();
+                let before = rocm_cpu::thread_calls();
                 assert_error(call(self.blas), ErrorKind::ShapeMismatch, &[]);
-                assert_eq!(rocm_cpu::total_calls(), before, "a C function was called");
+                assert_eq!(rocm_cpu::thread_calls(), before, "a C function was called");
                 return None;
             }
             Mode::Graph => {

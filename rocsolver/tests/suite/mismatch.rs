@@ -15,9 +15,9 @@ pub(crate) fn tests() -> Vec<Test> {
 }
 
 fn assert_refused(routine: impl FnOnce() -> Result<()>) {
-    let before = rocm_cpu::total_calls();
+    let before = rocm_cpu::thread_calls();
     let outcome = routine();
-    assert_eq!(rocm_cpu::total_calls(), before, "the vendor was called");
+    assert_eq!(rocm_cpu::thread_calls(), before, "the vendor was called");
     assert_error(outcome, ErrorKind::ShapeMismatch, &[]);
 }
 
