@@ -88,15 +88,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use hip;
 
-/// The compute capability that an AMD GPU reports, and that its kernels see as `__CUDA_ARCH__`.
-/// It is the first with both bfloat16 and FP8.
-const AMD_CAPABILITY: (i32, i32) = (8, 9);
-
-/// Whether a compiler's target is one of AMD's.
-fn is_amd(target: &str) -> bool {
-    target.starts_with("gfx")
-}
-
 /// Locks state that stays consistent if its holder panics.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

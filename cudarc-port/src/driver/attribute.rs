@@ -1,11 +1,11 @@
 //! CUDA's device attributes.
 #![expect(non_camel_case_types, reason = "the names are CUDA's")]
 
+use cuda_dialect::{CAPABILITY, is_amd};
 use hip::Device;
 use hip::sys::hipDeviceAttribute_t;
 
 use crate::status::c_enums;
-use crate::{AMD_CAPABILITY, is_amd};
 
 macro_rules! attributes {
     ($($name:ident = $value:literal: $hip:ident,)*) => {
@@ -79,8 +79,8 @@ impl CUdevice_attribute_enum {
         let amd = is_amd(&device.properties().target);
         match self {
             Self::CU_DEVICE_ATTRIBUTE_WARP_SIZE => Ok(32),
-            Self::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR if amd => Ok(AMD_CAPABILITY.0),
-            Self::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR if amd => Ok(AMD_CAPABILITY.1),
+            Self::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR if amd => Ok(CAPABILITY.0),
+            Self::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR if amd => Ok(CAPABILITY.1),
             _ => device
                 .attribute(self.to_hip())
                 .map_err(|error| error.context(self.name())),

@@ -1,7 +1,6 @@
 //! Compiling CUDA C++ for the GPU at hand, with hiprtc.
 
-mod dialect;
-mod options;
+pub(crate) mod dialect;
 pub mod safe;
 
 pub use safe::*;

@@ -4,23 +4,16 @@ use std::ffi::CString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use cuda_dialect::{Source, options};
 use hip::kernel::CodeObject;
 use hip::{Device, Error, ErrorKind};
 
+use super::dialect;
 use super::result::NvrtcError;
-use super::{dialect, options};
-use crate::status::Status;
-use crate::status::{invalid, unsupported};
-
-/// What [`Ptx::to_src`] starts with. The number is the version of the lines that follow.
-const HEAD: &str = "// rocm-cudarc source ";
-const VERSION: &str = "1";
-const OPTION: &str = "// option ";
-const END: &str = "// end\n";
+use crate::status::{Status, unsupported};
 
 /// The target that source is checked for on a machine with no GPU.
 const DEFAULT_TARGET: &str = "gfx942";
-const DEFAULT_NAME: &str = "kernel";
 
 /// Device code for [`load_module`](crate::driver::CudaContext::load_module). In spite of its name
 /// it is never PTX: it is CUDA C++, or a code object.
@@ -74,6 +67,17 @@ impl Ptx {
             Form::Compiled { code, .. } => Some(code.as_bytes()),
             _ => None,
         }
+    }
+
+    /// Its source, if a build script took that from a file with `cudaforge`.
+    pub(crate) fn built_source(&self) -> Option<Source> {
+        let source = match &self.0 {
+            Form::Text(text) => Source::parse(text),
+            Form::File(path) => Source::parse(&std::fs::read_to_string(path).ok()?),
+            Form::Binary(bytes) => Source::parse(str::from_utf8(bytes).ok()?),
+            Form::Compiled { .. } => return None,
+        };
+        source.ok().filter(|source| source.file.is_some())
     }
 
     /// The code for `device` in the `hip` crate. `Ptx::from_binary` of its bytes is the way back.
@@ -139,22 +143,7 @@ fn refuse_ptx(text: &str) -> hip::Result<()> {
 
 fn compile_text(text: &str, target: &str) -> hip::Result<CodeObject> {
     refuse_ptx(text)?;
-    let (head, source) = match text.strip_prefix(HEAD) {
-        None => (VERSION, text),
-        Some(rest) => rest
-            .split_once(&format!("\n{END}"))
-            .ok_or_else(|| invalid("the source's options are cut short"))?,
-    };
-    let mut lines = head.lines();
-    if lines.next() != Some(VERSION) {
-        return Err(
-            invalid("another version of the port wrote this source").with_hint("compile it again")
-        );
-    }
-    let options: Vec<_> = lines
-        .filter_map(|line| Some(line.strip_prefix(OPTION)?.to_owned()))
-        .collect();
-    dialect::compile(source, DEFAULT_NAME, &options::translate(&options)?, target)
+    dialect::compile(&Source::parse(text)?, None, target)
 }
 
 /// As [`compile_ptx_with_opts`], with no options.
@@ -177,17 +166,13 @@ pub fn compile_ptx_with_opts<S: AsRef<str>>(
                 device.properties().target.clone()
             })
         });
-        let code = dialect::compile(
-            source,
-            opts.name.as_deref().unwrap_or(DEFAULT_NAME),
-            &translated,
-            &target,
-        )?;
-        let lines: String = options
-            .iter()
-            .map(|option| format!("{OPTION}{option}\n"))
-            .collect();
-        let text = format!("{HEAD}{VERSION}\n{lines}{END}{source}");
+        let source = Source {
+            text: source.to_owned(),
+            options: options.clone(),
+            ..Source::default()
+        };
+        let code = dialect::compile(&source, opts.name.as_deref(), &target)?;
+        let text = source.to_string();
         Ok(Ptx(Form::Compiled { text, target, code }))
     };
     compile().map_err(|error: Error| CompileError::CompileError {

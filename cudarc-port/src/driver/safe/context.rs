@@ -272,7 +272,7 @@ impl CudaContext {
     /// Takes the error that a call with no result has left, if any.
     pub fn check_err(&self) -> Result {
         if !self.failed.load(Relaxed) {
-            return Ok(());
+            return crate::driver::library::check();
         }
         let mut recorded = lock(&self.recorded);
         self.failed.store(false, Relaxed);

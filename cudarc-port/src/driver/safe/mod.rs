@@ -7,6 +7,8 @@ mod graph;
 mod host;
 mod launch;
 mod module;
+#[cfg(feature = "nvrtc")]
+mod on_demand;
 mod pointer;
 mod repr;
 mod slice;

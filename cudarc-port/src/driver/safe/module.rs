@@ -19,17 +19,31 @@ use crate::status::{invalid, size};
 /// Kernels and their variables, on one device.
 #[derive(Debug)]
 pub struct CudaModule {
-    inner: Module,
+    code: Code,
     /// The variables that have been lent. An entry stays, at its address, until the drop.
     globals: Mutex<BTreeMap<String, Arc<Buffer<u8>>>>,
+}
+
+#[derive(Debug)]
+enum Code {
+    Loaded(Module),
+    #[cfg(feature = "nvrtc")]
+    OnDemand(Box<super::on_demand::OnDemand>),
 }
 
 #[cfg(feature = "nvrtc")]
 impl CudaContext {
     /// Loads code, which it first compiles if that is not for this device yet. Real PTX is an
     /// error. A binary is trusted.
+    ///
+    /// What a build script made with `cudaforge` is compiled kernel by kernel, in
+    /// [`CudaModule::load_function`].
     pub fn load_module(self: &Arc<Self>, ptx: crate::nvrtc::Ptx) -> Result<Arc<CudaModule>> {
         self.check_err()?;
+        if let Some(source) = ptx.built_source() {
+            let module = super::on_demand::OnDemand::new(self.as_hip(), source);
+            return Ok(CudaModule::new(Code::OnDemand(module.into())));
+        }
         let code = ptx
             .code_for(&self.as_hip())
             .map_err(|error| match error.kind() {
@@ -55,17 +69,32 @@ fn not_found(error: hip::Error) -> DriverError {
 }
 
 impl CudaModule {
-    /// The same code as a module of the `hip` crate.
-    pub fn from_hip(module: Module) -> Arc<Self> {
+    fn new(code: Code) -> Arc<Self> {
         Arc::new(Self {
-            inner: module,
+            code,
             globals: Mutex::default(),
         })
     }
 
+    /// The same code as a module of the `hip` crate.
+    pub fn from_hip(module: Module) -> Arc<Self> {
+        Self::new(Code::Loaded(module))
+    }
+
+    pub(super) fn whole(&self) -> hip::Result<&Module> {
+        match &self.code {
+            Code::Loaded(module) => Ok(module),
+            #[cfg(feature = "nvrtc")]
+            Code::OnDemand(module) => module.whole(),
+        }
+    }
+
     /// The same code in the `hip` crate, where a kernel's signature is checked.
+    ///
+    /// # Panics
+    /// If it is a source from `cudaforge` that does not compile.
     pub fn as_hip(&self) -> &Module {
-        &self.inner
+        self.whole().unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// The kernel with this symbol.
@@ -74,11 +103,12 @@ impl CudaModule {
             ErrorKind::InvalidArgument => error.with_hint("declare the kernel extern \"C\""),
             _ => error,
         };
-        self.inner
-            .raw_function(name)
-            .map(CudaFunction)
-            .map_err(hint)
-            .map_err(not_found)
+        let function = match &self.code {
+            Code::Loaded(module) => module.raw_function(name),
+            #[cfg(feature = "nvrtc")]
+            Code::OnDemand(module) => module.function(name),
+        };
+        function.map(CudaFunction).map_err(hint).map_err(not_found)
     }
 
     /// The bytes of a `__device__` or `__constant__` variable. `stream` waits for the module's
@@ -88,7 +118,11 @@ impl CudaModule {
         name: &str,
         stream: &'a Arc<CudaStream>,
     ) -> Result<CudaViewMut<'a, u8>> {
-        let mut global = self.inner.global::<u8>(name).map_err(not_found)?;
+        let mut global = self
+            .whole()
+            .status()?
+            .global::<u8>(name)
+            .map_err(not_found)?;
         // SAFETY: the caller is trusted to keep to one use at a time, as the crate's page says.
         let bytes = unsafe { alias(global.as_slice_mut(stream.checked()?).status()?.into()) };
         let mut globals = lock(&self.globals);

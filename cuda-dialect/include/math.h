@@ -25,10 +25,3 @@
 #define M_2_SQRTPI 1.1283791670955126
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 (M_SQRT2 / 2)
-
-#define CUDART_INF HUGE_VAL
-#define CUDART_INF_F INFINITY
-#define CUDART_NAN __builtin_nan("")
-#define CUDART_NAN_F NAN
-#define CUDART_PI M_PI
-#define CUDART_PI_F float(M_PI)

@@ -14,7 +14,7 @@
 #define CUDARC_LIMIT(name, ...)                                                \
   __host__ __device__ static constexpr Type_ name() { return __VA_ARGS__; }
 
-namespace cuda::std {
+namespace std {
 template <class Type_> struct numeric_limits {
   static_assert(!__is_class(Type_), "numeric_limits is for arithmetic types");
   static constexpr bool is_integer = Type_(0.5) == Type_(0.25),
@@ -32,8 +32,4 @@ template <class Type_> struct numeric_limits {
   CUDARC_LIMIT(infinity, is_integer ? Type_(0) : Type_(INFINITY))
   CUDARC_LIMIT(quiet_NaN, is_integer ? Type_(0) : Type_(NAN))
 };
-} // namespace cuda::std
-
-namespace std {
-using cuda::std::numeric_limits;
-}
+} // namespace std

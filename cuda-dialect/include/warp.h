@@ -2,7 +2,7 @@
 #pragma once
 
 namespace cudarc {
-__device__ inline int wave_size() { return warpSize; }
+__device__ inline int wave_size() { return CUDARC_HIP(warpSize); }
 
 // This warp's part of a mask of the wave's lanes.
 __device__ inline unsigned own(unsigned long long lanes) {
@@ -59,7 +59,8 @@ __device__ inline unsigned all_match(unsigned mask, unsigned here,
   cudarc::reduce(CUDARC_READ, __ballot_sync(mask, 1), +(value),                \
                  [](auto a, auto b) { return result; })
 
-#define warpSize 32
+constexpr int warpSize = 32;
+
 #define __syncwarp(...) (__syncwarp)()
 #define __activemask() cudarc::own((__ballot)(1))
 #define __ballot_sync(mask, ...)                                               \

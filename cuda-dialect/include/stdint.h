@@ -7,10 +7,6 @@
   namespace std {                                                              \
   using ::name;                                                                \
   using ::u##name;                                                             \
-  }                                                                            \
-  namespace cuda::std {                                                        \
-  using ::name;                                                                \
-  using ::u##name;                                                             \
   }
 CUDARC_INTEGER(int8_t, signed char, unsigned char)
 CUDARC_INTEGER(int16_t, short, unsigned short)

@@ -1,6 +1,6 @@
 //! NVRTC's options, and what they are for Clang.
 
-use crate::status::unsupported;
+use rocm_core::{Error, ErrorKind, Result};
 
 /// What an option becomes on AMD.
 #[derive(Clone, Copy)]
@@ -55,17 +55,17 @@ const KNOWN: &[(&str, &str, bool, Effect)] = &[
 
 /// The options of one compilation.
 #[derive(Debug, Default)]
-pub(super) struct Translated {
+pub struct Translated {
     /// For hiprtc on AMD.
-    pub(super) clang: Vec<String>,
+    pub clang: Vec<String>,
     /// Lines that go first on AMD.
-    pub(super) macros: String,
+    pub macros: String,
     /// Lines that go between those and the source.
-    pub(super) preamble: String,
+    pub preamble: String,
     /// For hiprtc on NVIDIA, which passes them on.
-    pub(super) nvrtc: Vec<String>,
+    pub nvrtc: Vec<String>,
     /// An AMD target that was asked for.
-    pub(super) target: Option<String>,
+    pub target: Option<String>,
 }
 
 /// An option's name, and any value that is joined to it.
@@ -83,11 +83,20 @@ fn split(option: &str) -> Option<(&str, Option<&str>)> {
     )
 }
 
-pub(super) fn translate(options: &[String]) -> hip::Result<Translated> {
+/// Reads NVRTC's options.
+///
+/// # Errors
+/// If one is unknown or malformed.
+pub fn translate(options: &[String]) -> Result<Translated> {
     let mut out = Translated::default();
     let mut words = options.iter();
     while let Some(option) = words.next() {
-        let refuse = |why: &str| unsupported(format_args!("the option {option:?} {why}"));
+        let refuse = |why: &str| {
+            Error::new(
+                ErrorKind::Unsupported,
+                format_args!("the option {option:?} {why}"),
+            )
+        };
         let (name, joined) = split(option).unwrap_or_default();
         let known = KNOWN
             .iter()
