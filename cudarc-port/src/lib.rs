@@ -69,6 +69,8 @@ mod blas_types;
 pub mod cublas;
 #[cfg(feature = "cublaslt")]
 pub mod cublaslt;
+#[cfg(feature = "cudnn")]
+pub mod cudnn;
 #[cfg(feature = "cufft")]
 pub mod cufft;
 #[cfg(feature = "curand")]
