@@ -1,167 +1,19 @@
-//! Products of raw pointers. Take those from `device_ptr`, and keep its guards over the call.
-#![expect(clippy::too_many_arguments, reason = "the signatures are cuBLAS's")]
+//! Routines on raw pointers. Take those from `device_ptr`, and keep its guards over the call.
 
-use std::ffi::{c_int, c_longlong, c_void};
+use std::ffi::{c_int, c_longlong};
 
-use hip::interop::refuse_during_capture;
-use hip::{Buffer, ErrorKind, call};
-use rocblas::MOST_ITEMS;
-use rocblas::sys::{
-    self as raw, rocblas_datatype as Type, rocblas_gemm_algo, rocblas_operation,
-    rocblas_pointer_mode,
-};
+use half::f16;
 
-use super::sys::{
-    cublasComputeType_t, cublasGemmAlgo_t, cublasHandle_t, cublasOperation_t, cublasPointerMode_t,
-    cudaDataType,
-};
+use super::export::export;
+pub use super::gemm::{gemm_ex, gemm_strided_batched_ex};
+pub use super::handle::{create_handle, destroy_handle, set_stream};
+use super::sys::{cublasHandle_t, cublasOperation_t};
 pub use crate::blas_types::CublasError;
-use crate::status::{WithStatus, size};
 
-fn bytes(of: cudaDataType) -> usize {
-    use cudaDataType::*;
-    match of {
-        CUDA_R_8I => 1,
-        CUDA_R_16F | CUDA_R_16BF => 2,
-        CUDA_R_32I | CUDA_R_32F => 4,
-        CUDA_R_64F | CUDA_C_32F => 8,
-        CUDA_C_64F => 16,
-    }
-}
-
-fn operation(operation: cublasOperation_t) -> rocblas_operation {
-    match operation {
-        cublasOperation_t::CUBLAS_OP_N => rocblas_operation::rocblas_operation_none,
-        cublasOperation_t::CUBLAS_OP_T => rocblas_operation::rocblas_operation_transpose,
-        cublasOperation_t::CUBLAS_OP_C => rocblas_operation::rocblas_operation_conjugate_transpose,
-    }
-}
-
-fn element(of: cudaDataType) -> Type {
-    match of {
-        cudaDataType::CUDA_R_8I => Type::rocblas_datatype_i8_r,
-        cudaDataType::CUDA_R_32I => Type::rocblas_datatype_i32_r,
-        cudaDataType::CUDA_R_16F => Type::rocblas_datatype_f16_r,
-        cudaDataType::CUDA_R_16BF => Type::rocblas_datatype_bf16_r,
-        cudaDataType::CUDA_R_32F => Type::rocblas_datatype_f32_r,
-        cudaDataType::CUDA_R_64F => Type::rocblas_datatype_f64_r,
-        cudaDataType::CUDA_C_32F => Type::rocblas_datatype_f32_c,
-        cudaDataType::CUDA_C_64F => Type::rocblas_datatype_f64_c,
-    }
-}
-
-/// The type of the sums and the scalars, for a result of type `c`.
-fn scalar(compute: cublasComputeType_t, c: cudaDataType) -> cudaDataType {
-    use cublasComputeType_t::*;
-    match compute {
-        _ if matches!(c, cudaDataType::CUDA_C_32F | cudaDataType::CUDA_C_64F) => c,
-        CUBLAS_COMPUTE_16F | CUBLAS_COMPUTE_16F_PEDANTIC => cudaDataType::CUDA_R_16F,
-        CUBLAS_COMPUTE_64F | CUBLAS_COMPUTE_64F_PEDANTIC => cudaDataType::CUDA_R_64F,
-        CUBLAS_COMPUTE_32I | CUBLAS_COMPUTE_32I_PEDANTIC => cudaDataType::CUDA_R_32I,
-        _ => cudaDataType::CUDA_R_32F,
-    }
-}
-
-/// `c = alpha a b + beta c` for each of `batch_count` sets of matrices.
-///
-/// # Safety
-/// The handle's [`CudaBlas`](super::CudaBlas) is alive. Each pointer is valid for the sizes and
-/// types given, until the work is done.
-#[rustfmt::skip]
-pub unsafe fn gemm_strided_batched_ex(
-    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t,
-    m: c_int, n: c_int, k: c_int, alpha: *const c_void,
-    a: *const c_void, a_type: cudaDataType, lda: c_int, stride_a: c_longlong,
-    b: *const c_void, b_type: cudaDataType, ldb: c_int, stride_b: c_longlong, beta: *const c_void,
-    c: *mut c_void, c_type: cudaDataType, ldc: c_int, stride_c: c_longlong,
-    batch_count: c_int, compute_type: cublasComputeType_t, _algo: cublasGemmAlgo_t,
-) -> Result<(), CublasError> {
-    // SAFETY: the caller's promise.
-    let state = unsafe { &(*handle).0 }.lock().status()?;
-    let (sums, output) = (element(scalar(compute_type, c_type)), element(c_type));
-    let on_device = state.pointer_mode == cublasPointerMode_t::CUBLAS_POINTER_MODE_DEVICE;
-    if on_device {
-        refuse_during_capture("a product with scalars on the device").status()?;
-    }
-    let sized = |value: c_int| size(value, "a size").status();
-    let (shape, count) = ([sized(m)?, sized(n)?], sized(batch_count)?);
-    let (leads, lead_c) = ([sized(lda)?, sized(ldb)?], sized(ldc)?);
-    let (blas, operations) = (&state.blas, [operation(transa), operation(transb)]);
-    // The left factor is `a` or a copy of it, with its own operation, leading dimension and stride.
-    let in_parts = |a: *const c_void, op_a, lda: usize, stride_a: i64, copy: Option<&Buffer<u8>>| {
-        let parts = || blas.backend().parts((count, shape), lead_c * bytes(c_type), None);
-        let items = (0..count.max(1)).step_by(MOST_ITEMS);
-        items.flat_map(|item| parts().map(move |part| (item, part))).try_for_each(|(item, part)| {
-            let [in_a, in_b] = part.input_offsets([op_a, operations[1]], [lda, leads[1]]);
-            let offset = |of, stride: i64, within: usize| {
-                let elements = (stride as usize).wrapping_mul(item).wrapping_add(within);
-                elements.wrapping_mul(bytes(of))
-            };
-            let a = a.wrapping_byte_add(offset(a_type, stride_a, in_a));
-            let b = b.wrapping_byte_add(offset(b_type, stride_b, in_b));
-            let c = c.wrapping_byte_add(offset(c_type, stride_c, part.offset(lead_c)));
-            let [rows, columns] = part.shape.map(|len| len as c_int);
-            let items = MOST_ITEMS.min(count - item) as c_int;
-            // SAFETY: the caller's promise, for these of the items, rows and columns. The handle
-            // goes back to the host's pointer mode.
-            let multiply = |handle| unsafe {
-                let set_mode = |mode| match on_device {
-                    true => call!(raw::rocblas_set_pointer_mode(handle, mode)),
-                    false => Ok(()),
-                };
-                set_mode(rocblas_pointer_mode::rocblas_pointer_mode_device)?;
-                let queued = call!(raw::rocblas_gemm_strided_batched_ex(
-                    handle, op_a, operations[1], rows, columns, k, alpha,
-                    a, element(a_type), lda as c_int, stride_a, b, element(b_type), ldb, stride_b,
-                    beta, c, output, ldc, stride_c, c, output, ldc, stride_c,
-                    items, sums, rocblas_gemm_algo::rocblas_gemm_algo_standard, 0, 0,
-                ));
-                queued.and(set_mode(rocblas_pointer_mode::rocblas_pointer_mode_host))
-            };
-            let queue = |workspace| blas.with_raw(workspace, |work, handle| {
-                copy.map(|copy| work.read(copy)).transpose()?;
-                multiply(handle)
-            });
-            match queue(0) {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                    blas.workspace_bytes(multiply).and_then(queue)
-                }
-                queued => queued,
-            }
-        })
-    };
-    // A product with no terms, or with an `a` that rocBLAS will refuse or ignore, needs no copy.
-    let has_terms = m.min(n).min(k).min(batch_count) > 0 && lda >= m && !a.is_null();
-    if !(has_terms && blas.backend().over_reads(bytes(a_type), operations)) {
-        return in_parts(a, operations[0], leads[0], stride_a, None).status();
-    }
-    let (inner, transposed) = (sized(k)?, rocblas_operation::rocblas_operation_transpose);
-    let with_copy = |copy: &Buffer<u8>| {
-        in_parts(copy.as_raw().cast(), transposed, inner, i64::from(m) * i64::from(k), Some(copy))
-    };
-    let (from, layout) = ((a.cast(), stride_a as isize), (leads[0], bytes(a_type)));
-    // SAFETY: the caller's promise. Only 1- and 2-byte matrices that are not transposed are over-read.
-    unsafe { blas.with_transposed_raw(from, [count, shape[0], inner], layout, with_copy) }.status()
-}
-
-/// `c = alpha a b + beta c`.
-///
-/// # Safety
-/// As for [`gemm_strided_batched_ex`].
-#[rustfmt::skip]
-pub unsafe fn gemm_ex(
-    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t,
-    m: c_int, n: c_int, k: c_int, alpha: *const c_void,
-    a: *const c_void, a_type: cudaDataType, lda: c_int,
-    b: *const c_void, b_type: cudaDataType, ldb: c_int, beta: *const c_void,
-    c: *mut c_void, c_type: cudaDataType, ldc: c_int,
-    compute_type: cublasComputeType_t, algo: cublasGemmAlgo_t,
-) -> Result<(), CublasError> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        gemm_strided_batched_ex(
-            handle, transa, transb, m, n, k, alpha, a, a_type, lda, 0, b, b_type, ldb, 0, beta,
-            c, c_type, ldc, 0, 1, compute_type, algo,
-        )
-    }
-}
+export!(Result<(), CublasError> {
+    asum: sasum<f32>, dasum<f64>;
+    gemv: sgemv<f32>, dgemv<f64>;
+    gemm: hgemm<f16>, sgemm<f32>, dgemm<f64>;
+    gemm_strided_batched:
+        hgemm_strided_batched<f16>, sgemm_strided_batched<f32>, dgemm_strided_batched<f64>;
+});

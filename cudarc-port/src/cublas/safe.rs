@@ -3,15 +3,12 @@
 use std::ffi::{c_int, c_longlong};
 use std::sync::Arc;
 
-use hip::interop::Lock;
-use hip::storage::Storage;
-use hip::{Element, Span, Strided};
 use rocblas::{Blas, Multiply, Real};
 
 pub use super::grouped::*;
+use super::operand::{PLAIN, matrices, vector};
 use super::result::CublasError;
-use super::sys::{self, State, cublasContext, cublasOperation_t, cublasPointerMode_t};
-use crate::blas_types::Matrices;
+use super::sys::{self, cublasContext, cublasOperation_t, cublasPointerMode_t};
 use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, input, output};
 use crate::status::WithStatus;
 use crate::status::size;
@@ -39,11 +36,7 @@ impl CudaBlas {
     }
 
     fn with(blas: Blas, stream: Arc<CudaStream>) -> Self {
-        let pointer_mode = cublasPointerMode_t::CUBLAS_POINTER_MODE_HOST;
-        let context = Arc::new(cublasContext(Lock::new(
-            "the rocBLAS handle",
-            State { blas, pointer_mode },
-        )));
+        let context = cublasContext::new(blas);
         Self {
             handle: Arc::as_ptr(&context).cast_mut(),
             context,
@@ -68,7 +61,7 @@ impl CudaBlas {
         work(&self.context.0.lock()?.blas)
     }
 
-    /// The handle for the functions of [`result`](super::result).
+    /// The handle for the functions of [`result`](super::result) and [`sys`].
     pub fn handle(&self) -> &sys::cublasHandle_t {
         &self.handle
     }
@@ -78,9 +71,12 @@ impl CudaBlas {
     /// # Safety
     /// It asks for nothing.
     pub unsafe fn set_stream(&mut self, stream: Arc<CudaStream>) -> Result {
-        if stream != self.stream {
-            self.context.0.lock().status()?.blas = Blas::new(stream.as_hip()).status()?;
-        }
+        self.context
+            .0
+            .lock()
+            .status()?
+            .move_to(stream.as_hip())
+            .status()?;
         self.stream = stream;
         Ok(())
     }
@@ -136,27 +132,6 @@ impl CudaBlas {
         })
         .status()
     }
-}
-
-const PLAIN: cublasOperation_t = cublasOperation_t::CUBLAS_OP_N;
-
-fn matrices(shape: [usize; 2], operation: cublasOperation_t, lead: c_int, stride: i64) -> Matrices {
-    Matrices {
-        shape,
-        transposed: operation != PLAIN,
-        lead: lead.into(),
-        stride,
-    }
-}
-
-fn vector<T: Element, S: Storage>(
-    name: &str,
-    memory: Span<T, S>,
-    len: usize,
-    step: c_int,
-) -> hip::Result<Strided<T, S, 1>> {
-    let vector = Strided::with_strides(memory, [len], [step as isize]);
-    vector.map_err(|error| error.context(format_args!("operand {name}")))
 }
 
 /// `c = alpha op(a) op(b) + beta c`, for column-major matrices, where `c` is m×n.

@@ -3,11 +3,14 @@
 mod blas;
 mod collectives;
 mod conversions;
+mod cudnn;
 mod fft;
 mod guarantees;
 mod language;
 mod loading;
 mod matmul;
+mod numbers;
+mod raw_blas;
 mod warps;
 
 use std::fmt::Display;
@@ -84,11 +87,13 @@ fn main() {
         blas::tests(),
         collectives::tests(),
         conversions::tests(),
+        cudnn::tests(),
         fft::tests(),
         guarantees::tests(),
         language::tests(),
         loading::tests(),
         matmul::tests(),
+        raw_blas::tests(),
         warps::tests(),
     ];
     testkit::main(include_str!("skips.txt"), probe, tests)
