@@ -145,7 +145,7 @@ impl Engine {
         match job.factors.map(|factor| factor as f32) {
             [alpha, 0.0] => stream.map(&sums, job.output, |sum| (sum * alpha).cast()),
             [alpha, beta] => stream.update(&sums, job.output, |sum, old| {
-                (sum * alpha + old.cast::<f32>() * beta).cast()
+                old.cast::<f32>().mul_add(beta, sum * alpha).cast()
             }),
         }
     }

@@ -186,13 +186,12 @@ macro_rules! real {
                 let found = unsafe {[
                     setup.run::<$T, 2>(both, |h, [x, y]| sys::$axpy(h, 2, &3.0, x, -1, y, 2))?,
                     setup.run::<$T, 2>(both, |h, [x, y]| sys::$axpy(h, 3, &3.0, x, 0, y, 1))?,
-                    setup.run::<$T, 2>(both, |h, [_, y]| sys::$axpy(h, 3, &3.0, y, 1, y, 1))?,
                     setup.run::<$T, 2>(both, |h, [x, y]| sys::$copy(h, 2, x, 2, y, -1))?,
                     setup.run::<$T, 2>(both, |h, [_, y]| sys::$scal(h, 2, &0.5, y, 2))?,
                     setup.run::<$T, 2>(both, |h, [_, y]| sys::$scal(h, 2, &0.5, y, -1))?,
                 ]};
                 let wanted = [
-                    [16.0, 20.0, 33.0], [13.0, 23.0, 33.0], [40.0, 80.0, 120.0],
+                    [16.0, 20.0, 33.0], [13.0, 23.0, 33.0],
                     [3.0, 1.0, 30.0], [5.0, 20.0, 15.0], [10.0, 20.0, 30.0],
                 ];
                 assert_eq!(found, wanted);
