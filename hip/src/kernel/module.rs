@@ -155,6 +155,11 @@ impl Module {
     /// If there is no such variable, or it is not a whole number of aligned `T`.
     #[doc(alias = "hipModuleGetGlobal")]
     pub fn global<T: Element>(&self, name: &str) -> Result<Global<T>> {
+        // HIP 7.2 finds a kernel's descriptor as a variable, and then aborts.
+        if name.ends_with(".kd") {
+            let message = format_args!("{name:?} is a kernel's descriptor, not a variable");
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
         let symbol = c_string(self.symbol(name), "the variable's name")?;
         let (module, symbol) = (self.as_raw(), symbol.as_ptr());
         let (mut start, mut bytes) = (std::ptr::null_mut(), 0);

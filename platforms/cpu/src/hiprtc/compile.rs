@@ -40,7 +40,7 @@ const EMPTY_HEADERS: [&str; 5] = [
 const FLAGS: &str = "-std=gnu++17 -O1 -pipe -fPIC -ffp-contract=off -fno-math-errno -fwrapv \
     -fno-strict-aliasing -fsigned-char -fno-exceptions -fno-rtti -fno-threadsafe-statics \
     -fvisibility=hidden -fdiagnostics-color=never -Wno-attributes -Wno-narrowing -Wno-psabi";
-const LINK_FLAGS: &str = "-shared -nostdlib -Wl,-z,defs -lm -lc -lgcc";
+const LINK_FLAGS: &str = "-shared -nostdlib -Wl,-z,defs,-z,separate-code -lm -lc -lgcc";
 
 /// `CXX`, which may hold arguments too, or else `c++`.
 fn compiler() -> Command {

@@ -95,6 +95,24 @@ impl<'a> Elf<'a> {
     }
 }
 
+/// `file`, with all its data writable once loaded. ROCm lets the host write a `const` variable.
+pub(super) fn with_writable_data(file: &[u8]) -> Option<Vec<u8>> {
+    const PT_GNU_RELRO: usize = 0x6474_e552;
+    const PF_X: u8 = 1;
+    const PF_W: u8 = 2;
+    let mut copy = file.to_vec();
+    let segments = copy.get_mut(number(file, 0x20, 8)?..)?.chunks_exact_mut(56);
+    for segment in segments.take(number(file, 0x38, 2)?) {
+        match number(segment, 0, 4)? {
+            PT_LOAD if segment[4] & PF_X == 0 => segment[4] |= PF_W,
+            // The loader skips a segment of kind 0.
+            PT_GNU_RELRO => segment[..4].fill(0),
+            _ => {}
+        }
+    }
+    Some(copy)
+}
+
 fn symbol<'a>(row: &[u8], names: &'a [u8]) -> Option<Symbol<'a>> {
     let name = CStr::from_bytes_until_nul(names.get(number(row, 0, 4)?..)?).ok()?;
     let is_defined = number(row, 6, 2)? != 0;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use stand_in_hiprtc::container;
 
-use super::elf::{Elf, STT_FUNC, STT_OBJECT, STT_TLS, number};
+use super::elf::{Elf, STT_FUNC, STT_OBJECT, STT_TLS, number, with_writable_data};
 use super::run::State;
 
 /// Before its number, the symbol of the entry for a name expression.
@@ -140,7 +140,7 @@ impl Library {
         let suffix = format!("-{}.so", LOADS.fetch_add(1, Ordering::Relaxed));
         let contents = Contents::read(file)?;
         let mut copy = tempfile::NamedTempFile::with_suffix(suffix).ok()?;
-        copy.write_all(file).ok()?;
+        copy.write_all(&with_writable_data(file)?).ok()?;
         // SAFETY: the caller's promise, and `runtime.h` defines both symbols with these types.
         unsafe {
             let loaded = libloading::Library::new(copy.path()).ok()?;

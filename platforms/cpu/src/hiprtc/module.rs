@@ -167,7 +167,12 @@ unsafe extern "C" fn hipModuleGetGlobal(
 ) -> hipError_t {
     // SAFETY: the caller passes a string, and for each result a place or null.
     call("hipModuleGetGlobal", || unsafe {
-        let variable = library(module)?.variable::<c_void>(symbol(name)?);
+        let name = symbol(name)?;
+        let variable = library(module)?.variable::<c_void>(name);
+        // What the runtime and the linker define is no part of the program.
+        let is_internal =
+            name.contains("hip_cpu") || matches!(name, "_DYNAMIC" | "_GLOBAL_OFFSET_TABLE_");
+        let variable = variable.filter(|_| !is_internal);
         let (start, size) = variable.ok_or(hipError_t::hipErrorNotFound)?;
         if size > 0 && memory::register(start, size) {
             handle::with(module, |m: &mut Module| m.registered.insert(start.addr()))?;
