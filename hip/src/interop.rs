@@ -39,6 +39,8 @@ pub use crate::map::{
     source::{PRELUDE, narrow_type},
 };
 #[doc(hidden)]
+pub use crate::memory::{Purpose, lend};
+#[doc(hidden)]
 pub use crate::order::reaper::{Freeing, await_freeing};
 #[doc(hidden)]
 pub use crate::order::spoilage::{spoil_results, take_spoilage};

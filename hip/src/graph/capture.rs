@@ -78,6 +78,7 @@ impl Drop for RawGraph {
 /// What a capture recorded.
 pub(super) struct Recorded {
     pub(super) id: CaptureId,
+    _token: Arc<()>,
     pub(super) graph: Resource<RawGraph>,
     pub(super) operands: Vec<(Arc<Tracker>, Access)>,
     pub(super) may_block: bool,
@@ -134,6 +135,7 @@ impl Open {
             let branched = unsafe { ends::unify(graph.0.get()) }?;
             Ok(Recorded {
                 id: recording.id,
+                _token: Arc::clone(&recording.token),
                 graph,
                 operands: recording.operands(),
                 may_block: recording.may_block.get(),

@@ -64,6 +64,8 @@ struct Twin {
 
 pub(crate) struct Recording {
     pub(super) id: CaptureId,
+    /// It lives as long as the capture or its graph, which is how operands can tell.
+    pub(super) token: Arc<()>,
     pub(super) device: Device,
     /// The first is the origin: the others fork from its start and join its end.
     twins: RefCell<Vec<Twin>>,
@@ -80,6 +82,7 @@ impl Recording {
         static CAPTURES: AtomicU64 = AtomicU64::new(0);
         let recording = Rc::new(Self {
             id: CaptureId(CAPTURES.fetch_add(1, Ordering::Relaxed)),
+            token: Arc::default(),
             device: origin.device,
             twins: RefCell::default(),
             operands: RefCell::default(),
@@ -199,7 +202,7 @@ impl Recording {
         tracker: &Arc<Tracker>,
         access: &Access,
     ) -> Result<()> {
-        tracker.note_captured(self.id)?;
+        tracker.note_captured(self.id, &self.token, access.mode)?;
         let mut operands = self.operands.borrow_mut();
         let entry = operands.entry(Arc::as_ptr(tracker).addr());
         let (_, uses) = entry.or_insert_with(|| (Arc::clone(tracker), Uses::default()));

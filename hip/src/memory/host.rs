@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut, RangeBounds};
 
-use super::storage::{HostMemory, Owned};
+use super::storage::{HostMemory, Owned, Storage};
 use crate::order::{Access, HostAccess, Mode, Place};
 use crate::{Element, Result, Span};
 
@@ -36,6 +36,16 @@ unsafe impl<T: Send + Sync> Send for Values<T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T: Send + Sync> Sync for Values<T> {}
 
+impl<T: Element, S: Storage> Span<T, S> {
+    /// Where the host finds it, if it is a whole allocation of host memory.
+    pub(super) fn host_address(&self) -> *mut T {
+        match self.tracker().place {
+            Place::Registered { host } => host.get().cast(),
+            _ => self.as_raw(),
+        }
+    }
+}
+
 impl<T: Element, M: HostMemory> Span<T, Owned<M>> {
     /// Gives a buffer that was just allocated, with the same length, its values.
     pub(super) fn initialised(self, values: &[T]) -> Self {
@@ -52,10 +62,7 @@ impl<T: Element, M: HostMemory> Span<T, Owned<M>> {
         let range = self.check(range)?;
         let start = self.as_raw().wrapping_add(range.start);
         let addresses = start.addr()..start.wrapping_add(range.len()).addr();
-        let on_host = match self.tracker().place {
-            Place::Registered { host } => host.get().cast::<T>().wrapping_add(range.start),
-            _ => start,
-        };
+        let on_host = self.host_address().wrapping_add(range.start);
         Ok(HostRef {
             values: Values(std::ptr::slice_from_raw_parts_mut(on_host, range.len())),
             _access: self.tracker().host_access(&Access {

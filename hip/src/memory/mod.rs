@@ -3,6 +3,7 @@
 mod alias;
 mod allocate;
 mod host;
+mod lend;
 mod managed;
 mod pinned;
 mod pool;
@@ -13,6 +14,7 @@ pub mod storage;
 pub use alias::{alias, assume_unique};
 pub(crate) use allocate::byte_len;
 pub use host::{HostMut, HostRef};
+pub use lend::{Purpose, lend};
 pub use managed::{Advice, Location, ManagedBuffer};
 pub(crate) use pool::Lease;
 pub use pool::{MemoryPool, PoolUsage};

@@ -16,6 +16,7 @@
 //!
 //! Locks are taken in this order: a stream's [`Lane`], a tracker's record, a timeline's marks.
 
+mod loans;
 mod mark;
 pub(crate) mod reaper;
 mod resource;

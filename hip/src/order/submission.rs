@@ -248,6 +248,9 @@ impl<'a> Submission<'a> {
             let mut record = tracker.record();
             record.check_born(Some(capture))?;
             record.check_no_guard(access.mode)?;
+            if let Some(loans) = &mut record.loans {
+                loans.before_replay()?;
+            }
             if let Some(rival) = record.uses.order(lane, timeline, self.ticket, access)? {
                 return Ok(Some(rival));
             }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::loans::Loans;
 use super::shortcut::{Claim, Shortcut};
 use super::{Access, Lane, Mode, Stamp, Timeline, Uses, reaper};
 use crate::graph::{self, CaptureId};
@@ -41,6 +42,8 @@ pub(super) struct Record {
     claim: Claim,
     host_readers: usize,
     host_writers: usize,
+    /// Only host memory that a graph has captured has them, so no shortcut goes past them.
+    pub(super) loans: Option<Box<Loans>>,
 }
 
 impl Record {
@@ -124,6 +127,12 @@ impl Tracker {
         loop {
             let mut record = self.record();
             record.check_born(None)?;
+            if let Some(loans) = &mut record.loans {
+                loans.settle()?;
+                if access.mode == Mode::Write {
+                    loans.end_snapshots();
+                }
+            }
             let Record { claim, uses, .. } = &mut *record;
             // Asked first: work that is published later may not have been awaited.
             let settled = uses.others_are_published(own);
@@ -136,11 +145,22 @@ impl Tracker {
         }
     }
 
-    /// Notes that `capture` uses it.
-    pub(crate) fn note_captured(&self, capture: CaptureId) -> Result<()> {
+    /// Notes that `capture` uses it, for as long as `token` lives.
+    pub(crate) fn note_captured(
+        &self,
+        capture: CaptureId,
+        token: &Arc<()>,
+        mode: Mode,
+    ) -> Result<()> {
         let mut record = self.record();
         self.shortcut.forbid(&mut record.claim);
-        record.check_born(Some(capture))
+        record.check_born(Some(capture))?;
+        if matches!(self.place, Place::Host | Place::Registered { .. }) {
+            let loans = record.loans.get_or_insert_default();
+            loans.note_graph(token, mode);
+            loans.settle()?;
+        }
+        Ok(())
     }
 
     /// Fails unless kernels on `device` can use it.
@@ -180,6 +200,9 @@ impl Tracker {
         graph::refuse_during_capture("waiting for queued work")?;
         let mut record = self.record();
         record.check_born(None)?;
+        if let Some(loans) = &mut record.loans {
+            loans.settle()?;
+        }
         let conflicts: Vec<Stamp> = record.uses.conflicts(access).collect();
         let guards = record.guards(access.mode);
         *guards = guards.saturating_add(1);
@@ -250,6 +273,13 @@ impl fmt::Debug for Tracker {
 pub(crate) struct HostAccess<'a> {
     tracker: &'a Tracker,
     mode: Mode,
+}
+
+impl HostAccess<'_> {
+    /// Uses the memory's loans, if a graph has ever captured it.
+    pub(crate) fn with_loans<R>(&self, work: impl FnOnce(&mut Loans) -> R) -> Option<R> {
+        self.tracker.record().loans.as_deref_mut().map(work)
+    }
 }
 
 impl Drop for HostAccess<'_> {
