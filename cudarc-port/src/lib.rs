@@ -35,20 +35,14 @@
 //!
 //! # Safety
 //!
-//! The guarantees of the `hip` crate hold, except where a safe signature of cudarc's cannot keep
-//! them:
+//! The guarantees of the `hip` crate hold, with one exception: `load_module` checks a binary's
+//! format and target, and trusts its code.
 //!
-//! - `load_module` checks a binary's format and target, and trusts its code.
-//! - A `DevicePtr` or `DevicePtrMut` from another crate is checked against the slice that it
-//!   forwards to, or else against its allocation if HIP knows that. Otherwise it is trusted, and
-//!   so is the type of its elements.
-//! - `get_global` lends a variable mutably each time, even a `const` one.
-//! - `as_slice` and `as_mut_slice` of pinned or unified memory wait for earlier work, and give a
-//!   plain reference. While that lives, launch no graph that writes the memory, nor one that reads
-//!   it if the reference is mutable.
-//! - Between `nccl::group_start` and `group_end` the operands stay alive, but are not borrowed.
-//!   The same goes for a `Group` that is forgotten or is inside another, and for a call on a
-//!   `Comm` itself while a `Group` is open.
+//! Some of cudarc's signatures let safe code reach memory that it has not borrowed: a `DevicePtr`
+//! with a bare address, a second `get_global` of one variable, an open NCCL group, and a graph
+//! that is launched while `as_mut_slice` lends its input. Only numbers and `bool`s can be reached
+//! so. If another thread uses them at that moment, their values are unspecified, and a kernel
+//! that you launch must not count on them.
 
 #![expect(
     clippy::missing_errors_doc,

@@ -10,7 +10,7 @@ use rccl::{Collectives, Communicator, Number, Reduction};
 use super::ReduceOp;
 use super::result::{NcclError, NcclStatus};
 use super::sys::ncclDataType_t;
-use crate::driver::Operand;
+use crate::driver::{Operand, overlap};
 use crate::status::WithStatus;
 use crate::status::{invalid, local, unsupported};
 
@@ -43,7 +43,8 @@ thread_local! {
     static OPEN: RefCell<(usize, Vec<Operation>)> = const { RefCell::new((0, Vec::new())) };
 }
 
-/// Holds back the thread's operations until the matching [`group_end`].
+/// Holds back the thread's operations until the matching [`group_end`]. Other work on their
+/// operands meanwhile comes before them. It is an error if one writes what another uses.
 pub fn group_start() -> Result {
     local(&OPEN, |(depth, _)| *depth += 1).status()?;
     Ok(NcclStatus::Success)
@@ -86,6 +87,9 @@ impl Operation {
         let (input, reading) = input.map(|it| (it.bytes, it.foreign)).unzip();
         let (output, writing) = output.map(|it| (it.bytes, it.foreign)).unzip();
         (self.input, self.output) = (input, output);
+        if overlaps(&self.input, &self.output) {
+            return Err(invalid("the input and the output of a collective overlap")).status();
+        }
         if local(&OPEN, |(depth, _)| *depth == 0).unwrap_or(true) {
             return queue(&mut [self]);
         }
@@ -103,8 +107,30 @@ impl Operation {
         }
         // A group that is dropped checks its operations, and queues nothing.
         self.add_to(&mut rccl::Group::new()).status()?;
-        local(&OPEN, |(_, operations)| operations.push(self)).status()?;
+        let add = |(_, operations): &mut (usize, Vec<Self>)| {
+            if let Some(rival) = operations.iter().find(|other| self.conflicts_with(other)) {
+                let message = format_args!(
+                    "{:?} and {:?} of one group use the same memory, and one of them writes it",
+                    rival.routine, self.routine
+                );
+                return Err(invalid(message).with_hint("end the group between them"));
+            }
+            operations.push(self);
+            Ok(())
+        };
+        local(&OPEN, add).and_then(|added| added).status()?;
         Ok(NcclStatus::Success)
+    }
+
+    /// Whether the two would race, since the operations of a group run at once.
+    fn conflicts_with(&self, other: &Self) -> bool {
+        let writes = |one: &Self, other: &Self| {
+            let only_sends =
+                matches!(one.routine, Routine::BroadcastInPlace(root) if root == one.rank.rank());
+            !only_sends
+                && (overlaps(&one.output, &other.input) || overlaps(&one.output, &other.output))
+        };
+        writes(self, other) || writes(other, self)
     }
 
     fn add_to<'a>(&'a mut self, group: &mut rccl::Group<'a>) -> hip::Result<()> {
@@ -189,6 +215,11 @@ impl Operation {
             _ => Err(invalid(format_args!("{routine:?} lacks an operand"))),
         }
     }
+}
+
+fn overlaps(one: &Option<Buffer<u8>>, other: &Option<Buffer<u8>>) -> bool {
+    let both = one.as_ref().zip(other.as_ref());
+    both.is_some_and(|(one, other)| overlap(one.as_slice(), other.as_slice()))
 }
 
 fn reduction<'a, T: Number>(op: ReduceOp) -> Reduction<'a, T> {

@@ -40,14 +40,7 @@ impl CudaStream {
         slice: impl Into<Slice<'a, T>>,
     ) -> CudaView<'a, T> {
         let slice = slice.into();
-        View::new(
-            Region {
-                bytes: cast(slice),
-                stream: self,
-                attached: false,
-            },
-            slice.len(),
-        )
+        View::new(Region::new::<T>(cast(slice), self), slice.len())
     }
 
     /// As [`Self::view_from_hip`], mutably. `SliceMut::from` is the way back.

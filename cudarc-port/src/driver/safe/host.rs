@@ -1,18 +1,19 @@
 //! Host memory that copies can use.
 
+use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use hip::interop::output;
-use hip::{PinnedBuffer, call};
+use hip::interop::Purpose;
+use hip::{PinnedBuffer, Slice};
 
+use super::element::ElementType;
 use super::pointer::Region;
 use super::slice::byte_len;
 use super::{CudaContext, CudaStream, DeviceRepr, SyncOnDrop, ValidAsZeroBits};
-use crate::driver::result::Result;
+use crate::driver::result::{self, Result};
 use crate::driver::sys;
 use crate::status::WithStatus;
-use crate::status::invalid;
 
 /// Elements on the host that a copy can read or write.
 pub trait HostSlice<T> {
@@ -96,7 +97,39 @@ pub(super) unsafe fn plain_mut<'a, T>(start: *mut u8, len: usize) -> &'a mut [T]
     unsafe { &mut *elements(start, len) }
 }
 
+/// Waits for the work on `bytes`, and gives its elements, or a copy if a graph could race them.
+///
+/// # Safety
+/// `bytes` is all of a pinned or unified slice of `len` elements. It came from a mutable borrow
+/// if `purpose` is to write.
+pub(super) unsafe fn lend<T>(
+    bytes: Slice<'_, u8>,
+    len: usize,
+    purpose: Purpose,
+) -> Result<*mut [T]> {
+    let layout = Layout::array::<T>(len).expect("the elements are allocated");
+    // SAFETY: the caller's promise.
+    let start = unsafe { hip::interop::lend(bytes, layout, purpose) }.status()?;
+    Ok(elements(start, len))
+}
+
+/// The purpose of a `&mut [T]`.
+pub(super) fn writing<T>() -> Purpose {
+    let any_bits = ElementType::of::<T>().survives_races();
+    Purpose::Write { any_bits }
+}
+
 /// Elements in page-locked host memory, which a copy uses without blocking the caller.
+///
+/// A graph can be launched while a reference to the elements lives. So once a graph uses them,
+/// and until it is dropped, references are to copies:
+///
+/// - If the graph writes them, [`Self::as_slice`] gives a snapshot. Each that differs from the
+///   last is kept until the slice is next written, or [`Self::as_mut_ptr`] is called. With 1 GiB
+///   of them, and at least eight, one more is an error.
+/// - What [`Self::as_mut_slice`] gives is copied back at the next launch or other use. A write to
+///   it after that launch is lost, and makes the slice's next use an error. If the elements are
+///   not numbers or `bool`s, call `as_slice` before the launch, which is refused otherwise.
 #[derive(Debug)]
 pub struct PinnedHostSlice<T> {
     pub(super) bytes: PinnedBuffer<u8>,
@@ -134,27 +167,15 @@ impl CudaContext {
             len.checked_mul(size_of::<T>()).is_some(),
             "Pinned host allocation size overflow"
         );
-        if flags > 7 {
-            return Err(invalid(format_args!(
-                "{flags:#x} is no set of CU_MEMHOSTALLOC_ flags"
-            )))
-            .status();
-        }
+        result::host_flags(flags).status()?;
         let (device, bytes) = (self.as_hip(), byte_len::<T>(len).status()?);
         let bytes = if flags & sys::CU_MEMHOSTALLOC_WRITECOMBINED == 0 || bytes == 0 {
             PinnedBuffer::zeros(&device, bytes).status()?
         } else {
-            use hip::sys::{
-                hipHostMalloc, hipHostMallocMapped, hipHostMallocPortable,
-                hipHostMallocWriteCombined,
-            };
-            let flags = hipHostMallocPortable | hipHostMallocMapped | hipHostMallocWriteCombined;
             device.make_current().status()?;
             // SAFETY: on success the output is a new, mapped and portable allocation of `bytes`.
             unsafe {
-                let start = output(|out| call!(hipHostMalloc(out, bytes, flags)))
-                    .status()?
-                    .cast::<u8>();
+                let start = result::malloc_host(bytes, flags)?.cast::<u8>();
                 start.write_bytes(0, bytes);
                 PinnedBuffer::from_raw(&device, start, bytes)
             }
@@ -175,11 +196,7 @@ impl<T> PinnedHostSlice<T> {
     }
 
     fn region(&self) -> Region<'_> {
-        Region {
-            bytes: self.bytes.as_slice(),
-            stream: &self.stream,
-            attached: false,
-        }
+        Region::new::<T>(self.bytes.as_slice(), &self.stream)
     }
 
     /// Its context.
@@ -206,24 +223,28 @@ impl<T> PinnedHostSlice<T> {
 impl<T: ValidAsZeroBits> PinnedHostSlice<T> {
     /// Waits for the work that writes it, and lets the host read it.
     pub fn as_slice(&self) -> Result<&[T]> {
-        // SAFETY: it holds values of `T`, and this borrow rules out new writes.
-        Ok(unsafe { plain(self.bytes.read().status()?.as_ptr(), self.len) })
+        // SAFETY: these are all its bytes, and values of `T`. This borrow rules out new writes
+        // but a graph's, which `lend` keeps from the result.
+        Ok(unsafe { &*lend(self.bytes.as_slice(), self.len, Purpose::Read)? })
     }
 
     /// Waits for the work that uses it, and lets the host change it.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        // SAFETY: it holds values of `T`, and this borrow rules out new work.
-        Ok(unsafe { plain_mut(self.bytes.write().status()?.as_mut_ptr(), self.len) })
+        // SAFETY: these are all its bytes, and values of `T`. This borrow rules out new work but
+        // a graph's, which `lend` keeps from the result.
+        Ok(unsafe { &mut *lend(self.bytes.as_slice(), self.len, writing::<T>())? })
     }
 
-    /// The address of [`Self::as_slice`].
+    /// Waits for the work that writes it, and gives the address of the pinned memory itself.
     pub fn as_ptr(&self) -> Result<*const T> {
-        self.as_slice().map(<[T]>::as_ptr)
+        // SAFETY: these are all its bytes.
+        Ok(unsafe { lend::<T>(self.bytes.as_slice(), self.len, Purpose::Address) }?.cast())
     }
 
-    /// The address of [`Self::as_mut_slice`].
+    /// Waits for the work that uses it, and gives the address of the pinned memory itself.
     pub fn as_mut_ptr(&mut self) -> Result<*mut T> {
-        self.as_mut_slice().map(<[T]>::as_mut_ptr)
+        // SAFETY: these are all its bytes, and the borrow is mutable.
+        Ok(unsafe { lend::<T>(self.bytes.as_slice(), self.len, Purpose::AddressMut) }?.cast())
     }
 }
 

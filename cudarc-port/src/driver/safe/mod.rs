@@ -1,8 +1,11 @@
 //! The driver's safe layer.
 
+mod address;
 mod context;
 mod convert;
+mod element;
 mod event;
+mod foreign;
 mod graph;
 mod host;
 mod launch;
@@ -16,6 +19,7 @@ mod unified;
 mod view;
 
 pub use super::result::DriverError;
+pub(super) use address::{list_raw, reclaim};
 pub use context::CudaContext;
 pub(super) use context::trim_pool;
 pub use event::CudaEvent;
@@ -25,9 +29,8 @@ pub use launch::{LaunchArgs, LaunchConfig, PushKernelArg};
 pub use module::{CudaFunction, CudaModule};
 pub use pointer::{DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 #[allow(unused_imports, reason = "only some libraries need it")]
-pub(crate) use pointer::{Operand, input, output};
+pub(crate) use pointer::{Operand, input, output, overlap};
 pub use repr::{DeviceRepr, ValidAsZeroBits};
-pub(super) use slice::reclaim;
 pub use slice::{Allocation, CudaSlice, Global};
 pub use stream::CudaStream;
 pub use unified::{Unified, UnifiedSlice, UnifiedView, UnifiedViewMut};

@@ -82,14 +82,16 @@ impl CudaModule {
     }
 
     /// The bytes of a `__device__` or `__constant__` variable. `stream` waits for the module's
-    /// launches so far, and later launches wait for work that writes the view.
+    /// launches so far, and later launches wait for work that writes the view. Work on several
+    /// views of one variable is ordered, and a copy between parts that overlap is an error.
     pub fn get_global<'a>(
         self: &'a Arc<Self>,
         name: &str,
         stream: &'a Arc<CudaStream>,
     ) -> Result<CudaViewMut<'a, u8>> {
         let mut global = self.inner.global::<u8>(name).map_err(not_found)?;
-        // SAFETY: the caller is trusted to keep to one use at a time, as the crate's page says.
+        // SAFETY: all views of it share one record of work, and hold bytes that the host has no
+        // reference to. Only a kernel gives them a meaning, and its launch is unsafe.
         let bytes = unsafe { alias(global.as_slice_mut(stream.checked()?).status()?.into()) };
         let mut globals = lock(&self.globals);
         let kept = globals

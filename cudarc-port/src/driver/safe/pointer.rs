@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use hip::interop::{Submission, alias, assume_unique};
-use hip::{Buffer, Element, Error, ErrorKind, Slice, SliceMut, call};
+use hip::{Buffer, Element, Slice, SliceMut};
 
-use super::{CudaEvent, CudaStream};
+use super::address::Memory;
+use super::element::ElementType;
+use super::{CudaEvent, CudaStream, foreign};
 use crate::driver::result::{self, DriverError, Result};
 use crate::driver::sys::{CUdeviceptr, CUresult};
 use crate::status::Status;
@@ -18,9 +20,23 @@ pub struct Region<'a> {
     pub(super) stream: &'a Arc<CudaStream>,
     /// Whether no other stream may use it.
     pub(super) attached: bool,
+    pub(super) element: fn() -> ElementType,
+    /// The slice that it is part of, if there is one.
+    pub(super) owner: Option<&'a Memory>,
 }
 
 impl<'a> Region<'a> {
+    /// Elements of `T` that belong to no slice, and that any stream may use.
+    pub(super) fn new<T>(bytes: Slice<'a, u8>, stream: &'a Arc<CudaStream>) -> Self {
+        Self {
+            bytes,
+            stream,
+            attached: false,
+            element: ElementType::of::<T>,
+            owner: None,
+        }
+    }
+
     /// Where it starts. An allocation of no bytes is null, which kernels test for.
     pub(super) fn address(&self) -> CUdeviceptr {
         let start = self.bytes.as_raw();
@@ -68,6 +84,9 @@ impl<'a> Region<'a> {
         };
         stream.context().record_err(self.admit(stream));
         loan.stamp();
+        if let Some(owner) = self.owner {
+            owner.list();
+        }
         (self.address(), SyncOnDrop::Loan(loan))
     }
 }
@@ -76,9 +95,9 @@ impl<'a> Region<'a> {
 /// and again after it, so that others do.
 #[derive(Debug)]
 pub struct Loan<'a> {
-    region: Region<'a>,
+    pub(super) region: Region<'a>,
     stream: &'a CudaStream,
-    writes: bool,
+    pub(super) writes: bool,
 }
 
 impl Loan<'_> {
@@ -148,6 +167,12 @@ pub trait DeviceSlice<T> {
 }
 
 /// Elements that work can read.
+///
+/// An implementation of your own is checked at each use. It should return the guard of the slice
+/// that it forwards to. With any other guard, its address has to be in a living
+/// [`CudaSlice`](super::CudaSlice) of numbers or `bool`s whose address has been asked for, or in
+/// memory from [`result::malloc_sync`]. Its type has to be the slice's, a number, an array of
+/// built-in numbers, or `bool`, whose bytes are then checked on the host.
 pub trait DevicePtr<T>: DeviceSlice<T> {
     /// Makes `stream` wait for earlier writes, and gives the address.
     fn device_ptr<'a>(&'a self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>);
@@ -159,6 +184,9 @@ pub trait DevicePtr<T>: DeviceSlice<T> {
 }
 
 /// Elements that work can write.
+///
+/// An implementation of your own is checked as a [`DevicePtr`] is, except that its type has to be
+/// the slice's unless that holds numbers.
 pub trait DevicePtrMut<T>: DeviceSlice<T> {
     /// Makes `stream` wait for earlier reads and writes, and gives the address.
     fn device_ptr_mut<'a>(&'a mut self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>);
@@ -172,7 +200,7 @@ pub trait DevicePtrMut<T>: DeviceSlice<T> {
 /// The memory of a [`DevicePtr`] or [`DevicePtrMut`], for the length of one call.
 pub(crate) struct Operand<'a> {
     pub(crate) bytes: Buffer<u8>,
-    /// What keeps memory that is not tracked alive and ordered.
+    /// The guard of another crate, which has to outlast the queueing of the work.
     #[allow(dead_code, reason = "it acts when it is dropped")]
     pub(crate) foreign: Option<SyncOnDrop<'a>>,
 }
@@ -183,7 +211,7 @@ pub(crate) fn input<'a, T>(
 ) -> hip::Result<Operand<'a>> {
     match slice.tracked() {
         Some(region) => Operand::tracked(region, stream),
-        None => Operand::foreign::<T>(slice.len(), slice.device_ptr(stream), stream, false),
+        None => foreign::operand::<T>(slice.len(), slice.device_ptr(stream), stream, false),
     }
 }
 
@@ -194,82 +222,29 @@ pub(crate) fn output<'a, T>(
     if let Some(region) = slice.tracked_mut() {
         return Operand::tracked(region, stream);
     }
-    Operand::foreign::<T>(slice.len(), slice.device_ptr_mut(stream), stream, true)
+    foreign::operand::<T>(slice.len(), slice.device_ptr_mut(stream), stream, true)
 }
 
-impl<'a> Operand<'a> {
-    fn tracked(region: Region<'_>, stream: &CudaStream) -> hip::Result<Self> {
-        region.admit_or_record(stream)?;
-        Ok(Self {
-            // SAFETY: the operand keeps the borrow that the region came from.
-            bytes: unsafe { alias(region.bytes) },
+/// Whether two pieces of memory share a byte. Views of one variable can, and so can what another
+/// crate's [`DevicePtr`] gives.
+#[inline]
+pub(crate) fn overlap(one: Slice<'_, u8>, other: Slice<'_, u8>) -> bool {
+    let (a, b) = (one.as_raw().addr(), other.as_raw().addr());
+    a.max(b) < (a + one.len()).min(b + other.len())
+}
+
+impl Operand<'_> {
+    pub(super) fn of(bytes: Buffer<u8>) -> Self {
+        Self {
+            bytes,
             foreign: None,
-        })
+        }
     }
 
-    fn foreign<T>(
-        len: usize,
-        (address, guard): (CUdeviceptr, SyncOnDrop<'a>),
-        stream: &CudaStream,
-        writes: bool,
-    ) -> hip::Result<Self> {
-        let (start, bytes) = (
-            result::pointer::<u8>(address),
-            len.saturating_mul(size_of::<T>()),
-        );
-        let outside = |what: &str| {
-            let message = format_args!("a DevicePtr claims {bytes} bytes at {start:p}, {what}");
-            Error::new(ErrorKind::OutOfBounds, message)
-        };
-        let within = |base: usize, size: usize| {
-            let offset = start.addr().checked_sub(base)?;
-            Some(offset..offset.checked_add(bytes).filter(|&end| end <= size)?)
-        };
-        if bytes == 0 {
-            return Ok(Self {
-                bytes: stream.as_hip().zeros(0)?,
-                foreign: None,
-            });
-        }
-        if let SyncOnDrop::Loan(Loan {
-            region,
-            writes: mutable,
-            ..
-        }) = &guard
-        {
-            let range = within(region.bytes.as_raw().addr(), region.bytes.len());
-            let range = range.ok_or_else(|| outside("outside the slice that it forwards to"))?;
-            if writes && !mutable {
-                return Err(invalid(
-                    "a DevicePtrMut forwards to device_ptr, which only reads",
-                ));
-            }
-            return Self::tracked(
-                Region {
-                    bytes: region.bytes.slice(range)?,
-                    ..*region
-                },
-                stream,
-            );
-        }
-        if start.is_null() || within(0, isize::MAX as usize).is_none() {
-            return Err(outside("which no allocation holds"));
-        }
-        let device = stream.context().as_hip();
-        device.make_current()?;
-        let (mut base, mut size) = (std::ptr::null_mut(), 0);
-        let query = &hip::sys::hipMemGetAddressRange;
-        // SAFETY: both outputs are alive, and the address is only looked up.
-        let known = unsafe { call!((query)(&raw mut base, &raw mut size, start.cast())) };
-        if known.is_ok() && within(base.addr(), size).is_none() {
-            return Err(outside("past the end of their allocation"));
-        }
-        // SAFETY: the implementation is trusted for this, as the crate's page says.
-        let bytes = unsafe { Buffer::borrow_raw(&device, start, bytes) };
-        Ok(Self {
-            bytes,
-            foreign: Some(guard),
-        })
+    fn tracked(region: Region<'_>, stream: &CudaStream) -> hip::Result<Self> {
+        region.admit_or_record(stream)?;
+        // SAFETY: the operand keeps the borrow that the region came from.
+        Ok(Self::of(unsafe { alias(region.bytes) }))
     }
 
     /// Its elements.

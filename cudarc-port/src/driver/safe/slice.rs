@@ -1,16 +1,15 @@
 //! Owned device memory.
 
-use std::collections::BTreeMap;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hip::{Buffer, Error, ErrorKind};
 
+use super::address::{Memory, is_listed, reclaim};
 use super::pointer::Region;
 use super::{CudaContext, CudaStream, DeviceRepr, ValidAsZeroBits, View};
 use crate::driver::result::{self, DriverError, Result};
 use crate::driver::sys::CUdeviceptr;
-use crate::lock;
 use crate::status::WithStatus;
 use crate::status::unsupported;
 
@@ -24,21 +23,13 @@ pub struct Global(());
 /// A [`CudaSlice`] or a [`UnifiedSlice`](super::UnifiedSlice). It panics as a [`View`] does.
 #[derive(Debug)]
 pub struct Allocation<T, K> {
-    /// It may be longer than the elements.
-    pub(super) bytes: Buffer<u8>,
+    pub(super) memory: Memory,
     len: usize,
     pub(super) stream: Arc<CudaStream>,
     /// Whether no other stream may use it.
     pub(super) attached: bool,
     pub(super) kind: K,
     marker: PhantomData<fn() -> T>,
-}
-
-/// The memory of leaked slices, which may belong to a pool or a graph and so keeps its owner.
-static LEAKED: Mutex<BTreeMap<CUdeviceptr, Buffer<u8>>> = Mutex::new(BTreeMap::new());
-
-pub(in crate::driver) fn reclaim(address: CUdeviceptr) -> Option<Buffer<u8>> {
-    lock(&LEAKED).remove(&address)
 }
 
 /// The size of `len` elements.
@@ -65,7 +56,7 @@ impl<T, K> Allocation<T, K> {
     pub(super) fn new(bytes: Buffer<u8>, len: usize, stream: &Arc<CudaStream>, kind: K) -> Self {
         let stream = Arc::clone(stream);
         Self {
-            bytes,
+            memory: Memory::new::<T>(bytes),
             len,
             stream,
             attached: false,
@@ -77,13 +68,14 @@ impl<T, K> Allocation<T, K> {
     /// Borrows all of it.
     pub fn as_view(&self) -> View<'_, T, K> {
         let bytes = self
+            .memory
             .bytes
             .slice(..self.num_bytes())
             .expect("the elements fit their allocation");
         let region = Region {
-            bytes,
-            stream: &self.stream,
             attached: self.attached,
+            owner: Some(&self.memory),
+            ..Region::new::<T>(bytes, &self.stream)
         };
         View::new(region, self.len)
     }
@@ -120,7 +112,7 @@ impl<T> CudaSlice<T> {
         let stream = Arc::clone(&self.stream);
         let address = self.as_view_mut().view_ptr_mut(&stream).0;
         if address != 0 {
-            lock(&LEAKED).insert(address, self.bytes);
+            self.memory.leak();
         }
         address
     }
@@ -191,7 +183,7 @@ impl CudaStream {
         len: usize,
     ) -> CudaSlice<T> {
         let (device, bytes) = (self.context().as_hip(), len * size_of::<T>());
-        let start = result::pointer(address);
+        let (start, is_ours) = (result::pointer(address), is_listed(address));
         // SAFETY: the caller's promise.
         let bytes = unsafe {
             match reclaim(address) {
@@ -206,6 +198,9 @@ impl CudaStream {
             }
         };
         let mut slice = CudaSlice::global(bytes, len, self);
+        if !is_ours {
+            slice.memory.never_list();
+        }
         drop(slice.as_view_mut().view_ptr_mut(self));
         slice
     }

@@ -7,7 +7,7 @@ use hip::{Error, ErrorKind, Slice, SliceMut};
 
 use super::{
     CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, HostSlice, Operand,
-    ValidAsZeroBits, input, output,
+    ValidAsZeroBits, input, output, overlap,
 };
 use crate::driver::result::{self, Result};
 use crate::status::WithStatus;
@@ -23,7 +23,8 @@ fn check_room<T>(bytes: usize, room: usize) -> hip::Result<()> {
     Err(Error::new(ErrorKind::ShapeMismatch, message))
 }
 
-/// The elements in `source`, which came from `slice`. A foreign `len` may differ each time.
+/// The elements in `source`, which came from `slice`. A foreign `len` may differ each time, and
+/// only the port's own slices have elements of no size.
 fn count<T>(source: &Operand<'_>, slice: &impl DevicePtr<T>) -> usize {
     source
         .bytes
@@ -35,9 +36,11 @@ fn count<T>(source: &Operand<'_>, slice: &impl DevicePtr<T>) -> usize {
 impl CudaStream {
     fn copy<T>(&self, from: Slice<'_, u8>, to: SliceMut<'_, u8>) -> Result {
         check_room::<T>(from.len(), to.len()).status()?;
-        self.as_hip()
-            .copy(from, to.into_slice(..from.len()).status()?)
-            .status()
+        let to = to.into_slice(..from.len()).status()?;
+        if overlap(from, to.as_slice()) {
+            return Err(invalid("the source and the target of a copy overlap")).status();
+        }
+        self.as_hip().copy(from, to).status()
     }
 
     /// Copies `bytes` between the addresses that `ends` gives as `(to, from)`, and waits.
@@ -190,7 +193,7 @@ impl CudaStream {
         let source = input(src, self).status()?;
         // SAFETY: the copy writes every element.
         let mut slice = unsafe { self.alloc(count(&source, src)) }?;
-        self.copy::<T>(source.bytes.as_slice(), slice.bytes.as_slice_mut())?;
+        self.copy::<T>(source.bytes.as_slice(), slice.memory.bytes.as_slice_mut())?;
         Ok(slice)
     }
 

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use hip::interop::Lock;
-use hip::interop::alias;
+use hip::interop::{Lock, Purpose, alias};
 use hip::{Location, ManagedBuffer};
 
-use super::host::{plain, plain_mut};
+use super::host::{lend, plain, plain_mut, writing};
 use super::pointer::Region;
 use super::slice::byte_len;
 use super::{
@@ -17,7 +16,8 @@ use crate::driver::result::Result;
 use crate::driver::sys::CUmemAttach_flags;
 use crate::status::WithStatus;
 
-/// Elements that the host and every device can use.
+/// Elements that the host and every device can use. While a graph uses them, references are to
+/// copies, as for a [`PinnedHostSlice`](super::PinnedHostSlice).
 pub type UnifiedSlice<T> = Allocation<T, Unified>;
 /// A borrowed part of a [`UnifiedSlice`].
 pub type UnifiedView<'a, T> = View<'a, T, Unified>;
@@ -27,7 +27,7 @@ pub type UnifiedViewMut<'a, T> = ViewMut<'a, T, Unified>;
 /// The kind of a [`UnifiedSlice`].
 #[derive(Debug)]
 pub struct Unified {
-    /// The same memory as the allocation's `bytes`.
+    /// The same memory as the allocation's.
     pub(super) managed: Lock<ManagedBuffer<u8>>,
     mode: CUmemAttach_flags,
 }
@@ -111,16 +111,18 @@ impl<T> UnifiedSlice<T> {
 impl<T: ValidAsZeroBits> UnifiedSlice<T> {
     /// Waits for the work that uses it, and lets the host read it.
     pub fn as_slice(&self) -> Result<&[T]> {
-        self.check_host_access()?;
-        // SAFETY: it is host memory with values of `T`, and this borrow rules out new writes.
-        Ok(unsafe { plain(self.bytes.as_raw(), self.len()) })
+        let (bytes, len) = (self.memory.bytes.as_slice(), self.len());
+        // SAFETY: these are all its bytes, and values of `T`. This borrow rules out new writes
+        // but a graph's, which `lend` keeps from the result.
+        Ok(unsafe { &*lend(bytes, len, Purpose::ReadAfterAll)? })
     }
 
     /// Waits for the work that uses it, and lets the host change it.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        self.check_host_access()?;
-        // SAFETY: as above, and this borrow rules out all new work.
-        Ok(unsafe { plain_mut(self.bytes.as_raw(), self.len()) })
+        let (bytes, len) = (self.memory.bytes.as_slice(), self.len());
+        // SAFETY: these are all its bytes, and values of `T`. This borrow rules out new work but
+        // a graph's, which `lend` keeps from the result.
+        Ok(unsafe { &mut *lend(bytes, len, writing::<T>())? })
     }
 }
 

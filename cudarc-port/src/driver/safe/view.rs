@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
+use super::element::ElementType;
 use super::pointer::Region;
 use super::{Allocation, CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, Global, SyncOnDrop};
 use crate::driver::sys::CUdeviceptr;
@@ -57,6 +58,7 @@ impl<'a, T, K> View<'a, T, K> {
         Some(View::new(
             Region {
                 bytes,
+                element: ElementType::of::<U>,
                 ..self.region
             },
             len,

@@ -7,6 +7,8 @@
     reason = "the module's page covers them all"
 )]
 
+mod memory;
+
 use std::ffi::{CStr, c_uint, c_void};
 
 use hip::interop::output;
@@ -16,16 +18,18 @@ use hip::{Device, ErrorKind, call};
 use super::sys::{self, CUdeviceptr, CUresult, CUstream};
 use crate::status::{Class, WithStatus, error_type, size, status_result};
 
+pub use memory::*;
+
 error_type!(DriverError(CUresult), classify);
 status_result!(CUresult => DriverError);
 
 pub(crate) type Result<T = ()> = std::result::Result<T, DriverError>;
 
 fn classify(error: &hip::Error) -> CUresult {
-    // HIP numbers its statuses as CUDA does.
+    // HIP numbers its statuses as CUDA does, but for two about textures.
     let status = error
         .vendor_status()
-        .filter(|it| it.library == rocm_core::Library::Hip);
+        .filter(|it| it.library == rocm_core::Library::Hip && !matches!(it.code, 911 | 912));
     let same = |known: &&CUresult| status.is_some_and(|it| it.code == **known as i64);
     if let Some(known) = CUresult::ALL.iter().find(same) {
         return *known;
@@ -128,6 +132,20 @@ pub mod device {
             .uuid
             .map(|byte| byte as _);
         Ok(sys::CUuuid { bytes })
+    }
+
+    /// [`sys::cuDeviceGetDefaultMemPool`].
+    pub unsafe fn get_default_mem_pool(device: sys::CUdevice) -> Result<sys::CUmemoryPool> {
+        let mut pool = std::ptr::null_mut();
+        // SAFETY: the output is alive.
+        unsafe { sys::cuDeviceGetDefaultMemPool(&raw mut pool, device) }.result()?;
+        Ok(pool)
+    }
+
+    /// The same as [`get_default_mem_pool`], since no other can be set.
+    pub unsafe fn get_mem_pool(device: sys::CUdevice) -> Result<sys::CUmemoryPool> {
+        // SAFETY: the caller's promise.
+        unsafe { get_default_mem_pool(device) }
     }
 }
 
@@ -240,35 +258,6 @@ pub mod stream {
         // SAFETY: the caller's promise.
         unsafe { sys::cuLaunchHostFunc(stream, Some(function), data) }.result()
     }
-}
-
-/// `hipMalloc`.
-pub unsafe fn malloc_sync(bytes: usize) -> Result<CUdeviceptr> {
-    // SAFETY: on success the call has written its one output.
-    Ok(address(
-        unsafe { output(|out| call!(hip_sys::hipMalloc(out, bytes))) }.status()?,
-    ))
-}
-
-/// `hipMalloc` too, whose memory is ready for any stream.
-pub unsafe fn malloc_async(_stream: CUstream, bytes: usize) -> Result<CUdeviceptr> {
-    // SAFETY: the caller's promise.
-    unsafe { malloc_sync(bytes) }
-}
-
-/// `hipFree`. It also frees what [`CudaSlice::leak`](super::CudaSlice::leak) gave.
-pub unsafe fn free_sync(start: CUdeviceptr) -> Result {
-    if let Some(leaked) = super::safe::reclaim(start) {
-        return leaked.device().synchronize().status();
-    }
-    // SAFETY: the caller's promise.
-    unsafe { call!(hip_sys::hipFree(pointer(start))) }.status()
-}
-
-/// As [`free_sync`], which waits for every stream.
-pub unsafe fn free_async(start: CUdeviceptr, _stream: CUstream) -> Result {
-    // SAFETY: the caller's promise.
-    unsafe { free_sync(start) }
 }
 
 /// `hipMemsetAsync`.

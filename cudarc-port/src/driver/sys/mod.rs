@@ -1,6 +1,9 @@
 //! The driver's C types and constants. A handle is HIP's, so it can go to `hip::sys` too.
 #![expect(non_camel_case_types, non_snake_case, reason = "the names are CUDA's")]
 
+mod memory;
+mod status;
+
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
 use hip::sys as hip_sys;
@@ -8,8 +11,9 @@ use hip::sys as hip_sys;
 pub use super::attribute::{
     CUdevice_attribute_enum, CUdevice_attribute_enum as CUdevice_attribute,
 };
-use crate::status::Status;
 use crate::status::c_enums;
+pub use memory::*;
+pub use status::{CUresult, cudaError_enum};
 
 /// A device's ordinal.
 pub type CUdevice = c_int;
@@ -48,13 +52,6 @@ pub struct CUuuid {
     pub bytes: [c_char; 16],
 }
 
-/// Pinned memory that every device can use.
-pub const CU_MEMHOSTALLOC_PORTABLE: u32 = 1;
-/// Pinned memory that kernels can use.
-pub const CU_MEMHOSTALLOC_DEVICEMAP: u32 = 2;
-/// Pinned memory that is fast to copy to a device, and slow for the host to read.
-pub const CU_MEMHOSTALLOC_WRITECOMBINED: u32 = 4;
-
 /// How to make a graph ready. Flags combine with `|`.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -81,47 +78,6 @@ impl std::ops::BitOr for CUgraphInstantiate_flags {
 }
 
 c_enums! {
-    /// A call's status.
-    cudaError_enum | CUresult: u32 {
-        CUDA_SUCCESS = 0,
-        CUDA_ERROR_INVALID_VALUE = 1,
-        CUDA_ERROR_OUT_OF_MEMORY = 2,
-        CUDA_ERROR_NOT_INITIALIZED = 3,
-        CUDA_ERROR_DEINITIALIZED = 4,
-        CUDA_ERROR_NO_DEVICE = 100,
-        CUDA_ERROR_INVALID_DEVICE = 101,
-        CUDA_ERROR_INVALID_IMAGE = 200,
-        CUDA_ERROR_INVALID_CONTEXT = 201,
-        CUDA_ERROR_NO_BINARY_FOR_GPU = 209,
-        CUDA_ERROR_ECC_UNCORRECTABLE = 214,
-        CUDA_ERROR_UNSUPPORTED_LIMIT = 215,
-        CUDA_ERROR_PEER_ACCESS_UNSUPPORTED = 217,
-        CUDA_ERROR_INVALID_PTX = 218,
-        CUDA_ERROR_UNSUPPORTED_PTX_VERSION = 222,
-        CUDA_ERROR_INVALID_SOURCE = 300,
-        CUDA_ERROR_FILE_NOT_FOUND = 301,
-        CUDA_ERROR_OPERATING_SYSTEM = 304,
-        CUDA_ERROR_INVALID_HANDLE = 400,
-        CUDA_ERROR_ILLEGAL_STATE = 401,
-        CUDA_ERROR_NOT_FOUND = 500,
-        CUDA_ERROR_NOT_READY = 600,
-        CUDA_ERROR_ILLEGAL_ADDRESS = 700,
-        CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES = 701,
-        CUDA_ERROR_LAUNCH_TIMEOUT = 702,
-        CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED = 704,
-        CUDA_ERROR_PEER_ACCESS_NOT_ENABLED = 705,
-        CUDA_ERROR_ASSERT = 710,
-        CUDA_ERROR_LAUNCH_FAILED = 719,
-        CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE = 720,
-        CUDA_ERROR_NOT_PERMITTED = 800,
-        CUDA_ERROR_NOT_SUPPORTED = 801,
-        CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED = 900,
-        CUDA_ERROR_STREAM_CAPTURE_INVALIDATED = 901,
-        CUDA_ERROR_CAPTURED_EVENT = 907,
-        CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD = 908,
-        CUDA_ERROR_TIMEOUT = 909,
-        CUDA_ERROR_UNKNOWN = 999,
-    }
     /// How the host waits for a device.
     CUctx_flags_enum | CUctx_flags: u32 {
         CU_CTX_SCHED_AUTO = 0,
@@ -200,9 +156,5 @@ pub unsafe fn cuLaunchHostFunc(
     data: *mut c_void,
 ) -> CUresult {
     // SAFETY: the caller's promise.
-    let queued = unsafe { hip::call!(hip_sys::hipLaunchHostFunc(stream, function, data)) };
-    queued.map_or_else(
-        |error| super::DriverError::of(error).0,
-        |()| CUresult::CUDA_SUCCESS,
-    )
+    CUresult::of(unsafe { hip::call!(hip_sys::hipLaunchHostFunc(stream, function, data)) })
 }
