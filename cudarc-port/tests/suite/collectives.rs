@@ -14,6 +14,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         short_collectives_are_errors,
         a_group_of_two_ranks_keeps_its_operands,
+        a_group_refuses_operations_that_race,
         cpu_only(a_thread_that_is_ending_gets_errors),
     ]
 }
@@ -70,6 +71,29 @@ fn a_group_of_two_ranks_keeps_its_operands() -> Outcome {
     for (sum, _) in sums {
         assert_eq!(Vec::try_from(sum)?, [3]);
     }
+    Ok(())
+}
+
+fn a_group_refuses_operations_that_race() -> Outcome {
+    let (stream, sum) = (stream()?, &ReduceOp::Sum);
+    let rank = Comm::from_devices(vec![stream.clone()])?.remove(0);
+    let (mut a, mut b) = (stream.clone_htod(&[1, 2])?, stream.clone_htod(&[0, 0])?);
+    let mut c = stream.clone_htod(&[0, 0])?;
+    let words = ["of one group use the same memory"];
+    group_start()?;
+    rank.all_reduce(&a, &mut b, sum)?;
+    assert_fails(rank.all_reduce(&b, &mut c, sum), &words);
+    assert_fails(rank.all_reduce(&c, &mut a, sum), &words);
+    assert_fails(rank.all_reduce_in_place(&mut b.slice_mut(1..), sum), &words);
+    rank.all_reduce(&a, &mut c, sum)?;
+    // Other work on an operand comes before the group's.
+    stream.memcpy_htod(&[5], &mut a)?;
+    assert_eq!(stream.clone_dtoh(&b)?, [0, 0]);
+    group_end()?;
+    assert_eq!(
+        [stream.clone_dtoh(&b)?, stream.clone_dtoh(&c)?],
+        [[5, 2]; 2]
+    );
     Ok(())
 }
 

@@ -26,13 +26,18 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         launches_check_their_arguments,
         an_empty_slice_is_a_null_pointer,
         foreign_pointers_are_checked,
+        views_of_one_variable_do_not_overlap_in_a_copy,
+        no_name_of_a_variable_ends_the_process,
         leaked_slices_can_be_freed,
         errors_name_their_cause,
         cpu_only(launches_record_no_events),
     ]
 }
 
-fn capture(stream: &Arc<CudaStream>, work: impl FnOnce() -> Outcome) -> Result<CudaGraph> {
+pub(crate) fn capture(
+    stream: &Arc<CudaStream>,
+    work: impl FnOnce() -> Outcome,
+) -> Result<CudaGraph> {
     stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
     let recorded = work();
     let graph = stream.end_capture(sys::CUgraphInstantiate_flags(0))?;
@@ -292,6 +297,44 @@ fn foreign_pointers_are_checked() -> Outcome {
         stream.memset_zeros(&mut foreign),
         &["past the end of their allocation"],
     );
+    Ok(())
+}
+
+fn views_of_one_variable_do_not_overlap_in_a_copy() -> Outcome {
+    let (first, second) = (stream()?, stream()?);
+    let code = kernel(
+        "__device__ unsigned char table[4];",
+        "int",
+        "data[t] = table[t];",
+    )?;
+    let module = first.context().load_module(code)?;
+    let (mut one, other) = (
+        module.get_global("table", &first)?,
+        module.get_global("table", &second)?,
+    );
+    first.memcpy_htod(&[1, 2, 3, 4], &mut one)?;
+    assert_fails(
+        first.memcpy_dtod(&other.slice(..3), &mut one.slice_mut(1..)),
+        &["overlap"],
+    );
+    first.memcpy_dtod(&other.slice(..2), &mut one.slice_mut(2..))?;
+    assert_eq!(second.clone_dtoh(&other)?, [1, 2, 1, 2]);
+    Ok(())
+}
+
+fn no_name_of_a_variable_ends_the_process() -> Outcome {
+    let stream = stream()?;
+    let head = "extern __device__ const unsigned char table[2] = {1, 2};\n\
+        extern __device__ const unsigned char *const start = table;";
+    let module = (stream.context()).load_module(kernel(head, "int", "data[t] = table[t];")?)?;
+    for name in ["table", "start"] {
+        let mut constant = module.get_global(name, &stream)?;
+        stream.memset_zeros(&mut constant)?;
+        assert_eq!(stream.clone_dtoh(&constant.slice(..2))?, [0, 0]);
+    }
+    for name in ["kernel.kd", "hip_cpu_state", "_DYNAMIC"] {
+        assert_fails(module.get_global(name, &stream), &["NOT_FOUND", name]);
+    }
     Ok(())
 }
 

@@ -4,10 +4,13 @@ mod blas;
 mod collectives;
 mod conversions;
 mod fft;
+mod foreign;
 mod guarantees;
 mod language;
 mod loading;
 mod matmul;
+mod raw_memory;
+mod references;
 mod warps;
 
 use std::fmt::Display;
@@ -85,10 +88,13 @@ fn main() {
         collectives::tests(),
         conversions::tests(),
         fft::tests(),
+        foreign::tests(),
         guarantees::tests(),
         language::tests(),
         loading::tests(),
         matmul::tests(),
+        raw_memory::tests(),
+        references::tests(),
         warps::tests(),
     ];
     testkit::main(include_str!("skips.txt"), probe, tests)
