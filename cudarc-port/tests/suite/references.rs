@@ -20,7 +20,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         other_work_sees_what_was_written,
         a_launch_takes_only_numbers_from_a_loan,
         only_a_living_graph_costs_a_copy,
-        cpu_only(snapshots_are_bounded),
+        snapshots_are_bounded,
     ]
 }
 
