@@ -5,12 +5,15 @@ mod collectives;
 mod conversions;
 mod cudnn;
 mod fft;
+mod foreign;
 mod guarantees;
 mod language;
 mod loading;
 mod matmul;
 mod numbers;
 mod raw_blas;
+mod raw_memory;
+mod references;
 mod warps;
 
 use std::fmt::Display;
@@ -89,11 +92,14 @@ fn main() {
         conversions::tests(),
         cudnn::tests(),
         fft::tests(),
+        foreign::tests(),
         guarantees::tests(),
         language::tests(),
         loading::tests(),
         matmul::tests(),
         raw_blas::tests(),
+        raw_memory::tests(),
+        references::tests(),
         warps::tests(),
     ];
     testkit::main(include_str!("skips.txt"), probe, tests)
