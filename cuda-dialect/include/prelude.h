@@ -66,8 +66,7 @@ template <class Type_> struct Require<true, Type_> {
 // A parameter of this type takes no part in deduction.
 template <class Type_> using Same = typename Require<true, Type_>::type;
 template <class Type_>
-using Scalar =
-    typename Require<!__is_class(Type_), decltype(Type_() * 1.0)>::type;
+using Scalar = decltype(double(typename Require<!__is_class(Type_), Type_>::type()));
 } // namespace cudarc
 
 CUDARC_FN void __trap() { __builtin_trap(); }
@@ -89,13 +88,18 @@ CUDARC_FN void __nanosleep(unsigned nanoseconds) {
 #include "cudarc/simd.h"
 #include "cudarc/warp.h"
 
-#ifdef __HIPCC_RTC__
+#ifndef __HIPCC_RTC__
+#include "cudarc/runtime.h"
+#endif
+
 // Without this, PTX would get as far as AMD's assembler.
+#if defined(__HIPCC_RTC__) || defined(CUDARC_REFUSE_ASM)
 // clang-format off
 #define asm _Pragma("GCC error \"inline PTX cannot run on AMD: write it in C++, or put it under #ifndef __HIP_PLATFORM_AMD__\"") asm
 // clang-format on
+#endif
+// The system's headers use these spellings.
+#ifdef __HIPCC_RTC__
 #define __asm__ asm
 #define __asm asm
-#else
-#include "cudarc/runtime.h"
 #endif

@@ -131,6 +131,11 @@ cudaError_t cudaLaunchKernel(Type_ *kernel, dim3 grid, dim3 block,
 
 inline cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute,
                                           int device) {
+  // The host's code has to choose among the kernels that were compiled.
+  if (attribute == cudaDevAttrComputeCapabilityMajor)
+    return *value = __CUDA_ARCH_LIST__ / 100, cudaSuccess;
+  if (attribute == cudaDevAttrComputeCapabilityMinor)
+    return *value = __CUDA_ARCH_LIST__ / 10 % 10, cudaSuccess;
   return cudarc::note(rocm_cudarc_attribute(value, attribute, device));
 }
 

@@ -48,13 +48,32 @@ fn find(chosen: Option<&Path>) -> Result<PathBuf> {
         })
 }
 
-/// A command that makes a bundle of device code, and of nothing else.
-pub(crate) fn command(chosen: Option<&Path>) -> Result<Command> {
+/// What a compilation makes.
+#[derive(Clone, Copy)]
+pub(crate) enum Product {
+    /// A bundle of device code, and of nothing else.
+    CodeObject,
+    Object,
+}
+
+impl Product {
+    pub(crate) fn extension(self) -> &'static str {
+        match self {
+            Self::CodeObject => "co",
+            Self::Object => "o",
+        }
+    }
+}
+
+pub(crate) fn command(chosen: Option<&Path>, product: Product) -> Result<Command> {
     let compiler = find(chosen)?;
     let name = compiler.file_name().unwrap_or_default().to_string_lossy();
-    let mode: &[&str] = match name.contains("clang") {
-        true => &["-x", "hip", "--offload-device-only", "--gpu-bundle-output"],
-        false => &["--genco"],
+    let mode: &[&str] = match (product, name.contains("clang")) {
+        (Product::CodeObject, true) => {
+            &["-x", "hip", "--offload-device-only", "--gpu-bundle-output"]
+        }
+        (Product::CodeObject, false) => &["--genco"],
+        (Product::Object, _) => &["-x", "hip", "-c", "-fPIC"],
     };
     let mut command = Command::new(&compiler);
     command.args(mode).args(["-O3", "--no-offload-compress"]);

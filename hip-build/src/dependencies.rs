@@ -10,6 +10,10 @@ pub(crate) fn variable(name: &str) -> Option<OsString> {
 }
 
 pub(crate) fn watch(file: &Path) {
+    // What the script writes is always newer than its start, so Cargo would run it every time.
+    if std::env::var_os("OUT_DIR").is_some_and(|folder| file.starts_with(folder)) {
+        return;
+    }
     // Cargo would take what follows a line break for another instruction. A file that does not
     // exist makes it build every time.
     let name = file.to_string_lossy().replace('\n', " ");

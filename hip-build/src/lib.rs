@@ -37,6 +37,8 @@ use std::{env, fmt, fs, io};
 
 pub use rocm_core::{Error, ErrorKind, Result};
 
+use crate::compiler::Product;
+
 /// The GPUs that distributions build ROCm's libraries for.
 pub const DEFAULT_TARGETS: &[&str] = &[
     "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1101", "gfx1151", "gfx1200",
@@ -118,12 +120,24 @@ impl Build {
     /// [`ErrorKind::LibraryNotFound`] if there is no compiler, and [`ErrorKind::Compile`], with its
     /// messages, if it fails. An earlier code object then stays as it was.
     pub fn compile(&self, source: impl AsRef<Path>) -> Result<PathBuf> {
-        let source = source.as_ref();
-        let compiled = self.compile_via_scratch(source);
+        self.make(source.as_ref(), Product::CodeObject)
+    }
+
+    /// As [`compile`](Self::compile), but to an object file with the extension `o`, which has the
+    /// host's code too. A program that links it has to link HIP's runtime.
+    ///
+    /// # Errors
+    /// As for `compile`.
+    pub fn object(&self, source: impl AsRef<Path>) -> Result<PathBuf> {
+        self.make(source.as_ref(), Product::Object)
+    }
+
+    fn make(&self, source: &Path, product: Product) -> Result<PathBuf> {
+        let compiled = self.compile_via_scratch(source, product);
         compiled.map_err(|error| error.context(format_args!("compiling {}", source.display())))
     }
 
-    fn compile_via_scratch(&self, source: &Path) -> Result<PathBuf> {
+    fn compile_via_scratch(&self, source: &Path, product: Product) -> Result<PathBuf> {
         static BUILDS: AtomicU32 = AtomicU32::new(0);
         let out_dir = self.out_dir.clone();
         let out_dir = out_dir.or_else(|| env::var_os("OUT_DIR").map(PathBuf::from));
@@ -131,8 +145,8 @@ impl Build {
             invalid("OUT_DIR is not set").with_hint("run it in a build script, or call out_dir")
         })?;
         let name = source.file_name().ok_or_else(|| invalid("it is no file"))?;
-        let output = out_dir.join(name).with_extension("co");
-        let command = self.command(source)?;
+        let output = out_dir.join(name).with_extension(product.extension());
+        let command = self.command(source, product)?;
 
         let number = BUILDS.fetch_add(1, Ordering::Relaxed);
         let scratch = out_dir.join(format!("hip-build-{}-{number}", process::id()));
@@ -142,12 +156,12 @@ impl Build {
         compiled.map(|()| output)
     }
 
-    fn command(&self, source: &Path) -> Result<Command> {
+    fn command(&self, source: &Path, product: Product) -> Result<Command> {
         let absolute = |path: &Path| path::absolute(path).map_err(|e| io_error(path, &e));
         dependencies::watch(source);
         fs::metadata(source).map_err(|error| io_error(source, &error))?;
         let targets = self.chosen_targets()?;
-        let mut command = compiler::command(self.compiler.as_deref())?;
+        let mut command = compiler::command(self.compiler.as_deref(), product)?;
         command.args(targets.iter().map(|name| format!("--offload-arch={name}")));
         for folder in &self.includes {
             command.arg("-I").arg(absolute(folder)?);

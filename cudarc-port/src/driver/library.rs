@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::NonNull;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, ThreadId};
 
 use hip::{Device, Error, ErrorKind};
 use rocm_core::{Library, Platform, platform};
@@ -13,26 +14,46 @@ use super::sys::{CUdevice_attribute, CUresult};
 use crate::lock;
 use crate::status::{Status, WithStatus, invalid, size, unsupported};
 
-/// Whether [`FAILURE`] may hold an error, so that most calls need no lock.
-static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 /// Why a library's function left its output unwritten. Most such functions return no status.
-static FAILURE: Mutex<Option<Error>> = Mutex::new(None);
+struct Failure {
+    cause: Error,
+    /// The thread that called it, which is told at its next call of the port.
+    caller: ThreadId,
+    /// The output may have gone to another thread by then, so the first of those is told too.
+    has_told_another: bool,
+}
+
+static FAILURES: Mutex<Vec<Failure>> = Mutex::new(Vec::new());
+/// Whether [`FAILURES`] has any, so that most calls need no lock.
+static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 
 fn fail(cause: Error) {
-    let mut failure = lock(&FAILURE);
-    failure.get_or_insert(cause);
+    let (mut failures, caller) = (lock(&FAILURES), thread::current().id());
+    if failures.iter().all(|it| it.caller != caller) {
+        failures.push(Failure { cause, caller, has_told_another: false });
+    }
     HAS_FAILED.store(true, Ordering::Relaxed);
 }
 
 /// Takes the error that a library has left, if any.
 #[inline]
 pub(super) fn check() -> Result {
-    if !HAS_FAILED.load(Ordering::Relaxed) {
-        return Ok(());
+    match HAS_FAILED.load(Ordering::Relaxed) {
+        true => take().map_or(Ok(()), Err).status(),
+        false => Ok(()),
     }
-    let mut failure = lock(&FAILURE);
-    HAS_FAILED.store(false, Ordering::Relaxed);
-    failure.take().map_or(Ok(()), Err).status()
+}
+
+#[cold]
+fn take() -> Option<Error> {
+    let (mut failures, caller) = (lock(&FAILURES), thread::current().id());
+    if let Some(own) = failures.iter().position(|it| it.caller == caller) {
+        HAS_FAILED.store(failures.len() > 1, Ordering::Relaxed);
+        return Some(failures.swap_remove(own).cause);
+    }
+    let other = failures.iter_mut().find(|it| !it.has_told_another)?;
+    other.has_told_another = true;
+    Some(other.cause.clone())
 }
 
 /// Makes the program's next call an error.

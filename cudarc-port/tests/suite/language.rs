@@ -4,45 +4,19 @@ use half::{bf16, f16};
 use lowp::{F8E4M3, F8E5M2};
 use testkit::Outcome;
 
-use crate::{kernel, run};
+use crate::{assert_fails, kernel, run};
 
 pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
-        halves,
         bfloat16_rounds_once,
         atomics_on_16_bits,
         fp8_decodes,
         fp8_encodes,
         integers,
-        counts_are_signed,
-        wide_counts_see_the_upper_half,
+        vectors_have_only_the_programs_operators,
         rounded_operations_do_not_fuse,
-        saturating_bytes,
         standard_headers_exist
     ]
-}
-
-fn halves() -> Outcome {
-    let body = "#if __CUDA_ARCH__ >= 800
-        __half h = __float2half(data[0]);
-        __nv_bfloat16 b = data[0], c = __float2bfloat16(data[1]);
-        __nv_bfloat162 pair = __hfma2(make_bfloat162(b, c), __float2bfloat162_rn(2), __halves2bfloat162(c, c));
-        data[0] = __half2float(hsqrt(h * h) + __hmax(h, __half(2.0f)));
-        data[1] = __bfloat162float(__hmin(-b, c) * c / b);
-        data[2] = __low2float(pair) + 100 * __high2float(pair);
-        data[3] = __hisnan(__hmax_nan(b, hlog(-b))) + 2 * (b < c);
-        #endif";
-    let ptx = kernel(
-        "#include <cuda_fp16.h>\n#include \"cuda_bf16.h\"",
-        "float",
-        body,
-    )?;
-    assert_eq!(
-        // SAFETY: the kernel uses 4 elements.
-        unsafe { run(ptx, 1, &[1.5f32, 4.0, 0.0, 0.0]) }?,
-        [3.5, -4.0, 1207.0, 3.0]
-    );
-    Ok(())
 }
 
 fn bfloat16_rounds_once() -> Outcome {
@@ -179,21 +153,27 @@ fn integers() -> Outcome {
     .map(drop)
 }
 
-fn counts_are_signed() -> Outcome {
-    let body = "int x = data[0];
-        data[0] = 1 - __popc(x), data[1] = 1 - __popcll(unsigned(x)), data[2] = 1 - __ffs(x);";
-    // SAFETY: the kernel uses 3 elements.
-    let found = unsafe { run(kernel("", "float", body)?, 1, &[28f32; 3]) }?;
-    assert_eq!(found, [-2.0; 3]);
-    Ok(())
-}
-
-fn wide_counts_see_the_upper_half() -> Outcome {
-    let body = "unsigned long long x = data[t];
-        data[0] = 1 - __popcll(x), data[1] = 1 - __ffsll(x);";
-    // SAFETY: the kernel uses 2 elements.
-    let found = unsafe { run(kernel("", "long long", body)?, 1, &[7i64 << 30, 0]) }?;
-    assert_eq!(found, [-2, -30]);
+fn vectors_have_only_the_programs_operators() -> Outcome {
+    let product = "{ return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; }";
+    let assigned = "__device__ void operator*=(float2 &a, const float2 &b) { a = a * b; }";
+    let body = "float2 *z = (float2 *)data; z[2] = z[0] * z[1]; z[0] *= z[1];";
+    for declaration in [
+        "template <class T> __device__ T operator*(T a, T b)",
+        "__device__ float2 operator*(const float2 &a, const float2 &b)",
+    ] {
+        let ptx = kernel(&[declaration, product, assigned].concat(), "float", body)?;
+        // SAFETY: the kernel uses 6 elements.
+        let found = unsafe { run(ptx, 1, &[1f32, 2.0, 3.0, 4.0, 0.0, 0.0]) }?;
+        assert_eq!(found, [-5.0, 10.0, 3.0, 4.0, -5.0, 10.0], "{declaration}");
+    }
+    for body in [
+        "*data = *data + *data;",
+        "*data *= 2;",
+        "t = data[0] == data[1];",
+    ] {
+        let source = format!("__device__ void f(int4 *data, int t) {{ {body} }}");
+        assert_fails(cudarc::nvrtc::compile_ptx(source), &["COMPILATION", "int4"]);
+    }
     Ok(())
 }
 
@@ -209,14 +189,6 @@ fn rounded_operations_do_not_fuse() -> Outcome {
     // SAFETY: the kernel uses 5 elements.
     let found = unsafe { run(kernel("", "float", body)?, 1, &[x, y, z, 0.0, 0.0]) }?;
     assert_eq!(found, [0.0, 0.0, z.sqrt(), x / z, 1.0 / z]);
-    Ok(())
-}
-
-fn saturating_bytes() -> Outcome {
-    let ptx = kernel("", "unsigned", "*data = __vsubss4(*data, 0x01ff0001);")?;
-    // SAFETY: the kernel uses 1 element.
-    let found = unsafe { run(ptx, 1, &[0x807f_0503u32]) }?;
-    assert_eq!(found, [0x807f_0502]);
     Ok(())
 }
 

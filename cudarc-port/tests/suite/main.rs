@@ -4,10 +4,12 @@ mod blas;
 mod collectives;
 mod conversions;
 mod cudnn;
+mod exact;
 mod fft;
 mod foreign;
 mod guarantees;
 mod language;
+mod libm;
 mod loading;
 mod matmul;
 mod numbers;
@@ -91,10 +93,12 @@ fn main() {
         collectives::tests(),
         conversions::tests(),
         cudnn::tests(),
+        exact::tests(),
         fft::tests(),
         foreign::tests(),
         guarantees::tests(),
         language::tests(),
+        libm::tests(),
         loading::tests(),
         matmul::tests(),
         raw_blas::tests(),

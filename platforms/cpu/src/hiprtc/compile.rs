@@ -17,11 +17,12 @@ macro_rules! headers {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("include/", $name)))),*] };
 }
 
-const HEADERS: [(&str, &str); 8] = headers![
+const HEADERS: [(&str, &str); 9] = headers![
     "runtime.h",
     "threads.h",
     "vectors.h",
     "mathematics.h",
+    "special.h",
     "halves.h",
     "hip/hip_bf16.h",
     "hip/hip_fp8.h",

@@ -15,6 +15,9 @@
 #define HIP_CPU_XY(T) (T x, T y)
 #define HIP_CPU_XYZ(T) (T x, T y, T z)
 #define HIP_CPU_X_INT(T) (T x, int y)
+#define HIP_CPU_X_LONG(T) (T x, long y)
+#define HIP_CPU_INT_X(T) (int x, T y)
+#define HIP_CPU_XY_INT_OUT(T) (T x, T y, int *z)
 #define HIP_CPU_X_INT_OUT(T) (T x, int *y)
 #define HIP_CPU_X_OUT(T) (T x, T * y)
 #define HIP_CPU_X_OUT_OUT(T) (T x, T * y, T * z)
@@ -31,6 +34,7 @@ HIP_CPU_EACH(HIP_CPU_UNARY, exp, exp2, exp10, expm1)
 HIP_CPU_EACH(HIP_CPU_UNARY, log, log2, log10, log1p)
 HIP_CPU_EACH(HIP_CPU_UNARY, erf, erfc, tgamma, lgamma)
 HIP_CPU_EACH(HIP_CPU_UNARY, floor, ceil, trunc, round)
+HIP_CPU_EACH(HIP_CPU_UNARY, j0, j1, y0, y1)
 HIP_CPU_UNARY(rint)
 HIP_CPU_UNARY(nearbyint)
 HIP_CPU_EACH(HIP_CPU_BINARY, pow, atan2, hypot, copysign)
@@ -40,6 +44,10 @@ HIP_CPU_BINARY(nextafter)
 HIP_CPU_LIBM(fma, HIP_CPU_SAME, HIP_CPU_XYZ, (x, y, z))
 HIP_CPU_LIBM(ldexp, HIP_CPU_SAME, HIP_CPU_X_INT, (x, y))
 HIP_CPU_LIBM(scalbn, HIP_CPU_SAME, HIP_CPU_X_INT, (x, y))
+HIP_CPU_LIBM(scalbln, HIP_CPU_SAME, HIP_CPU_X_LONG, (x, y))
+HIP_CPU_LIBM(jn, HIP_CPU_SAME, HIP_CPU_INT_X, (x, y))
+HIP_CPU_LIBM(yn, HIP_CPU_SAME, HIP_CPU_INT_X, (x, y))
+HIP_CPU_LIBM(remquo, HIP_CPU_SAME, HIP_CPU_XY_INT_OUT, (x, y, z))
 HIP_CPU_LIBM(frexp, HIP_CPU_SAME, HIP_CPU_X_INT_OUT, (x, y))
 HIP_CPU_LIBM(modf, HIP_CPU_SAME, HIP_CPU_X_OUT, (x, y))
 HIP_CPU_LIBM(sincos, HIP_CPU_VOID, HIP_CPU_X_OUT_OUT, (x, y, z))
@@ -49,45 +57,10 @@ HIP_CPU_LIBM(lround, HIP_CPU_LONG, HIP_CPU_X, (x))
 HIP_CPU_LIBM(llrint, HIP_CPU_LONG_LONG, HIP_CPU_X, (x))
 HIP_CPU_LIBM(llround, HIP_CPU_LONG_LONG, HIP_CPU_X, (x))
 
-namespace hip_cpu {
-// Exact at multiples of one half.
-HIP_CPU_FN double sin_pi(double x) {
-  x = remainder(x, 2.0);
-  x = fabs(x) > 0.5 ? copysign(1.0, x) - x : x;
-  return sin(x * 3.141592653589793);
-}
-
-// Bisects the bits of the magnitude. Each half of the range uses the function
-// that is small there, and so keeps its relative accuracy.
-HIP_CPU_FN double normal_quantile(double p) {
-  const double tail = p < 0.5 ? p : 1 - p;
-  if (!(tail > 0))
-    return (p - 0.5) / 0.0 * (tail == 0);
-  u64 low = 0, high = bits<u64>(28.0);
-  while (high - low > 1) {
-    const u64 middle = low + (high - low) / 2;
-    const double x = bits<double>(middle);
-    const bool is_short =
-        tail < 0.25 ? erfc(x) > 2 * tail : erf(x) < 1 - 2 * tail;
-    (is_short ? low : high) = middle;
-  }
-  return copysign(bits<double>(low) * 1.4142135623730951, p - 0.5);
-}
-} // namespace hip_cpu
-
-#define HIP_CPU_DERIVED(name, value)                                           \
-  HIP_CPU_FN double name(double x) { return value; }                           \
-  HIP_CPU_FN float name##f(float x) { return name(double(x)); }                \
-  HIP_CPU_FN float name(float x) { return name##f(x); }
-HIP_CPU_DERIVED(rsqrt, 1 / sqrt(x))
-HIP_CPU_DERIVED(rcbrt, 1 / cbrt(x))
-HIP_CPU_DERIVED(sinpi, hip_cpu::sin_pi(x))
-HIP_CPU_DERIVED(cospi, hip_cpu::sin_pi(0.5 - fabs(remainder(x, 2.0))))
-HIP_CPU_DERIVED(normcdf, erfc(x * -0.7071067811865476) / 2)
-HIP_CPU_DERIVED(normcdfinv, hip_cpu::normal_quantile(x))
-
 #define HIP_CPU_DEFINE(Result, name, parameters, ...)                          \
   HIP_CPU_FN Result name parameters { return __VA_ARGS__; }
+
+#include "special.h"
 
 // The C library's headers declare these names too, and leave them undefined.
 #define __sinf sinf
@@ -101,6 +74,8 @@ HIP_CPU_DERIVED(normcdfinv, hip_cpu::normal_quantile(x))
 #define __log10f log10f
 #define __powf powf
 
+HIP_CPU_DEFINE(double, nan, (const char *), __builtin_nan(""))
+HIP_CPU_DEFINE(float, nanf, (const char *), __builtin_nanf(""))
 HIP_CPU_DEFINE(float, __fdividef, (float x, float y), x / y)
 HIP_CPU_DEFINE(float, fdividef, (float x, float y), x / y)
 HIP_CPU_DEFINE(float, __saturatef, (float x), fminf(fmaxf(x, 0), 1))

@@ -110,5 +110,17 @@ T atomicCAS(T *address, hip_cpu::Same<T> expected, hip_cpu::Same<T> value) {
     *address = value;
   return old;
 }
+template <class T>
+T atomicCAS_system(T *address, hip_cpu::Same<T> expected,
+                   hip_cpu::Same<T> value) {
+  return atomicCAS(address, expected, value);
+}
+
+// Time passes when it is read, so a loop that waits for it ends.
+HIP_CPU_FN long long clock64() {
+  static long long cycles;
+  return cycles += 1000;
+}
+HIP_CPU_FN long long clock() { return clock64(); }
 
 template <class T> T __ldg(const T *address) { return *address; }
