@@ -20,6 +20,10 @@ CUDARC_DEFINE(int, __clzll, (long long x), x ? __builtin_clzll(x) : 64)
 CUDARC_MEANS(, int)
 CUDARC_MEANS(u, unsigned)
 
+// HIP's is signed.
+CUDARC_DEFINE(unsigned, __umul24, (unsigned a, unsigned b),
+              (a & 0xffffff) * (b & 0xffffff))
+
 #define CUDARC_FUNNEL(suffix, count)                                           \
   CUDARC_DEFINE(unsigned, __funnelshift_l##suffix,                             \
                 (unsigned low, unsigned high, unsigned by),                    \
@@ -54,6 +58,27 @@ CUDARC_HOST_DEFINE(cudarc::u64, __nv_bswap64, (cudarc::u64 x),
 CUDARC_EXTREMES(u, unsigned)
 CUDARC_EXTREMES(ll, long long)
 CUDARC_EXTREMES(ull, unsigned long long)
+
+// With mixed signs HIP's compare doubles, and its host has them only for int.
+#define CUDARC_OVERLOADS(First_, Second_, least, greatest)                     \
+  CUDARC_HOST_DEFINE(decltype(First_() + Second_()), min,                      \
+                     (First_ a, Second_ b),                                    \
+                     least(decltype(a + b)(a), decltype(a + b)(b)))            \
+  CUDARC_HOST_DEFINE(decltype(First_() + Second_()), max,                      \
+                     (First_ a, Second_ b),                                    \
+                     greatest(decltype(a + b)(a), decltype(a + b)(b)))
+#define CUDARC_MIXED(Signed_, Unsigned_)                                       \
+  CUDARC_OVERLOADS(Signed_, Signed_, llmin, llmax)                             \
+  CUDARC_OVERLOADS(Signed_, Unsigned_, ullmin, ullmax)                         \
+  CUDARC_OVERLOADS(Unsigned_, Signed_, ullmin, ullmax)                         \
+  CUDARC_OVERLOADS(Unsigned_, Unsigned_, ullmin, ullmax)
+CUDARC_MIXED(int, unsigned)
+CUDARC_MIXED(long, size_t)
+CUDARC_MIXED(decltype(0ll), cudarc::u64)
+CUDARC_OVERLOADS(float, float, __builtin_fminf, __builtin_fmaxf)
+CUDARC_OVERLOADS(float, double, __builtin_fmin, __builtin_fmax)
+CUDARC_OVERLOADS(double, float, __builtin_fmin, __builtin_fmax)
+CUDARC_OVERLOADS(double, double, __builtin_fmin, __builtin_fmax)
 
 // Dot products. AMD's generations have one instruction or another, or none.
 namespace cudarc {

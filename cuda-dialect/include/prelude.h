@@ -66,7 +66,8 @@ template <class Type_> struct Require<true, Type_> {
 // A parameter of this type takes no part in deduction.
 template <class Type_> using Same = typename Require<true, Type_>::type;
 template <class Type_>
-using Scalar = decltype(double(typename Require<!__is_class(Type_), Type_>::type()));
+using Scalar =
+    decltype(double(typename Require<!__is_class(Type_), Type_>::type()));
 } // namespace cudarc
 
 CUDARC_FN void __trap() { __builtin_trap(); }

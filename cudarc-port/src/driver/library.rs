@@ -30,7 +30,11 @@ static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 fn fail(cause: Error) {
     let (mut failures, caller) = (lock(&FAILURES), thread::current().id());
     if failures.iter().all(|it| it.caller != caller) {
-        failures.push(Failure { cause, caller, has_told_another: false });
+        failures.push(Failure {
+            cause,
+            caller,
+            has_told_another: false,
+        });
     }
     HAS_FAILED.store(true, Ordering::Relaxed);
 }

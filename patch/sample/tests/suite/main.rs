@@ -139,9 +139,12 @@ fn main() {
         kernels_are_compiled_as_they_are_called,
         kernels_share_their_variables,
         what_was_not_compiled_fails_once,
-a_failure_follows_the_output_to_another_thread
+        a_failure_follows_the_output_to_another_thread
     ];
     // A library's failure reaches other threads too.
-    let tests = tests.into_iter().chain(library::tests()).map(testkit::Test::isolated);
+    let tests = tests
+        .into_iter()
+        .chain(library::tests())
+        .map(testkit::Test::isolated);
     testkit::main(include_str!("skips.txt"), probe, [tests.collect()])
 }

@@ -1,32 +1,29 @@
-//! Making one test program out of cudarc's tests and examples, with the port as `cudarc`.
+//! `cargo xtask cudarc-suite`: one test program out of cudarc's tests and examples, with the port
+//! as `cudarc`.
 //!
 //! Their text is unchanged, but for an attribute that leaves out a test that cannot be built.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::cases::{Program, Tally, transcript};
 use super::exemptions::{self, When};
-use crate::cargo::{self, list, text};
+use super::files::{HEAD, copy, download, files, quoted, read, write};
+use super::{Launcher, Options};
+use crate::cargo::{self, text};
+
+pub(crate) const USAGE: &str = "[--platform cpu|amd|nvidia] [--runner 'PREFIX'] \
+    [--export FOLDER | --prebuilt FOLDER] [-- FILTER...]";
+
+const VERSION: &str = "0.19.10";
 
 /// The files of a built suite.
-pub(super) const CASES: &str = "cases";
-pub(super) const UNBUILT: &str = "unbuilt.txt";
-pub(super) const CANDLE: &str = "candle_kernels";
-pub(super) const KERNELS: &str = "candle";
-
-const HEAD: &str = "[workspace]\n[package]\nedition = \"2021\"\npublish = false\n";
-
-const DOWNLOADS: &str = r#"name = "downloads"
-[lib]
-path = "empty.rs"
-[dependencies]
-cudarc = { version = "=0.19.10", default-features = false }
-candle-kernels = "=0.11.0"
-"#;
+const CASES: &str = "cases";
+const UNBUILT: &str = "unbuilt.txt";
 
 /// The features that cudarc's tests ask for, as the port's are set.
 const FEATURES: [&str; 3] = ["nvrtc", "f16", "cuda-13000"];
@@ -77,68 +74,6 @@ fn probe() {
 
 mod suite {
 "#;
-
-fn read(path: &Path) -> Result<String> {
-    fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
-}
-
-/// Writes a file, unless it holds `contents` already and so need not be built again.
-fn write(path: &Path, contents: &str) -> Result<()> {
-    if read(path).is_ok_and(|old| old == contents) {
-        return Ok(());
-    }
-    let written =
-        fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, contents));
-    written.with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    // A program that is running cannot be overwritten, but it can be replaced.
-    let _ = fs::remove_file(to);
-    fs::copy(from, to)
-        .map(drop)
-        .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
-}
-
-/// The plain files in a folder, in order.
-fn files(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let mut files = Vec::new();
-    for entry in
-        fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?
-    {
-        let (name, path) = entry.map(|entry| (entry.file_name(), entry.path()))?;
-        files.extend(
-            path.is_file()
-                .then(|| (name.to_string_lossy().into_owned(), path)),
-        );
-    }
-    files.sort();
-    Ok(files)
-}
-
-/// The folders of cudarc and candle-kernels.
-fn download(work: &Path) -> Result<[PathBuf; 2]> {
-    let manifest = work.join("downloads/Cargo.toml");
-    write(&manifest, &format!("{HEAD}{DOWNLOADS}"))?;
-    write(&manifest.with_file_name("empty.rs"), "")?;
-    let mut command = cargo::command();
-    command.args([
-        "metadata",
-        "--format-version=1",
-        "--filter-platform=x86_64-unknown-linux-gnu",
-    ]);
-    let metadata: Value = serde_json::from_str(&cargo::output(
-        command.arg("--manifest-path").arg(manifest),
-    )?)?;
-    let folder = |name: &str| {
-        let package = list(&metadata["packages"])
-            .iter()
-            .find(|package| package["name"] == name);
-        let manifest = package.with_context(|| format!("Cargo did not download {name}"))?;
-        anyhow::Ok(Path::new(text(&manifest["manifest_path"])).with_file_name(""))
-    };
-    Ok([folder("cudarc")?, folder("candle-kernels")?])
-}
 
 fn is_unbuildable(name: &str) -> bool {
     exemptions::reason(name, |when| when == When::Unbuildable).is_some()
@@ -194,19 +129,14 @@ fn generate(cudarc: &Path, package: &Path) -> Result<String> {
     }
     write(&package.join("src/lib.rs"), &(root + "}\n"))?;
 
-    let port = Value::from(cargo::root().join("cudarc-port").to_string_lossy());
+    let port = quoted(&cargo::root().join("cudarc-port"));
     let declared = FEATURES.map(|feature| format!("{feature} = []\n")).concat();
     let manifest = format!(
         "{HEAD}name = \"cudarc-suite\"\n[dependencies]\nhalf = {{ version = \"2\", default-features = false }}\n\
          [dependencies.cudarc]\npackage = \"rocm-cudarc\"\npath = {port}\n\
          features = [\"cpu\", \"nvidia\", \"cufft\", \"nccl\", \"nvtx\", \"cuda-13000\"]\n\
          [features]\ndefault = {FEATURES:?}\n{declared}\
-         [[bin]]\nname = \"{CANDLE}\"\npath = {}\n[profile.dev]\ndebug = false\n",
-        Value::from(
-            cargo::root()
-                .join(format!("cudarc-port/examples/{CANDLE}.rs"))
-                .to_string_lossy()
-        ),
+         [profile.dev]\ndebug = false\n"
     );
     write(&package.join("Cargo.toml"), &manifest)?;
     // The versions that the workspace is tested with.
@@ -218,28 +148,23 @@ fn generate(cudarc: &Path, package: &Path) -> Result<String> {
 }
 
 /// Builds the suite, and gives the folder that holds it. An `export` gets this program too.
-pub(super) fn build(export: Option<&Path>) -> Result<PathBuf> {
+fn build(export: Option<&Path>) -> Result<PathBuf> {
     let target = cargo::target_folder()?;
     let work = target.join("cudarc-suite");
-    let [cudarc, candle] = download(&work)?;
+    download(&work, &["cudarc"], VERSION)?;
     let (package, folder) = (
         work.join("package"),
         export.map_or(work.join("built"), Path::to_owned),
     );
-    write(&folder.join(UNBUILT), &generate(&cudarc, &package)?)?;
-    // The files of the subfolders include only their own neighbours, whose names are unique.
-    for part in ["src", "src/mmq_gguf", "src/moe"] {
-        for (name, path) in files(&candle.join(part))? {
-            if name.ends_with(".cu") || name.ends_with(".cuh") {
-                write(&folder.join(KERNELS).join(name), &read(&path)?)?;
-            }
-        }
-    }
+    write(
+        &folder.join(UNBUILT),
+        &generate(&work.join("cudarc"), &package)?,
+    )?;
 
     let mut command = cargo::command();
     command.args([
         "build",
-        "--all-targets",
+        "--tests",
         "--message-format=json-render-diagnostics",
     ]);
     command
@@ -249,18 +174,68 @@ pub(super) fn build(export: Option<&Path>) -> Result<PathBuf> {
         .arg(target);
     for line in cargo::output(&mut command)?.lines() {
         let message: Value = serde_json::from_str(line)?;
-        let name = match (
-            text(&message["target"]["name"]),
-            message["profile"]["test"] == true,
-        ) {
-            ("cudarc_suite", true) => CASES,
-            (CANDLE, false) => CANDLE,
-            _ => continue,
-        };
-        copy(Path::new(text(&message["executable"])), &folder.join(name))?;
+        if message["target"]["name"] == "cudarc_suite" && message["profile"]["test"] == true {
+            copy(Path::new(text(&message["executable"])), &folder.join(CASES))?;
+        }
     }
     if export.is_some() {
         copy(&std::env::current_exe()?, &folder.join("xtask"))?;
     }
     Ok(folder)
+}
+
+fn facts(launcher: &Launcher<'_>, program: &Path) -> Result<BTreeSet<String>> {
+    let mut command = launcher.command(program);
+    command.args(["--exact", "probe", "--nocapture"]);
+    let output = transcript(command)?;
+    ensure!(
+        output.contains("1 passed"),
+        "the platform does not work:\n{output}"
+    );
+    let after = |start| {
+        output
+            .lines()
+            .filter_map(move |line| line.strip_prefix(start))
+    };
+    println!(
+        "\n== cudarc {VERSION}, on {}",
+        String::from_iter(after("device: "))
+    );
+    Ok(after("fact: ")
+        .map(String::from)
+        .chain(launcher.facts())
+        .collect())
+}
+
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    let options = Options::parse(arguments, USAGE)?;
+    let folder = match &options.prebuilt {
+        Some(folder) => folder.clone(),
+        None => build(options.export.as_deref())?,
+    };
+    let path = folder.join(CASES);
+    ensure!(
+        path.is_file(),
+        "{} holds no exported suite",
+        folder.display()
+    );
+    if options.export.is_some() {
+        println!("run it there with: ./xtask cudarc-suite --prebuilt . --platform PLATFORM");
+        return Ok(());
+    }
+    let launcher = Launcher::new(&options)?;
+    let facts = facts(&launcher, &path)?;
+    let unbuilt = read(&folder.join(UNBUILT))?;
+    let program = Program {
+        launcher: &launcher,
+        path,
+        folder,
+        hidden: "suite::",
+        shown: String::new(),
+    };
+    let mut names = program.list()?;
+    names.extend(unbuilt.lines().map(String::from));
+    let mut tally = Tally::default();
+    tally.run(&program, names, &facts)?;
+    tally.finish()
 }
