@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, ThreadId};
 
 use hip::{Device, Error, ErrorKind};
-use rocm_core::{Library, Platform, platform};
+use rocm_core::{Fit, Library, Platform, Target, platform};
 
 use super::result::{DriverError, Result};
 use super::sys::{CUdevice_attribute, CUresult};
@@ -88,6 +88,35 @@ unsafe extern "C" fn rocm_cudarc_function(name: *const c_char) -> Option<NonNull
         ))),
     });
     found.map_err(fail).ok()
+}
+
+/// Whether code for one of `targets` may run on this device. HIP crashes if it launches none that
+/// does, so the program's next call is then an error.
+///
+/// # Safety
+/// `targets` is a C string.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rocm_cudarc_runs(targets: *const c_char, device: c_int) -> bool {
+    // SAFETY: the caller's promise.
+    let targets = unsafe { CStr::from_ptr(targets) }.to_string_lossy();
+    let check = || {
+        let own = &Device::new(size(device, "the device")?)?
+            .properties()
+            .target;
+        let fit = |built| Target::new(built).fit(Target::new(own));
+        if targets
+            .split_whitespace()
+            .map(fit)
+            .any(|it| it.is_certain() || it == Fit::Unknown)
+        {
+            return Ok(());
+        }
+        let error = unsupported(format_args!(
+            "cudaforge built a library for {targets}, and the GPU is {own}"
+        ));
+        Err(error.with_hint("build again with that GPU in ROCM_RS_TARGETS"))
+    };
+    check().map_err(fail).is_ok()
 }
 
 /// `cudaDeviceGetAttribute`, whose attributes and statuses have the driver's numbers.

@@ -1,5 +1,6 @@
 //! A static library of kernels and the host code that launches them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{env, fs, panic, thread};
@@ -18,8 +19,26 @@ const ARCHS: [usize; 2] = [capability::BASE * 10, 610];
 /// The libraries that a script may ask for, and whose work the port does.
 const OF_CUDA: &str = "cuda cudart{,_static} cudadevrt cublas{,Lt} curand nvrtc";
 
-/// The compiler with the options of every file, or why there can be none.
-fn compiler(options: &Options, work: &Path) -> Result<std::result::Result<Build, String>> {
+/// The GPUs to build for: those that were asked for, or else this machine's.
+fn targets() -> Vec<String> {
+    println!("cargo:rerun-if-env-changed=ROCM_RS_TARGETS");
+    let listed = env::var("ROCM_RS_TARGETS").unwrap_or_default();
+    let mut targets =
+        BTreeSet::from_iter(listed.split([',', ';', ' ']).filter(|it| !it.is_empty()));
+    if targets.is_empty() {
+        let devices = hip::Device::all().unwrap_or_default();
+        targets.extend(
+            devices
+                .iter()
+                .map(|it| &*it.properties().arch)
+                .filter(|it| is_amd(it)),
+        );
+    }
+    targets.into_iter().map(String::from).collect()
+}
+
+/// The compiler with the options of every file.
+fn compiler(options: &Options, targets: &[String], work: &Path) -> Result<Build> {
     let invalid = |error: hip::Error| Error::InvalidConfig(error.to_string());
     let translated = translate(&options.rest).map_err(invalid)?;
     let include = work.join("include");
@@ -34,30 +53,16 @@ fn compiler(options: &Options, work: &Path) -> Result<std::result::Result<Build,
     );
     write(&include.join("cudarc/first.h"), &first)?;
 
-    println!("cargo:rerun-if-env-changed=ROCM_RS_TARGETS");
-    let mut build = Build::new().include(include);
-    if env::var_os("ROCM_RS_TARGETS").is_none_or(|it| it.is_empty()) {
-        let devices = hip::Device::all().unwrap_or_default();
-        let mut targets = Vec::from_iter(devices.iter().map(|it| &it.properties().arch));
-        targets.retain(|it| is_amd(it));
-        targets.sort();
-        targets.dedup();
-        if targets.is_empty() {
-            let why =
-                "the build found no AMD GPU: build with ROCM_RS_TARGETS set, such as to gfx942";
-            return Ok(Err(why.into()));
-        }
-        build = build.targets(targets);
-    }
+    let build = Build::new().include(include).targets(targets);
     let flags = ["-std=c++17", "-w", "-include", "cudarc/first.h"].map(String::from);
     let flags = flags
         .into_iter()
         .chain(headers::options())
         .chain(translated.clang);
-    Ok(Ok(options
+    Ok(options
         .folders
         .iter()
-        .fold(flags.fold(build, Build::flag), Build::include)))
+        .fold(flags.fold(build, Build::flag), Build::include))
 }
 
 /// The object file of `source`, or why there is none.
@@ -110,11 +115,14 @@ pub(crate) fn build(
     let work = out_dir
         .join("cudaforge")
         .join(output.file_name().unwrap_or_default());
-    let compiler = compiler(options, &work)?;
+    let targets = targets();
+    let compiler = compiler(options, &targets, &work)?;
     let folder = |at: usize| work.join(at.to_string());
-    let objects = in_parallel(sources, jobs, |at, source| match &compiler {
-        Ok(build) => compile(&build.clone().out_dir(folder(at)), source),
-        Err(why) => Ok(Err(why.clone())),
+    let objects = in_parallel(sources, jobs, |at, source| match targets.is_empty() {
+        true => Ok(Err(
+            "the build found no AMD GPU: set ROCM_RS_TARGETS, such as to gfx942".into(),
+        )),
+        false => compile(&compiler.clone().out_dir(folder(at)), source),
     });
 
     let (mut archive, runtime) = (cc::Build::new(), work.join("runtime.c"));
@@ -124,6 +132,7 @@ pub(crate) fn build(
         .out_dir(&work)
         .cargo_metadata(false)
         .warnings(false);
+    archive.define("TARGETS", &*format!("{:?}", targets.join(" ")));
     for (at, (source, object)) in sources.iter().zip(objects).enumerate() {
         match object? {
             Ok(object) => archive.object(object),

@@ -7,10 +7,12 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 // These are in the port, which a crate of kernels alone does not link.
 __attribute__((weak)) void rocm_cudarc_fail(const char *reason);
 __attribute__((weak)) void *rocm_cudarc_function(const char *name);
+__attribute__((weak)) _Bool rocm_cudarc_runs(const char *targets, int device);
 
 // ROCm's own libraries have to find HIP's functions of these names.
 #pragma GCC visibility push(hidden)
@@ -100,11 +102,25 @@ static void register_pending(void) {
   pthread_mutex_unlock(&lock);
 }
 
-// A function of HIP's, or null if the program does not run on ROCm.
-void *cudaforge_function(const char *name) {
+// Whether the library's kernels can run on a stream. Null stands for the
+// current device.
+static int can_run(void *stream) {
+  static __thread int (*device_of)(void *), known = -1;
+  if (!device_of && !(device_of = find("hipGetStreamDeviceId")))
+    return 0;
+  int device = device_of(stream);
+  if ((device < 0 || device != known) && !rocm_cudarc_runs(TARGETS, device))
+    return 0;
+  known = device;
   if (pending)
     register_pending();
-  return find(name);
+  return 1;
+}
+
+// A function of HIP's, or null if it cannot be called.
+void *cudaforge_function(const char *name) {
+  int needs_code = strstr(name, "Symbol") || strstr(name, "Occupancy");
+  return needs_code && !can_run(NULL) ? NULL : find(name);
 }
 
 typedef struct {
@@ -138,9 +154,7 @@ int __hipPopCallConfiguration(Size *grid, Size *block, size_t *shared,
 int hipLaunchKernel(void *stub, Size grid, Size block, void **arguments,
                     size_t shared, void *stream) {
   static __thread int (*launch)(void *, Size, Size, void **, size_t, void *);
-  if (!launch || pending)
-    launch = cudaforge_function("hipLaunchKernel");
-  if (!launch)
+  if (!can_run(stream) || (!launch && !(launch = find("hipLaunchKernel"))))
     return cudaforge_last_error = NO_DEVICE;
   int status = launch(stub, grid, block, arguments, shared, stream);
   // CUDA refuses an empty grid too, and there is no result to miss.
@@ -148,11 +162,8 @@ int hipLaunchKernel(void *stub, Size grid, Size block, void **arguments,
     return cudaforge_last_error = status;
   if (status) {
     const char *(*describe)(int) = find("hipGetErrorString");
-    char reason[512];
-    snprintf(reason, sizeof reason,
-             "%s (if it was built for another GPU, set ROCM_RS_TARGETS)",
-             describe ? describe(status) : "HIP refused it");
-    cudaforge_fail("a library's launch", reason, status);
+    cudaforge_fail("a library's launch",
+                   describe ? describe(status) : "HIP refused it", status);
   }
   return status;
 }

@@ -105,7 +105,7 @@ mod library {
     fn scale(threads: u32) -> Result<Result<Vec<f32>, String>, testkit::Failure> {
         // SAFETY: each thread uses its own element, and more than two are more than a block can have.
         match call(|x, stream| unsafe { sample::scale_and_shift(x, threads, 0.25, stream) }) {
-            Err(why) if why.contains("no AMD GPU") => testkit::skip(why),
+            Err(why) if why.contains("ROCM_RS_TARGETS") => testkit::skip(why),
             result => Ok(result),
         }
     }
