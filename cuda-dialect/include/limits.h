@@ -7,7 +7,7 @@
 #define INT_MAX INT32_MAX
 #define INT_MIN INT32_MIN
 #define UINT_MAX UINT32_MAX
-#define LLONG_MAX __LONG_LONG_MAX__
+#define LLONG_MAX 9223372036854775807ll
 #define LLONG_MIN (-LLONG_MAX - 1)
 #define ULLONG_MAX (~0ull)
 

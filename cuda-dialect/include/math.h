@@ -1,16 +1,22 @@
 // The constants of math.h and float.h. The functions are always there.
 #pragma once
 
+#ifdef __FLT_MAX__
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
-#define HUGE_VAL __builtin_inf()
+#else
+// NVRTC has neither built in.
+#define INFINITY float(1e300 * 1e300)
+#define NAN (-(INFINITY * 0.0f))
+#endif
+#define HUGE_VAL double(INFINITY)
 #define HUGE_VALF INFINITY
-#define FLT_MIN __FLT_MIN__
-#define FLT_MAX __FLT_MAX__
-#define FLT_EPSILON __FLT_EPSILON__
-#define DBL_MIN __DBL_MIN__
-#define DBL_MAX __DBL_MAX__
-#define DBL_EPSILON __DBL_EPSILON__
+#define FLT_MIN 0x1p-126f
+#define FLT_MAX 0x1.fffffep127f
+#define FLT_EPSILON 0x1p-23f
+#define DBL_MIN 0x1p-1022
+#define DBL_MAX 0x1.fffffffffffffp1023
+#define DBL_EPSILON 0x1p-52
 
 #define M_E 2.718281828459045
 #define M_LOG2E 1.4426950408889634

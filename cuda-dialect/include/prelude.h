@@ -70,7 +70,8 @@ using Scalar =
     decltype(double(typename Require<!__is_class(Type_), Type_>::type()));
 } // namespace cudarc
 
-CUDARC_FN void __trap() { __builtin_trap(); }
+// Host code calls it under `#ifdef __CUDA_ARCH__`, where nvcc does not look.
+CUDARC_HOST_FN void __trap() { __builtin_trap(); }
 
 // CUDA promises a pause of at most twice the time, and of at most 1 ms.
 CUDARC_FN void __nanosleep(unsigned nanoseconds) {

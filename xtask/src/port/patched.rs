@@ -105,10 +105,12 @@ impl Project {
         self.workspace(&work, options)?;
         let launcher = Launcher::new(options)?;
         let mut cargo = launcher.rocm.command(cargo::command().get_program());
-        cargo
-            .current_dir(&work)
-            .env("CARGO_TARGET_DIR", work.join("target"));
-        cargo.args(["build", "--message-format=json-render-diagnostics"]);
+        cargo.current_dir(&work);
+        cargo.args([
+            "build",
+            "--message-format=json-render-diagnostics",
+            "--target-dir=target",
+        ]);
         match &options.program {
             Some(name) => run_program(&launcher, cargo, name),
             None => run_tests(&launcher, cargo),
