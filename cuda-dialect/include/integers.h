@@ -59,26 +59,20 @@ CUDARC_EXTREMES(u, unsigned)
 CUDARC_EXTREMES(ll, long long)
 CUDARC_EXTREMES(ull, unsigned long long)
 
-// With mixed signs HIP's compare doubles, and its host has them only for int.
-#define CUDARC_OVERLOADS(First_, Second_, least, greatest)                     \
-  CUDARC_HOST_DEFINE(decltype(First_() + Second_()), min,                      \
-                     (First_ a, Second_ b),                                    \
-                     least(decltype(a + b)(a), decltype(a + b)(b)))            \
-  CUDARC_HOST_DEFINE(decltype(First_() + Second_()), max,                      \
-                     (First_ a, Second_ b),                                    \
-                     greatest(decltype(a + b)(a), decltype(a + b)(b)))
-#define CUDARC_MIXED(Signed_, Unsigned_)                                       \
-  CUDARC_OVERLOADS(Signed_, Signed_, llmin, llmax)                             \
-  CUDARC_OVERLOADS(Signed_, Unsigned_, ullmin, ullmax)                         \
-  CUDARC_OVERLOADS(Unsigned_, Signed_, ullmin, ullmax)                         \
-  CUDARC_OVERLOADS(Unsigned_, Unsigned_, ullmin, ullmax)
-CUDARC_MIXED(int, unsigned)
-CUDARC_MIXED(long, size_t)
-CUDARC_MIXED(decltype(0ll), cudarc::u64)
-CUDARC_OVERLOADS(float, float, __builtin_fminf, __builtin_fmaxf)
-CUDARC_OVERLOADS(float, double, __builtin_fmin, __builtin_fmax)
-CUDARC_OVERLOADS(double, float, __builtin_fmin, __builtin_fmax)
-CUDARC_OVERLOADS(double, double, __builtin_fmin, __builtin_fmax)
+// Of two different types, HIP's give a double. The attribute breaks the tie
+// with those. The CPU device's are CUDA's already.
+#ifdef __clang__
+#define CUDARC_MIXED(name, beats)                                              \
+  template <class First_, class Second_, class = cudarc::Scalar<First_>,       \
+            class = cudarc::Scalar<Second_>,                                   \
+            class Common_ = decltype(First_() + Second_())>                    \
+  __host__ __device__ inline Common_ name(First_ a, Second_ b)                 \
+      __attribute__((enable_if(true, ""))) {                                   \
+    return Common_(b) beats Common_(a) || a != a ? b : a;                      \
+  }
+CUDARC_MIXED(min, <)
+CUDARC_MIXED(max, >)
+#endif
 
 // Dot products. AMD's generations have one instruction or another, or none.
 namespace cudarc {

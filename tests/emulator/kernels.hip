@@ -98,6 +98,30 @@ void f16_constant() {
   expect(on_device<float>({0}, f), std::vector{3.5});
 }
 
+// Takes the second element of one pair and the first of another.
+void mix_two_pairs() {
+  auto mix = [] __device__(uint64_t pair) {
+#ifdef __gfx942__
+    asm("v_pk_mov_b32 %0, %0, %0 op_sel:[1,0]" : "+v"(pair));
+#endif
+    return pair;
+  };
+  expect(on_device<uint64_t>({3ull << 32 | 5}, mix),
+         std::vector<uint64_t>{5ull << 32 | 3});
+}
+
+// The exponent of a magnitude, with which powf and asinh start.
+void exponent_of_magnitude() {
+  compare<double>({-0.375, 12}, [](double x) {
+    int exponent;
+    return frexp(fabs(x), &exponent), exponent;
+  });
+}
+
+void widen_negated() {
+  compare<float>({1.5f}, [](float x) { return double(-x); });
+}
+
 // Counts leading zeros between the two halves of a 64-bit sum.
 void carry_across_bit_scan() {
   auto high_half = [low = 5] __device__(int high) {
@@ -198,6 +222,9 @@ int main(int argc, char **argv) {
                  {"f64_to_i64", convert<double, int64_t>},
                  {"i64_to_f32", convert<int64_t, float>},
                  {"mask_in_vcc_hi", mask_in_vcc_hi},
+                 {"mix_two_pairs", mix_two_pairs},
+                 {"exponent_of_magnitude", exponent_of_magnitude},
+                 {"widen_negated", widen_negated},
                  {"power", power},
                  {"saturate_bytes", saturate_bytes},
                  {"saturate_f64_to_i16", saturate_f64_to_i16},

@@ -17,6 +17,8 @@ const PTX: &str = "it loads PTX";
 const TIMED: &str = "it times a GPU's hardware";
 const SINE: &str = "it expects NVIDIA's sinf(1), which is one bit above the correctly rounded one";
 const TWO: &str = "it needs two GPUs";
+const PACKED_MOVE: &str = "the emulator moves the wrong half of a pair [kernels mix_two_pairs]";
+const LIBRARY: &str = "it calls a library from cudaforge, which runs on ROCm alone";
 const SLOW: &str = "its kernel loops 10^9 times, which no emulator finishes";
 
 /// A case's name, or the start of some with `*`, when they do not apply, and why.
@@ -45,6 +47,14 @@ const EXEMPTIONS: &[(&str, When, &str)] = &[
     ("driver_launch::tests::test_multi_stream_concurrent_reads", Fact("simulated"), TIMED),
     ("driver_launch::tests::test_multi_stream_writes_block", Fact("runner"), SLOW),
     ("driver_launch::tests::test_peer_memcpy_*", Fact("runner"), SLOW),
+
+    // candle's.
+    ("tensor_tests::randn_gpu", Fact("runner"), "rocRAND starts 2^18 threads for each of its 204 small fills, which takes an emulator a quarter of an hour"),
+    ("tensor_tests::unary_op_gpu", Fact("runner"), "the emulator misreads f16 constants [kernels f16_constant]"),
+    ("grad_tests::unary_grad_gpu", Fact("runner"), PACKED_MOVE),
+    ("quantized_tests::qmm_b_cuda", Fact("runner"), PACKED_MOVE),
+    ("quantized_tests::quantized_matmul_q4_1_cuda", Fact("runner"), PACKED_MOVE),
+    ("quantized_tests::quantized_matmul_q5_1_cuda", Fact("runner"), PACKED_MOVE),
 ];
 
 /// Why the case `name` does not apply, if one of the conditions that `hold` says so.
