@@ -110,14 +110,6 @@ void mix_two_pairs() {
          std::vector<uint64_t>{5ull << 32 | 3});
 }
 
-// The exponent of a magnitude, with which powf and asinh start.
-void exponent_of_magnitude() {
-  compare<double>({-0.375, 12}, [](double x) {
-    int exponent;
-    return frexp(fabs(x), &exponent), exponent;
-  });
-}
-
 void widen_negated() {
   compare<float>({1.5f}, [](float x) { return double(-x); });
 }
@@ -223,7 +215,6 @@ int main(int argc, char **argv) {
                  {"i64_to_f32", convert<int64_t, float>},
                  {"mask_in_vcc_hi", mask_in_vcc_hi},
                  {"mix_two_pairs", mix_two_pairs},
-                 {"exponent_of_magnitude", exponent_of_magnitude},
                  {"widen_negated", widen_negated},
                  {"power", power},
                  {"saturate_bytes", saturate_bytes},

@@ -3,19 +3,28 @@
 use std::fmt::Write;
 
 use cuda_dialect::headers::expand;
-use cudarc::nvrtc::compile_ptx;
+use cudarc::nvrtc::{CompileOptions, Ptx, compile_ptx, compile_ptx_with_opts};
 use testkit::{Outcome, Test};
 
-use crate::run;
+use crate::{Result, run};
 
 const THREADS: usize = 512;
 /// The words that a thread's results come after.
 const OPERANDS: usize = 15;
 
+/// The first line and the rest of each paragraph of `exact.txt`.
+fn paragraphs() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let all = include_str!("exact.txt").split("\n\n").skip(1);
+    all.map(|paragraph| paragraph.split_once('\n').unwrap())
+}
+
 pub(crate) fn tests() -> Vec<Test> {
-    let mut tests = Vec::new();
-    for paragraph in include_str!("exact.txt").split("\n\n").skip(1) {
-        let (head, patterns) = paragraph.split_once('\n').unwrap();
+    let without_gpu = testkit::tests![
+        all_compile_for_amd_targets,
+        dot_instructions_are_used_for_amd_targets
+    ];
+    let mut tests = Vec::from_iter(without_gpu.into_iter().map(Test::isolated));
+    for (head, patterns) in paragraphs() {
         let (name, digests) = head.split_once(' ').unwrap();
         for (digest, short) in digests.split(' ').zip(["half", "bfloat16"]) {
             let name = format!("exact::{}", name.replace("short", short));
@@ -81,25 +90,76 @@ fn operand(kind: usize, seed: u64) -> u64 {
     }
 }
 
-fn check(name: &str, patterns: &str, short: &str, digest: &str) -> Outcome {
+/// The kernel that gives the value of each of `expressions`, where `short` is the 16-bit type.
+fn source(expressions: &[String], short: &str) -> String {
     let (kind, prefix) = if short == "half" {
         (3, "__")
     } else {
         (4, "__nv_")
     };
-    let patterns = patterns.replace("__half(", "SHORT(").replace("half", short);
-    let expressions = expand(&patterns);
     let words = OPERANDS + expressions.len();
     let results = String::from_iter(
         expressions
             .iter()
             .map(|it| format!("*out = word({it}); out++;")),
     );
-    let ptx = compile_ptx(format!(
+    format!(
         "#define SHORT {prefix}{short}\n#define SHORT_PAIR {prefix}{short}2\n#define SHORT_KIND {kind}\n\
          #define WORDS {words}\n#define RESULTS {results}\n{}",
         include_str!("exact.hip")
-    ))?;
+    )
+}
+
+fn expressions(patterns: &str, short: &str) -> Vec<String> {
+    expand(&patterns.replace("__half(", "SHORT(").replace("half", short))
+}
+
+fn compile_for(source: &str, target: &'static str) -> Result<Ptx> {
+    let options = CompileOptions {
+        arch: Some(target),
+        ..Default::default()
+    };
+    Ok(compile_ptx_with_opts(source, options)?)
+}
+
+/// It needs no GPU. A function that nothing calls is checked, and takes no time to optimise.
+fn all_compile_for_amd_targets() -> Outcome {
+    let patterns = Vec::from_iter(paragraphs().map(|it| it.1)).join(" ");
+    let source = source(&expressions(&patterns, "half"), "half");
+    let source = source.replace("extern \"C\" __global__", "inline __device__");
+    compile_for(&source, "gfx1100").map(drop)
+}
+
+/// It needs no GPU.
+fn dot_instructions_are_used_for_amd_targets() -> Outcome {
+    let source = "extern \"C\" __global__ void kernel(int *x) {
+        x += threadIdx.x;
+        #pragma unroll
+        for (int i = 1; i <= 50; i++) *x = __dp4a(x[64 * i], x[64 * i + 1], *x);
+    }";
+    // The upper bits of v_dot4c_i32_i8 and of v_dot4_i32_iu8.
+    for (target, bits, opcode) in [
+        ("gfx942", 7, 0x39),
+        ("gfx1030", 7, 0x0d),
+        ("gfx1100", 16, 0xcc16),
+        ("gfx1201", 16, 0xcc16),
+    ] {
+        let ptx = compile_for(source, target)?;
+        let words = ptx.as_bytes().ok_or("it has no code")?.as_chunks().0.iter();
+        let count = words
+            .filter(|&&word| u32::from_le_bytes(word) >> (32 - bits) == opcode)
+            .count();
+        assert!(count >= 49, "{count} on {target}");
+    }
+    Ok(())
+}
+
+fn check(name: &str, patterns: &str, short: &str, digest: &str) -> Outcome {
+    let expressions = expressions(patterns, short);
+    let (ptx, words) = (
+        compile_ptx(source(&expressions, short))?,
+        OPERANDS + expressions.len(),
+    );
     let operands = (0..THREADS * words).map(|at| {
         let (thread, at) = (at / words, at % words);
         operand(at / 3, mix((thread * OPERANDS + at) as u64))

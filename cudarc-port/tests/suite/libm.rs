@@ -109,7 +109,7 @@ pub(crate) fn tests() -> Vec<Test> {
 /// Checks expressions of `x`, whose type is `element`, to a relative `tolerance`.
 fn check(element: &str, tolerance: f64, cases: impl Iterator<Item = (String, f64)>) -> Outcome {
     let cases = Vec::from_iter(cases);
-    let mut body = format!("{element} x = *data, v[] = {{x, 2, 3}}, s, c; int n;");
+    let mut body = format!("{element} x = data[t], v[] = {{x, 2, 3}}, s, c; int n;");
     body.extend(cases.iter().map(|it| format!("*data++ = {};\n", it.0)));
     let head = "#include <cuda_bf16.h>";
     // SAFETY: the kernel writes an element for each case.
