@@ -18,21 +18,11 @@ fn plain_name(path: &Path) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "_")
 }
 
-/// A file's text. What is not UTF-8 is most likely in a comment.
+/// A file's text, in UTF-8 unless it has a byte order mark. What is not valid is most likely in a comment.
 fn read(path: &Path) -> Result<String> {
     watch(path);
     let bytes = fs::read(path).map_err(about(path))?;
-    let unit = |pair: &[u8]| match bytes[0] {
-        0xff => u16::from_le_bytes([pair[0], pair[1]]),
-        _ => u16::from_be_bytes([pair[0], pair[1]]),
-    };
-    let text = match bytes[..] {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            String::from_utf16_lossy(&Vec::from_iter(bytes.chunks_exact(2).map(unit)))
-        }
-        _ => String::from_utf8_lossy(&bytes).into_owned(),
-    };
-    let text = text.trim_start_matches('\u{feff}');
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
