@@ -69,6 +69,11 @@ impl Ptx {
         }
     }
 
+    /// Whether it is known to need the run-time compiler, or to have come from it.
+    pub(crate) fn is_source(&self) -> bool {
+        matches!(self.0, Form::Text(_) | Form::Compiled { .. })
+    }
+
     /// Its source, if a build script took that from a file with `cudaforge`.
     pub(crate) fn built_source(&self) -> Option<Source> {
         let source = match &self.0 {

@@ -15,6 +15,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         short_copies_are_errors,
         a_longer_target_keeps_its_tail,
+        small_uploads_are_taken_at_once,
+        small_uploads_do_not_wait,
         ranges_never_wrap,
         streams_take_turns_with_tracking_off,
         raw_work_is_ordered_by_its_guard,
@@ -113,6 +115,36 @@ fn raw_work_is_ordered_by_its_guard() -> Outcome {
     unsafe { result::memset_d8_async(address, 5, 4, second.cu_stream()) }?;
     drop(guard);
     assert_eq!(first.clone_dtoh(&slice)?, [5; 4]);
+    Ok(())
+}
+
+fn small_uploads_are_taken_at_once() -> Outcome {
+    let stream = stream()?;
+    load(&stream, kernel("", "int", "")?)?;
+    for len in [1, 7, 8, 255, 256, 257] {
+        let mut values = Vec::from_iter((1..=len).map(|it| it as u8));
+        let expected = [&[0][..], &values, &vec![0; 299 - len]].concat();
+        let mut target = stream.alloc_zeros::<u8>(300)?;
+        stream.memcpy_htod(&values, &mut target.slice_mut(1..))?;
+        values.fill(9);
+        assert_eq!(stream.fork()?.clone_dtoh(&target)?, expected);
+    }
+    Ok(())
+}
+
+/// A wait for the stream would outlast the callback's timeout.
+fn small_uploads_do_not_wait() -> Outcome {
+    let stream = stream()?;
+    load(&stream, kernel("", "int", "")?)?;
+    let (release, held) = std::sync::mpsc::channel();
+    let (report, released) = std::sync::mpsc::channel();
+    let mut target = stream.clone_htod(&[0usize; 4])?;
+    let hold = move || drop(report.send(held.recv_timeout(std::time::Duration::from_secs(20))));
+    stream.as_hip().enqueue_callback(hold)?;
+    stream.memcpy_htod(&[1, 2, 3, 4], &mut target)?;
+    release.send(()).ok();
+    assert_eq!(stream.clone_dtoh(&target)?, [1, 2, 3, 4]);
+    assert_eq!(released.recv()?, Ok(()));
     Ok(())
 }
 

@@ -15,6 +15,7 @@ mod on_demand;
 mod pointer;
 mod repr;
 mod slice;
+mod small;
 mod stream;
 mod transfer;
 mod unified;

@@ -40,6 +40,9 @@ impl CudaContext {
     /// [`CudaModule::load_function`].
     pub fn load_module(self: &Arc<Self>, ptx: crate::nvrtc::Ptx) -> Result<Arc<CudaModule>> {
         self.check_err()?;
+        if ptx.is_source() {
+            super::small::HAS_COMPILER.store(true, std::sync::atomic::Ordering::Relaxed);
+        }
         if let Some(source) = ptx.built_source() {
             let module = super::on_demand::OnDemand::new(self.as_hip(), source);
             return Ok(CudaModule::new(Code::OnDemand(module.into())));

@@ -7,7 +7,7 @@ use hip::{Error, ErrorKind, Slice, SliceMut};
 
 use super::{
     CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, HostSlice, Operand,
-    ValidAsZeroBits, input, output, overlap,
+    ValidAsZeroBits, input, output, overlap, small,
 };
 use crate::driver::result::{self, Result};
 use crate::status::WithStatus;
@@ -81,7 +81,7 @@ impl CudaStream {
             .status()
     }
 
-    /// Copies to a device. It waits for the stream, unless `src` is pinned or unified.
+    /// Copies to a device. It may wait for the stream, unless `src` is pinned or unified.
     pub fn memcpy_htod<T: DeviceRepr, Src: HostSlice<T> + ?Sized, Dst: DevicePtrMut<T>>(
         self: &Arc<Self>,
         src: &Src,
@@ -98,6 +98,9 @@ impl CudaStream {
         let bytes = size_of_val(values);
         check_room::<T>(bytes, target.bytes.len()).status()?;
         let to = target.bytes.slice_mut(..bytes).status()?;
+        if let Some(bytes) = small::bytes(values) {
+            return small::upload(self.as_hip(), bytes, to).status();
+        }
         // SAFETY: both ends have `bytes`.
         unsafe { self.copy_and_wait(bytes, |work| Ok((work.write(to)?, values.as_ptr().cast()))) }
     }
