@@ -4,8 +4,7 @@ use hip::interop::{BLOCK, KernelCache, PRELUDE, Type};
 use hip::map::Float;
 use hip::{Result, Stream};
 
-use super::engine::Job;
-use super::problem::Pass;
+use super::problem::{Job, Pass};
 
 /// Queues `job`, which has 4 or 5 axes.
 pub(super) fn run<T: Float, const N: usize>(stream: &Stream, job: Job<'_, T, N>) -> Result<()> {

@@ -4,60 +4,15 @@ use std::any::Any;
 use std::collections::VecDeque;
 
 use hip::interop::is_capturing;
-use hip::map::Float;
-use hip::{ErrorKind, Order, Result, Stream, Tensor, TensorView, TensorViewMut};
+use hip::{ErrorKind, Order, Result, Stream, Tensor};
 use miopen::{Convolution, Dnn, Layout, Number, Plan};
 
 use super::direct;
-use super::problem::{Pass, Problem, Window};
-use crate::driver::Operand;
+use super::problem::{Job, Pass};
 use crate::status::Class;
 
 /// How many plans a handle keeps.
 const PLANS: usize = 1024;
-
-/// `output = alpha pass(inputs) + beta output`, for shapes that agree.
-pub(super) struct Job<'a, T, const N: usize> {
-    pub(super) pass: Pass,
-    pub(super) window: &'a Window,
-    /// Alpha and beta.
-    pub(super) factors: [f64; 2],
-    pub(super) inputs: [TensorView<'a, T, N>; 2],
-    pub(super) output: TensorViewMut<'a, T, N>,
-}
-
-impl<'a, T: Float, const N: usize> Job<'a, T, N> {
-    /// Lays a checked `problem` of `N` axes over its operands.
-    pub(super) fn new(
-        problem: Problem<'a>,
-        factors: [f64; 2],
-        [first, second, output]: &'a mut [Operand<'_>; 3],
-    ) -> Result<Self> {
-        let Problem { pass, window, .. } = problem;
-        let [a, b, c] = pass.operands(problem.tensors);
-        let names = match pass {
-            Pass::Forward => ["x", "w", "y"],
-            Pass::InputGradient => ["dy", "w", "dx"],
-            Pass::FilterGradient => ["dy", "x", "dw"],
-        };
-        let first = a.over(names[0], first.get()?)?;
-        let mut second = b.over(names[1], second.get()?)?;
-        let mut output = c.over(names[2], output.get_mut()?)?;
-        for axis in (2..N).filter(|_| window.flipped) {
-            match pass {
-                Pass::FilterGradient => output = output.flip(axis)?,
-                _ => second = second.flip(axis)?,
-            }
-        }
-        Ok(Self {
-            pass,
-            window,
-            factors,
-            inputs: [first, second],
-            output,
-        })
-    }
-}
 
 /// What MIOpen made of a problem.
 enum Route<T, const N: usize> {

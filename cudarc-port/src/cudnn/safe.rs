@@ -8,8 +8,7 @@ pub use super::descriptor::{
     ConvDescriptor, Cudnn, CudnnDataType, FilterDescriptor, TensorDescriptor,
 };
 use super::direct;
-use super::engine::Job;
-use super::problem::{Pass, Problem};
+use super::problem::{Job, Pass, Problem};
 pub use super::result::CudnnError;
 use super::sys::cudnnDataType_t::{
     CUDNN_DATA_BFLOAT16, CUDNN_DATA_DOUBLE, CUDNN_DATA_FLOAT, CUDNN_DATA_HALF,
