@@ -143,7 +143,7 @@ pub fn items<'t, 'a>(
             continue;
         }
         let (mut head, is_macro) = (0, is_whole(first) && after.first() == Some(&"("));
-        while !matches!(rest.get(head), Some(&("{" | ";")) | None) && !(is_macro && head > 1) {
+        while !(matches!(rest.get(head), Some(&("{" | ";")) | None) || is_macro && head > 1) {
             head += bracketed(&rest[head..])?;
         }
         let has_c_linkage = match rest[..head] {

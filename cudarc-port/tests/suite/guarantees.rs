@@ -139,7 +139,7 @@ fn small_uploads_do_not_wait() -> Outcome {
     let (release, held) = std::sync::mpsc::channel();
     let (report, released) = std::sync::mpsc::channel();
     let mut target = stream.clone_htod(&[0usize; 4])?;
-    let hold = move || drop(report.send(held.recv_timeout(std::time::Duration::from_secs(20))));
+    let hold = move || _ = report.send(held.recv_timeout(std::time::Duration::from_secs(20)));
     stream.as_hip().enqueue_callback(hold)?;
     stream.memcpy_htod(&[1, 2, 3, 4], &mut target)?;
     release.send(()).ok();

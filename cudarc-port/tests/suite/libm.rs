@@ -85,7 +85,7 @@ const VALUES: &[(&str, &str, f64)] = &[
 ];
 
 /// The functions of `x` that half and bfloat16 have, each with its value.
-const SHORT: &[(&str, fn(f64) -> f64)] = &[
+const SHORT: &[(&str, Function)] = &[
     ("sin", f64::sin),
     ("cos", f64::cos),
     ("tanh", f64::tanh),
@@ -99,6 +99,8 @@ const SHORT: &[(&str, fn(f64) -> f64)] = &[
     ("log2", f64::log2),
     ("log10", f64::log10),
 ];
+
+type Function = fn(f64) -> f64;
 
 const X: f64 = 0.375;
 

@@ -26,7 +26,7 @@ pub fn check_archives(library: Library, device: Device) -> Result<bool> {
     if archives.may_serve(Target::new(&device.properties().target)) {
         return Ok(true);
     }
-    let message = format_args!("no archive {} is for it", archives.pattern.display());
+    let message = format!("no archive {} is for it", archives.pattern.display());
     let error = Error::new(ErrorKind::MissingKernels, message);
     Err(no_kernels(error, library, device))
 }

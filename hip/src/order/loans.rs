@@ -51,7 +51,7 @@ impl Block {
         // SAFETY: the size is not 0.
         let start = unsafe { alloc::alloc(layout) };
         if start.is_null() {
-            let message = format_args!("the host has no {} bytes for a copy", layout.size());
+            let message = format!("the host has no {} bytes for a copy", layout.size());
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
         // SAFETY: `start` is new, and both have that size.
