@@ -172,9 +172,6 @@ fn precision(nvrtc: &[String]) -> impl Iterator<Item = String> {
     let exact = is_on("--prec-div=", !fast) || is_on("--prec-sqrt=", !fast);
     [
         (is_on("--ftz=", fast), "-fgpu-flush-denormals-to-zero"),
-        // By default Clang fuses after it has vectorised, and so differently in each copy of a loop's
-        // body. Equal rows of a batch would then give unequal results.
-        (is_on("--fmad=", true), "-ffp-contract=on"),
         (!is_on("--fmad=", true), "-ffp-contract=off"),
         (!exact, "-fno-hip-fp32-correctly-rounded-divide-sqrt"),
         (fast, "-fgpu-approx-transcendentals"),

@@ -54,7 +54,16 @@ fn compiler(options: &Options, targets: &[String], work: &Path) -> Result<Build>
     write(&include.join("cudarc/first.h"), &first)?;
 
     let build = Build::new().include(include).targets(targets);
-    let flags = ["-std=c++17", "-w", "-include", "cudarc/first.h"].map(String::from);
+    // Otherwise Clang fuses products after it has vectorised, and so differently in each copy of an
+    // unrolled loop. In candle's tiled products, equal rows of a batch then give unequal results.
+    let flags = [
+        "-ffp-contract=on",
+        "-std=c++17",
+        "-w",
+        "-include",
+        "cudarc/first.h",
+    ]
+    .map(String::from);
     let flags = flags
         .into_iter()
         .chain(headers::options())
