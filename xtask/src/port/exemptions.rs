@@ -51,7 +51,7 @@ const EXEMPTIONS: &[(&str, When, &str)] = &[
     // candle's.
     ("quantized_tests::qmm_*", Fact("not-amd"), LIBRARY),
     ("quantized_tests::quantized_matmul_*", Fact("not-amd"), LIBRARY),
-    ("tensor_tests::randn_gpu", Fact("runner"), "rocRAND starts 2^18 threads for each of its 204 small fills, which takes an emulator a quarter of an hour"),
+    ("tensor_tests::randn_gpu", Fact("runner"), "rocRAND starts 2^18 threads for each of its 204 small fills, which takes an emulator over a quarter of an hour"),
     ("tensor_tests::unary_op_gpu", Fact("runner"), "the emulator misreads f16 constants [kernels f16_constant]"),
     ("grad_tests::unary_grad_gpu", Fact("runner"), PACKED_MOVE),
     ("quantized_tests::qmm_b_cuda", Fact("runner"), PACKED_MOVE),
