@@ -46,12 +46,10 @@ impl Blas {
             if n == 0 {
                 return self.scale_only([alpha, beta], x, y);
             }
+            alpha.check().and(beta.check())?;
             let mut a = match a.layout.operation() {
                 Some(_) => a,
-                None => {
-                    alpha.check().and(beta.check())?;
-                    self.without_conjugate::<T, C>(a, &mut copy)?
-                }
+                None => self.without_conjugate::<T, C>(a, &mut copy)?,
             };
             let first = vendors_columns::<T, C>(&a.layout, &x.layout);
             if first < n {

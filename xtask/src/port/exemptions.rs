@@ -10,6 +10,8 @@ pub(super) enum When {
     Fact(&'static str),
 }
 
+use wildmatch::WildMatch;
+
 use When::{Always, Fact, Unbuildable};
 
 const PRIVATE: &str = "it needs cudarc's private fields or methods";
@@ -21,7 +23,7 @@ const PACKED_MOVE: &str = "the emulator moves the wrong half of a pair [kernels 
 const LIBRARY: &str = "it calls a library from cudaforge, which runs on ROCm alone";
 const SLOW: &str = "its kernel loops 10^9 times, which no emulator finishes";
 
-/// A case's name, or the start of some with `*`, when they do not apply, and why.
+/// A case's name, or a pattern of some with `*`, when they do not apply, and why.
 #[rustfmt::skip]
 const EXEMPTIONS: &[(&str, When, &str)] = &[
     ("example_08_cupti", Unbuildable, "its module is not offered"),
@@ -57,15 +59,16 @@ const EXEMPTIONS: &[(&str, When, &str)] = &[
     ("quantized_tests::qmm_b_cuda", Fact("runner"), PACKED_MOVE),
     ("quantized_tests::quantized_matmul_q4_1_cuda", Fact("runner"), PACKED_MOVE),
     ("quantized_tests::quantized_matmul_q5_1_cuda", Fact("runner"), PACKED_MOVE),
+
+    // kornia's.
+    ("kornia_imgproc::cuda::sift::plan::tests::budget_caps_*", Always, "its image is not in the published crate"),
+    ("kornia_imgproc::cuda::sift::plan::*", Fact("simulated"), "the whole of SIFT takes minutes"),
+    ("*probe*", Fact("simulated"), TIMED),
 ];
 
 /// Why the case `name` does not apply, if one of the conditions that `hold` says so.
 pub(super) fn reason(name: &str, holds: impl Fn(When) -> bool) -> Option<&'static str> {
-    let matches = |pattern: &str| {
-        pattern
-            .strip_suffix('*')
-            .map_or(name == pattern, |start| name.starts_with(start))
-    };
+    let matches = |pattern| WildMatch::new(pattern).matches(name);
     let mut rows = EXEMPTIONS.iter();
     Some(
         rows.find(|(pattern, when, _)| matches(pattern) && holds(*when))?
