@@ -3,6 +3,7 @@
 //
 // Arithmetic is in float, which has so many more bits that rounding twice does
 // no harm. The compiler turns that of half into half's own instructions.
+#pragma GCC system_header
 
 #define One_ CUDARC_TYPE()
 #define Two_ CUDARC_TYPE(2)

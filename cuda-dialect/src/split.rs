@@ -103,9 +103,16 @@ fn parts(source: &Source) -> Option<Vec<Part>> {
                 false => &item.tokens[1..],
             };
             let names = names.iter().filter(|it| is_word(it));
+            let span = place(text, item.tokens[0]).start..place(text, item.tokens.last()?).end;
+            // A loop's pragma goes with the loop. Other directives may matter to what follows.
+            let pragmas = tokens.directives.iter().filter(|it| {
+                matches!(it[..], ["#", "pragma", "unroll" | "nounroll", ..])
+                    && span.contains(&place(text, it[0]).start)
+            });
+            let own = item.tokens.iter().chain(pragmas.flatten());
             parts.push(Part {
                 file,
-                tokens: item.tokens.iter().map(|it| place(text, it)).collect(),
+                tokens: own.map(|it| place(text, it)).collect(),
                 names: names.map(|&it| it.to_owned()).collect(),
             });
         }
@@ -203,6 +210,18 @@ mod tests {
                 "{state}"
             );
         }
+    }
+
+    #[test]
+    fn a_pragma_goes_with_its_loop() {
+        let body = "(int *x) {\n#pragma unroll 2\nfor (;;) {}\n#define KEPT\n}\n";
+        let text = format!("__global__ void first{body}__global__ void second{body}");
+        let only = Split::new(Source::parse(&text).unwrap())
+            .only("second")
+            .unwrap()
+            .text;
+        let count = |word| only.matches(word).count();
+        assert_eq!([count("unroll"), count("for"), count("KEPT")], [1, 1, 2]);
     }
 
     #[test]
