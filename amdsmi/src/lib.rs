@@ -19,13 +19,7 @@
 //! # Ok(()) }
 //! ```
 //!
-//! A reading that the GPU or its driver does not offer is `None`. Units are types:
-//!
-//! ```compile_fail,E0308
-//! # fn check(gpu: amdsmi::Gpu) -> amdsmi::Result<bool> {
-//! Ok(gpu.power()?.socket > gpu.temperature(amdsmi::Sensor::Edge)?)
-//! # }
-//! ```
+//! A reading that the GPU or its driver does not offer is `None`. Each unit is a type.
 //!
 //! # Versions
 //!

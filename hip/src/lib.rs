@@ -39,7 +39,6 @@ mod order;
 pub mod quantize;
 mod runtime;
 mod settings;
-mod sort;
 mod stream;
 mod tensor;
 mod thread;

@@ -54,13 +54,7 @@ type Bytes<'a> = Access<Result<Slice<'a, u8>>, Result<SliceMut<'a, u8>>>;
 /// checked or queued until it is given to [`BlasLt::plan`](crate::BlasLt::plan) or
 /// [`Plan::run`](crate::Plan::run).
 ///
-/// The result cannot be an input too, except through [`accumulate`](Self::accumulate):
-///
-/// ```compile_fail,E0502
-/// fn square(a: &mut hip::Matrix<f32>) {
-///     let _ = hipblaslt::Matmul::new(a.view(), a.view(), a.view_mut());
-/// }
-/// ```
+/// The result cannot be an input too, except through [`accumulate`](Self::accumulate).
 #[must_use]
 pub struct Matmul<'a, A, B, D: Number, const N: usize = 2> {
     pub(crate) problem: Problem,

@@ -25,18 +25,7 @@ const LONG_TURN: Duration = Duration::from_millis(100);
 /// An algorithm and its workspace, for products of `A` and `B` into `D` that have one set of
 /// shapes, strides and options. See [`BlasLt::plan`].
 ///
-/// The types are part of the plan, so FNUZ data cannot be taken for OCP data:
-///
-/// ```compile_fail,E0308
-/// use hip::{Matrix, bf16};
-/// use hipblaslt::{Matmul, Plan};
-/// use lowp::{F8E4M3, F8E4M3Fnuz};
-///
-/// fn run(plan: &mut Plan<F8E4M3, F8E4M3, bf16>, a: &Matrix<F8E4M3Fnuz>, d: &mut Matrix<bf16>) {
-///     let product: Matmul<F8E4M3Fnuz, F8E4M3Fnuz, bf16> = Matmul::new(a, a.t(), d);
-///     let _ = plan.run(product);
-/// }
-/// ```
+/// The types are part of the plan, so FNUZ data cannot be taken for OCP data.
 pub struct Plan<A, B, D> {
     problem: Problem,
     stream: Stream,

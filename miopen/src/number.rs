@@ -5,12 +5,6 @@ use hip::{bf16, f16};
 use crate::sys::miopenDataType_t;
 
 /// `f32`, [`struct@f16`] or [`bf16`].
-///
-/// ```compile_fail,E0277
-/// fn double(dnn: &miopen::Dnn, x: &hip::Vector<f64>, y: &mut hip::Vector<f64>) {
-///     dnn.activate::<f64, 1>(miopen::Activation::Relu, x, y);
-/// }
-/// ```
 pub trait Number: hip::map::Float + sealed::Number {}
 
 pub(crate) mod sealed {

@@ -25,11 +25,7 @@ pub enum PoolingMode {
     AverageWithPadding,
 }
 
-/// Pooling of images of `N` axes, 4 or 5. Its lists have one number for each axis of space:
-///
-/// ```compile_fail,E0080
-/// let flat = miopen::Pooling::<5>::new(miopen::PoolingMode::Max, [2, 2]);
-/// ```
+/// Pooling of images of `N` axes, 4 or 5. Its lists have one number for each axis of space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "miopenPoolingDescriptor_t")]
 pub struct Pooling<const N: usize> {

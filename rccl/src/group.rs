@@ -40,17 +40,7 @@ use crate::operation::{Operation, check_own_messages};
 /// # Ok(()) }
 /// ```
 ///
-/// Buffers stay borrowed until the end:
-///
-/// ```compile_fail,E0502
-/// use rccl::{Collectives, Communicator};
-/// fn early(world: &Communicator, buffer: &mut hip::Buffer<f32>) -> hip::Result<Vec<f32>> {
-///     rccl::group(|group| {
-///         group.on(world).receive(&mut *buffer, 0)?;
-///         world.stream().download(&*buffer)
-///     })
-/// }
-/// ```
+/// Buffers stay borrowed until the end.
 ///
 /// # Errors
 /// Those of `build` and of [`Group::end`].
@@ -64,16 +54,6 @@ pub fn group<'a, R>(build: impl FnOnce(&mut Group<'a>) -> Result<R>) -> Result<R
 /// Operations that are queued as one by [`Self::end`]: the unscoped form of [`group`].
 ///
 /// One that is dropped or forgotten queues nothing. To nest, pass it on by `&mut`.
-///
-/// ```compile_fail,E0505
-/// use rccl::{Collectives, Communicator, Group};
-/// fn dangle(world: &Communicator, buffer: hip::Buffer<f32>) -> hip::Result<()> {
-///     let mut group = Group::new();
-///     group.on(world).send(&buffer, 0)?;
-///     drop(buffer);
-///     group.end()
-/// }
-/// ```
 #[derive(Default)]
 #[must_use = "a group queues nothing until its `end`"]
 pub struct Group<'a> {

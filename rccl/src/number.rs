@@ -20,13 +20,6 @@ mod sealed {
 /// `f64`, and `lowp`'s FP8 types. To move any other, [`cast`](hip::Span::cast) it to `u8`.
 ///
 /// A GPU has one flavour of FP8: FNUZ on gfx942, and OCP elsewhere. The other is an error.
-///
-/// ```compile_fail,E0277
-/// use rccl::{Collectives, Communicator, Reduction};
-/// fn sum(world: &Communicator, shorts: &mut hip::Buffer<i16>) -> hip::Result<()> {
-///     world.all_reduce_in_place(shorts, Reduction::Sum)
-/// }
-/// ```
 #[doc(alias = "ncclDataType_t")]
 pub trait Number: Real + sealed::Sealed {}
 

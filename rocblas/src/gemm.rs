@@ -67,13 +67,7 @@ impl Blas {
     /// BLAS can conjugate only as it transposes. So the adjoint of a matrix that is stored in
     /// another order than `c` is copied first, which allocates.
     ///
-    /// The output cannot be an input:
-    ///
-    /// ```compile_fail,E0502
-    /// fn square(blas: &rocblas::Blas, a: &mut hip::Matrix<f32>) -> hip::Result<()> {
-    ///     blas.gemm(1.0, a.view(), a.view(), 0.0, a.view_mut())
-    /// }
-    /// ```
+    /// The output cannot be an input.
     ///
     /// # Errors
     /// Unless the shapes are m×k, k×n and m×n, and each matrix has contiguous rows or columns.

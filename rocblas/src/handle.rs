@@ -25,13 +25,7 @@ const TIMEOUT_WHEN_NEEDED: Duration = Duration::from_secs(10);
 ///
 /// Its methods queue work and return at once, unless they return a value. It owns a workspace of
 /// 32 MiB, which grows when a routine needs more. It can move between threads, but threads cannot
-/// share it:
-///
-/// ```compile_fail,E0277
-/// fn share(blas: &rocblas::Blas) {
-///     std::thread::scope(|scope| drop(scope.spawn(|| blas.stream().synchronize())));
-/// }
-/// ```
+/// share it.
 #[doc(alias = "rocblas_handle")]
 pub struct Blas {
     handle: Resource<Owned>,

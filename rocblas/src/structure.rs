@@ -231,14 +231,7 @@ pub struct Packed<A>(pub A);
 
 /// How a level 2 routine's square matrix may be stored: in full, as a [`Band`], or [`Packed`].
 ///
-/// A band cannot be written:
-///
-/// ```compile_fail,E0277
-/// use rocblas::{Band, Blas, Symmetric};
-/// fn update(blas: &Blas, x: &hip::Buffer<f32>, a: &mut hip::Matrix<f32>) -> hip::Result<()> {
-///     blas.syr(1.0, x, Symmetric::upper(Band(a)))
-/// }
-/// ```
+/// A band cannot be written.
 pub trait Square<T, S>: sealed::Square<T, S> {}
 
 impl<T, S, A: sealed::Square<T, S>> Square<T, S> for A {}

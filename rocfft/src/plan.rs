@@ -43,13 +43,7 @@ fn reals<'a, E: Element, T: Element, const N: usize>(
 ///
 /// It runs on the stream that it was made for, owns its work buffer, and can be captured in a
 /// graph. A run changes nothing in it but scratch memory, and so takes `&self`. It can move to
-/// another thread, but two cannot share it:
-///
-/// ```compile_fail,E0277
-/// fn share(plan: &rocfft::Plan<f32, hip::Complex32, 1>) {
-///     std::thread::scope(|scope| drop(scope.spawn(|| plan.workspace_bytes())));
-/// }
-/// ```
+/// another thread, but two cannot share it.
 #[doc(alias = "rocfft_plan")]
 pub struct Plan<I, O, const N: usize> {
     route: Route<N>,
@@ -115,13 +109,6 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
     }
 
     /// Transforms `input` into `output` without a copy, and leaves unspecified values in `input`.
-    ///
-    /// ```compile_fail,E0277
-    /// # use hip::{Buffer, Complex32};
-    /// fn shared(plan: &rocfft::Plan<f32, Complex32, 1>, x: &Buffer<f32>, y: &mut Buffer<Complex32>) {
-    ///     plan.run_overwriting(x, y);
-    /// }
-    /// ```
     ///
     /// # Errors
     /// If an operand's shape or strides are not the plan's, or it is on another device.

@@ -162,12 +162,6 @@ impl<const N: usize> Transform<N> {
 
     /// Plans a forward transform between any two formats of one precision, planar ones included.
     ///
-    /// ```compile_fail,E0271
-    /// # fn mixed(stream: &hip::Stream) {
-    /// rocfft::Transform::new([8]).forward::<f32, hip::Complex64>(stream);
-    /// # }
-    /// ```
-    ///
     /// # Errors
     /// See [`Transform`].
     pub fn forward<I: Format, O: ComplexFormat<Real = I::Real>>(

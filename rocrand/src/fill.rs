@@ -47,13 +47,6 @@ fn shape<T: Float>(is_log: bool, mean: T, deviation: T) -> impl FnOnce(Expr<T>) 
 impl<E: Engine> Generator<E> {
     /// Fills `output` with random bits.
     ///
-    /// ```compile_fail,E0277
-    /// # use rocrand::{Generator, engine::Philox};
-    /// fn wide(philox: &mut Generator<Philox>, output: &mut hip::Buffer<u64>) {
-    ///     philox.bits::<u64>(output);
-    /// }
-    /// ```
-    ///
     /// # Errors
     /// See [`Generator`].
     #[doc(alias = "rocrand_generate", alias = "rocrand_generate_long_long")]

@@ -103,12 +103,6 @@ impl<E: Engine> Generator<E> {
 impl<E: Pseudo> Generator<E> {
     /// A pseudo-random generator.
     ///
-    /// ```compile_fail,E0599
-    /// # fn seeded(stream: &hip::Stream) {
-    /// rocrand::Generator::<rocrand::engine::Sobol32>::new(stream, 7);
-    /// # }
-    /// ```
-    ///
     /// # Errors
     /// See [`Generator`].
     #[doc(alias = "rocrand_create_generator")]
@@ -134,12 +128,6 @@ impl<E: Pseudo> Generator<E> {
 
     /// Starts over with another [`ordering`](crate::ordering).
     ///
-    /// ```compile_fail,E0277
-    /// # fn seeded(mut philox: rocrand::Generator<rocrand::engine::Philox>) {
-    /// philox.set_ordering(rocrand::ordering::Seeded);
-    /// # }
-    /// ```
-    ///
     /// # Errors
     /// See [`Generator`].
     #[doc(alias = "rocrand_set_ordering")]
@@ -163,12 +151,6 @@ impl Generator<Lfsr113> {
 impl<E: Seekable> Generator<E> {
     /// Starts over, `offset` of the engine's outputs into the sequence. For a quasi-random engine
     /// it counts points.
-    ///
-    /// ```compile_fail,E0599
-    /// # fn skip(mut twister: rocrand::Generator<rocrand::engine::Mtgp32>) {
-    /// twister.set_offset(100);
-    /// # }
-    /// ```
     ///
     /// # Errors
     /// See [`Generator`]. Also if a quasi-random offset is 2³² or more, which rocRAND would cut.

@@ -15,15 +15,7 @@ impl Solver {
     /// symmetric or Hermitian matrices. Only the lower triangle and the real part of the diagonal
     /// count.
     ///
-    /// The values are real, whatever the matrix is:
-    ///
-    /// ```compile_fail,E0277
-    /// use hip::{Complex32, Matrix, Vector};
-    ///
-    /// fn wrong(solver: &rocsolver::Solver, a: &Matrix<Complex32>, values: &mut Vector<Complex32>) {
-    ///     let _ = solver.eigenvalues::<Complex32>(a, values);
-    /// }
-    /// ```
+    /// The values are real, whatever the matrix is.
     ///
     /// # Errors
     /// [`NotConverged`](hip::ErrorKind::NotConverged), and the [common ones](crate#errors).

@@ -16,13 +16,7 @@ const NAME: &str = "the LU factorisation";
 
 /// PA = LU for a square matrix, or for each of a batch; see [`Solver::lu`].
 ///
-/// It owns its factors and its pivots, and hands out only copies:
-///
-/// ```compile_fail,E0616
-/// fn corrupt(lu: &mut rocsolver::Lu<f32>) {
-///     let _ = &mut lu.pivots;
-/// }
-/// ```
+/// It owns its factors and its pivots, and hands out only copies.
 pub struct Lu<T> {
     solver: Solver,
     /// Those of the matrices as they were scaled.

@@ -1,7 +1,6 @@
 //! One library file, and whether it belongs with HIP 7.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
 
 use super::name::{Naming, version_key};
@@ -129,16 +128,12 @@ pub(super) fn versions(folder: &Path, stem: &str) -> Vec<LibraryFile> {
 /// The entries of `folder` whose names pass `filter`, highest version first.
 pub(super) fn entries(folder: &Path, filter: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let listing = folder.read_dir().into_iter().flatten().flatten();
-    let ranked: BinaryHeap<_> = listing
+    let mut paths: Vec<_> = listing
         .filter(|entry| entry.file_name().to_str().is_some_and(&filter))
         .map(|entry| entry.path())
-        .map(|path| (Reverse(version_key(&file_name(&path))), path))
         .collect();
-    ranked
-        .into_sorted_vec()
-        .into_iter()
-        .map(|(_, path)| path)
-        .collect()
+    paths.sort_by_cached_key(|path| (Reverse(version_key(&file_name(path))), path.clone()));
+    paths
 }
 
 pub(super) fn file_name(path: &Path) -> String {

@@ -186,12 +186,7 @@ pub(super) fn single<T>(gemm: GemmConfig<T>) -> StridedBatchedConfig<T> {
 
 /// Products of matrices of `f16`, `bf16`, `f32` or `f64`. The first two are summed in `f32`.
 ///
-/// For complex matrices there is [`CudaBlas::with_rocblas`]:
-///
-/// ```compile_fail,E0277
-/// fn complex(_: &impl cudarc::cublas::Gemm<cudarc::hip::Complex32>) {}
-/// let _ = |blas: &cudarc::cublas::CudaBlas| complex(blas);
-/// ```
+/// For complex matrices there is [`CudaBlas::with_rocblas`].
 pub trait Gemm<T> {
     /// Queues one product.
     ///

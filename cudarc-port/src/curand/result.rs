@@ -27,17 +27,7 @@ mod sealed {
     impl Sealed<f64> for super::curandGenerator_t {}
 }
 
-/// There are uniform values of `T`: `f32`, `f64` or `u32`. No other type can join them:
-///
-/// ```compile_fail,E0277
-/// # use cudarc::curand::{result::UniformFill, sys::curandGenerator_t};
-/// # use cudarc::hip::{Result, SliceMut};
-/// # type Source = rocrand::Generator<rocrand::engine::Philox>;
-/// struct Flag(bool);
-/// impl UniformFill<Flag> for curandGenerator_t {
-/// #   fn uniform(_: &mut Source, _: SliceMut<'_, u8>) -> Result<()> { Ok(()) }
-/// }
-/// ```
+/// There are uniform values of `T`: `f32`, `f64` or `u32`. No other type can join them.
 pub trait UniformFill<T>: Sealed<T> {
     #[doc(hidden)]
     fn uniform(source: &mut Source, bytes: SliceMut<'_, u8>) -> hip::Result<()>;

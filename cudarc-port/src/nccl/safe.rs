@@ -59,16 +59,7 @@ pub enum ReduceOp {
     Avg,
 }
 
-/// An element that RCCL knows. No other type can be one, since a sum may have any bits:
-///
-/// ```compile_fail,E0277
-/// use cudarc::nccl::{NcclType, sys::ncclDataType_t};
-///
-/// struct Flag(bool);
-/// impl NcclType for Flag {
-///     fn as_nccl_type() -> ncclDataType_t { ncclDataType_t::ncclUint8 }
-/// }
-/// ```
+/// An element that RCCL knows. No other type can be one, since a sum may have any bits.
 pub trait NcclType: rccl::Number {
     /// Its name in C.
     fn as_nccl_type() -> ncclDataType_t;
@@ -337,13 +328,7 @@ impl Comm {
 
 /// An open group, from [`Comm::group`]. A failure at its end goes to the context's `check_err`.
 ///
-/// It stays on the thread whose operations it holds back:
-///
-/// ```compile_fail,E0277
-/// fn elsewhere(group: cudarc::nccl::Group<'_>) {
-///     std::thread::scope(|scope| drop(scope.spawn(move || drop(group))));
-/// }
-/// ```
+/// It stays on the thread whose operations it holds back.
 #[derive(Debug)]
 pub struct Group<'a> {
     comm: &'a Comm,

@@ -116,7 +116,7 @@ impl CodeObject {
         let device = Target::new(&device.properties().target);
         let fit = |image: &Image| Target::new(image.target.as_deref().unwrap_or("")).fit(device);
         let mut ranked = Vec::from_iter(self.images.iter().map(fit).zip(0..));
-        crate::sort::few(&mut ranked, |&(fit, _)| std::cmp::Reverse(fit));
+        ranked.sort_by_key(|&(fit, _)| std::cmp::Reverse(fit));
         ranked
     }
 }

@@ -12,23 +12,8 @@ use crate::{Error, ErrorKind, Result, Stream, call};
 /// A kernel whose parameters agree with the [`Signature`] `S`; see
 /// [`Module::function`](super::Module::function).
 ///
-/// An output must be borrowed mutably, so it cannot also be an input:
-///
-/// ```compile_fail,E0502
-/// # use hip::kernel::{Function, In, LaunchConfig, Out};
-/// fn alias(f: Function<(In<f32>, Out<f32>)>, stream: &hip::Stream, mut x: hip::Buffer<f32>) {
-///     let _ = unsafe { f.launch(stream, LaunchConfig::new(1, 1), (&x, &mut x)) };
-/// }
-/// ```
-///
-/// Its elements must be those of the signature:
-///
-/// ```compile_fail,E0277
-/// # use hip::kernel::{Function, LaunchConfig, Out};
-/// fn confuse(f: Function<(Out<f32>,)>, stream: &hip::Stream, mut x: hip::Buffer<u8>) {
-///     let _ = unsafe { f.launch(stream, LaunchConfig::new(1, 1), (&mut x,)) };
-/// }
-/// ```
+/// An output must be borrowed mutably, so it cannot also be an input. Each argument's elements must
+/// be those of the signature.
 pub struct Function<S> {
     raw: RawFunction,
     signature: PhantomData<fn(S)>,

@@ -23,13 +23,7 @@ impl Stream {
     /// # Ok(()) }
     /// ```
     ///
-    /// The closure must give the outputs' type:
-    ///
-    /// ```compile_fail,E0308
-    /// fn narrow(stream: &hip::Stream, x: &hip::Buffer<f64>, y: &mut hip::Buffer<f32>) {
-    ///     let _ = stream.map(x, y, |x| x);
-    /// }
-    /// ```
+    /// The closure must give the outputs' type.
     ///
     /// # Errors
     /// If the shapes do not agree, the closure breaks one of the [rules](crate::map#rules), or

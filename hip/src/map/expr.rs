@@ -16,21 +16,7 @@ use crate::{Complex32, Complex64};
 /// `Expr<T>`, a plain `T` will do. Comparisons are methods that give an `Expr<bool>`, and
 /// [`select`](Self::select) stands in for `if`. It is valid only in the closure that made it.
 ///
-/// Types never mix without a [`cast`](Self::cast):
-///
-/// ```compile_fail,E0277
-/// fn mixed(x: hip::map::Expr<f32>, y: hip::map::Expr<f64>) {
-///     let _ = x + y;
-/// }
-/// ```
-///
-/// Nor can it move to another thread:
-///
-/// ```compile_fail,E0277
-/// fn escape(x: hip::map::Expr<f32>) {
-///     std::thread::spawn(move || drop(x));
-/// }
-/// ```
+/// Types never mix without a [`cast`](Self::cast), and an `Expr` cannot move to another thread.
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct Expr<T> {

@@ -221,9 +221,8 @@ impl Space {
             axis: Some(axis),
         };
         let mut runs: Self = axes.map(run).filter(|run| run.len != 1).collect();
-        crate::sort::few(&mut runs.items[..runs.rank], |run| {
-            (run.distance(operands, role), run.axis)
-        });
+        runs.items[..runs.rank]
+            .sort_unstable_by_key(|run| (run.distance(operands, role), run.axis));
         let mut space = Self::default();
         for next in runs.iter() {
             let continues = |run: &Run| {

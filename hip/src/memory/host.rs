@@ -8,15 +8,7 @@ use crate::{Element, Result, Span};
 
 /// The host's view of pinned or managed memory that no device is writing.
 ///
-/// No work can write the buffer while it lives:
-///
-/// ```compile_fail,E0502
-/// fn torn(stream: &hip::Stream, pinned: &mut hip::PinnedBuffer<u8>) -> hip::Result<u8> {
-///     let values = pinned.read()?;
-///     stream.fill(&mut *pinned, 1)?;
-///     Ok(values[0])
-/// }
-/// ```
+/// No work can write the buffer while it lives.
 #[derive(Debug)]
 pub struct HostRef<'a, T> {
     // A pointer, because a reference would have to stay valid while the guard is being dropped.

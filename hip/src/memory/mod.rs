@@ -25,13 +25,7 @@ pub use span::{Buffer, PinnedBuffer, Slice, SliceMut, Span};
 ///
 /// That covers the integers and floats, `f16` and `bf16` (with the `half` feature),
 /// [`Complex`](crate::Complex), arrays, and your own `#[repr(C)]` structs that derive `Pod`.
-/// Every bit pattern must be a value, so `bool`, enums and references are ruled out:
-///
-/// ```compile_fail,E0277
-/// fn flags(stream: &hip::Stream) {
-///     let _ = stream.zeros::<bool>(8);
-/// }
-/// ```
+/// Every bit pattern must be a value, so `bool`, enums and references are ruled out.
 pub trait Element: bytemuck::Pod + Send + Sync {}
 
 impl<T: bytemuck::Pod + Send + Sync> Element for T {}

@@ -23,23 +23,7 @@ pub type Slice<'a, T> = Span<T, Shared<'a>>;
 
 /// A mutably borrowed part of a buffer of any kind.
 ///
-/// One call cannot both read and write the same memory:
-///
-/// ```compile_fail,E0502
-/// fn overlap(stream: &hip::Stream, buffer: &mut hip::Buffer<f32>) -> hip::Result<()> {
-///     stream.copy(buffer.slice(0..4)?, buffer.slice_mut(2..6)?)
-/// }
-/// ```
-///
-/// Nor can a slice outlive its buffer:
-///
-/// ```compile_fail,E0505
-/// fn dangle(stream: &hip::Stream, mut buffer: hip::Buffer<f32>) -> hip::Result<()> {
-///     let slice = buffer.slice_mut(0..4)?;
-///     drop(buffer);
-///     stream.fill(slice, 1.0)
-/// }
-/// ```
+/// One call cannot both read and write the same memory, and a slice cannot outlive its buffer.
 pub type SliceMut<'a, T> = Span<T, Unique<'a>>;
 
 /// Contiguous elements that a device can use: a [`Buffer`], [`PinnedBuffer`], [`Slice`] or

@@ -64,7 +64,7 @@ impl Shortcut {
     pub(super) fn collect(&self, claim: &mut Claim, uses: &mut Uses) {
         let Some(owner) = &claim.owner else { return };
         let mut stored = MODES.map(|mode| (self.tickets[mode as usize].load(Relaxed), mode));
-        crate::sort::few(&mut stored, |&(ticket, _)| ticket);
+        stored.sort_by_key(|&(ticket, _)| ticket);
         for (ticket, mode) in stored {
             if std::mem::replace(&mut claim.collected[mode as usize], ticket) < ticket {
                 uses.note(

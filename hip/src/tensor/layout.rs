@@ -130,9 +130,7 @@ impl<const N: usize> Layout<N> {
 
     pub(crate) fn axes_by_stride(&self) -> [usize; N] {
         let mut axes = array::from_fn(|axis| axis);
-        crate::sort::few(&mut axes, |&axis| {
-            (self.strides[axis].unsigned_abs(), N - axis)
-        });
+        axes.sort_unstable_by_key(|&axis| (self.strides[axis].unsigned_abs(), N - axis));
         axes
     }
 

@@ -89,7 +89,7 @@ pub(super) unsafe fn copy<T, const N: usize>(
         target = target.wrapping_byte_offset(last * axis.to);
         (axis.from, axis.to) = (-axis.from, -axis.to);
     }
-    crate::sort::few(&mut axes, |axis| axis.to);
+    axes.sort_by_key(|axis| axis.to);
     for outer in 1..N {
         let (inner, len) = (axes[outer - 1], axes[outer - 1].len as isize);
         let continues = |inner: isize, outer| inner.checked_mul(len) == Some(outer);

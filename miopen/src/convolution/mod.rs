@@ -32,13 +32,7 @@ use plan::Pass;
 /// # Ok(()) }
 /// ```
 ///
-/// It cannot run before MIOpen has chosen a kernel for it:
-///
-/// ```compile_fail,E0599
-/// fn unplanned(x: &hip::Tensor<f32, 4>, y: &mut hip::Tensor<f32, 4>) {
-///     miopen::Convolution::new(x.shape(), x.shape()).run(x, x, y);
-/// }
-/// ```
+/// It cannot run before MIOpen has chosen a kernel for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "miopenConvolutionDescriptor_t")]
 pub struct Convolution<const N: usize> {

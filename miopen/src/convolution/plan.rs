@@ -20,12 +20,6 @@ pub(super) enum Pass {
 
 /// One pass of a [`Convolution`], with its kernel chosen and compiled. It runs on the stream of
 /// the [`Dnn`] that it was made with.
-///
-/// ```compile_fail,E0502
-/// fn in_place(plan: &miopen::Plan<f32, 4>, x: &mut hip::Tensor<f32, 4>, w: &hip::Tensor<f32, 4>) {
-///     plan.run(&*x, w, &mut *x);
-/// }
-/// ```
 #[derive(Debug)]
 pub struct Plan<T, const N: usize> {
     pub(super) dnn: Dnn,

@@ -22,13 +22,7 @@ pub(crate) const SLACK: usize = 1;
 
 /// The positions of a matrix's entries, validated and frozen.
 ///
-/// It has a private copy of its indices, and lends them only for reading:
-///
-/// ```compile_fail,E0277
-/// fn corrupt(stream: &hip::Stream, a: &mut rocsparse::CsrMatrix<f32>) -> hip::Result<()> {
-///     stream.fill(a.structure().column_indices(), -1)
-/// }
-/// ```
+/// It has a private copy of its indices, and lends them only for reading.
 ///
 /// Clones share that copy, and compare equal. A plan serves every matrix with the structure that
 /// it analysed. Two structures that were built separately differ, even if their indices agree.

@@ -3,7 +3,6 @@
 //! An entry appears by a rename, so it is whole or absent, and a checksum catches what a crash
 //! leaves. Reading an entry renews its modification time, and the oldest go first.
 
-use std::collections::BinaryHeap;
 use std::fs::{self, DirBuilder, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
@@ -100,13 +99,14 @@ impl Folder {
     /// Removes the oldest files beyond the limit, abandoned drafts included.
     fn evict(&self) -> io::Result<()> {
         let paths = fs::read_dir(&self.path)?.flatten().map(|file| file.path());
-        let mut newest_first: BinaryHeap<_> = paths
+        let mut files: Vec<_> = paths
             .filter(|path| path.extension().is_some_and(|found| found == EXTENSION))
             .filter_map(|path| Some((fs::metadata(&path).ok()?, path)))
             .map(|(data, path)| (data.modified().ok(), data.len(), path))
             .collect();
+        files.sort_unstable();
         let mut total = 0u64;
-        while let Some((_, len, path)) = newest_first.pop() {
+        for (_, len, path) in files.into_iter().rev() {
             total = total.saturating_add(len);
             if total > self.limit {
                 // Another process may have removed it first.

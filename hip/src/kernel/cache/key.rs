@@ -1,6 +1,5 @@
 //! Everything that a compilation's result depends on.
 
-use std::collections::BinaryHeap;
 use std::fmt::Write;
 use std::sync::OnceLock;
 use std::{env, fs};
@@ -64,7 +63,8 @@ fn identify_compiler() -> Result<String> {
         let name = file.file_name();
         parts.iter().any(|p| name.to_string_lossy().contains(p))
     });
-    let files = BinaryHeap::from_iter(compilers.map(|file| file.path())).into_sorted_vec();
+    let mut files = Vec::from_iter(compilers.map(|file| file.path()));
+    files.sort_unstable();
     let folders = Includes::get()?.folders.iter();
     let headers = Vec::from_iter(folders.flat_map(|folder| [folder.clone(), folder.join("hip")]));
     for file in [&hiprtc].into_iter().chain(&files).chain(&headers) {
