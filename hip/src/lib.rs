@@ -26,6 +26,7 @@
 
 mod callback;
 mod device;
+pub mod element;
 mod event;
 mod future;
 mod graph;

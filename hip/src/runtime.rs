@@ -76,6 +76,12 @@ pub fn runtime_version() -> Result<(u32, u32, u32)> {
     ))
 }
 
+/// The major, minor and patch version in a library's number, such as 400200 for 4.2.0.
+pub fn split_version(number: i32) -> (u32, u32, u32) {
+    let number = number.unsigned_abs();
+    (number / 100_000, number / 100 % 1000, number % 100)
+}
+
 /// The major, minor and patch version at the start of a library's text, such as `5.2.0.8f3a`.
 ///
 /// # Errors

@@ -97,6 +97,19 @@ impl<T: Element, M> Span<T, Owned<M>> {
     }
 }
 
+/// Makes `calls`, in which a library allocates device memory. If they fail for want of it while
+/// dropped buffers hold some, that is given back and they are made again.
+///
+/// # Errors
+/// Those of `calls`.
+pub fn allocating<R>(mut calls: impl FnMut() -> Result<R>) -> Result<R> {
+    let reclaim = || Device::all().is_ok_and(|all| all.into_iter().any(super::pool::reclaim));
+    match calls() {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory && reclaim() => calls(),
+        result => result,
+    }
+}
+
 /// Tries an allocation again if the memory of dropped buffers can be had, and explains a failure.
 pub(super) fn with_reclaimed_memory<R>(
     device: Device,

@@ -12,6 +12,7 @@ mod span;
 pub mod storage;
 
 pub use alias::{alias, assume_unique};
+pub use allocate::allocating;
 pub(crate) use allocate::byte_len;
 pub use host::{HostMut, HostRef};
 pub use lend::{Purpose, lend};

@@ -123,7 +123,7 @@ impl<'a> Submission<'a> {
     }
 
     #[inline]
-    fn operand<T: Element, S: Storage, const N: usize>(
+    pub(crate) fn operand<T: Element, S: Storage, const N: usize>(
         &mut self,
         operand: &Strided<T, S, N>,
         mode: Mode,
