@@ -1,7 +1,4 @@
-//! Turning a routine's checked arguments into a call of the right entry point.
-//!
-//! A routine lists its arguments as its plain C function takes them. This module adds what the
-//! other entry points want (types, strides and the count), and picks among them.
+//! Planning a call from its arguments: which entry point it needs, and how many calls.
 
 use std::cell::RefMut;
 use std::ops::RangeInclusive;
@@ -10,153 +7,32 @@ use hip::interop::{Submission, is_capturing, refuse_during_capture};
 use hip::{Buffer, Error, ErrorKind, Result, call};
 
 use crate::Blas;
+use crate::argument::{Argument, Arguments};
 use crate::defects::MOST_ITEMS;
 use crate::handle::Restore;
 use crate::layout::{Items, Layout, require};
-use crate::operand::Memory;
-use crate::sys::words::{self, Word};
-use crate::sys::{self, rocblas_datatype, rocblas_pointer_mode};
-use crate::table::{Form, Table};
+use crate::sys::{self, rocblas_handle, rocblas_pointer_mode};
+use crate::table::{Quirk, Table};
 
-pub(crate) enum Argument<'r> {
-    /// One that this routine lacks, though its relatives have it.
-    Absent,
-    /// A size or an enumerator.
-    Value(i64),
-    /// A value that only the `_ex` entry points take.
-    Extra(i64),
-    /// Where the number of items goes, if that is not last.
-    Count,
-    /// The address and size of a factor or a result on the host.
-    Host(*mut u8, usize),
-    /// One value on the device, for all items.
-    Factor(Array<'r>),
-    /// One value on the device for each item, side by side.
-    Results(Array<'r>),
-    Array(Array<'r>),
-    /// The last array once more.
-    Again,
-    /// The same, for the `_ex` entry points, which take an output apart from its old values.
-    Output,
-}
-
-pub(crate) struct Array<'r> {
-    pub(crate) layout: &'r Layout,
-    pub(crate) memory: &'r mut dyn Memory,
-    pub(crate) datatype: rocblas_datatype,
-    pub(crate) element_size: usize,
-    pub(crate) written: bool,
-    /// The leading dimension or increment.
-    pub(crate) lead: Option<i64>,
-    /// The elements at the start of each item that the call leaves out.
-    pub(crate) skipped: usize,
-}
-
-#[inline]
-pub(crate) fn size<'r>(size: usize) -> Argument<'r> {
-    Argument::Value(size as i64)
-}
-
-#[inline]
-pub(crate) fn host<T>(value: &mut T) -> Argument<'_> {
-    Argument::Host(std::ptr::from_mut(value).cast(), size_of::<T>())
-}
-
-#[inline]
-pub(crate) fn option<'r>(enumerator: impl Word) -> Argument<'r> {
-    Argument::Value(enumerator.into_word())
-}
-
-#[inline]
-pub(crate) fn extra<'r>(value: impl Word) -> Argument<'r> {
-    Argument::Extra(value.into_word())
+/// How an entry point takes its operands. Each can do the work of those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Form {
+    Single,
+    Strided,
+    List,
 }
 
 pub(crate) fn check_factor(factor: &Layout) -> Result<()> {
     require(factor.len() == 1, "a factor is one element")
 }
 
-impl Argument<'_> {
-    /// The same argument, for one of several calls.
-    #[inline]
-    pub(crate) fn reborrow(&mut self) -> Argument<'_> {
-        match self {
-            Self::Absent => Argument::Absent,
-            Self::Value(value) => Argument::Value(*value),
-            Self::Extra(value) => Argument::Extra(*value),
-            Self::Count => Argument::Count,
-            Self::Host(address, bytes) => Argument::Host(*address, *bytes),
-            Self::Factor(array) => Argument::Factor(array.reborrow()),
-            Self::Results(array) => Argument::Results(array.reborrow()),
-            Self::Array(array) => Argument::Array(array.reborrow()),
-            Self::Again => Argument::Again,
-            Self::Output => Argument::Output,
-        }
-    }
-
-    pub(crate) fn into_results(self) -> Self {
-        match self {
-            Self::Array(array) => Self::Results(array),
-            other => other,
-        }
-    }
-
-    /// The same array, from `elements` into each item.
-    #[inline]
-    pub(crate) fn skip(mut self, elements: usize) -> Self {
-        if let Self::Array(array) = &mut self {
-            array.skipped = elements;
-        }
-        self
-    }
-
-    pub(crate) fn into_factor(self) -> Self {
-        match self {
-            Self::Array(array) => Self::Factor(array),
-            other => other,
-        }
-    }
-}
-
-impl Array<'_> {
-    #[inline]
-    fn reborrow(&mut self) -> Array<'_> {
-        Array {
-            memory: &mut *self.memory,
-            ..*self
-        }
-    }
-
-    /// The address of an item's result.
-    #[inline]
-    pub(crate) fn result(&self, item: usize) -> *mut u8 {
-        self.start(0).wrapping_add(item * self.element_size)
-    }
-
-    #[inline]
-    pub(crate) fn step(&self) -> isize {
-        match self.layout.items {
-            Items::Strided(step) => step,
-            _ => 0,
-        }
-    }
-
-    /// The address of an item's lowest element.
-    #[inline]
-    pub(crate) fn start(&self, item: usize) -> *mut u8 {
-        let within = self.layout.lowest().wrapping_add_unsigned(self.skipped);
-        let offset = (item as isize * self.step()).wrapping_add(within);
-        (self.memory.address(item)).wrapping_offset(offset.wrapping_mul(self.element_size as isize))
-    }
-}
-
 /// What the arguments ask of the call.
 #[derive(Clone, Copy)]
-pub(crate) struct Plan {
+pub struct Plan {
     pub(crate) form: Form,
     pub(crate) count: usize,
     /// Whether a size needs 64 bits.
-    wide: bool,
+    pub(crate) wide: bool,
     on_device: bool,
     /// Whether it writes a result, or an element of an operand.
     writes: bool,
@@ -177,7 +53,7 @@ impl Plan {
         let (mut results, mut writes_elements) = (None, false);
         for argument in arguments {
             match argument {
-                Argument::Value(value) => largest = largest.max(*value as usize),
+                Argument::Size(size) => largest = largest.max(*size),
                 Argument::Host(..) => on_host = true,
                 Argument::Factor(array) => {
                     check_factor(array.layout)?;
@@ -185,7 +61,7 @@ impl Plan {
                 }
                 Argument::Results(array) => (on_device, results) = (true, Some(array.layout)),
                 Argument::Array(array) => {
-                    let lead = array.lead.unwrap_or(0).unsigned_abs() as usize;
+                    let lead = array.lead.unsigned_abs() as usize;
                     largest = largest.max(lead).max(array.layout.reach());
                     writes_elements |= array.written && !array.layout.shape.contains(&0);
                     form = form.max(match array.layout.items {
@@ -199,7 +75,7 @@ impl Plan {
                     });
                     count = array.layout.count;
                 }
-                _ => {}
+                Argument::Other => {}
             }
         }
         require(
@@ -236,64 +112,22 @@ impl Plan {
             ..self
         })
     }
-}
 
-/// A C call's arguments.
-struct Words {
-    list: [i64; words::MOST],
-    len: usize,
-}
-
-impl Words {
+    /// The address that C takes for an argument. A list is the next one in `addresses`, so this
+    /// must see each argument once, in order.
     #[inline]
-    fn push(&mut self, word: impl Word) {
-        self.list[self.len] = word.into_word();
-        self.len += 1;
-    }
-
-    #[inline]
-    fn fill(&mut self, table: &Table, plan: &Plan, arguments: &[Argument<'_>]) {
-        let (mut addresses, mut counted, mut last) =
-            (plan.addresses, plan.form == Form::Single, 0..0);
-        for argument in arguments {
-            match argument {
-                Argument::Value(value) => self.push(*value),
-                Argument::Extra(value) if table.typed => self.push(*value),
-                Argument::Count if !counted => {
-                    self.push(plan.count as i64);
-                    counted = true;
-                }
-                Argument::Output if !table.typed => {}
-                Argument::Again | Argument::Output => {
-                    last.clone().for_each(|index| self.push(self.list[index]));
-                }
-                Argument::Absent | Argument::Extra(_) | Argument::Count => {}
-                Argument::Host(address, _) => self.push(*address),
-                Argument::Factor(array) => self.push(array.start(0)),
-                Argument::Results(array) => self.push(array.result(plan.item)),
-                Argument::Array(array) => {
-                    last.start = self.len;
-                    if plan.form == Form::List {
-                        self.push(addresses.wrapping_add(plan.item));
-                        addresses = addresses.wrapping_add(plan.total);
-                    } else {
-                        self.push(array.start(plan.item));
-                    }
-                    if table.typed {
-                        self.push(array.datatype);
-                    }
-                    if let Some(lead) = array.lead {
-                        self.push(lead);
-                    }
-                    if plan.form == Form::Strided {
-                        self.push(array.step().max(0) as i64);
-                    }
-                    last.end = self.len;
-                }
+    pub(crate) fn next_address(&mut self, argument: Argument<'_>) -> *mut u8 {
+        match argument {
+            Argument::Other | Argument::Size(_) => std::ptr::null_mut(),
+            Argument::Host(address, _) => address,
+            Argument::Factor(array) => array.start(0),
+            Argument::Results(array) => array.start(0).wrapping_add(self.item * array.element_size),
+            Argument::Array(array) if self.form != Form::List => array.start(self.item),
+            Argument::Array(_) => {
+                let list = self.addresses.wrapping_add(self.item);
+                self.addresses = self.addresses.wrapping_add(self.total);
+                list.cast_mut().cast()
             }
-        }
-        if !counted {
-            self.push(plan.count as i64);
         }
     }
 }
@@ -302,7 +136,7 @@ impl Words {
 #[inline]
 pub(crate) fn declare<'s>(
     work: &mut Submission<'s>,
-    arguments: &'s mut [Argument<'_>],
+    arguments: &[Argument<'s>],
     addresses: Option<&'s Buffer<usize>>,
 ) -> Result<()> {
     for argument in arguments {
@@ -315,27 +149,68 @@ pub(crate) fn declare<'s>(
     addresses.map_or(Ok(()), |addresses| work.read(addresses).map(drop))
 }
 
+/// Calls a routine's entry point for the items of a plan.
+pub(crate) type Call<A> = unsafe fn((rocblas_handle, Plan), A) -> Result<()>;
+
 impl Blas {
     /// Queues a routine.
     ///
     /// # Safety
-    /// The arguments are those of the table's routine, for its types, and with these sizes it
-    /// stays within each item of each operand, and writes only the operands that are mutable.
-    /// The operands that are batches have one count.
-    pub(crate) unsafe fn run(&self, table: &Table, arguments: &mut [Argument<'_>]) -> Result<()> {
-        let mut plan = Plan::new(arguments)?;
-        plan.on_device |= table.on_device;
+    /// With these sizes the routine stays within each item of each operand. The operands that are
+    /// batches have one count.
+    #[inline]
+    pub(crate) unsafe fn run<'r, A: Arguments<'r, N>, const N: usize>(
+        &self,
+        table: Table<Call<A>>,
+        arguments: A,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise, and `queue` makes plans only for items that there are. It
+        // calls this with the operands declared, or during a size query.
+        let call = |handle, plan| unsafe { (table.call)((handle, plan), arguments) };
+        self.queue(table.quirks, &arguments.roles(), &call)
+    }
+
+    /// Makes `call` for each part of a batch, with the workspace and pointer mode that it needs.
+    fn queue(
+        &self,
+        quirks: &[Quirk],
+        arguments: &[Argument<'_>],
+        call: &dyn Fn(rocblas_handle, Plan) -> Result<()>,
+    ) -> Result<()> {
+        let (mut plan, has) = (Plan::new(arguments)?, |quirk| quirks.contains(&quirk));
+        plan.on_device |= has(Quirk::DevicePointerMode);
         if !plan.writes {
             // No memory limits the number of empty items, and one of them checks the arguments.
             plan.total = plan.total.min(1);
         }
-        if plan.on_device && table.fetches_factors {
+        if plan.on_device && has(Quirk::Level3) {
             refuse_during_capture("a level 3 routine with factors on the device")?;
         }
-        let (most, addresses) = self.divide(&mut plan, arguments, table.least..=table.most)?;
+        let forms = match () {
+            () if has(Quirk::OnlyBatches) => Form::Strided..=Form::List,
+            () if has(Quirk::NoLists) => Form::Single..=Form::Strided,
+            () if has(Quirk::NoBatches) => Form::Single..=Form::Single,
+            () => Form::Single..=Form::List,
+        };
+        let (most, addresses) = self.divide(&mut plan, arguments, forms)?;
         plan.parts(most.min(MOST_ITEMS)).try_for_each(|part| {
-            // SAFETY: the caller's promise, and each part covers only items that there are.
-            unsafe { self.submit(table, part, arguments, addresses.as_deref()) }
+            let call = |handle| in_pointer_mode(handle, part.on_device, || call(handle, part));
+            let queue = |workspace| {
+                self.with_raw(workspace, |work, handle| {
+                    declare(work, arguments, addresses.as_deref())?;
+                    call(handle)
+                })
+            };
+            if has(Quirk::NoQuery) {
+                return queue(0);
+            }
+            if has(Quirk::QueriesLate) && !part.wide {
+                match queue(0) {
+                    Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
+                    done => return done,
+                }
+            }
+            queue(self.workspace_bytes(call)?)
         })
     }
 
@@ -367,60 +242,21 @@ impl Blas {
         plan.addresses = addresses.as_raw();
         Ok((usize::MAX, Some(addresses)))
     }
+}
 
-    /// # Safety
-    /// As for [`Self::run`], and the plan is for these arguments.
-    #[inline]
-    unsafe fn submit(
-        &self,
-        table: &Table,
-        plan: Plan,
-        arguments: &mut [Argument<'_>],
-        addresses: Option<&Buffer<usize>>,
-    ) -> Result<()> {
-        let entry = table.entry(plan.form, plan.wide);
-        let (symbol, mut words) = (
-            entry.symbol(),
-            Words {
-                list: [0; _],
-                len: 0,
-            },
-        );
-        let address = symbol.address()?;
-        words.push(self.as_raw());
-        words.fill(table, &plan, arguments);
-        let call = |handle| {
-            // SAFETY: the handle is alive, and this call has it.
-            let set = |mode| unsafe { call!(sys::rocblas_set_pointer_mode(handle, mode)) };
-            let mut _mode = None;
-            if plan.on_device {
-                set(rocblas_pointer_mode::rocblas_pointer_mode_device)?;
-                _mode = Some(Restore(|| {
-                    set(rocblas_pointer_mode::rocblas_pointer_mode_host)
-                }));
-            }
-            // SAFETY: the caller's promise; the operands are declared, or this is a size query.
-            let status = unsafe { entry.call(address, &words.list[..words.len]) };
-            let too_large = || format!("a size is too large for {}", symbol.name());
-            let status = status.ok_or_else(|| Error::new(ErrorKind::Overflow, too_large()))?;
-            hip::interop::check(status, symbol)
-        };
-        let mut queue = |workspace| {
-            let arguments = &mut *arguments;
-            self.with_raw(workspace, move |work, handle| {
-                declare(work, arguments, addresses)?;
-                call(handle)
-            })
-        };
-        if table.never_asks {
-            return queue(0);
-        }
-        if table.asks_late && !plan.wide {
-            match queue(0) {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
-                done => return done,
-            }
-        }
-        queue(self.workspace_bytes(call)?)
+/// Makes `call` in device pointer mode if `on_device` is set, and leaves the handle in host mode.
+#[inline]
+fn in_pointer_mode(
+    handle: rocblas_handle,
+    on_device: bool,
+    call: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    if !on_device {
+        return call();
     }
+    // SAFETY: `queue` has the handle to itself while it calls this.
+    let set = |mode| unsafe { call!(sys::rocblas_set_pointer_mode(handle, mode)) };
+    set(rocblas_pointer_mode::rocblas_pointer_mode_device)?;
+    let _mode = Restore(|| set(rocblas_pointer_mode::rocblas_pointer_mode_host));
+    call()
 }

@@ -2,7 +2,6 @@
 
 use hip::Result;
 
-use crate::call::{Argument, extra, option, size};
 use crate::gemm::Product;
 use crate::layout::{CONJUGABLE, CONTIGUOUS, SAME_ORDER, orient, require, routine, swap_if};
 use crate::sys::rocblas_geam_ex_operation as Semiring;
@@ -22,8 +21,8 @@ impl Blas {
         b: impl Into<Matrices<'a, T>>,
         c: impl Into<MatricesMut<'a, T>>,
     ) -> Result<()> {
-        let (mut alpha, mut beta) = (alpha.into(), beta.into());
-        let (mut a, mut b, mut c) = (a.into(), b.into(), c.into());
+        let (alpha, beta) = (alpha.into(), beta.into());
+        let (a, b, c) = (a.into(), b.into(), c.into());
         let layouts = [a.layout, b.layout, c.layout];
         routine("geam", &layouts, || {
             require(
@@ -37,15 +36,12 @@ impl Blas {
             // If only alpha is zero, rocBLAS counts the elements in 32 bits. For beta it does not.
             let ((op_a, alpha, a), (op_b, beta, b)) = swap_if(
                 alpha.is_zero_on_host(),
-                (op_a, alpha.argument(), a.matrix(lda)),
-                (op_b, beta.argument(), b.matrix(ldb)),
+                (op_a, alpha.factor(), a.matrix(lda)),
+                (op_b, beta.factor(), b.matrix(ldb)),
             );
-            #[rustfmt::skip]
-            let arguments = &mut [
-                option(op_a), option(op_b), size(m), size(n), alpha, a, beta, b, c.matrix(ldc),
-            ];
+            let arguments = (op_a, op_b, m, n, alpha, a, beta, b, c.matrix(ldc));
             // SAFETY: the sizes are those of the stored matrices.
-            unsafe { self.run(&T::GEAM, arguments) }
+            unsafe { self.run(T::GEAM, arguments) }
         })
     }
 
@@ -61,7 +57,7 @@ impl Blas {
         a: impl Into<Matrices<'a, T>>,
         c: impl Into<MatricesMut<'a, T>>,
     ) -> Result<()> {
-        let (mut x, mut a, mut c) = (x.into(), a.into(), c.into());
+        let (x, a, c) = (x.into(), a.into(), c.into());
         routine("dgmm", &[x.layout, a.layout, c.layout], || {
             require(
                 a.layout.shape == c.layout.shape && x.layout.len() == side.meets(&a.layout),
@@ -72,11 +68,11 @@ impl Blas {
                 Some((flip, c.shape, a.lead()?, c.lead()?))
             })?;
             #[rustfmt::skip]
-            let arguments = &mut [
-                side.argument(flip), size(m), size(n), a.matrix(lda), x.vector()?, c.matrix(ldc),
-            ];
+            let arguments = (
+                side.argument(flip), m, n, a.matrix(lda), x.vector()?, c.matrix(ldc),
+            );
             // SAFETY: the sizes are those of the stored matrices, and the vector agrees with them.
-            unsafe { self.run(&T::DGMM, arguments) }
+            unsafe { self.run(T::DGMM, arguments) }
         })
     }
 
@@ -95,13 +91,8 @@ impl Blas {
         c: impl Into<MatricesMut<'a, T>>,
     ) -> Result<()> {
         let kind = ("min_plus", Semiring::rocblas_geam_ex_operation_min_plus);
-        self.semiring(
-            kind,
-            [alpha.into(), beta.into()],
-            a.into(),
-            b.into(),
-            c.into(),
-        )
+        let factors = [alpha.into(), beta.into()];
+        self.semiring(kind, factors, a.into(), b.into(), c.into())
     }
 
     /// `c[i, j] = beta c[i, j] + sum over l of min(alpha a[i, l], alpha b[l, j])`. Each minimum is that
@@ -119,22 +110,17 @@ impl Blas {
         c: impl Into<MatricesMut<'a, T>>,
     ) -> Result<()> {
         let kind = ("plus_min", Semiring::rocblas_geam_ex_operation_plus_min);
-        self.semiring(
-            kind,
-            [alpha.into(), beta.into()],
-            a.into(),
-            b.into(),
-            c.into(),
-        )
+        let factors = [alpha.into(), beta.into()];
+        self.semiring(kind, factors, a.into(), b.into(), c.into())
     }
 
     fn semiring<'a, T: Real>(
         &self,
         (name, semiring): (&str, Semiring),
-        [mut alpha, mut beta]: [Scalar<'_, T>; 2],
-        mut a: Matrices<'a, T>,
-        mut b: Matrices<'a, T>,
-        mut c: MatricesMut<'_, T>,
+        [alpha, beta]: [Scalar<'_, T>; 2],
+        a: Matrices<'a, T>,
+        b: Matrices<'a, T>,
+        c: MatricesMut<'_, T>,
     ) -> Result<()> {
         let layouts = [a.layout, b.layout, c.layout];
         routine(name, &layouts, || {
@@ -145,14 +131,14 @@ impl Blas {
                 return unsafe { self.own_min_plus(product.flip, [alpha, beta], (a, b), c) };
             }
             let ([op_a, op_b], [m, n, k]) = (product.operations, product.sizes);
-            let [a, b, c] = product.arguments(&mut a, &mut b, &mut c);
+            let (a, b, c) = product.arguments(&a, &b, &c);
             #[rustfmt::skip]
-            let arguments = &mut [
-                option(op_a), option(op_b), size(m), size(n), size(k), alpha.argument(), a, b,
-                beta.argument(), c, Argument::Output, extra(T::DATATYPE), extra(semiring),
-            ];
+            let arguments = (
+                op_a, op_b, m, n, k, alpha.factor(), a, b,
+                beta.factor(), c, semiring,
+            );
             // SAFETY: the sizes are those of the stored matrices.
-            unsafe { self.run(&T::SEMIRING, arguments) }
+            unsafe { self.run(T::SEMIRING, arguments) }
         })
     }
 }

@@ -2,8 +2,8 @@
 
 use hip::{Batch, Buffer, Order, Result, Strided};
 
-use crate::call::{Argument, Plan, extra, host, option, size};
-use crate::element::sealed::Number as _;
+use crate::argument::{Arguments, Factor, In, Out};
+use crate::call::Plan;
 use crate::layout::{
     CONTIGUOUS, Items, Layout, PLAIN, TRANSPOSE, orient, require, routine, swap_if,
 };
@@ -49,12 +49,12 @@ impl Product {
     #[inline]
     pub(crate) fn arguments<'r, T: Number, C: Number>(
         &self,
-        a: &'r mut Matrices<'_, T>,
-        b: &'r mut Matrices<'_, T>,
-        c: &'r mut MatricesMut<'_, C>,
-    ) -> [Argument<'r>; 3] {
+        a: &'r Matrices<'_, T>,
+        b: &'r Matrices<'_, T>,
+        c: &'r MatricesMut<'_, C>,
+    ) -> (In<'r, T>, In<'r, T>, Out<'r, C>) {
         let (left, right) = swap_if(self.flip, a.matrix(self.leads[0]), b.matrix(self.leads[1]));
-        [left, right, c.matrix(self.leads[2])]
+        (left, right, c.matrix(self.leads[2]))
     }
 }
 
@@ -80,12 +80,12 @@ impl Blas {
         beta: impl Into<Scalar<'a, T::Factor>>,
         c: impl Into<MatricesMut<'a, C>>,
     ) -> Result<()> {
-        let (mut a, mut b, mut c) = (a.into(), b.into(), c.into());
+        let (a, b, c) = (a.into(), b.into(), c.into());
         let (factors, layouts) = ([alpha.into(), beta.into()], [a.layout, b.layout, c.layout]);
         routine("gemm", &layouts, || {
             Product::check_shapes(&layouts)?;
             match Product::plan(false, &layouts).or_else(|| Product::plan(true, &layouts)) {
-                Some(product) => self.multiply(&product, factors, &mut a, &mut b, &mut c),
+                Some(product) => self.multiply(&product, factors, &a, &b, &c),
                 None => self.multiply_copies(factors, a, b, c),
             }
         })
@@ -97,9 +97,9 @@ impl Blas {
         &self,
         product: &Product,
         factors: [Scalar<'_, T::Factor>; 2],
-        a: &mut Matrices<'_, T>,
-        b: &mut Matrices<'_, T>,
-        c: &mut MatricesMut<'_, C>,
+        a: &Matrices<'_, T>,
+        b: &Matrices<'_, T>,
+        c: &MatricesMut<'_, C>,
     ) -> Result<()> {
         let has_terms = c.layout.count > 0 && !product.sizes.contains(&0);
         match has_terms
@@ -116,19 +116,13 @@ impl Blas {
     fn multiply_along_k<T: Multiply<C>, C: Number>(
         &self,
         mut product: Product,
-        mut factors: [Scalar<'_, T::Factor>; 2],
-        a: &mut Matrices<'_, T>,
-        b: &mut Matrices<'_, T>,
-        c: &mut MatricesMut<'_, C>,
+        factors: [Scalar<'_, T::Factor>; 2],
+        a: &Matrices<'_, T>,
+        b: &Matrices<'_, T>,
+        c: &MatricesMut<'_, C>,
     ) -> Result<()> {
-        let [alpha, beta] = factors.each_mut().map(Scalar::argument);
-        Plan::new(&[
-            alpha,
-            beta,
-            a.argument(None),
-            b.argument(None),
-            c.argument(None),
-        ])?;
+        let [alpha, beta] = factors.each_ref().map(Scalar::factor);
+        Plan::new(&(alpha, beta, a.array(), b.array(), c.array()).roles())?;
         let ([m, n], k) = (c.layout.shape, product.sizes[2]);
         let shapes = [[a.layout.count, m, k], [b.layout.count, n, k]];
         let [of_a, of_b] = shapes.map(|[count, rows, _]| count.saturating_mul(rows));
@@ -139,25 +133,23 @@ impl Blas {
         );
         let side = copied ^ usize::from(product.flip);
         product.operations[side] = [TRANSPOSE, PLAIN][side];
-        let mut with_copy = |from: &mut Matrices<'_, T>, other: &mut Matrices<'_, T>, factors| {
+        let with_copy = |from: &Matrices<'_, T>, other: &Matrices<'_, T>, factors| {
             let items = from.layout.items;
             let multiply = |spare: &Buffer<u8>| {
                 let bytes = spare.slice(..shape.iter().product::<usize>() * size_of::<T>())?;
                 let batch = Strided::new(bytes.cast::<T>()?, shape, Order::RowMajor)?;
-                let mut copy: Matrices<'_, T> = match items {
+                let copy: Matrices<'_, T> = match items {
                     Items::One => batch.matrix(0)?.into(),
                     _ => batch.into(),
                 };
                 match copied {
-                    0 => self.multiply_parts(&product, factors, &mut copy, other, c),
-                    _ => self.multiply_parts(&product, factors, other, &mut copy, c),
+                    0 => self.multiply_parts(&product, factors, &copy, other, c),
+                    _ => self.multiply_parts(&product, factors, other, &copy, c),
                 }
             };
             // SAFETY: with these operations, both inputs are stored with k columns, `lead` apart.
             // Only elements of 1 or 2 bytes are over-read.
-            unsafe {
-                self.with_transposed(from.argument(None), shape, (lead, size_of::<T>()), multiply)
-            }
+            unsafe { self.with_transposed(from.array().0, shape, (lead, size_of::<T>()), multiply) }
         };
         match copied {
             0 => with_copy(a, b, factors),
@@ -169,30 +161,24 @@ impl Blas {
     fn multiply_parts<T: Multiply<C>, C: Number>(
         &self,
         product: &Product,
-        [mut alpha, mut beta]: [Scalar<'_, T::Factor>; 2],
-        a: &mut Matrices<'_, T>,
-        b: &mut Matrices<'_, T>,
-        c: &mut MatricesMut<'_, C>,
+        [alpha, beta]: [Scalar<'_, T::Factor>; 2],
+        a: &Matrices<'_, T>,
+        b: &Matrices<'_, T>,
+        c: &MatricesMut<'_, C>,
     ) -> Result<()> {
         let ([op_a, op_b], [m, n, k]) = (product.operations, product.sizes);
         let [lda, ldb, ldc] = product.leads;
         let (results, bytes) = ((c.layout.count, [m, n]), ldc.saturating_mul(size_of::<C>()));
-        self.backend()
-            .parts(results, bytes, None)
-            .try_for_each(|part| {
-                let leads = swap_if(product.flip, lda, ldb).into();
-                let [in_a, in_b] = part.input_offsets(product.operations, leads);
-                let [a, b, c] = product.arguments(a, b, c);
-                #[rustfmt::skip]
-            let arguments = &mut [
-                option(op_a), option(op_b), size(part.shape[0]), size(part.shape[1]), size(k),
-                alpha.argument(), a.skip(in_a), b.skip(in_b), beta.argument(),
-                c.skip(part.offset(ldc)), Argument::Output, Argument::Count,
-                extra(T::Factor::DATATYPE), extra(0), extra(0), extra(0),
-            ];
-                // SAFETY: these are rows and columns of the operands, with their own leading dimensions.
-                unsafe { self.run(&T::GEMM, arguments) }
-            })
+        let mut parts = self.backend().parts(results, bytes, None);
+        parts.try_for_each(|part| {
+            let leads = swap_if(product.flip, lda, ldb).into();
+            let [in_a, in_b] = part.input_offsets(product.operations, leads);
+            let ((a, b, c), [m, n]) = (product.arguments(a, b, c), part.shape);
+            let (a, b, c) = (a.skip(in_a), b.skip(in_b), c.skip(part.offset(ldc)));
+            let arguments = (op_a, op_b, m, n, k, alpha.factor(), a, b, beta.factor(), c);
+            // SAFETY: these are rows and columns of the operands, with their own leading dimensions.
+            unsafe { self.run(T::GEMM, arguments) }
+        })
     }
 
     #[cold]
@@ -201,41 +187,38 @@ impl Blas {
         factors: [Scalar<'_, T::Factor>; 2],
         a: Matrices<'_, T>,
         b: Matrices<'_, T>,
-        mut c: MatricesMut<'_, C>,
+        c: MatricesMut<'_, C>,
     ) -> Result<()> {
         factors.iter().try_for_each(Scalar::check)?;
         let (mut copy_a, mut copy_b) = (None, None);
-        let mut a = self.without_conjugate::<T, C>(a, &mut copy_a)?;
-        let mut b = self.without_conjugate::<T, C>(b, &mut copy_b)?;
+        let a = self.without_conjugate::<T, C>(a, &mut copy_a)?;
+        let b = self.without_conjugate::<T, C>(b, &mut copy_b)?;
         let layouts = [a.layout, b.layout, c.layout];
         let product = orient(CONTIGUOUS, |flip| Product::plan(flip, &layouts))?;
-        self.multiply(&product, factors, &mut a, &mut b, &mut c)
+        self.multiply(&product, factors, &a, &b, &c)
     }
 
     /// The same matrices, copied into `copy` if they are the conjugate of what is stored.
     pub(crate) fn without_conjugate<'c, T: Multiply<C>, C>(
         &self,
-        mut a: Matrices<'c, T>,
+        a: Matrices<'c, T>,
         copy: &'c mut Option<Batch<T>>,
     ) -> Result<Matrices<'c, T>> {
         let layout = a.layout;
         if !layout.conjugate {
             return Ok(a);
         }
-        let table = offered::<T>(&T::CONJUGATE)?;
-        let (flip, (operation, lda)) = orient(CONTIGUOUS, |flip| {
+        let table = offered::<T, _>(T::CONJUGATE)?;
+        let (flip, (op, lda)) = orient(CONTIGUOUS, |flip| {
             Some((flip, layout.transpose_if(flip).operation()?))
         })?;
         let [m, n] = layout.transpose_if(flip).shape;
         let zeros = Batch::zeros_with_order(self.stream(), [layout.count, n, m], Order::RowMajor)?;
         let copy = copy.insert(if flip { zeros } else { zeros.transpose() });
-        let mut c = MatricesMut::from(&mut *copy);
-        let (mut one, mut zero) = (T::ONE, T::default());
-        #[rustfmt::skip]
-        let arguments = &mut [
-            option(operation), option(operation), size(m), size(n),
-            host(&mut one), a.matrix(lda), host(&mut zero), Argument::Again, c.matrix(m.max(1)),
-        ];
+        let c = MatricesMut::from(&mut *copy);
+        let (one, zero) = (T::ONE, T::default());
+        let (a, one, zero) = (a.matrix(lda), Factor::host(&one), Factor::host(&zero));
+        let arguments = (op, op, m, n, one, a, zero, a, c.matrix(m.max(1)));
         // SAFETY: the copy is dense and has the operand's shape.
         unsafe { self.run(table, arguments) }?;
         Ok(match layout.items {

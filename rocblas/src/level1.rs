@@ -2,10 +2,9 @@
 
 use hip::Result;
 
-use crate::call::{Argument, extra, size};
-use crate::element::sealed::Number as _;
+use crate::argument::Arguments;
 use crate::layout::{Layout, require, routine};
-use crate::table::Table;
+use crate::signature::Scal;
 use crate::{Blas, Field, Float, Number, Scalar, Vectors, VectorsMut};
 
 /// The length of two vectors that must have the same.
@@ -25,21 +24,16 @@ impl Blas {
         x: impl Into<Vectors<'a, T>>,
         y: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        let (mut alpha, mut x, mut y) = (alpha.into(), x.into(), y.into());
+        let (alpha, x, y) = (alpha.into(), x.into(), y.into());
         routine("axpy", &[x.layout, y.layout], || {
-            let (n, factor) = (common_len(&x.layout, &y.layout)?, T::Factor::DATATYPE);
-            let Some(table) = &T::AXPY else {
-                let operands = [x.vector()?, y.vector()?, alpha.argument(), Argument::Absent];
+            let n = common_len(&x.layout, &y.layout)?;
+            let (alpha, x, y) = (alpha.factor(), x.vector()?, y.vector()?);
+            let Some(table) = T::AXPY else {
                 // SAFETY: only a 16-bit type has no table, and both vectors have `n` elements.
-                return unsafe { self.own_pairs::<T>(n, operands) };
+                return unsafe { self.own_pairs::<T>(n, (x, y, alpha, ()).roles()) };
             };
-            #[rustfmt::skip]
-            let arguments = &mut [
-                size(n), alpha.argument(), extra(factor), x.vector()?, y.vector()?,
-                Argument::Count, extra(factor),
-            ];
             // SAFETY: both vectors have `n` elements.
-            unsafe { self.run(table, arguments) }
+            unsafe { self.run(table, (n, alpha, x, y)) }
         })
     }
 
@@ -53,8 +47,7 @@ impl Blas {
         alpha: impl Into<Scalar<'a, T::Factor>>,
         x: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        // SAFETY: the table is for these types.
-        unsafe { self.scale(&T::SCAL, alpha.into(), x.into()) }
+        self.scale(T::SCAL, alpha.into(), x.into())
     }
 
     /// `x = alpha x`, for a real `alpha`.
@@ -67,24 +60,17 @@ impl Blas {
         alpha: impl Into<Scalar<'a, T::Real>>,
         x: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        // SAFETY: the table is for these types.
-        unsafe { self.scale(&T::SCAL_REAL, alpha.into(), x.into()) }
+        self.scale(T::SCAL_REAL, alpha.into(), x.into())
     }
 
-    /// # Safety
-    /// The table is of a `scal` for these types.
-    unsafe fn scale<F: Number, T: Number>(
+    fn scale<F: Number, T: Number>(
         &self,
-        table: &Table,
-        mut alpha: Scalar<'_, F>,
-        mut x: VectorsMut<'_, T>,
+        table: Scal<F, T>,
+        alpha: Scalar<'_, F>,
+        x: VectorsMut<'_, T>,
     ) -> Result<()> {
         routine("scal", &[x.layout], || {
-            #[rustfmt::skip]
-            let arguments = &mut [
-                size(x.layout.len()), alpha.argument(), extra(F::DATATYPE), x.unordered()?,
-                Argument::Count, extra(F::DATATYPE),
-            ];
+            let arguments = (x.layout.len(), alpha.factor(), x.unordered()?);
             // SAFETY: the length is the vector's own.
             unsafe { self.run(table, arguments) }
         })
@@ -100,11 +86,11 @@ impl Blas {
         x: impl Into<Vectors<'a, T>>,
         y: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        let (mut x, mut y) = (x.into(), y.into());
+        let (x, y) = (x.into(), y.into());
         routine("copy", &[x.layout, y.layout], || {
             let n = common_len(&x.layout, &y.layout)?;
             // SAFETY: both vectors have `n` elements.
-            unsafe { self.run(&T::COPY, &mut [size(n), x.vector()?, y.vector()?]) }
+            unsafe { self.run(T::COPY, (n, x.vector()?, y.vector()?)) }
         })
     }
 
@@ -118,11 +104,11 @@ impl Blas {
         x: impl Into<VectorsMut<'a, T>>,
         y: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        let (mut x, mut y) = (x.into(), y.into());
+        let (x, y) = (x.into(), y.into());
         routine("swap", &[x.layout, y.layout], || {
             let n = common_len(&x.layout, &y.layout)?;
             // SAFETY: both vectors have `n` elements.
-            unsafe { self.run(&T::SWAP, &mut [size(n), x.vector()?, y.vector()?]) }
+            unsafe { self.run(T::SWAP, (n, x.vector()?, y.vector()?)) }
         })
     }
 }

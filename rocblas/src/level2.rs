@@ -3,9 +3,8 @@
 use hip::Result;
 use hip::storage::Shared;
 
-use crate::call::{Argument, extra, option, size};
+use crate::argument::Arguments;
 use crate::defects::gemv::{Half, vendors_columns};
-use crate::element::sealed::Number as _;
 use crate::layout::{CONTIGUOUS, PLAIN, require, routine, swap_if, unsuitable};
 use crate::level1::common_len;
 use crate::structure::{BAND_ORDER, Stored, fill};
@@ -37,17 +36,17 @@ impl Blas {
         beta: impl Into<Scalar<'a, T::Factor>>,
         y: impl Into<VectorsMut<'a, C>>,
     ) -> Result<()> {
-        let (mut alpha, mut beta) = (alpha.into(), beta.into());
-        let (a, mut x, mut y) = (a.into(), x.into(), y.into());
+        let (alpha, beta) = (alpha.into(), beta.into());
+        let (a, x, y) = (a.into(), x.into(), y.into());
         routine("gemv", &[a.layout, x.layout, y.layout], || {
-            let (table, mut copy) = (offered::<T>(&T::GEMV)?, None);
+            let (table, mut copy) = (offered::<T, _>(T::GEMV)?, None);
             let [m, n] = a.layout.shape;
             require([y.layout.len(), x.layout.len()] == [m, n], RULE)?;
             if n == 0 {
                 return self.scale_only([alpha, beta], x, y);
             }
             alpha.check().and(beta.check())?;
-            let mut a = match a.layout.operation() {
+            let a = match a.layout.operation() {
                 Some(_) => a,
                 None => self.without_conjugate::<T, C>(a, &mut copy)?,
             };
@@ -61,20 +60,18 @@ impl Blas {
                     a.layout.operation().ok_or_else(|| unsuitable(CONTIGUOUS))?;
                 let (m, n) = swap_if(operation != PLAIN, m, first);
                 #[rustfmt::skip]
-                let arguments = &mut [
-                    option(operation), size(m), size(n),
-                    alpha.argument(), a.matrix(lda), x.vector()?, beta.argument(), y.vector()?,
-                ];
+                let arguments = (
+                    operation, m, n,
+                    alpha.factor(), a.matrix(lda), x.vector()?, beta.factor(), y.vector()?,
+                );
                 // SAFETY: the sizes are within those of the stored matrix, and of the vectors.
                 unsafe { self.run(table, arguments) }?;
             }
             if first == n {
                 return Ok(());
             }
-            #[rustfmt::skip]
-            let operands = [
-                alpha.argument(), beta.argument(), a.argument(None), x.vector()?, y.vector()?,
-            ];
+            let (alpha, beta) = (alpha.factor(), beta.factor());
+            let operands = (alpha, beta, a.array(), x.vector()?, y.vector()?).roles();
             // SAFETY: the matrix is real and column-major, and the vectors agree with it.
             unsafe { self.own_gemv::<T, C>([0..m, first..n], Half::Whole, operands) }
         })
@@ -85,19 +82,17 @@ impl Blas {
     #[cold]
     fn scale_only<T: Multiply<C>, C: Number>(
         &self,
-        [mut alpha, mut beta]: [Scalar<'_, T::Factor>; 2],
-        mut x: Vectors<'_, T>,
-        mut y: VectorsMut<'_, C>,
+        [alpha, beta]: [Scalar<'_, T::Factor>; 2],
+        x: Vectors<'_, T>,
+        y: VectorsMut<'_, C>,
     ) -> Result<()> {
         #[rustfmt::skip]
-        let arguments = &mut [
-            option(PLAIN), option(PLAIN), size(1), size(y.layout.len()), size(0),
-            alpha.argument(), x.matrix(1), Argument::Again, beta.argument(), y.unordered()?,
-            Argument::Output, Argument::Count,
-            extra(T::Factor::DATATYPE), extra(0), extra(0), extra(0),
-        ];
+        let arguments = (
+            PLAIN, PLAIN, 1, y.layout.len(), 0,
+            alpha.factor(), x.matrix(1), x.matrix(1), beta.factor(), y.unordered()?,
+        );
         // SAFETY: the factors are empty, and the row is the elements of `y`.
-        unsafe { self.run(&T::GEMM, arguments) }
+        unsafe { self.run(T::GEMM, arguments) }
     }
 
     /// Like [`Self::gemv`], for a band matrix.
@@ -114,25 +109,25 @@ impl Blas {
         beta: impl Into<Scalar<'a, T>>,
         y: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        let (mut alpha, mut beta) = (alpha.into(), beta.into());
-        let (mut band, mut x, mut y) = (a.stored.into(), x.into(), y.into());
+        let (alpha, beta) = (alpha.into(), beta.into());
+        let (band, x, y) = (a.stored.into(), x.into(), y.into());
         routine("gbmv", &[band.layout, x.layout, y.layout], || {
             let [diagonals, n] = band.layout.shape;
             require(a.below < diagonals, "the band must hold the main diagonal")?;
-            let lengths = swap_if(a.turn.transposed, y.layout.len(), x.layout.len());
+            let lengths = swap_if(a.transform.transposed, y.layout.len(), x.layout.len());
             require(lengths == (a.rows, n), RULE)?;
             if x.layout.len() == 0 {
                 return self.scale_only([alpha, beta], x, y);
             }
             let lda = band.layout.lead().ok_or_else(|| unsuitable(BAND_ORDER))?;
             #[rustfmt::skip]
-            let arguments = &mut [
-                option(a.turn.operation::<T>()?), size(a.rows), size(n),
-                size(a.below), size(diagonals - 1 - a.below),
-                alpha.argument(), band.matrix(lda), x.vector()?, beta.argument(), y.vector()?,
-            ];
+            let arguments = (
+                a.transform.operation::<T>()?, a.rows, n,
+                a.below, diagonals - 1 - a.below,
+                alpha.factor(), band.matrix(lda), x.vector()?, beta.factor(), y.vector()?,
+            );
             // SAFETY: the band has these diagonals and columns, and the vectors agree with it.
-            unsafe { self.run(&T::GBMV, arguments) }
+            unsafe { self.run(T::GBMV, arguments) }
         })
     }
 
@@ -172,52 +167,46 @@ impl Blas {
 
     fn mirrored_product<T: Field, const HERMITIAN: bool>(
         &self,
-        [mut alpha, mut beta]: [Scalar<'_, T>; 2],
-        mut a: Stored<T, Shared<'_>>,
+        [alpha, beta]: [Scalar<'_, T>; 2],
+        a: Stored<T, Shared<'_>>,
         upper: bool,
-        mut x: Vectors<'_, T>,
-        mut y: VectorsMut<'_, T>,
+        x: Vectors<'_, T>,
+        y: VectorsMut<'_, T>,
     ) -> Result<()> {
         let name = if HERMITIAN { "hemv" } else { "symv" };
         routine(name, &[a.layout(), x.layout, y.layout], || {
             let n = common_len(&x.layout, &y.layout)?;
             a.check_order(n)?;
-            let table = match a {
-                Stored::Full(_) if HERMITIAN => &T::HEMV,
-                Stored::Band(_) if HERMITIAN => &T::HEMV_BAND,
-                Stored::Packed(_) if HERMITIAN => &T::HEMV_PACKED,
-                Stored::Full(_) => &T::SYMV,
-                Stored::Band(_) => offered::<T>(&T::SYMV_BAND)?,
-                Stored::Packed(_) => offered::<T>(&T::SYMV_PACKED)?,
+            let tables = match HERMITIAN {
+                true => (T::HEMV, Some(T::HEMV_BAND), Some(T::HEMV_PACKED)),
+                false => (T::SYMV, T::SYMV_BAND, T::SYMV_PACKED),
             };
             let half = if upper { Half::Upper } else { Half::Lower };
-            let ((upper, lda), is_full) =
-                (a.plan_half(upper, HERMITIAN)?, matches!(a, Stored::Full(_)));
+            let (upper, lda) = a.plan_half(upper, HERMITIAN)?;
             // BLAS starts a vector that runs backwards at its last element.
             let backwards = [x.layout, y.layout].map(|it| it.strides[0].min(0).unsigned_abs());
-            let [mut k, a] = a.arguments(lda)?;
-            let mut operands = [
-                alpha.argument(),
-                beta.argument(),
-                a,
-                x.vector()?,
-                y.vector()?,
-            ];
-            let mut vendor = |order: usize, operands: &mut [Argument<'_>; 5]| {
-                let [alpha, beta, a, x, y] = operands.each_mut().map(Argument::reborrow);
+            let (fill, alpha, beta) = (fill(upper), alpha.factor(), beta.factor());
+            let (matrix, x, y) = (a.argument(lda)?, x.vector()?, y.vector()?);
+            let vendor = |table, order: usize| {
                 let [in_x, in_y] = backwards.map(|step| step * (n - order));
-                #[rustfmt::skip]
-                let arguments = &mut [
-                    fill(upper), size(order), k.reborrow(), alpha, a, x.skip(in_x), beta, y.skip(in_y),
-                ];
+                let (x, y) = (x.skip(in_x), y.skip(in_y));
                 // SAFETY: the table is for this storage, which holds a matrix of order `n`. Only
                 // full storage is given a lower order, with the vectors' first elements.
-                unsafe { self.run(table, arguments) }
+                unsafe { self.run(table, (fill, order, alpha, matrix, x, beta, y)) }
             };
-            match is_full {
-                // SAFETY: the matrix and the vectors have the order `n`.
-                true => unsafe { self.symv_with_own_border::<T>((n, half), operands, vendor) },
-                false => vendor(n, &mut operands),
+            match &a {
+                Stored::Full(_) => {
+                    let operands = (alpha, beta, matrix, x, y).roles();
+                    let vendor = |order| vendor(tables.0, order);
+                    // SAFETY: the matrix and the vectors have the order `n`.
+                    unsafe { self.symv_with_own_border::<T>((n, half), operands, vendor) }
+                }
+                Stored::Band(band) => {
+                    let arguments = (fill, n, band.layout.len() - 1, alpha, matrix, x, beta, y);
+                    // SAFETY: the band has these diagonals, and it and the vectors have the order `n`.
+                    unsafe { self.run(offered::<T, _>(tables.1)?, arguments) }
+                }
+                Stored::Packed(_) => vendor(offered::<T, _>(tables.2)?, n),
             }
         })
     }

@@ -2,20 +2,32 @@
 
 use hip::Result;
 
-use crate::call::{Argument, option, size};
 use crate::gemm::Product;
-use crate::layout::{CONJUGABLE, PLAIN, SAME_ORDER, orient, require, routine, swap_if};
+use crate::layout::{CONJUGABLE, Layout, PLAIN, SAME_ORDER, orient, require, routine, swap_if};
+use crate::signature::{Syr2k, Syrk};
 use crate::structure::{fill, mirror, plan_half};
-use crate::table::Table;
+use crate::sys::rocblas_operation;
 use crate::triangular::check_sided;
 use crate::{Blas, Field, Hermitian, Matrices, MatricesMut, Number, Scalar, Side, Symmetric};
 
-/// One of the routines that add `a bᵀ` or `a bᴴ` to a triangle.
-struct RankUpdate {
-    name: &'static str,
-    table: Table,
+/// Plans adding products of `a` and `b` to a triangle of `c`. It gives whether the call computes
+/// the transpose, the inputs' operation, and the three leading dimensions.
+fn plan_update<T: Number>(
+    [a, b, c]: [Layout; 3],
     hermitian: bool,
-    upper: bool,
+) -> Result<(bool, rocblas_operation, [usize; 3])> {
+    require(
+        b.shape == a.shape && c.shape == [a.len(); 2],
+        "n x k inputs need an n x n output",
+    )?;
+    orient(SAME_ORDER, |flip| {
+        let (mut a, mut b, ldc) = (a, b, c.transpose_if(flip).lead()?);
+        // The transpose of a Hermitian update is the update by the conjugates.
+        a.conjugate ^= flip && hermitian && T::IS_COMPLEX;
+        b.conjugate ^= flip && hermitian && T::IS_COMPLEX;
+        let plan = |it| Some((flip, it, [a.lead_for(it)?, b.lead_for(it)?, ldc]));
+        plan(PLAIN).or_else(|| plan(mirror::<T>(hermitian)))
+    })
 }
 
 impl Blas {
@@ -58,14 +70,14 @@ impl Blas {
     fn half_product<T: Field, const HERMITIAN: bool>(
         &self,
         side: Side,
-        [mut alpha, mut beta]: [Scalar<'_, T>; 2],
-        (mut a, upper): (Matrices<'_, T>, bool),
-        mut b: Matrices<'_, T>,
-        mut c: MatricesMut<'_, T>,
+        [alpha, beta]: [Scalar<'_, T>; 2],
+        (a, upper): (Matrices<'_, T>, bool),
+        b: Matrices<'_, T>,
+        c: MatricesMut<'_, T>,
     ) -> Result<()> {
         let (name, table) = match HERMITIAN {
-            true => ("hemm", &T::HEMM),
-            false => ("symm", &T::SYMM),
+            true => ("hemm", T::HEMM),
+            false => ("symm", T::SYMM),
         };
         let layouts = [a.layout, b.layout, c.layout];
         routine(name, &layouts, || {
@@ -77,18 +89,17 @@ impl Blas {
             })?;
             let results = (c.layout.count, c.layout.transpose_if(flip).shape);
             let (bytes, whole) = (ldc.saturating_mul(size_of::<T>()), Some(side.axis(flip)));
-            self.backend()
-                .parts(results, bytes, whole)
-                .try_for_each(|part| {
-                    #[rustfmt::skip]
-                let arguments = &mut [
-                    side.argument(flip), fill(upper), size(part.shape[0]), size(part.shape[1]),
-                    alpha.argument(), a.matrix(lda), b.matrix(ldb).skip(part.offset(ldb)),
-                    beta.argument(), c.matrix(ldc).skip(part.offset(ldc)),
-                ];
-                    // SAFETY: the part is within `b` and `c`, and whole along the axis that `a` meets.
-                    unsafe { self.run(table, arguments) }
-                })
+            let mut parts = self.backend().parts(results, bytes, whole);
+            parts.try_for_each(|part| {
+                #[rustfmt::skip]
+                let arguments = (
+                    side.argument(flip), fill(upper), part.shape[0], part.shape[1],
+                    alpha.factor(), a.matrix(lda), b.matrix(ldb).skip(part.offset(ldb)),
+                    beta.factor(), c.matrix(ldc).skip(part.offset(ldc)),
+                );
+                // SAFETY: the part is within `b` and `c`, and whole along the axis that `a` meets.
+                unsafe { self.run(table, arguments) }
+            })
         })
     }
 
@@ -104,15 +115,8 @@ impl Blas {
         beta: impl Into<Scalar<'a, T>>,
         c: Symmetric<impl Into<MatricesMut<'a, T>>>,
     ) -> Result<()> {
-        let update = RankUpdate {
-            name: "syrk",
-            table: T::SYRK,
-            hermitian: false,
-            upper: c.upper,
-        };
-        let (factors, c) = ((alpha.into(), beta.into()), c.stored.into());
-        // SAFETY: the table is for these factors and inputs.
-        unsafe { self.rank_update(&update, factors, a.into(), None, c) }
+        let (factors, c) = ((alpha.into(), beta.into()), (c.stored.into(), c.upper));
+        self.rank_k::<T, _, false>("syrk", T::SYRK, factors, a.into(), c)
     }
 
     /// `c = alpha a aᴴ + beta c`.
@@ -128,15 +132,8 @@ impl Blas {
         beta: impl Into<Scalar<'a, T::Real>>,
         c: Hermitian<impl Into<MatricesMut<'a, T>>>,
     ) -> Result<()> {
-        let update = RankUpdate {
-            name: "herk",
-            table: T::HERK,
-            hermitian: true,
-            upper: c.upper,
-        };
-        let (factors, c) = ((alpha.into(), beta.into()), c.stored.into());
-        // SAFETY: the table is for these factors and inputs.
-        unsafe { self.rank_update(&update, factors, a.into(), None, c) }
+        let (factors, c) = ((alpha.into(), beta.into()), (c.stored.into(), c.upper));
+        self.rank_k::<T, _, true>("herk", T::HERK, factors, a.into(), c)
     }
 
     /// `c = alpha a bᵀ + alpha b aᵀ + beta c`.
@@ -152,15 +149,8 @@ impl Blas {
         beta: impl Into<Scalar<'a, T>>,
         c: Symmetric<impl Into<MatricesMut<'a, T>>>,
     ) -> Result<()> {
-        let update = RankUpdate {
-            name: "syr2k",
-            table: T::SYR2K,
-            hermitian: false,
-            upper: c.upper,
-        };
-        let (factors, c) = ((alpha.into(), beta.into()), c.stored.into());
-        // SAFETY: the table is for these factors and inputs.
-        unsafe { self.rank_update(&update, factors, a.into(), Some(b.into()), c) }
+        let (factors, c) = ((alpha.into(), beta.into()), (c.stored.into(), c.upper));
+        self.rank_2k::<T, _, false>("syr2k", T::SYR2K, factors, (a.into(), b.into()), c)
     }
 
     /// `c = alpha a bᴴ + conj(alpha) b aᴴ + beta c`.
@@ -176,15 +166,8 @@ impl Blas {
         beta: impl Into<Scalar<'a, T::Real>>,
         c: Hermitian<impl Into<MatricesMut<'a, T>>>,
     ) -> Result<()> {
-        let update = RankUpdate {
-            name: "her2k",
-            table: T::HER2K,
-            hermitian: true,
-            upper: c.upper,
-        };
-        let (factors, c) = ((alpha.into(), beta.into()), c.stored.into());
-        // SAFETY: the table is for these factors and inputs.
-        unsafe { self.rank_update(&update, factors, a.into(), Some(b.into()), c) }
+        let (factors, c) = ((alpha.into(), beta.into()), (c.stored.into(), c.upper));
+        self.rank_2k::<T, _, true>("her2k", T::HER2K, factors, (a.into(), b.into()), c)
     }
 
     /// `c = alpha a bᵀ + beta c`, for a product that is known to be symmetric.
@@ -200,15 +183,8 @@ impl Blas {
         beta: impl Into<Scalar<'a, T>>,
         c: Symmetric<impl Into<MatricesMut<'a, T>>>,
     ) -> Result<()> {
-        let update = RankUpdate {
-            name: "syrkx",
-            table: T::SYRKX,
-            hermitian: false,
-            upper: c.upper,
-        };
-        let (factors, c) = ((alpha.into(), beta.into()), c.stored.into());
-        // SAFETY: the table is for these factors and inputs.
-        unsafe { self.rank_update(&update, factors, a.into(), Some(b.into()), c) }
+        let (factors, c) = ((alpha.into(), beta.into()), (c.stored.into(), c.upper));
+        self.rank_2k::<T, _, false>("syrkx", T::SYRKX, factors, (a.into(), b.into()), c)
     }
 
     /// `c = alpha a bᴴ + beta c`, for a product that is known to be Hermitian.
@@ -224,53 +200,44 @@ impl Blas {
         beta: impl Into<Scalar<'a, T::Real>>,
         c: Hermitian<impl Into<MatricesMut<'a, T>>>,
     ) -> Result<()> {
-        let update = RankUpdate {
-            name: "herkx",
-            table: T::HERKX,
-            hermitian: true,
-            upper: c.upper,
-        };
-        let (factors, c) = ((alpha.into(), beta.into()), c.stored.into());
-        // SAFETY: the table is for these factors and inputs.
-        unsafe { self.rank_update(&update, factors, a.into(), Some(b.into()), c) }
+        let (factors, c) = ((alpha.into(), beta.into()), (c.stored.into(), c.upper));
+        self.rank_2k::<T, _, true>("herkx", T::HERKX, factors, (a.into(), b.into()), c)
     }
 
-    /// # Safety
-    /// The table is of a routine with these factors and as many inputs.
-    unsafe fn rank_update<T: Field, Alpha: Number, Beta: Number>(
+    fn rank_k<T: Field, F: Number, const HERMITIAN: bool>(
         &self,
-        update: &RankUpdate,
-        (mut alpha, mut beta): (Scalar<'_, Alpha>, Scalar<'_, Beta>),
-        mut a: Matrices<'_, T>,
-        mut b: Option<Matrices<'_, T>>,
-        mut c: MatricesMut<'_, T>,
+        name: &str,
+        table: Syrk<F, T>,
+        (alpha, beta): (Scalar<'_, F>, Scalar<'_, F>),
+        a: Matrices<'_, T>,
+        (c, upper): (MatricesMut<'_, T>, bool),
     ) -> Result<()> {
-        let inputs = [a.layout, b.as_ref().map_or(a.layout, |b| b.layout)];
-        let layouts = [inputs[0], inputs[1], c.layout];
-        routine(update.name, &layouts[usize::from(b.is_none())..], || {
-            let [n, k] = a.layout.shape;
-            require(
-                inputs[1].shape == [n, k] && c.layout.shape == [n, n],
-                "n x k inputs need an n x n output",
-            )?;
-            let (flip, operation, [lda, ldb], ldc) = orient(SAME_ORDER, |flip| {
-                let ldc = c.layout.transpose_if(flip).lead()?;
-                // The transpose of a Hermitian update is the update by the conjugates.
-                let [mut a, mut b] = inputs;
-                a.conjugate ^= flip && update.hermitian && T::IS_COMPLEX;
-                b.conjugate ^= flip && update.hermitian && T::IS_COMPLEX;
-                let plan = |it| Some((flip, it, [a.lead_for(it)?, b.lead_for(it)?], ldc));
-                plan(PLAIN).or_else(|| plan(mirror::<T>(update.hermitian)))
-            })?;
-            let b = b.as_mut().map_or(Argument::Absent, |b| b.matrix(ldb));
-            let (a, b) = swap_if(flip, a.matrix(lda), b);
-            #[rustfmt::skip]
-            let arguments = &mut [
-                fill(update.upper != flip), option(operation), size(n), size(k),
-                alpha.argument(), a, b, beta.argument(), c.matrix(ldc),
-            ];
+        routine(name, &[a.layout, c.layout], || {
+            let (flip, op, [lda, _, ldc]) =
+                plan_update::<T>([a.layout, a.layout, c.layout], HERMITIAN)?;
+            let (fill, [n, k]) = (fill(upper != flip), a.layout.shape);
+            let (a, c) = (a.matrix(lda), c.matrix(ldc));
             // SAFETY: the sizes are those of the stored matrices.
-            unsafe { self.run(&update.table, arguments) }
+            unsafe { self.run(table, (fill, op, n, k, alpha.factor(), a, beta.factor(), c)) }
+        })
+    }
+
+    fn rank_2k<T: Field, F: Number, const HERMITIAN: bool>(
+        &self,
+        name: &str,
+        table: Syr2k<F, T>,
+        (alpha, beta): (Scalar<'_, T>, Scalar<'_, F>),
+        (a, b): (Matrices<'_, T>, Matrices<'_, T>),
+        (c, upper): (MatricesMut<'_, T>, bool),
+    ) -> Result<()> {
+        let layouts = [a.layout, b.layout, c.layout];
+        routine(name, &layouts, || {
+            let (flip, op, [lda, ldb, ldc]) = plan_update::<T>(layouts, HERMITIAN)?;
+            let (fill, [n, k]) = (fill(upper != flip), a.layout.shape);
+            let ((a, b), c) = (swap_if(flip, a.matrix(lda), b.matrix(ldb)), c.matrix(ldc));
+            let arguments = (fill, op, n, k, alpha.factor(), a, b, beta.factor(), c);
+            // SAFETY: the sizes are those of the stored matrices.
+            unsafe { self.run(table, arguments) }
         })
     }
 
@@ -288,22 +255,22 @@ impl Blas {
         beta: impl Into<Scalar<'a, T>>,
         c: Symmetric<impl Into<MatricesMut<'a, T>>>,
     ) -> Result<()> {
-        let (mut alpha, mut beta, upper) = (alpha.into(), beta.into(), c.upper);
-        let (mut a, mut b, mut c) = (a.into(), b.into(), c.stored.into());
+        let (alpha, beta, upper) = (alpha.into(), beta.into(), c.upper);
+        let (a, b, c) = (a.into(), b.into(), c.stored.into());
         let layouts = [a.layout, b.layout, c.layout];
         routine("gemmt", &layouts, || {
             Product::check_shapes(&layouts)?;
             let product = orient(CONJUGABLE, |flip| Product::plan(flip, &layouts))?;
             let ([op_a, op_b], [m, n, k]) = (product.operations, product.sizes);
             require(m == n, "the output must be square")?;
-            let [a, b, c] = product.arguments(&mut a, &mut b, &mut c);
+            let (a, b, c) = product.arguments(&a, &b, &c);
             #[rustfmt::skip]
-            let arguments = &mut [
-                fill(upper != product.flip), option(op_a), option(op_b), size(n), size(k),
-                alpha.argument(), a, b, beta.argument(), c,
-            ];
+            let arguments = (
+                fill(upper != product.flip), op_a, op_b, n, k,
+                alpha.factor(), a, b, beta.factor(), c,
+            );
             // SAFETY: the sizes are those of the stored matrices.
-            unsafe { self.run(&T::GEMMT, arguments) }
+            unsafe { self.run(T::GEMMT, arguments) }
         })
     }
 }

@@ -30,6 +30,9 @@
 //!
 //! The `half` feature adds `f16` and `bf16`.
 
+#[expect(missing_debug_implementations, reason = "its types are not exported")]
+mod argument;
+#[expect(missing_debug_implementations, reason = "its types are not exported")]
 mod call;
 mod defects;
 mod element;
@@ -46,7 +49,9 @@ mod operand;
 mod reduce;
 mod rotate;
 mod scalar;
+mod signature;
 mod structure;
+#[expect(missing_debug_implementations, reason = "its types are not exported")]
 mod table;
 mod triangular;
 mod update;

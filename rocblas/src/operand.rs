@@ -1,13 +1,14 @@
 //! Operands: one vector or matrix, a strided batch, or a list.
 
 use std::fmt;
+use std::marker::PhantomData;
 
 use hip::interop::Submission;
 use hip::storage::{Shared, Storage, StorageMut, Unique};
 use hip::{Element, Error, ErrorKind, Result, Span, Strided};
 
 use crate::Number;
-use crate::call::{Argument, Array};
+use crate::argument::{Array, Typed};
 use crate::layout::{Items, Layout};
 
 /// One array of `N` axes or many of one shape, as a routine takes them.
@@ -111,41 +112,46 @@ impl<T: Element, S: Storage, const N: usize> Operand<T, S, N> {
 }
 
 impl<T: Number, S: Access, const N: usize> Operand<T, S, N> {
-    /// Its pointer, followed by `lead` if there is one.
+    /// The argument for one of our kernels, which take the strides from the layout.
     #[inline]
-    pub(crate) fn argument(&mut self, lead: Option<i64>) -> Argument<'_> {
-        Argument::Array(Array {
+    pub(crate) fn array(&self) -> Typed<'_, S::Pointer<T>> {
+        self.with_lead(0)
+    }
+
+    #[inline]
+    fn with_lead(&self, lead: i64) -> Typed<'_, S::Pointer<T>> {
+        let array = Array {
             layout: &self.layout,
-            memory: &mut self.source,
-            datatype: T::DATATYPE,
+            memory: &self.source,
             element_size: size_of::<T>(),
             written: S::WRITTEN,
             lead,
             skipped: 0,
-        })
+        };
+        Typed(array, PhantomData)
     }
 
     /// Its pointer and leading dimension.
     #[inline]
-    pub(crate) fn matrix(&mut self, lead: usize) -> Argument<'_> {
-        self.argument(Some(lead as i64))
+    pub(crate) fn matrix(&self, lead: usize) -> Typed<'_, S::Pointer<T>> {
+        self.with_lead(lead as i64)
     }
 
     /// Its pointer and increment.
-    pub(crate) fn vector(&mut self) -> Result<Argument<'_>> {
-        Ok(self.argument(Some(increment(&self.layout)?)))
+    pub(crate) fn vector(&self) -> Result<Typed<'_, S::Pointer<T>>> {
+        Ok(self.with_lead(increment(&self.layout)?))
     }
 
-    /// Its pointer and a positive increment, for a routine to which the order is all one. Those
+    /// Its pointer and a positive increment, for a routine that does not care about the order. Those
     /// take a negative increment to mean that there is nothing to do.
-    pub(crate) fn unordered(&mut self) -> Result<Argument<'_>> {
-        Ok(self.argument(Some(increment(&self.layout)?.abs())))
+    pub(crate) fn unordered(&self) -> Result<Typed<'_, S::Pointer<T>>> {
+        Ok(self.with_lead(increment(&self.layout)?.abs()))
     }
 
     /// Its pointer alone, for a vector that has to be contiguous.
-    pub(crate) fn contiguous(&mut self) -> Result<Argument<'_>> {
+    pub(crate) fn contiguous(&self) -> Result<Typed<'_, S::Pointer<T>>> {
         match self.layout.strides[0] {
-            1 => Ok(self.argument(None)),
+            1 => Ok(self.array()),
             _ => Err(bad_stride("a contiguous vector")),
         }
     }
@@ -167,19 +173,19 @@ fn bad_stride(needs: &str) -> Error {
 /// An operand's memory, whatever its type.
 pub(crate) trait Memory {
     /// Declares every item.
-    fn declare<'s>(&'s mut self, work: &mut Submission<'s>) -> Result<()>;
+    fn declare<'s>(&'s self, work: &mut Submission<'s>) -> Result<()>;
 
     /// The address of the first element of a list's item, or else of the whole array.
     fn address(&self, item: usize) -> *mut u8;
 }
 
 impl<T: Element, S: Access, const N: usize> Memory for Source<T, S, N> {
-    fn declare<'s>(&'s mut self, work: &mut Submission<'s>) -> Result<()> {
+    fn declare<'s>(&'s self, work: &mut Submission<'s>) -> Result<()> {
         match self {
             Self::One(array) => S::declare(array, work),
             Self::Rows(array) => S::declare(array, work),
             Self::Batch(array) => S::declare(array, work),
-            Self::List(list) => list.iter_mut().try_for_each(|it| S::declare(it, work)),
+            Self::List(list) => list.iter().try_for_each(|it| S::declare(it, work)),
         }
     }
 
@@ -200,30 +206,47 @@ mod sealed {
 
     /// A borrow, which says whether a routine reads or writes.
     pub trait Access: Storage + Sized {
+        type Pointer<T>: Copy;
         const WRITTEN: bool;
 
         fn declare<'s, T: Element, const N: usize>(
-            array: &'s mut Strided<T, Self, N>,
+            array: &'s Strided<T, Self, N>,
             work: &mut Submission<'s>,
         ) -> Result<()>;
     }
 }
 
+impl Access for Shared<'_> {
+    type Pointer<T> = *const T;
+    const WRITTEN: bool = false;
+
+    #[inline]
+    fn declare<'s, T: Element, const N: usize>(
+        array: &'s Strided<T, Self, N>,
+        work: &mut Submission<'s>,
+    ) -> Result<()> {
+        work.read(array).map(drop)
+    }
+}
+
+impl Access for Unique<'_> {
+    type Pointer<T> = *mut T;
+    const WRITTEN: bool = true;
+
+    #[inline]
+    fn declare<'s, T: Element, const N: usize>(
+        array: &'s Strided<T, Self, N>,
+        work: &mut Submission<'s>,
+    ) -> Result<()> {
+        // SAFETY: a view has no destructor, and the copy is gone when `write` returns. The routine
+        // owns the operand that holds the view, so nothing else uses the memory meanwhile.
+        work.write(unsafe { std::ptr::read(array) }).map(drop)
+    }
+}
+
 /// The conversions to an operand that is read, and to one that is written.
 macro_rules! borrows {
-    ($($borrow:ident, $storage:ident, $declare:ident, $written:literal $(, $mut:tt)?;)*) => {$(
-        impl Access for $borrow<'_> {
-            const WRITTEN: bool = $written;
-
-            #[inline]
-            fn declare<'s, T: Element, const N: usize>(
-                array: &'s mut Strided<T, Self, N>,
-                work: &mut Submission<'s>,
-            ) -> Result<()> {
-                work.$declare(&$($mut)? *array).map(drop)
-            }
-        }
-
+    ($($borrow:ident, $storage:ident $(, $mut:tt)?;)*) => {$(
         impl<'a, T: Element, S: $storage, const M: usize, const N: usize>
             From<&'a $($mut)? Strided<T, S, M>> for Operand<T, $borrow<'a>, N>
         where
@@ -247,8 +270,8 @@ macro_rules! borrows {
 }
 
 borrows! {
-    Shared, Storage, read, false;
-    Unique, StorageMut, write, true, mut;
+    Shared, Storage;
+    Unique, StorageMut, mut;
 }
 
 impl<T: Element, S: Storage> From<Span<T, S>> for Operand<T, S, 1> {

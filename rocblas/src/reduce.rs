@@ -3,21 +3,20 @@
 use hip::interop::refuse_during_capture;
 use hip::{PinnedBuffer, Result, SliceMut};
 
-use crate::call::{Argument, extra, host, size};
+use crate::argument::Results;
 use crate::defects::measure::Measure;
-use crate::element::sealed::Number as _;
 use crate::layout::{Items, Layout, require, routine};
 use crate::level1::common_len;
-use crate::table::Table;
+use crate::signature::Dot;
 use crate::{Blas, Field, Float, Number, Vectors, VectorsMut};
 
 /// Where a routine's results go.
-enum Results<'a, R> {
+enum Place<'a, R> {
     Host(&'a mut R),
     Device(VectorsMut<'a, R>),
 }
 
-impl<R: Number> Results<'_, R> {
+impl<R: Number> Place<'_, R> {
     /// Refuses a result on the host that the routine `name` cannot return.
     fn check(&self, name: &str, operands: &[Layout]) -> Result<()> {
         if let Self::Device(_) = self {
@@ -31,21 +30,21 @@ impl<R: Number> Results<'_, R> {
             .map_err(|error| error.context(name))
     }
 
-    fn argument(&mut self) -> Argument<'_> {
+    fn argument(&mut self) -> Results<'_, R> {
         match self {
-            Self::Host(value) => host(*value),
-            Self::Device(values) => values.argument(None).into_results(),
+            Self::Host(value) => Results::host(value),
+            Self::Device(values) => Results::device(values.array()),
         }
     }
 }
 
-fn to_host<R: Number>(routine: impl FnOnce(Results<'_, R>) -> Result<()>) -> Result<R> {
+fn to_host<R: Number>(routine: impl FnOnce(Place<'_, R>) -> Result<()>) -> Result<R> {
     let mut value = R::default();
-    routine(Results::Host(&mut value)).map(|()| value)
+    routine(Place::Host(&mut value)).map(|()| value)
 }
 
-fn on_device<R: Number>(results: SliceMut<'_, R>) -> Results<'_, R> {
-    Results::Device(results.into())
+fn on_device<R: Number>(results: SliceMut<'_, R>) -> Place<'_, R> {
+    Place::Device(results.into())
 }
 
 fn from_one(index: i64) -> Option<usize> {
@@ -67,8 +66,7 @@ impl Blas {
         x: impl Into<Vectors<'a, T>>,
         y: impl Into<Vectors<'a, T>>,
     ) -> Result<T> {
-        // SAFETY: the table is for these types.
-        to_host(|out| unsafe { self.product("dot", &T::DOT, x.into(), y.into(), out) })
+        to_host(|out| self.product("dot", T::DOT, x.into(), y.into(), out))
     }
 
     /// Like [`Self::dot`], into one element of `results` for each item, without waiting.
@@ -81,16 +79,8 @@ impl Blas {
         y: impl Into<Vectors<'a, T>>,
         results: impl Into<SliceMut<'a, T>>,
     ) -> Result<()> {
-        // SAFETY: the table is for these types.
-        unsafe {
-            self.product(
-                "dot",
-                &T::DOT,
-                x.into(),
-                y.into(),
-                on_device(results.into()),
-            )
-        }
+        let results = on_device(results.into());
+        self.product("dot", T::DOT, x.into(), y.into(), results)
     }
 
     /// The sum of `conj(x[i]) y[i]`. This waits for the result.
@@ -103,8 +93,7 @@ impl Blas {
         x: impl Into<Vectors<'a, T>>,
         y: impl Into<Vectors<'a, T>>,
     ) -> Result<T> {
-        // SAFETY: the table is for these types.
-        to_host(|out| unsafe { self.product("dotc", &T::DOTC, x.into(), y.into(), out) })
+        to_host(|out| self.product("dotc", T::DOTC, x.into(), y.into(), out))
     }
 
     /// Like [`Self::dotc`], into one element of `results` for each item, without waiting.
@@ -117,16 +106,8 @@ impl Blas {
         y: impl Into<Vectors<'a, T>>,
         results: impl Into<SliceMut<'a, T>>,
     ) -> Result<()> {
-        // SAFETY: the table is for these types.
-        unsafe {
-            self.product(
-                "dotc",
-                &T::DOTC,
-                x.into(),
-                y.into(),
-                on_device(results.into()),
-            )
-        }
+        let results = on_device(results.into());
+        self.product("dotc", T::DOTC, x.into(), y.into(), results)
     }
 
     /// The Euclidean norm. This waits for the result.
@@ -195,12 +176,8 @@ impl Blas {
         x: impl Into<Vectors<'a, T>>,
         results: impl Into<SliceMut<'a, i64>>,
     ) -> Result<()> {
-        self.find(
-            "iamax",
-            Measure::Largest,
-            x.into(),
-            on_device(results.into()),
-        )
+        let results = on_device(results.into());
+        self.find("iamax", Measure::Largest, x.into(), results)
     }
 
     /// The first index at which `|re| + |im|` is smallest, unless `x` is empty. If there is a NaN,
@@ -223,32 +200,23 @@ impl Blas {
         x: impl Into<Vectors<'a, T>>,
         results: impl Into<SliceMut<'a, i64>>,
     ) -> Result<()> {
-        self.find(
-            "iamin",
-            Measure::Smallest,
-            x.into(),
-            on_device(results.into()),
-        )
+        let results = on_device(results.into());
+        self.find("iamin", Measure::Smallest, x.into(), results)
     }
 
-    /// # Safety
-    /// The table is of a dot product for `T`.
-    unsafe fn product<T: Float>(
+    fn product<T: Float>(
         &self,
         name: &str,
-        table: &Table,
-        mut x: Vectors<'_, T>,
-        mut y: Vectors<'_, T>,
-        mut results: Results<'_, T>,
+        table: Dot<T>,
+        x: Vectors<'_, T>,
+        y: Vectors<'_, T>,
+        mut results: Place<'_, T>,
     ) -> Result<()> {
         let layouts = [x.layout, y.layout];
         results.check(name, &layouts)?;
         routine(name, &layouts, || {
-            #[rustfmt::skip]
-            let arguments = &mut [
-                size(common_len(&x.layout, &y.layout)?), x.vector()?, y.vector()?,
-                Argument::Count, results.argument(), extra(T::DATATYPE), extra(T::Factor::DATATYPE),
-            ];
+            let n = common_len(&x.layout, &y.layout)?;
+            let arguments = (n, x.vector()?, y.vector()?, results.argument());
             // SAFETY: both vectors have this length, and only one item has a result on the host.
             unsafe { self.run(table, arguments) }
         })
@@ -256,15 +224,14 @@ impl Blas {
 
     fn absolute_sum<T: Field>(
         &self,
-        mut x: Vectors<'_, T>,
-        mut results: Results<'_, T::Real>,
+        x: Vectors<'_, T>,
+        mut results: Place<'_, T::Real>,
     ) -> Result<()> {
         results.check("asum", &[x.layout])?;
         routine("asum", &[x.layout], || {
-            let n = size(x.layout.len());
-            let arguments = &mut [n, x.unordered()?, Argument::Count, results.argument()];
+            let arguments = (x.layout.len(), x.unordered()?, results.argument());
             // SAFETY: the length is the vector's own, and only one item has a result on the host.
-            unsafe { self.run(&T::ASUM, arguments) }
+            unsafe { self.run(T::ASUM, arguments) }
         })
     }
 
@@ -273,7 +240,7 @@ impl Blas {
         name: &str,
         kind: Measure,
         x: Vectors<'_, T>,
-        results: Results<'_, i64>,
+        results: Place<'_, i64>,
     ) -> Result<()> {
         // SAFETY: the callers ask for an index, and these are its types.
         unsafe { self.measure(name, kind, x, results) }
@@ -286,15 +253,15 @@ impl Blas {
         name: &str,
         kind: Measure,
         x: Vectors<'_, T>,
-        results: Results<'_, R>,
+        results: Place<'_, R>,
     ) -> Result<()> {
         results.check(name, &[x.layout])?;
         routine(name, &[x.layout], || {
             // SAFETY: the caller's promise.
             let into = |results: VectorsMut<'_, R>| unsafe { self.own_measure(kind, x, results) };
             let value = match results {
-                Results::Host(value) => value,
-                Results::Device(results) => return into(results),
+                Place::Host(value) => value,
+                Place::Device(results) => return into(results),
             };
             let new = || PinnedBuffer::zeros(&self.stream().device(), 1);
             let mut word = self.result.take().map_or_else(new, Ok)?;

@@ -2,10 +2,10 @@
 
 use hip::Result;
 
-use crate::call::{Argument, size};
+use crate::argument::Arguments;
 use crate::layout::{require, routine};
 use crate::level1::common_len;
-use crate::table::Table;
+use crate::signature::Rot;
 use crate::{Blas, Field, Float, Number, Real, Scalar, Vectors, VectorsMut};
 
 /// A flag and the four elements of a modified rotation.
@@ -24,8 +24,8 @@ impl Blas {
         x: impl Into<VectorsMut<'a, T>>,
         y: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        // SAFETY: the table is for these types.
-        unsafe { self.rotate(T::ROT.as_ref(), c.into(), s.into(), x.into(), y.into()) }
+        // SAFETY: only the 16-bit types have no table.
+        unsafe { self.rotate(T::ROT, c.into(), s.into(), x.into(), y.into()) }
     }
 
     /// Like [`Self::rot`], for a real `s`.
@@ -40,31 +40,29 @@ impl Blas {
         x: impl Into<VectorsMut<'a, T>>,
         y: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        // SAFETY: the table is for these types.
-        unsafe { self.rotate(Some(&T::ROT_REAL), c.into(), s.into(), x.into(), y.into()) }
+        // SAFETY: there is a table.
+        unsafe { self.rotate(Some(T::ROT_REAL), c.into(), s.into(), x.into(), y.into()) }
     }
 
     /// # Safety
-    /// The table is of a `rot` for these types. Without one, `T` has 16 bits and `S` is `T`.
+    /// Without a table, `T` has 16 bits and `S` is `T`.
     unsafe fn rotate<T: Float, S: Number>(
         &self,
-        table: Option<&Table>,
-        mut c: Scalar<'_, T::Real>,
-        mut s: Scalar<'_, S>,
-        mut x: VectorsMut<'_, T>,
-        mut y: VectorsMut<'_, T>,
+        table: Option<Rot<T, T::Real, S>>,
+        c: Scalar<'_, T::Real>,
+        s: Scalar<'_, S>,
+        x: VectorsMut<'_, T>,
+        y: VectorsMut<'_, T>,
     ) -> Result<()> {
         routine("rot", &[x.layout, y.layout], || {
             let n = common_len(&x.layout, &y.layout)?;
-            let operands = [x.vector()?, y.vector()?, c.argument(), s.argument()];
+            let (x, y, c, s) = (x.vector()?, y.vector()?, c.factor(), s.factor());
             let Some(table) = table else {
                 // SAFETY: the caller's promise, and both vectors have this length.
-                return unsafe { self.own_pairs::<T>(n, operands) };
+                return unsafe { self.own_pairs::<T>(n, (x, y, c, s).roles()) };
             };
-            let [x, y, c, s] = operands;
-            let arguments = &mut [size(n), x, y, c, s];
             // SAFETY: both vectors have this length.
-            unsafe { self.run(table, arguments) }
+            unsafe { self.run(table, (n, x, y, c, s)) }
         })
     }
 
@@ -81,7 +79,7 @@ impl Blas {
         c: impl Into<VectorsMut<'a, T::Real>>,
         s: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        let (mut a, mut b, mut c, mut s) = (a.into(), b.into(), c.into(), s.into());
+        let (a, b, c, s) = (a.into(), b.into(), c.into(), s.into());
         let layouts = [a.layout, b.layout, c.layout, s.layout];
         routine("rotg", &layouts, || {
             require(
@@ -89,11 +87,11 @@ impl Blas {
                 "each must be one element",
             )?;
             #[rustfmt::skip]
-            let operands = [
-                a.contiguous()?, b.contiguous()?, c.contiguous()?, s.contiguous()?, Argument::Absent,
-            ];
+            let operands = (
+                a.contiguous()?, b.contiguous()?, c.contiguous()?, s.contiguous()?, (),
+            );
             // SAFETY: each has its one element.
-            unsafe { self.own_rotation::<T>(operands) }
+            unsafe { self.own_rotation::<T>(operands.roles()) }
         })
     }
 
@@ -108,16 +106,16 @@ impl Blas {
         x: impl Into<VectorsMut<'a, T>>,
         y: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        let (mut parameters, mut x, mut y) = (parameters.into(), x.into(), y.into());
+        let (parameters, x, y) = (parameters.into(), x.into(), y.into());
         routine("rotm", &[parameters.layout, x.layout, y.layout], || {
             let n = common_len(&x.layout, &y.layout)?;
             require(
                 parameters.layout.len() == PARAMETERS,
                 "a rotation is five elements",
             )?;
-            let arguments = &mut [size(n), x.vector()?, y.vector()?, parameters.contiguous()?];
+            let arguments = (n, x.vector()?, y.vector()?, parameters.contiguous()?);
             // SAFETY: the lengths have been checked.
-            unsafe { self.run(&T::ROTM, arguments) }
+            unsafe { self.run(T::ROTM, arguments) }
         })
     }
 
@@ -138,8 +136,8 @@ impl Blas {
         y1: impl Into<Vectors<'a, T>>,
         parameters: impl Into<VectorsMut<'a, T>>,
     ) -> Result<()> {
-        let (mut d1, mut d2, mut x1, mut y1) = (d1.into(), d2.into(), x1.into(), y1.into());
-        let mut parameters = parameters.into();
+        let (d1, d2, x1, y1) = (d1.into(), d2.into(), x1.into(), y1.into());
+        let parameters = parameters.into();
         let layouts = [
             d1.layout,
             d2.layout,
@@ -153,12 +151,12 @@ impl Blas {
                 "a rotation is five elements, and each other operand is one",
             )?;
             #[rustfmt::skip]
-            let operands = [
+            let operands = (
                 d1.contiguous()?, d2.contiguous()?, x1.contiguous()?, y1.contiguous()?,
                 parameters.contiguous()?,
-            ];
+            );
             // SAFETY: the lengths have been checked.
-            unsafe { self.own_rotation::<T>(operands) }
+            unsafe { self.own_rotation::<T>(operands.roles()) }
         })
     }
 }

@@ -3,7 +3,8 @@
 use hip::storage::Storage;
 use hip::{Result, Slice, Span};
 
-use crate::call::{Argument, check_factor, host};
+use crate::argument::Factor;
+use crate::call::check_factor;
 use crate::{Number, Vectors};
 
 /// A factor: a plain number, or a buffer or slice of one element on the device.
@@ -34,10 +35,10 @@ impl<T: Number> Scalar<'_, T> {
     }
 
     #[inline]
-    pub(crate) fn argument(&mut self) -> Argument<'_> {
-        match &mut self.0 {
-            Place::Host(value) => host(value),
-            Place::Device(value) => value.argument(None).into_factor(),
+    pub(crate) fn factor(&self) -> Factor<'_, T> {
+        match &self.0 {
+            Place::Host(value) => Factor::host(value),
+            Place::Device(value) => Factor::device(value.array()),
         }
     }
 }

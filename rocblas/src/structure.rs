@@ -3,7 +3,7 @@
 use hip::Result;
 use hip::storage::{Shared, Storage};
 
-use crate::call::{Argument, option, size};
+use crate::argument::Typed;
 use crate::layout::{ADJOINT, Layout, PLAIN, TRANSPOSE, require, unsuitable};
 use crate::operand::Access;
 use crate::sys::{rocblas_diagonal, rocblas_fill, rocblas_operation, rocblas_side};
@@ -30,19 +30,19 @@ impl Side {
     }
 
     /// The argument for this side, or for the other if the product is transposed.
-    pub(crate) fn argument<'r>(self, flip: bool) -> Argument<'r> {
-        option(match (self == Self::Left) != flip {
+    pub(crate) fn argument(self, flip: bool) -> rocblas_side {
+        match (self == Self::Left) != flip {
             true => rocblas_side::rocblas_side_left,
             false => rocblas_side::rocblas_side_right,
-        })
+        }
     }
 }
 
-pub(crate) fn fill<'r>(upper: bool) -> Argument<'r> {
-    option(match upper {
+pub(crate) fn fill(upper: bool) -> rocblas_fill {
+    match upper {
         true => rocblas_fill::rocblas_fill_upper,
         false => rocblas_fill::rocblas_fill_lower,
-    })
+    }
 }
 
 macro_rules! halves {
@@ -77,17 +77,17 @@ halves! {
     /// The diagonal is taken to be real. For real elements it is the same as [`Symmetric`].
     Hermitian {}
     /// A matrix that is zero outside one triangle of an operand.
-    Triangular { unit: bool, turn: Turn }
+    Triangular { unit: bool, transform: Transform }
 }
 
 /// Whether a stored matrix is transposed, and whether it is conjugated.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Turn {
+pub(crate) struct Transform {
     pub(crate) transposed: bool,
     pub(crate) conjugate: bool,
 }
 
-impl Turn {
+impl Transform {
     fn apply<T: Number>(self, mut layout: Layout) -> Layout {
         layout.conjugate ^= self.conjugate && T::IS_COMPLEX;
         layout.transpose_if(self.transposed)
@@ -106,27 +106,27 @@ impl Turn {
     }
 }
 
-macro_rules! turns {
+macro_rules! transforms {
     ($($name:ident)*) => {$(
         impl<A> $name<A> {
             /// Its transpose.
             #[must_use]
             pub fn transpose(mut self) -> Self {
-                self.turn.transposed ^= true;
+                self.transform.transposed ^= true;
                 self
             }
 
             /// Its conjugate transpose.
             #[must_use]
             pub fn adjoint(mut self) -> Self {
-                self.turn.conjugate ^= true;
+                self.transform.conjugate ^= true;
                 self.transpose()
             }
         }
     )*};
 }
 
-turns!(Triangular Banded);
+transforms!(Triangular Banded);
 
 impl<A> Triangular<A> {
     /// Takes the diagonal to be ones, whatever is stored there.
@@ -142,7 +142,7 @@ impl<A> Triangular<A> {
             stored,
             upper,
             unit,
-            turn,
+            transform,
         } = self;
         (
             stored,
@@ -150,16 +150,16 @@ impl<A> Triangular<A> {
                 stored: (),
                 upper,
                 unit,
-                turn,
+                transform,
             },
         )
     }
 
-    pub(crate) fn diagonal<'r>(&self) -> Argument<'r> {
-        option(match self.unit {
+    pub(crate) fn diagonal(&self) -> rocblas_diagonal {
+        match self.unit {
             true => rocblas_diagonal::rocblas_diagonal_unit,
             false => rocblas_diagonal::rocblas_diagonal_non_unit,
-        })
+        }
     }
 
     /// The stored triangle (upper or not), operation and leading dimension that give this matrix
@@ -170,11 +170,11 @@ impl<A> Triangular<A> {
         flip: bool,
     ) -> Option<(bool, rocblas_operation, usize)> {
         let (operation, lead) = self
-            .turn
+            .transform
             .apply::<T>(stored)
             .transpose_if(flip)
             .operation()?;
-        let upper = self.upper ^ self.turn.transposed ^ flip ^ (operation != PLAIN);
+        let upper = self.upper ^ self.transform.transposed ^ flip ^ (operation != PLAIN);
         Some((upper, operation, lead))
     }
 }
@@ -204,7 +204,7 @@ pub struct Banded<A> {
     pub(crate) stored: A,
     pub(crate) rows: usize,
     pub(crate) below: usize,
-    pub(crate) turn: Turn,
+    pub(crate) transform: Transform,
 }
 
 impl<A> Banded<A> {
@@ -214,7 +214,7 @@ impl<A> Banded<A> {
             stored,
             rows,
             below,
-            turn: Turn::default(),
+            transform: Transform::default(),
         }
     }
 }
@@ -297,17 +297,13 @@ impl<T: Number, S: Access> Stored<T, S> {
         }
     }
 
-    /// The number of diagonals beside the main one, which only a band has, and the matrix. `lead`
-    /// is the leading dimension of full storage. The order has been checked.
-    pub(crate) fn arguments(&mut self, lead: usize) -> Result<[Argument<'_>; 2]> {
-        Ok(match self {
-            Self::Full(a) => [Argument::Absent, a.matrix(lead)],
-            Self::Band(a) => {
-                let lead = a.layout.lead().ok_or_else(|| unsuitable(BAND_ORDER))?;
-                [size(a.layout.len() - 1), a.matrix(lead)]
-            }
-            Self::Packed(a) => [Argument::Absent, a.contiguous()?],
-        })
+    /// The matrix as an argument. `lead` is the leading dimension of full storage.
+    pub(crate) fn argument(&self, lead: usize) -> Result<Typed<'_, S::Pointer<T>>> {
+        match self {
+            Self::Full(a) => Ok(a.matrix(lead)),
+            Self::Band(a) => Ok(a.matrix(a.layout.lead().ok_or_else(|| unsuitable(BAND_ORDER))?)),
+            Self::Packed(a) => a.contiguous(),
+        }
     }
 
     /// The stored triangle of a symmetric or Hermitian matrix, and the leading dimension of full

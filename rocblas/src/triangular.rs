@@ -3,12 +3,13 @@
 use hip::Result;
 use hip::storage::Shared;
 
-use crate::call::{Argument, host, option, size};
+use crate::argument::{Arguments, Factor};
 use crate::defects::may_race;
+use crate::defects::products::Part;
 use crate::defects::solve::{Storage, System};
 use crate::layout::{Layout, PLAIN, SAME_ORDER, orient, require, routine, unsuitable};
 use crate::structure::{Stored, fill};
-use crate::table::{Form, Trait};
+use crate::table::Quirk;
 use crate::{Blas, Field, Matrices, MatricesMut, Scalar, Side, Square, Triangular, VectorsMut};
 
 const NEEDS: &str = "matrices with contiguous rows or columns, the general ones in one order; an \
@@ -54,27 +55,23 @@ impl Blas {
 
     fn apply<T: Field, const SOLVE: bool>(
         &self,
-        mut a: Stored<T, Shared<'_>>,
+        a: Stored<T, Shared<'_>>,
         shape: Triangular<()>,
-        mut x: VectorsMut<'_, T>,
+        x: VectorsMut<'_, T>,
     ) -> Result<()> {
         let name = if SOLVE { "trsv" } else { "trmv" };
         routine(name, &[a.layout(), x.layout], || {
             let n = x.layout.len();
             a.check_order(n)?;
-            let table = match a {
-                Stored::Full(_) if SOLVE => &T::TRSV,
-                Stored::Band(_) if SOLVE => &T::TRSV_BAND,
-                Stored::Packed(_) if SOLVE => &T::TRSV_PACKED,
-                Stored::Full(_) => &T::TRMV,
-                Stored::Band(_) => &T::TRMV_BAND,
-                Stored::Packed(_) => &T::TRMV_PACKED,
+            let tables = match SOLVE {
+                true => (T::TRSV, T::TRSV_BAND, T::TRSV_PACKED),
+                false => (T::TRMV, T::TRMV_BAND, T::TRMV_PACKED),
             };
             let (upper, operation, lda) = match &a {
                 Stored::Full(a) => shape
                     .plan::<T>(a.layout, false)
                     .ok_or_else(|| unsuitable(NEEDS))?,
-                _ => (shape.upper, shape.turn.operation::<T>()?, 0),
+                _ => (shape.upper, shape.transform.operation::<T>()?, 0),
             };
             let system = System {
                 shape,
@@ -87,21 +84,25 @@ impl Blas {
                 layouts: [a.layout(), x.layout],
                 inverts: false,
             };
-            let ([mut k, a], mut one) = (a.arguments(lda)?, T::ONE);
-            let mut operands = [host(&mut one), a, x.vector()?];
-            let mut vendor = |[_, a, x]: &mut [Argument<'_>; 3]| {
-                #[rustfmt::skip]
-                let arguments = &mut [
-                    fill(upper), option(operation), shape.diagonal(), size(n), k.reborrow(),
-                    a.reborrow(), x.reborrow(),
-                ];
-                // SAFETY: the table is for this storage, which holds a matrix of order `n`.
-                unsafe { self.run(table, arguments) }
+            let (fill, unit, one) = (fill(upper), shape.diagonal(), T::ONE);
+            let (matrix, x) = (a.argument(lda)?, x.vector()?);
+            let arguments = (fill, operation, unit, n, matrix, x);
+            // SAFETY: each table is for its storage, which holds a matrix of order `n`.
+            let vendor = || unsafe {
+                match &a {
+                    Stored::Full(_) => self.run(tables.0, arguments),
+                    Stored::Band(band) => {
+                        let k = band.layout.len() - 1;
+                        self.run(tables.1, (fill, operation, unit, n, k, matrix, x))
+                    }
+                    Stored::Packed(_) => self.run(tables.2, arguments),
+                }
             };
+            let operands = (Factor::host(&one), matrix, x).roles();
             match SOLVE {
                 // SAFETY: the matrix has the order `n` of the vector.
                 true => unsafe { self.guard_solve::<T>(&system, operands, vendor) },
-                false => vendor(&mut operands),
+                false => vendor(),
             }
         })
     }
@@ -121,13 +122,8 @@ impl Blas {
         c: impl Into<MatricesMut<'a, T>>,
     ) -> Result<()> {
         let (a, shape) = a.split();
-        self.sided(
-            side,
-            alpha.into(),
-            (a.into(), shape),
-            Some(b.into()),
-            c.into(),
-        )
+        let (a, b) = ((a.into(), shape), Some(b.into()));
+        self.sided(side, alpha.into(), a, b, c.into())
     }
 
     /// `b = alpha a⁻¹ b`, or `b = alpha b a⁻¹` from the right, for a triangular `a`. A zero on the
@@ -151,60 +147,59 @@ impl Blas {
     fn sided<T: Field>(
         &self,
         side: Side,
-        mut alpha: Scalar<'_, T>,
-        (mut a, shape): (Matrices<'_, T>, Triangular<()>),
-        mut b: Option<Matrices<'_, T>>,
-        mut c: MatricesMut<'_, T>,
+        alpha: Scalar<'_, T>,
+        (a, shape): (Matrices<'_, T>, Triangular<()>),
+        b: Option<Matrices<'_, T>>,
+        c: MatricesMut<'_, T>,
     ) -> Result<()> {
         let layouts = [
             a.layout,
             b.as_ref().map_or(c.layout, |b| b.layout),
             c.layout,
         ];
-        let (name, table, named) = match b {
-            Some(_) => ("trmm", &T::TRMM, &layouts[..]),
-            // rocBLAS then zeroes the output before it looks for a size query.
-            None if alpha.is_zero_on_host() => {
-                ("trsm", &T::TRSM.with(&[Trait::NeverAsks]), &layouts[..2])
-            }
-            None if may_race(&layouts) => ("trsm", &T::TRSM.with(&[Trait::NoLists]), &layouts[..2]),
-            None => ("trsm", &T::TRSM, &layouts[..2]),
+        let (name, named) = match b {
+            Some(_) => ("trmm", &layouts[..]),
+            None => ("trsm", &layouts[..2]),
         };
+        let mut trsm = T::TRSM;
+        if alpha.is_zero_on_host() {
+            // rocBLAS then zeroes the output before it looks for a size query.
+            trsm.quirks = &[Quirk::Level3, Quirk::NoQuery];
+        } else if may_race(&layouts) {
+            trsm.quirks = &[Quirk::Level3, Quirk::NoLists];
+        }
         routine(name, named, || {
             check_sided(side, &layouts)?;
-            let (flip, (upper, operation, lda), ldb, ldc) = orient(NEEDS, |flip| {
+            let (flip, (upper, op, lda), ldb, ldc) = orient(NEEDS, |flip| {
                 let [_, ldb, ldc] = layouts.map(|it| it.transpose_if(flip).lead());
                 Some((flip, shape.plan::<T>(a.layout, flip)?, ldb?, ldc?))
             })?;
             let results = (c.layout.count, c.layout.transpose_if(flip).shape);
             let (bytes, whole) = (ldc.saturating_mul(size_of::<T>()), Some(side.axis(flip)));
-            let system = b.is_none().then_some(System {
+            let system = System {
                 shape,
                 storage: Storage::Full,
                 side,
                 layouts: [a.layout, c.layout],
                 inverts: false,
-            });
-            let mut b = b.as_mut().map_or(Argument::Absent, |b| b.matrix(ldb));
-            let mut operands = [alpha.argument(), a.matrix(lda), c.matrix(ldc)];
-            let mut vendor = |[alpha, a, c]: &mut [Argument<'_>; 3]| {
-                self.backend()
-                    .parts(results, bytes, whole)
-                    .try_for_each(|part| {
-                        #[rustfmt::skip]
-                    let arguments = &mut [
-                        side.argument(flip), fill(upper), option(operation), shape.diagonal(),
-                        size(part.shape[0]), size(part.shape[1]), alpha.reborrow(), a.reborrow(),
-                        b.reborrow().skip(part.offset(ldb)), c.reborrow().skip(part.offset(ldc)),
-                    ];
-                        // SAFETY: the part is within `b` and `c`, and whole along the axis that `a` meets.
-                        unsafe { self.run(table, arguments) }
-                    })
             };
-            match system {
+            let (side, fill, unit) = (side.argument(flip), fill(upper), shape.diagonal());
+            let (alpha, a, c) = (alpha.factor(), a.matrix(lda), c.matrix(ldc));
+            let call = |part: Part| {
+                let ([m, n], c) = (part.shape, c.skip(part.offset(ldc)));
+                // SAFETY: the part is within `b` and `c`, and whole along the axis that `a` meets.
+                unsafe {
+                    match b.as_ref().map(|b| b.matrix(ldb).skip(part.offset(ldb))) {
+                        Some(b) => self.run(T::TRMM, (side, fill, op, unit, m, n, alpha, a, b, c)),
+                        None => self.run(trsm, (side, fill, op, unit, m, n, alpha, a, c)),
+                    }
+                }
+            };
+            let vendor = || (self.backend().parts(results, bytes, whole)).try_for_each(call);
+            match b {
+                Some(_) => vendor(),
                 // SAFETY: the shapes have been checked.
-                Some(system) => unsafe { self.guard_solve::<T>(&system, operands, vendor) },
-                None => vendor(&mut operands),
+                None => unsafe { self.guard_solve::<T>(&system, (alpha, a, c).roles(), vendor) },
             }
         })
     }
@@ -221,7 +216,7 @@ impl Blas {
         inverse: impl Into<MatricesMut<'a, T>>,
     ) -> Result<()> {
         let (a, shape) = a.split();
-        let (mut a, mut inverse) = (a.into(), inverse.into());
+        let (a, inverse) = (a.into(), inverse.into());
         routine("trtri", &[a.layout, inverse.layout], || {
             let n = a.layout.len();
             require(
@@ -234,7 +229,7 @@ impl Blas {
                 (operation == PLAIN).then_some((upper, lda, ldc))
             })?;
             // A library that lacks the routine must leave the output as it is.
-            T::TRTRI.entry(Form::Single, false).symbol().address()?;
+            T::TRTRI.symbol.address()?;
             let system = System {
                 shape,
                 storage: Storage::Full,
@@ -242,24 +237,15 @@ impl Blas {
                 layouts: [a.layout, inverse.layout],
                 inverts: true,
             };
-            let vendor = |[_, a, inverse]: &mut [Argument<'_>; 3]| {
+            let (zero, one) = (T::default(), T::ONE);
+            let (zero, a, inverse) = (Factor::host(&zero), a.matrix(lda), inverse.matrix(ldc));
+            // SAFETY: both matrices have order `n`.
+            let vendor = || unsafe {
                 // In a batch, rocBLAS does not zero the other triangle of every item.
-                let [mut alpha, mut beta] = [T::default(); 2];
-                #[rustfmt::skip]
-                let arguments = &mut [
-                    option(PLAIN), option(PLAIN), size(n), size(n),
-                    host(&mut alpha), a.reborrow(), host(&mut beta), Argument::Again,
-                    inverse.reborrow(),
-                ];
-                // SAFETY: both matrices have order `n`.
-                unsafe { self.run(&T::GEAM, arguments) }?;
-                let (a, inverse) = (a.reborrow(), inverse.reborrow());
-                let arguments = &mut [fill(upper), shape.diagonal(), size(n), a, inverse];
-                // SAFETY: both matrices have order `n`.
-                unsafe { self.run(&T::TRTRI, arguments) }
+                self.run(T::GEAM, (PLAIN, PLAIN, n, n, zero, a, zero, a, inverse))?;
+                self.run(T::TRTRI, (fill(upper), shape.diagonal(), n, a, inverse))
             };
-            let mut one = T::ONE;
-            let operands = [host(&mut one), a.matrix(lda), inverse.matrix(ldc)];
+            let operands = (Factor::host(&one), a, inverse).roles();
             // SAFETY: both matrices have order `n`.
             unsafe { self.guard_solve::<T>(&system, operands, vendor) }
         })

@@ -3,12 +3,14 @@
 use hip::storage::Unique;
 use hip::{Error, ErrorKind, Result};
 
-use crate::call::{Argument, size};
+use crate::argument::Out;
 use crate::defects::MOST_ORDER;
 use crate::layout::{orient, require, routine, swap_if};
 use crate::level1::common_len;
+use crate::signature::{Syr, Syr2};
 use crate::structure::{Stored, fill};
-use crate::table::{Table, offered};
+use crate::sys::rocblas_fill;
+use crate::table::offered;
 use crate::{Blas, Field, Hermitian, MatricesMut, Number, Scalar, Square, Symmetric, Vectors};
 
 /// A symmetric or Hermitian matrix that is updated.
@@ -16,8 +18,32 @@ struct Target<'a, T> {
     stored: Stored<T, Unique<'a>>,
     upper: bool,
     hermitian: bool,
-    /// The routine for full and for packed storage.
-    tables: (Table, Option<Table>),
+}
+
+impl<'a, T: Field> Target<'a, T> {
+    fn new(stored: impl Square<T, Unique<'a>>, upper: bool, hermitian: bool) -> Self {
+        Self {
+            stored: stored.into_stored(),
+            upper,
+            hermitian,
+        }
+    }
+
+    fn is_packed(&self) -> bool {
+        matches!(self.stored, Stored::Packed(_))
+    }
+
+    /// Checks it for an update of order `n`, by the kernel of `syr` if `is_syr` is set.
+    fn arguments(&self, n: usize, is_syr: bool) -> Result<(rocblas_fill, Out<'_, T>)> {
+        self.stored.check_order(n)?;
+        if n > MOST_ORDER && (is_syr || self.is_packed()) {
+            let message = format_args!("rocBLAS cannot index an order above {MOST_ORDER}");
+            return Err(Error::new(ErrorKind::Overflow, message)
+                .with_hint("use syrk, herk, syr2k or her2k on full storage"));
+        }
+        let (upper, lda) = self.stored.plan_half(self.upper, self.hermitian)?;
+        Ok((fill(upper), self.stored.argument(lda)?))
+    }
 }
 
 impl Blas {
@@ -53,14 +79,14 @@ impl Blas {
 
     fn outer<T: Field, const CONJUGATE: bool>(
         &self,
-        mut alpha: Scalar<'_, T>,
-        mut x: Vectors<'_, T>,
-        mut y: Vectors<'_, T>,
-        mut a: MatricesMut<'_, T>,
+        alpha: Scalar<'_, T>,
+        x: Vectors<'_, T>,
+        y: Vectors<'_, T>,
+        a: MatricesMut<'_, T>,
     ) -> Result<()> {
         let (name, table) = match CONJUGATE {
-            true => ("gerc", &T::GERC),
-            false => ("ger", &T::GER),
+            true => ("gerc", T::GERC),
+            false => ("ger", T::GER),
         };
         routine(name, &[x.layout, y.layout, a.layout], || {
             let (m, n) = (x.layout.len(), y.layout.len());
@@ -77,7 +103,7 @@ impl Blas {
                 ))
             })?;
             let ((m, x), (n, y)) = swap_if(flip, (m, x.vector()?), (n, y.vector()?));
-            let arguments = &mut [size(m), size(n), alpha.argument(), x, y, a.matrix(lda)];
+            let arguments = (m, n, alpha.factor(), x, y, a.matrix(lda));
             // SAFETY: the sizes are those of the stored matrix, and the vectors agree with them.
             unsafe { self.run(table, arguments) }
         })
@@ -94,14 +120,9 @@ impl Blas {
         x: impl Into<Vectors<'a, T>>,
         a: Symmetric<impl Square<T, Unique<'a>>>,
     ) -> Result<()> {
-        let a = Target {
-            stored: a.stored.into_stored(),
-            upper: a.upper,
-            hermitian: false,
-            tables: (T::SYR, Some(T::SYR_PACKED)),
-        };
-        // SAFETY: the tables are for these types and one vector.
-        unsafe { self.update("syr", alpha.into(), x.into(), None, a) }
+        let a = Target::new(a.stored, a.upper, false);
+        let tables = [T::SYR, T::SYR_PACKED];
+        self.rank_1("syr", tables, alpha.into(), x.into(), a)
     }
 
     /// `a = alpha x xᴴ + a`, in full or [`Packed`](crate::Packed) storage.
@@ -116,14 +137,9 @@ impl Blas {
         x: impl Into<Vectors<'a, T>>,
         a: Hermitian<impl Square<T, Unique<'a>>>,
     ) -> Result<()> {
-        let a = Target {
-            stored: a.stored.into_stored(),
-            upper: a.upper,
-            hermitian: true,
-            tables: (T::HER, Some(T::HER_PACKED)),
-        };
-        // SAFETY: the tables are for these types and one vector.
-        unsafe { self.update("her", alpha.into(), x.into(), None, a) }
+        let a = Target::new(a.stored, a.upper, true);
+        let tables = [T::HER, T::HER_PACKED];
+        self.rank_1("her", tables, alpha.into(), x.into(), a)
     }
 
     /// `a = alpha x yᵀ + alpha y xᵀ + a`, in full or [`Packed`](crate::Packed) storage.
@@ -138,14 +154,9 @@ impl Blas {
         y: impl Into<Vectors<'a, T>>,
         a: Symmetric<impl Square<T, Unique<'a>>>,
     ) -> Result<()> {
-        let a = Target {
-            stored: a.stored.into_stored(),
-            upper: a.upper,
-            hermitian: false,
-            tables: (T::SYR2, T::SYR2_PACKED),
-        };
-        // SAFETY: the tables are for these types and two vectors.
-        unsafe { self.update("syr2", alpha.into(), x.into(), Some(y.into()), a) }
+        let a = Target::new(a.stored, a.upper, false);
+        let tables = (T::SYR2, T::SYR2_PACKED);
+        self.rank_2("syr2", tables, alpha.into(), (x.into(), y.into()), a)
     }
 
     /// `a = alpha x yᴴ + conj(alpha) y xᴴ + a`, in full or [`Packed`](crate::Packed) storage.
@@ -161,47 +172,43 @@ impl Blas {
         y: impl Into<Vectors<'a, T>>,
         a: Hermitian<impl Square<T, Unique<'a>>>,
     ) -> Result<()> {
-        let a = Target {
-            stored: a.stored.into_stored(),
-            upper: a.upper,
-            hermitian: true,
-            tables: (T::HER2, Some(T::HER2_PACKED)),
-        };
-        // SAFETY: the tables are for these types and two vectors.
-        unsafe { self.update("her2", alpha.into(), x.into(), Some(y.into()), a) }
+        let a = Target::new(a.stored, a.upper, true);
+        let tables = (T::HER2, Some(T::HER2_PACKED));
+        self.rank_2("her2", tables, alpha.into(), (x.into(), y.into()), a)
     }
 
-    /// # Safety
-    /// The target's tables are of an update with this `alpha` and as many vectors.
-    unsafe fn update<T: Field, F: Number>(
+    /// The tables are for full and for packed storage.
+    fn rank_1<T: Field, F: Number>(
         &self,
         name: &str,
-        mut alpha: Scalar<'_, F>,
-        mut x: Vectors<'_, T>,
-        mut y: Option<Vectors<'_, T>>,
-        mut a: Target<'_, T>,
+        tables: [Syr<F, T>; 2],
+        alpha: Scalar<'_, F>,
+        x: Vectors<'_, T>,
+        a: Target<'_, T>,
     ) -> Result<()> {
-        let second = y.as_ref().map_or(x.layout, |y| y.layout);
-        let layouts = [x.layout, second, a.stored.layout()];
-        routine(name, &layouts[usize::from(y.is_none())..], || {
-            let n = common_len(&x.layout, &second)?;
-            a.stored.check_order(n)?;
-            let table = match a.stored {
-                Stored::Full(_) => &a.tables.0,
-                _ => offered::<T>(&a.tables.1)?,
-            };
-            let is_syr = y.is_none() && !(a.hermitian && T::IS_COMPLEX);
-            if n > MOST_ORDER && (is_syr || matches!(a.stored, Stored::Packed(_))) {
-                let message = format_args!("rocBLAS cannot index an order above {MOST_ORDER}");
-                return Err(Error::new(ErrorKind::Overflow, message)
-                    .with_hint("use syrk, herk, syr2k or her2k on full storage"));
-            }
-            let (upper, lda) = a.stored.plan_half(a.upper, a.hermitian)?;
-            let y = y.as_mut().map_or(Ok(Argument::Absent), Vectors::vector)?;
-            let [_, a] = a.stored.arguments(lda)?;
-            let arguments = &mut [fill(upper), size(n), alpha.argument(), x.vector()?, y, a];
+        routine(name, &[x.layout, a.stored.layout()], || {
+            let (n, table) = (x.layout.len(), tables[usize::from(a.is_packed())]);
+            let (fill, a) = a.arguments(n, !(a.hermitian && T::IS_COMPLEX))?;
             // SAFETY: the table is for this storage, which is no band and has order `n`.
-            unsafe { self.run(table, arguments) }
+            unsafe { self.run(table, (fill, n, alpha.factor(), x.vector()?, a)) }
+        })
+    }
+
+    fn rank_2<T: Field>(
+        &self,
+        name: &str,
+        (full, packed): (Syr2<T>, Option<Syr2<T>>),
+        alpha: Scalar<'_, T>,
+        (x, y): (Vectors<'_, T>, Vectors<'_, T>),
+        a: Target<'_, T>,
+    ) -> Result<()> {
+        routine(name, &[x.layout, y.layout, a.stored.layout()], || {
+            let n = common_len(&x.layout, &y.layout)?;
+            let table = if a.is_packed() { packed } else { Some(full) };
+            let (fill, a) = a.arguments(n, false)?;
+            let arguments = (fill, n, alpha.factor(), x.vector()?, y.vector()?, a);
+            // SAFETY: the table is for this storage, which is no band and has order `n`.
+            unsafe { self.run(offered::<T, _>(table)?, arguments) }
         })
     }
 }

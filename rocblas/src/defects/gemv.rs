@@ -9,7 +9,8 @@ use hip::Result;
 use hip::interop::BLOCK;
 
 use super::launch::{BLOCKS_PER_UNIT, source};
-use crate::call::{Argument, Plan, size};
+use crate::argument::{Argument, Arguments};
+use crate::call::Plan;
 use crate::layout::Layout;
 use crate::{Blas, Number};
 
@@ -56,19 +57,18 @@ impl Blas {
     pub(crate) unsafe fn symv_with_own_border<T: Number>(
         &self,
         (n, half): (usize, Half),
-        mut operands: [Argument<'_>; 5],
-        vendor: impl FnOnce(usize, &mut [Argument<'_>; 5]) -> Result<()>,
+        operands: [Argument<'_>; 5],
+        vendor: impl FnOnce(usize) -> Result<()>,
     ) -> Result<()> {
         let inner = n - n % STEP;
         if T::IS_COMPLEX || inner == n {
-            return vendor(n, &mut operands);
+            return vendor(n);
         }
         if inner > 0 {
             // Nothing may be written if the operands are refused, or the kernel does not compile.
             Plan::new(&operands)?;
             self.compile_gemv::<T>()?;
-            vendor(inner, &mut operands)?;
-            let operands = operands.each_mut().map(Argument::reborrow);
+            vendor(inner)?;
             // SAFETY: the caller's promise, and these rows and columns are within the order.
             unsafe { self.own_gemv::<T, T>([0..inner, inner..n], half, operands) }?;
         }
@@ -100,11 +100,11 @@ impl Blas {
         };
         let (parts, wide) = (parts.max(1), size_of::<C>() > 2);
         #[rustfmt::skip]
-        let arguments = &mut [
-            size(rows.start), size(m), size(columns.start), size(columns.end), size(half as usize),
-            size(tile), size(m.div_ceil(tile)), size(parts), size(wide.into()),
+        let arguments = &(
+            rows.start, m, columns.start, columns.end, half as usize,
+            tile, m.div_ceil(tile), parts, wide,
             alpha, beta, a, x, y,
-        ];
+        ).roles();
         let blocks = |count: usize| {
             let tiles = count * m.div_ceil(tile);
             [tiles * parts, if parts > 1 { tiles } else { 0 }]

@@ -6,8 +6,8 @@ use hip::interop::{Kernel, KernelCache, PRELUDE, Type};
 use hip::{Buffer, Result};
 
 use crate::Blas;
-use crate::call::{Argument, Plan, declare};
-use crate::table::Form;
+use crate::argument::Argument;
+use crate::call::{Form, Plan, declare};
 
 /// The bytes of a vector that a thread takes at once, as in `operands.hip`.
 pub(super) const PIECE_BYTES: usize = 32;
@@ -36,38 +36,40 @@ macro_rules! source {
 pub(super) use source;
 
 /// A kernel's `Arguments`: a `Launch`, and then each argument as `operands.hip` declares it.
-fn words(plan: &Plan, scratch: *mut u8, arguments: &[Argument<'_>]) -> [u64; MOST_WORDS] {
-    let (mut words, mut len, mut list) = ([0; MOST_WORDS], 0, plan.addresses);
+fn words(mut plan: Plan, scratch: *mut u8, arguments: &[Argument<'_>]) -> [u64; MOST_WORDS] {
+    let (mut words, mut len) = ([0; MOST_WORDS], 0);
     let mut push = |more: &[u64]| {
         words[len..][..more.len()].copy_from_slice(more);
         len += more.len();
     };
     push(&[plan.item as u64, plan.count as u64, 0, 0, scratch as u64]);
-    for argument in arguments {
+    for &argument in arguments {
+        let address = plan.next_address(argument);
         match argument {
-            Argument::Value(value) => push(&[*value as u64]),
-            Argument::Host(address, bytes) => {
+            Argument::Other => {}
+            Argument::Size(size) => push(&[size as u64]),
+            Argument::Host(_, bytes) => {
                 let mut factor = [0u64; 3];
                 let value = factor[1..].as_mut_ptr().cast::<u8>();
                 // SAFETY: the argument borrows that many bytes, and two words hold 16.
-                unsafe { value.copy_from(*address, (*bytes).min(16)) };
+                unsafe { value.copy_from(address, bytes.min(16)) };
                 push(&factor);
             }
-            Argument::Factor(array) => push(&[array.start(0) as u64, 0, 0]),
-            Argument::Results(array) => push(&[array.result(plan.item) as u64]),
+            Argument::Factor(_) => push(&[address as u64, 0, 0]),
+            Argument::Results(_) => push(&[address as u64]),
             Argument::Array(array) => {
                 let to_first = array.layout.lowest().wrapping_neg();
-                if plan.form == Form::List {
-                    push(&[0, list.wrapping_add(plan.item) as u64, to_first as u64]);
-                    list = list.wrapping_add(plan.total);
-                } else {
-                    let bytes = to_first.wrapping_mul(array.element_size as isize);
-                    let first = array.start(plan.item).wrapping_offset(bytes);
-                    push(&[first as u64, 0, array.step() as u64]);
-                }
+                let bytes = to_first.wrapping_mul(array.element_size as isize);
+                push(&match plan.form {
+                    Form::List => [0, address as u64, to_first as u64],
+                    _ => [
+                        address.wrapping_offset(bytes) as u64,
+                        0,
+                        array.step() as u64,
+                    ],
+                });
                 push(&array.layout.strides.map(|stride| stride as u64));
             }
-            _ => {}
         }
     }
     words
@@ -93,7 +95,7 @@ impl Blas {
     pub(super) unsafe fn launch<const PASSES: usize>(
         &self,
         source: Source,
-        arguments: &mut [Argument<'_>],
+        arguments: &[Argument<'_>],
         scratch: Option<&mut Buffer<u8>>,
         blocks: impl Fn(usize) -> [usize; PASSES],
     ) -> Result<()> {
@@ -105,7 +107,7 @@ impl Blas {
         let mut workspace = self.enter()?;
         let (kernel, scratch) = (self.kernel(source)?, scratch.unwrap_or(&mut workspace));
         for part in plan.parts(most) {
-            let mut words = words(&part, scratch.as_raw(), arguments);
+            let mut words = words(part, scratch.as_raw(), arguments);
             let mut work = self.stream().submit()?;
             work.write(&mut *scratch)?;
             declare(&mut work, arguments, addresses.as_deref())?;

@@ -4,7 +4,7 @@ use hip::Result;
 use hip::interop::BLOCK;
 
 use super::launch::{BLOCKS_PER_UNIT, PIECE_BYTES, source};
-use crate::call::size;
+use crate::argument::{Arguments, Results};
 use crate::{Blas, Float, Number, Vectors, VectorsMut};
 
 /// The fewest pieces that are worth a thread of their own.
@@ -24,8 +24,8 @@ impl Blas {
     pub(crate) unsafe fn own_measure<T: Float, R: Number>(
         &self,
         kind: Measure,
-        mut x: Vectors<'_, T>,
-        mut results: VectorsMut<'_, R>,
+        x: Vectors<'_, T>,
+        results: VectorsMut<'_, R>,
     ) -> Result<()> {
         let (n, count) = (x.layout.len(), x.layout.count);
         let threads = n.div_ceil(PIECES_PER_LANE * PIECE_BYTES / size_of::<T>());
@@ -34,23 +34,17 @@ impl Blas {
         let parts = (units * BLOCKS_PER_UNIT / count.max(1)).min(threads / lanes);
         let parts = parts.max(1);
         #[rustfmt::skip]
-        let arguments = &mut [
-            size(kind as usize), size(n), size(lanes), size(parts), x.vector()?,
-            results.argument(None).into_results(),
-        ];
+        let arguments = &(
+            kind as usize, n, lanes, parts, x.vector()?,
+            Results::device(results.array()),
+        ).roles();
         let blocks = |count: usize| {
             let tiles = count.div_ceil(BLOCK / lanes);
             [tiles * parts, if parts > 1 { tiles } else { 0 }]
         };
+        let source = source!("measure.hip", T::IN_KERNELS);
         // SAFETY: the length is the vector's own, and the results have the caller's type. The parts
         // take 24 bytes for each block that fills the device, far less than the workspace has.
-        unsafe {
-            self.launch(
-                source!("measure.hip", T::IN_KERNELS),
-                arguments,
-                None,
-                blocks,
-            )
-        }
+        unsafe { self.launch(source, arguments, None, blocks) }
     }
 }

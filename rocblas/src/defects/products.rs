@@ -1,11 +1,12 @@
 //! Products that rocBLAS's GEMM kernels, or hipBLASLt's behind them, get wrong.
 //!
-//! AMD's reports are in <https://github.com/ROCm/rocm-libraries>, but for the last:
-//!
-//! - gfx12 drops the tiles after the 65,535th along the columns (issue 8645).
+//! - gfx12 drops the tiles after the 65,535th along the columns
+//!   (<https://github.com/ROCm/rocm-libraries/issues/8645>).
 //! - hipBLASLt's kernels for gfx12 read past an 8- or 16-bit input when neither input is
-//!   contiguous along k (issues 7992 and 11718).
-//! - hipBLASLt's kernels miscount their tiles from a size of 98,304 (pull request 11961).
+//!   contiguous along k (<https://github.com/ROCm/rocm-libraries/issues/7992>,
+//!   <https://github.com/ROCm/rocm-libraries/issues/11718>).
+//! - hipBLASLt's kernels miscount their tiles from a size of 98,304
+//!   (<https://github.com/ROCm/rocm-libraries/pull/11961>).
 //! - They drop stores 2 GiB into the result (<https://github.com/ROCm/hipBLASLt/issues/2299>).
 
 use hip::interop::{Submission, Type};
@@ -13,10 +14,10 @@ use hip::{Buffer, Device, Result};
 
 use super::launch::source;
 use crate::Blas;
-use crate::call::{Argument, Array, size};
+use crate::argument::{Argument, Array};
 use crate::layout::{Items, Layout, PLAIN};
 use crate::operand::Memory;
-use crate::sys::{rocblas_datatype, rocblas_operation};
+use crate::sys::rocblas_operation;
 
 /// The most columns of a result in one call. GEMM's kernels take at least 8 in each row of a grid.
 const MOST_COLUMNS: usize = 8 * 65_520;
@@ -116,7 +117,7 @@ impl Backend {
 struct Untracked(*mut u8);
 
 impl Memory for Untracked {
-    fn declare<'s>(&'s mut self, _: &mut Submission<'s>) -> Result<()> {
+    fn declare<'s>(&'s self, _: &mut Submission<'s>) -> Result<()> {
         Ok(())
     }
 
@@ -133,7 +134,7 @@ impl Blas {
     /// have `bytes` bytes, which is 1 or 2.
     pub(crate) unsafe fn with_transposed(
         &self,
-        from: Argument<'_>,
+        from: Array<'_>,
         [count, rows, columns]: [usize; 3],
         (lead, bytes): (usize, usize),
         then: impl FnOnce(&Buffer<u8>) -> Result<()>,
@@ -141,7 +142,12 @@ impl Blas {
         let len = [count, rows, columns].into_iter();
         self.with_spare(len.fold(bytes, usize::saturating_mul), |spare| {
             let source = source!("transpose.hip", [Type::U8, Type::U16][bytes - 1]);
-            let arguments = &mut [size(rows), size(columns), size(lead), from];
+            let arguments = &[
+                rows.into(),
+                columns.into(),
+                lead.into(),
+                Argument::Array(from),
+            ];
             let blocks = |count: usize| [count * rows.div_ceil(TILE) * columns.div_ceil(TILE)];
             // SAFETY: the caller's promise, and the spare memory holds all the elements.
             unsafe { self.launch(source, arguments, Some(spare), blocks) }?;
@@ -161,7 +167,7 @@ impl Blas {
         (lead, bytes): (usize, usize),
         then: impl FnOnce(&Buffer<u8>) -> Result<()>,
     ) -> Result<()> {
-        let from = Argument::Array(Array {
+        let from = Array {
             layout: &Layout {
                 shape: [rows, columns],
                 strides: [1, lead as isize],
@@ -170,13 +176,12 @@ impl Blas {
                 is_vector: false,
                 conjugate: false,
             },
-            memory: &mut Untracked(start.cast_mut()),
-            datatype: rocblas_datatype::rocblas_datatype_invalid,
+            memory: &Untracked(start.cast_mut()),
             element_size: bytes,
             written: false,
-            lead: None,
+            lead: 0,
             skipped: 0,
-        });
+        };
         // SAFETY: the caller's promise.
         unsafe { self.with_transposed(from, shape, (lead, bytes), then) }
     }

@@ -4,7 +4,7 @@ use hip::Result;
 use hip::interop::BLOCK;
 
 use super::launch::{PIECE_BYTES, source};
-use crate::call::{Argument, size};
+use crate::argument::{Argument, Arguments};
 use crate::layout::swap_if;
 use crate::{Blas, Field, Float, Matrices, MatricesMut, Real, Scalar};
 
@@ -22,8 +22,8 @@ impl Blas {
         n: usize,
         [x, y, first, second]: [Argument<'_>; 4],
     ) -> Result<()> {
-        let rotates = !matches!(second, Argument::Absent);
-        let arguments = &mut [size(rotates.into()), size(n), x, y, first, second];
+        let rotates = !matches!(second, Argument::Other);
+        let arguments = &(rotates, n, x, y, first, second).roles();
         let pieces = n.div_ceil(PIECE_BYTES / size_of::<T>());
         let blocks = |count: usize| [(count * pieces).div_ceil(BLOCK)];
         // SAFETY: the caller's promise.
@@ -38,8 +38,8 @@ impl Blas {
         &self,
         [a, b, c, d, e]: [Argument<'_>; 5],
     ) -> Result<()> {
-        let modified = !matches!(e, Argument::Absent);
-        let arguments = &mut [size(modified.into()), a, b, c, d, e];
+        let modified = !matches!(e, Argument::Other);
+        let arguments = &(modified, a, b, c, d, e).roles();
         let source = source!("rotations.hip", T::IN_KERNELS);
         // SAFETY: the caller's promise.
         unsafe { self.launch(source, arguments, None, |count| [count.div_ceil(BLOCK)]) }
@@ -52,7 +52,7 @@ impl Blas {
     pub(crate) unsafe fn own_min_plus<'a, T: Real>(
         &self,
         flip: bool,
-        [mut alpha, mut beta]: [Scalar<'_, T>; 2],
+        [alpha, beta]: [Scalar<'_, T>; 2],
         (a, b): (Matrices<'a, T>, Matrices<'a, T>),
         mut c: MatricesMut<'_, T>,
     ) -> Result<()> {
@@ -62,10 +62,10 @@ impl Blas {
         }
         let ([m, n], k) = (c.layout.shape, b.layout.len());
         #[rustfmt::skip]
-        let arguments = &mut [
-            size(m), size(n), size(k), alpha.argument(), beta.argument(),
-            a.argument(None), b.argument(None), c.argument(None),
-        ];
+        let arguments = &(
+            m, n, k, alpha.factor(), beta.factor(),
+            a.array(), b.array(), c.array(),
+        ).roles();
         let tiles = m.div_ceil(TILE[0]).saturating_mul(n.div_ceil(TILE[1]));
         let source = source!("min_plus.hip", T::IN_KERNELS);
         // SAFETY: the caller's promise, which holds for the transposes too.

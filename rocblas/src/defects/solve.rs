@@ -9,7 +9,8 @@ use hip::interop::BLOCK;
 use hip::{Buffer, Result};
 
 use super::launch::source;
-use crate::call::{Argument, Plan, size};
+use crate::argument::{Argument, Arguments};
+use crate::call::Plan;
 use crate::layout::{Layout, swap_if};
 use crate::{Blas, Field, Side, Triangular};
 
@@ -53,13 +54,13 @@ impl Blas {
     pub(crate) unsafe fn guard_solve<T: Field>(
         &self,
         system: &System,
-        mut operands: [Argument<'_>; 3],
-        vendor: impl FnOnce(&mut [Argument<'_>; 3]) -> Result<()>,
+        operands: [Argument<'_>; 3],
+        vendor: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let (shape, [a, b]) = (system.shape, system.layouts);
         let count = Plan::new(&operands)?.total;
         if shape.unit || count == 0 || b.shape.contains(&0) {
-            return vendor(&mut operands);
+            return vendor();
         }
         let sideways = system.side == Side::Right;
         let (n, columns) = swap_if(sideways, b.shape[0], b.shape[1]);
@@ -72,16 +73,16 @@ impl Blas {
             _ => n,
         };
         let source = source!("solve.hip", T::IN_KERNELS);
-        let launch = |phase, operands: &mut [Argument<'_>; 3], spare: Option<&mut Buffer<u8>>| {
-            let [alpha, matrix, sides] = operands.each_mut().map(Argument::reborrow);
+        let launch = |phase, spare: Option<&mut Buffer<u8>>| {
+            let [alpha, matrix, sides] = operands;
             #[rustfmt::skip]
-            let arguments = &mut [
-                size(phase as usize), size(n), size(columns), size(tile), size(parts),
-                size(solutions), size(system.storage as usize), size(reach),
-                size(shape.upper.into()), size((shape.turn.transposed != sideways).into()),
-                size((shape.turn.conjugate != a.conjugate).into()), size(sideways.into()),
+            let arguments = &(
+                phase as usize, n, columns, tile, parts,
+                solutions, system.storage as usize, reach,
+                shape.upper, shape.transform.transposed != sideways,
+                shape.transform.conjugate != a.conjugate, sideways,
                 alpha, matrix, sides,
-            ];
+            ).roles();
             let blocks = |count: usize| [count.div_ceil(tile) * parts];
             // SAFETY: the caller's promise. The spare memory has the solutions and a mark for each
             // item, and inverting touches no scratch.
@@ -90,13 +91,13 @@ impl Blas {
         if system.inverts {
             // Nothing may be written if it does not compile.
             self.kernel(source)?;
-            vendor(&mut operands)?;
-            return launch(Phase::Invert, &mut operands, None);
+            vendor()?;
+            return launch(Phase::Invert, None);
         }
         self.with_spare(solutions + count, |spare| {
-            launch(Phase::Solve, &mut operands, Some(spare))?;
-            vendor(&mut operands)?;
-            launch(Phase::Restore, &mut operands, Some(spare))
+            launch(Phase::Solve, Some(spare))?;
+            vendor()?;
+            launch(Phase::Restore, Some(spare))
         })
     }
 }

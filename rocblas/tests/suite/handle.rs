@@ -227,9 +227,15 @@ fn steady_gemm_makes_no_event_call() -> Outcome {
 fn steady_gemm_allocates_nothing() -> Outcome {
     let (stream, blas) = start()?;
     let (a, mut c) = operands(&stream)?;
-    blas.gemm(1.0, &a, a.t(), 0.0, &mut c)?;
+    let mut batch = hip::Batch::zeros_with_order(&stream, [3, 2, 2], hip::Order::RowMajor)?;
+    let inputs = batch.to_dense(&stream, hip::Order::RowMajor)?;
+    let mut multiply = || {
+        blas.gemm(1.0, &a, a.t(), 0.0, &mut c)?;
+        blas.gemm(1.0, &inputs, &a, 0.0, &mut batch)
+    };
+    multiply()?;
     let before = CountingAllocator::allocations();
-    blas.gemm(1.0, &a, a.t(), 0.0, &mut c)?;
+    multiply()?;
     assert_eq!(CountingAllocator::allocations(), before);
     Ok(())
 }

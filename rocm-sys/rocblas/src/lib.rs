@@ -25,11 +25,6 @@
 
 #[rustfmt::skip]
 mod generated;
-#[cfg(feature = "stand-in")]
-#[doc(hidden)]
-pub mod stand_in;
-#[doc(hidden)]
-pub mod words;
 
 use rocm_core::{ErrorKind, Status};
 

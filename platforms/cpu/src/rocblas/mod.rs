@@ -16,11 +16,7 @@ use crate::entry::{Code, Failure};
 pub(crate) type Result<T = ()> = std::result::Result<T, rocblas_status>;
 
 pub(crate) fn exports() -> Vec<Export> {
-    [
-        handle::exports(),
-        rocblas_sys::stand_in::exports(routine::run),
-    ]
-    .concat()
+    [handle::exports(), stand_in_rocblas::exports(routine::run)].concat()
 }
 
 impl Code for rocblas_status {

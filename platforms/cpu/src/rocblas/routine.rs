@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use ndarray::Array2;
 use num_complex::Complex64;
-use rocblas_sys::stand_in::{Argument, Array, Call, Decode, Form};
 use rocblas_sys::{rocblas_datatype, rocblas_status};
+use stand_in_rocblas::{Argument, Array, Call, Form};
 
 use super::handle::Handle;
 use super::operand::{Scalar, Type};
@@ -130,9 +130,9 @@ enum Results {
 
 /// # Safety
 /// The arguments meet the contract of their C function.
-pub(super) unsafe fn run(name: &'static str, decode: Decode<'_>) -> rocblas_status {
+pub(super) unsafe fn run(call: &Call) -> rocblas_status {
     // SAFETY: the same contract.
-    entry(name, || unsafe { enqueue(&decode()?) })
+    entry(call.name(), || unsafe { enqueue(call) })
 }
 
 /// # Safety

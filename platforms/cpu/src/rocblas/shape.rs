@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 
 use num_complex::Complex64;
-use rocblas_sys::stand_in::Array;
 use rocblas_sys::{rocblas_diagonal, rocblas_fill, rocblas_operation, rocblas_status};
+use stand_in_rocblas::Array;
 
 use super::Result;
 use super::operand::Type;

@@ -18,10 +18,7 @@ type Outcome<T = ()> = Result<T, rocblas_status>;
 /// The functions of rocBLAS that this platform has.
 pub(crate) fn exports() -> Result<Vec<Export>> {
     cublas::CUBLAS.open()?;
-    let (own, mut forwarded) = (
-        gemm::exports(),
-        rocblas_sys::stand_in::exports(routine::run),
-    );
+    let (own, mut forwarded) = (gemm::exports(), stand_in_rocblas::exports(routine::run));
     forwarded.retain(|export| own.iter().all(|own| own.name() != export.name()));
     Ok([own, forwarded, handle::exports()].concat())
 }

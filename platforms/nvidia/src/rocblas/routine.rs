@@ -2,10 +2,11 @@
 //!
 //! cuBLAS has few batched forms, so most batches are one call per item.
 
+use std::collections::hash_map::Entry;
 use std::ffi::{c_int, c_uint, c_void};
 
-use rocblas_sys::stand_in::{Argument, Array, Call, Decode, Form, size_of_type};
 use rocblas_sys::{rocblas_operation, rocblas_status};
+use stand_in_rocblas::{Argument, Array, Call, Form, Words, size_of_type};
 
 use super::Outcome;
 use super::cublas::{self, CUBLAS, cublasGemmStridedBatchedEx_64, cublasStatus_t};
@@ -17,12 +18,7 @@ const MISSING: rocblas_status = rocblas_status::rocblas_status_not_implemented;
 
 /// # Safety
 /// The arguments meet the contract of their C function.
-pub(super) unsafe fn run(_name: &'static str, decode: Decode<'_>) -> rocblas_status {
-    let mut call = match decode() {
-        Ok(call) => call,
-        Err(status) => return status,
-    };
-    let raw = call.handle;
+pub(super) unsafe fn run(call: &Call) -> rocblas_status {
     let body = |handle: &mut Handle| {
         if call.count < 0 {
             return Err(rocblas_status::rocblas_status_invalid_size);
@@ -32,30 +28,28 @@ pub(super) unsafe fn run(_name: &'static str, decode: Decode<'_>) -> rocblas_sta
         }
         // SAFETY: the caller's promise.
         unsafe {
-            if call.form == Form::Strided && is_strided(&call) {
-                return forward(handle, &call);
+            if call.form == Form::Single || call.form == Form::Strided && is_strided(call) {
+                return forward(handle, call);
             }
-            let (whole, count) = (
-                call.arguments.clone(),
-                std::mem::replace(&mut call.count, 1),
-            );
-            let mut lists = Vec::new();
-            for argument in &whole {
+            let (mut one, mut lists) = (call.clone(), Vec::new());
+            one.count = 1;
+            for argument in call.arguments.iter().filter(|_| call.form == Form::List) {
                 lists.push(match argument {
-                    Argument::Array(list) if call.form == Form::List => fetch(handle, list, count)?,
+                    Argument::Array(list) => fetch(handle, list, call.count)?,
                     _ => Vec::new(),
                 });
             }
-            (0..count as usize).try_for_each(|item| {
-                for ((argument, whole), list) in call.arguments.iter_mut().zip(&whole).zip(&lists) {
-                    *argument = select(*whole, list, item);
+            (0..call.count as usize).try_for_each(|item| {
+                for (index, &whole) in call.arguments.iter().enumerate() {
+                    let list = lists.get(index).map_or(&[][..], Vec::as_slice);
+                    one.arguments[index] = select(whole, list, item);
                 }
-                forward(handle, &call)
+                forward(handle, &one)
             })
         }
     };
     // SAFETY: the caller passes its handle.
-    unsafe { Handle::with(raw, body) }
+    unsafe { Handle::with(call.handle, body) }
 }
 
 /// Whether the call goes to one of cuBLAS's strided batches.
@@ -133,23 +127,21 @@ fn option(option: u32) -> Outcome<c_uint> {
 /// # Safety
 /// As for [`run`].
 unsafe fn forward(handle: &mut Handle, call: &Call) -> Outcome {
-    let mut factors = Vec::new();
-    for argument in &call.arguments {
-        if let Argument::Factor(address, datatype) = *argument {
-            // SAFETY: the caller's promise.
-            factors.push(unsafe { Scalar::new(handle, address, size_of_type(datatype)) }?);
-        }
-    }
-    let mut factors = factors
-        .iter()
-        .map(|factor| factor.as_ptr::<c_void>() as i64);
-    let (mut words, mut result, mut for_host) =
-        (vec![handle.cublas as i64], Aligned::default(), None);
+    // No routine has more than two factors.
+    let mut copies = [Scalar::Host(Aligned::default()); 2];
+    let mut copies = copies.iter_mut();
+    let (mut words, mut result, mut for_host) = (Words::new(), Aligned::default(), None);
+    words.push(handle.cublas as i64);
     for argument in &call.arguments {
         match *argument {
             Argument::Option(value) => words.push(option(value)?.into()),
             Argument::Size(value) | Argument::Other(value) => words.push(value),
-            Argument::Factor(..) => words.extend(factors.next()),
+            Argument::Factor(address, datatype) => {
+                let copy = copies.next().ok_or(MISSING)?;
+                // SAFETY: the caller's promise.
+                *copy = unsafe { Scalar::new(handle, address, size_of_type(datatype)) }?;
+                words.push(copy.as_ptr::<c_void>() as i64);
+            }
             Argument::Type(datatype) => words.push(cublas::data_type(datatype)?.into()),
             Argument::Results(start, datatype) if handle.scalars_on_host() => {
                 for_host = Some((start.cast::<u8>(), size_of_type(datatype)));
@@ -171,11 +163,10 @@ unsafe fn forward(handle: &mut Handle, call: &Call) -> Outcome {
         return unsafe { gemm_ex(call, &words) };
     }
     words.extend(is_strided(call).then_some(call.count));
-    let known = handle.functions.get(call.name()).copied();
-    let address = known
-        .or_else(|| Some(CUBLAS.address(&name(call))?.as_ptr()))
-        .ok_or(MISSING)?;
-    handle.functions.insert(call.name(), address);
+    let address = match handle.functions.entry(call.name()) {
+        Entry::Occupied(known) => *known.get(),
+        Entry::Vacant(new) => *new.insert(CUBLAS.address(&name(call)).ok_or(MISSING)?.as_ptr()),
+    };
     let form = if is_strided(call) {
         Form::Strided
     } else {

@@ -6,14 +6,11 @@
 
 use std::ffi::c_void;
 
-#[cfg(feature = "stand-in")]
-use rocm_core::Export;
-use rocm_core::{Function, Symbol};
-
-use crate::*;
+use rocblas_sys::*;
+use rocm_core::{Export, Function, Symbol};
 
 /// A C argument that fits a word.
-pub trait Word: Copy {
+pub(crate) trait Word: Copy {
     fn from_word(word: i64) -> Option<Self>;
     fn into_word(self) -> i64;
 }
@@ -52,6 +49,7 @@ words!(
 
 /// An entry point, whatever its signature.
 pub trait Entry: Sync {
+    /// Its name and address.
     fn symbol(&self) -> &Symbol;
 
     /// Calls `address`, unless the words are too many or too few or one does not fit its type.
@@ -62,7 +60,6 @@ pub trait Entry: Sync {
 }
 
 /// A stand-in platform's body for the entry point that the type stands for.
-#[cfg(feature = "stand-in")]
 pub(crate) trait Body {
     /// # Safety
     /// The words meet that entry point's contract.
@@ -70,7 +67,6 @@ pub(crate) trait Body {
 }
 
 /// An entry point that a [`Body`] can stand in for.
-#[cfg(feature = "stand-in")]
 pub(crate) trait Implement {
     fn implement<B: Body>(&self) -> Export;
 }
@@ -101,7 +97,6 @@ macro_rules! signatures {
             }
         }
 
-        #[cfg(feature = "stand-in")]
         impl<$($A: Word),*> Implement for Function<unsafe extern "C" fn($($A),*) -> rocblas_status> {
             fn implement<B: Body>(&self) -> Export {
                 #[allow(non_snake_case)]
@@ -115,8 +110,8 @@ macro_rules! signatures {
     };
 }
 
-/// The most arguments that an entry point has.
-pub const MOST: usize = 29;
+/// The arguments of a C function, which has at most 29.
+pub type Words = arrayvec::ArrayVec<i64, 29>;
 
 signatures!(
     A0 A1 A2 A3 A4 A5 A6 A7 A8 A9 A10 A11 A12 A13 A14 A15 A16 A17 A18 A19 A20 A21 A22 A23 A24 A25

@@ -1,22 +1,21 @@
-//! What the stand-in platforms share: the list of routines, and their arguments sorted by role.
+//! The part of rocBLAS that the `cpu` and `nvidia` platforms share: every entry point of every
+//! routine, with its arguments sorted by role. A platform supplies one body for them all.
+//!
+//! This crate is an implementation detail of those two. A call allocates nothing here.
 
 mod routines;
+mod words;
 
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
+use arrayvec::ArrayVec;
+use rocblas_sys::{rocblas_datatype, rocblas_handle, rocblas_status};
 use rocm_core::Export;
+pub use words::{Entry, Words};
 
-use crate::words::Entry;
-use crate::{rocblas_datatype, rocblas_handle, rocblas_status};
-
-const INTERNAL: rocblas_status = rocblas_status::rocblas_status_internal_error;
-
-/// Sorts a call's arguments, which allocates.
-pub type Decode<'a> = &'a dyn Fn() -> Result<Call, rocblas_status>;
-
-/// A platform's body for every routine. It is given the C function's name.
-pub type Run = unsafe fn(&'static str, Decode<'_>) -> rocblas_status;
+/// A platform's body for every routine.
+pub type Run = unsafe fn(&Call) -> rocblas_status;
 
 /// A process has one platform.
 static PLATFORM: OnceLock<Run> = OnceLock::new();
@@ -30,8 +29,11 @@ pub fn exports(run: Run) -> Vec<Export> {
 /// How an entry point takes its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
+    /// One of each.
     Single,
+    /// Batches whose items are a stride apart.
     Strided,
+    /// Lists of the items' addresses.
     List,
 }
 
@@ -91,6 +93,7 @@ pub fn size_of_type(datatype: rocblas_datatype) -> usize {
 pub struct Array {
     /// For a list, the address of the addresses.
     pub start: *mut c_void,
+    /// The type of its elements.
     pub datatype: rocblas_datatype,
     /// The leading dimension or increment.
     pub lead: Option<i64>,
@@ -103,36 +106,50 @@ pub struct Array {
 pub enum Argument {
     /// An operation, fill, diagonal or side. Their values are all distinct.
     Option(u32),
+    /// A length, or a number of diagonals.
     Size(i64),
+    /// A factor such as alpha.
     Factor(*const c_void, rocblas_datatype),
+    /// A vector or matrix.
     Array(Array),
+    /// The place for each item's result.
     Results(*mut c_void, rocblas_datatype),
+    /// A type that follows no array.
     Type(rocblas_datatype),
+    /// An algorithm, a solution or flags.
     Other(i64),
 }
 
 /// One call of an entry point.
+#[derive(Clone)]
 #[expect(missing_debug_implementations, reason = "a routine has none")]
 pub struct Call {
+    /// The routine that the entry point belongs to.
     pub routine: &'static Routine,
+    /// How it takes its operands.
     pub form: Form,
+    /// Whether its sizes have 64 bits.
     pub wide: bool,
+    /// The first argument.
     pub handle: rocblas_handle,
     /// The number of items.
     pub count: i64,
     /// All others, in order.
-    pub arguments: Vec<Argument>,
+    pub arguments: ArrayVec<Argument, 16>,
 }
 
 /// # Safety
 /// The words meet the contract of the routine's entry point with this index.
 unsafe fn dispatch(routine: &'static Routine, index: usize, words: &[i64]) -> rocblas_status {
     let form = [Form::Single, Form::Strided, Form::List][index % 3];
-    let wide = index >= 3;
-    let name = routine.entry(form, wide).symbol().name();
-    let decode = || Call::decode(routine, form, wide, words).ok_or(INTERNAL);
-    // SAFETY: the caller's promise.
-    (PLATFORM.get()).map_or(INTERNAL, |run| unsafe { run(name, &decode) })
+    match (
+        PLATFORM.get(),
+        &Call::decode(routine, form, index >= 3, words),
+    ) {
+        // SAFETY: the caller's promise.
+        (Some(run), Some(call)) => unsafe { run(call) },
+        _ => rocblas_status::rocblas_status_internal_error,
+    }
 }
 
 impl Call {
@@ -155,7 +172,7 @@ impl Call {
         let last_array = routine.parameters.rfind('A');
         let mut words = words.iter().copied();
         let handle = words.next()? as rocblas_handle;
-        let (mut count, mut arguments) = ((form == Form::Single).then_some(1), Vec::new());
+        let (mut count, mut arguments) = ((form == Form::Single).then_some(1), ArrayVec::new());
         for (position, role) in routine.parameters.char_indices() {
             if !typed && "Dtx".contains(role) || role == '#' && count.is_some() {
                 continue;

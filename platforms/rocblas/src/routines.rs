@@ -10,11 +10,11 @@
 //! | `#` | the count of a batch, where it is not last |
 //! | `D`, `t`, `x` | only in `_ex` functions: an array, a type, another value |
 
+use rocblas_sys::rocblas_status;
 use rocm_core::Export;
 
-use super::{Routine, dispatch};
-use crate::rocblas_status;
 use crate::words::{Body, Implement};
+use crate::{Routine, dispatch};
 
 /// Pushes the exports of the routine with this prefix and family.
 macro_rules! routine {
@@ -24,7 +24,7 @@ macro_rules! routine {
             prefix: $prefix,
             family: stringify!($family),
             parameters: $parameters,
-            entries: [$(&crate::[<rocblas_ $($name)*>]),*],
+            entries: [$(&rocblas_sys::[<rocblas_ $($name)*>]),*],
         };
         struct At<const INDEX: usize>;
         impl<const INDEX: usize> Body for At<INDEX> {
@@ -34,7 +34,7 @@ macro_rules! routine {
             }
         }
         // A form that the routine lacks repeats another entry point, with that one's index.
-        $($list.push(crate::[<rocblas_ $($name)*>].implement::<At<$index>>());)*
+        $($list.push(rocblas_sys::[<rocblas_ $($name)*>].implement::<At<$index>>());)*
     })};
     ($list:ident, ex, $f:ident, $parameters:literal) => {
         routine!(@of $list, "", $f, $parameters, [0 1 2 3 4 5]
@@ -63,7 +63,7 @@ macro_rules! routine {
 
 macro_rules! routines {
     ($($family:ident $parameters:literal: $($prefix:tt),*;)*) => {
-        pub(super) fn exports() -> Vec<Export> {
+        pub(crate) fn exports() -> Vec<Export> {
             let mut list = Vec::new();
             $({
                 fn $family(list: &mut Vec<Export>) {
