@@ -11,9 +11,8 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
-use crate::harness::{self, ARCHITECTURE};
+use crate::harness::{self, ARCHITECTURE, Site};
 use crate::outcome::Stop;
-use crate::skips::Site;
 use crate::{Failure, Outcome, Test, settings, skip};
 
 const FLAG: &str = "--isolated-child";
@@ -22,7 +21,7 @@ static VERDICT_FILE: OnceLock<PathBuf> = OnceLock::new();
 
 /// Runs `test` in a child. Its output is shown if it fails, or always if `show_output`.
 pub(crate) fn spawn(test: &Test, site: &Site, show_output: bool) -> Outcome {
-    let default = if site.runner { 360 } else { 120 };
+    let default = if settings::under_runner() { 360 } else { 120 };
     let seconds = settings::number("ROCM_RS_TEST_TIMEOUT")?.unwrap_or(default);
     let folder = tempfile::tempdir()?;
     let (verdict, log) = (folder.path().join("verdict"), folder.path().join("output"));

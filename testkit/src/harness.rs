@@ -11,8 +11,8 @@ use libtest_mimic::{Arguments, Completion, Trial};
 use rocm_core::{Platform, platform};
 
 use crate::outcome::Stop;
-use crate::skips::{Site, Skips};
-use crate::{Failure, Outcome, Test, child, under_runner};
+use crate::skips::Skips;
+use crate::{Failure, Outcome, Test, child, numpy};
 
 /// The architecture of the device that the tests run on.
 pub(crate) static ARCHITECTURE: OnceLock<String> = OnceLock::new();
@@ -37,6 +37,13 @@ pub fn main(skips: &str, probe: Probe, groups: impl IntoIterator<Item = Vec<Test
 }
 
 fn run_all(skips: &str, probe: Probe, tests: Vec<Test>) -> Outcome {
+    if env::args_os().any(|argument| argument == "--emulated-gpu") {
+        // A command prefix may as well lead to real hardware, as `srun` does.
+        if env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("rocjitsu")) {
+            println!("{}", probe()?);
+        }
+        return Ok(());
+    }
     let mut arguments = Arguments::from_args();
     let mut names = HashSet::new();
     if let Some(test) = tests.iter().find(|test| !names.insert(&test.name)) {
@@ -45,9 +52,8 @@ fn run_all(skips: &str, probe: Probe, tests: Vec<Test>) -> Outcome {
     let run = Arc::new(Run {
         skips: Skips::parse(skips)?,
         probe,
-        start: OnceLock::new(),
+        site: OnceLock::new(),
         show_output: arguments.nocapture,
-        include_faults: arguments.include_ignored,
         skipped: Mutex::default(),
     });
     let trials: Vec<_> = tests.into_iter().map(|test| run.trial(test)).collect();
@@ -55,7 +61,7 @@ fn run_all(skips: &str, probe: Probe, tests: Vec<Test>) -> Outcome {
     if arguments.list || !trials.iter().any(selected) {
         libtest_mimic::run(&arguments, trials).exit();
     }
-    let site = &run.start().as_ref().map_err(Clone::clone)?.site;
+    let site = run.site().as_ref()?;
     println!("\nplatform: {} ({})", site.platform, site.architecture);
     if site.platform != Platform::Cpu {
         arguments.test_threads.get_or_insert(1);
@@ -75,32 +81,27 @@ fn run_all(skips: &str, probe: Probe, tests: Vec<Test>) -> Outcome {
 struct Run {
     skips: Skips,
     probe: Probe,
-    start: OnceLock<rocm_core::Result<Start>>,
+    site: OnceLock<rocm_core::Result<Site>>,
     show_output: bool,
-    include_faults: bool,
     skipped: Mutex<BTreeMap<String, String>>,
 }
 
-/// What probing found.
-struct Start {
-    site: Site,
+/// What the tests run on.
+pub(crate) struct Site {
+    pub(crate) platform: Platform,
+    pub(crate) architecture: String,
     device: rocm_core::Result<()>,
 }
 
 impl Run {
-    fn start(&self) -> &rocm_core::Result<Start> {
-        self.start.get_or_init(|| {
+    fn site(&self) -> &rocm_core::Result<Site> {
+        self.site.get_or_init(|| {
             platform::allow_cpu_fallback();
             let probed = (self.probe)();
             let architecture = probed.as_deref().unwrap_or("no device");
-            let site = Site {
+            Ok(Site {
                 platform: platform::current()?.platform(),
                 architecture: ARCHITECTURE.get_or_init(|| architecture.to_owned()).clone(),
-                runner: under_runner(),
-                faulty: !self.include_faults,
-            };
-            Ok(Start {
-                site,
                 device: probed.map(drop),
             })
         })
@@ -120,24 +121,26 @@ impl Run {
     }
 
     fn test(&self, test: Test) -> Outcome {
-        let Start { site, device } = self.start().as_ref()?;
-        if let Some(reason) = self.skips.reason_not_to_run(&test.name, site) {
+        let site = self.site().as_ref()?;
+        let platform = site.platform;
+        if let Some(reason) = self.skips.reason_not_to_run(&test.name, platform) {
             return crate::skip(reason);
         }
-        if test.cpu_only && site.platform != Platform::Cpu {
+        if test.cpu_only && platform != Platform::Cpu {
             return crate::skip("needs the CPU device's controls");
         }
         let outcome = if test.isolated {
             child::spawn(&test, site, self.show_output)
         } else {
-            device.as_ref()?;
+            site.device.as_ref()?;
             // Reports are taken after a panic too, or the next test would be blamed for them.
             let outcome = panic::catch_unwind(AssertUnwindSafe(test.body));
             with_reports(outcome.unwrap_or_else(|payload| Err(panic_message(&*payload).into())))
         };
         match outcome {
-            Err(Failure(Stop::Skipped(reason))) if !self.skips.may_skip(&test.name, site) => {
-                let platform = site.platform;
+            Err(Failure(Stop::Skipped(reason)))
+                if reason != numpy::MISSING && !self.skips.may_skip(&test.name, platform) =>
+            {
                 Err(format!(
                     "skipped, but skips.txt has no `may-skip {platform}` line for it: {reason}"
                 )

@@ -25,26 +25,23 @@
 //! # The skip list
 //!
 //! ```text
-//! # [KIND]  WHERE               TESTS       REASON
-//!           nvidia              pitched::*  CUDA rounds pitches differently
-//! fault     amd:gfx1201+runner  fft::*      the emulator computes wrong values [rocfft cube_f32]
-//! may-skip  amd,nvidia          peer::*     needs two devices
+//! # [may-skip]  PLATFORMS   TESTS       REASON
+//!               nvidia      pitched::*  CUDA rounds pitches differently
+//! may-skip      amd,nvidia  peer::*     needs two devices
 //! ```
 //!
-//! A plain line skips its tests without running them. So does a `fault` line, except under
-//! `--include-ignored`, which shows whether the fault is still there. Its reason ends with the
-//! program and case in tests/emulator that show the fault from C++. A `may-skip` line lets its
-//! tests run and call [`skip`]; in any other test that call is a failure.
+//! A plain line skips its tests without running them. A `may-skip` line lets its tests run and call
+//! [`skip`]; in any other test that call is a failure. In `TESTS`, `*` stands for any text.
 //!
-//! `WHERE` lists platforms, each with an optional `:ARCHITECTURE` and an optional `+runner`, which
-//! limits it to runs behind a command prefix such as an emulator.
-//! In `TESTS`, `*` stands for any text.
+//! What an emulated GPU cannot pass is not listed here, but in `tests/emulator`, which
+//! `cargo xtask test-amd` reads. It chooses the file by running a suite with `--emulated-gpu`, which
+//! prints the architecture on the emulator and nothing anywhere else.
 //!
 //! # Environment
 //!
 //! | variable | effect |
 //! | --- | --- |
-//! | `ROCM_RS_TEST_RUNNER` | the command prefix that the tests run behind, if any |
+//! | `ROCM_RS_TEST_RUNNER` | if set, the tests are behind a command prefix such as an emulator, and try fewer and smaller cases |
 //! | `ROCM_RS_TEST_SEED` | the seed of [`property`] tests |
 //! | `ROCM_RS_TEST_CASES` | the number of cases of each property test |
 //! | `ROCM_RS_TEST_TIMEOUT` | the seconds that an isolated test may take (120; 360 behind a prefix) |

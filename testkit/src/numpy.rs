@@ -11,6 +11,9 @@ use rocm_reference::{Complex, Complex32, Complex64, Scalar, bf16, f16};
 
 use crate::{Outcome, skip};
 
+/// The reason for a skip that needs no line in the skip list.
+pub(crate) const MISSING: &str = "python3 with NumPy and SciPy is not installed";
+
 /// Runs Python code on the named variables, and fails with what it raises.
 ///
 /// ```no_run
@@ -24,7 +27,7 @@ use crate::{Outcome, skip};
 /// arrive as `longdouble` or `clongdouble`, in which no square of an `f64` overflows, and
 /// `double(a)` converts one for LAPACK. The code has `np`, `scipy`, and the rest of `judge.py`.
 /// The first variable's type sets `u`, `smallest` and `largest`. The test is skipped if there is no
-/// such Python, which its skip list must allow.
+/// such Python.
 #[macro_export]
 macro_rules! numpy {
     ($($name:ident $(= $value:expr)?),+; $code:expr) => {
@@ -126,7 +129,7 @@ pub fn run(variables: &[(&str, String)], code: &str) -> Outcome {
     });
     let python = match (python, chosen) {
         (Ok(python), _) => python,
-        (Err(_), None) => return skip("python3 with NumPy and SciPy is not installed"),
+        (Err(_), None) => return skip(MISSING),
         (Err(error), Some(chosen)) => {
             return Err(format!("{chosen:?} does not start with NumPy and SciPy: {error}").into());
         }

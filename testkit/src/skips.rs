@@ -5,62 +5,9 @@ use wildmatch::WildMatch;
 
 use crate::Failure;
 
-/// What the tests run on.
-pub(crate) struct Site {
-    pub(crate) platform: Platform,
-    pub(crate) architecture: String,
-    pub(crate) runner: bool,
-    /// Whether `fault` lines hold.
-    pub(crate) faulty: bool,
-}
-
-/// One entry of a line's `WHERE`.
-struct Place {
-    platform: Platform,
-    architecture: Option<String>,
-    runner_only: bool,
-}
-
-impl Place {
-    fn parse(text: &str) -> Result<Self, Failure> {
-        let place = text.strip_suffix("+runner").unwrap_or(text);
-        if place.contains('+') || place.ends_with(':') {
-            return Err(format!("{text:?} is not PLATFORM[:ARCHITECTURE][+runner]").into());
-        }
-        let (platform, architecture) = match place.split_once(':') {
-            Some((platform, architecture)) => (platform, Some(architecture.to_owned())),
-            None => (place, None),
-        };
-        Ok(Self {
-            platform: platform.parse()?,
-            architecture,
-            runner_only: place != text,
-        })
-    }
-
-    fn covers(&self, site: &Site) -> bool {
-        // HIP appends features to the name, as in `gfx942:xnack-`.
-        let architecture = site.architecture.split(':').next();
-        self.platform == site.platform
-            && self
-                .architecture
-                .as_deref()
-                .is_none_or(|own| Some(own) == architecture)
-            && (site.runner || !self.runner_only)
-    }
-}
-
-/// What a line does to its tests.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Skip,
-    Fault,
-    MaySkip,
-}
-
 struct Line {
-    kind: Kind,
-    places: Vec<Place>,
+    may_skip: bool,
+    platforms: Vec<Platform>,
     tests: WildMatch,
     reason: String,
 }
@@ -68,21 +15,14 @@ struct Line {
 impl Line {
     fn parse(text: &str) -> Result<Self, Failure> {
         let mut words = text.split_whitespace().peekable();
-        let kind = match words.next_if(|word| ["may-skip", "fault"].contains(word)) {
-            Some("fault") => Kind::Fault,
-            Some(_) => Kind::MaySkip,
-            None => Kind::Skip,
-        };
-        let (Some(places), Some(tests), Some(_)) = (words.next(), words.next(), words.peek())
+        let may_skip = words.next_if_eq(&"may-skip").is_some();
+        let (Some(platforms), Some(tests), Some(_)) = (words.next(), words.next(), words.peek())
         else {
-            return Err("expected [may-skip|fault] WHERE TESTS REASON".into());
+            return Err("expected [may-skip] PLATFORMS TESTS REASON".into());
         };
         Ok(Self {
-            kind,
-            places: places
-                .split(',')
-                .map(Place::parse)
-                .collect::<Result<_, _>>()?,
+            may_skip,
+            platforms: Result::from_iter(platforms.split(',').map(str::parse))?,
             tests: WildMatch::new(tests),
             reason: words.collect::<Vec<_>>().join(" "),
         })
@@ -103,21 +43,19 @@ impl Skips {
             .map(Self)
     }
 
-    fn find(&self, test: &str, site: &Site, kind: Kind) -> Option<&Line> {
+    fn find(&self, test: &str, platform: Platform, may_skip: bool) -> Option<&Line> {
         self.0.iter().find(|line| {
-            line.kind == kind
+            line.may_skip == may_skip
                 && line.tests.matches(test)
-                && line.places.iter().any(|place| place.covers(site))
+                && line.platforms.contains(&platform)
         })
     }
 
-    pub(crate) fn reason_not_to_run(&self, test: &str, site: &Site) -> Option<&str> {
-        self.find(test, site, Kind::Skip)
-            .or_else(|| self.find(test, site, Kind::Fault).filter(|_| site.faulty))
-            .map(|line| line.reason.as_str())
+    pub(crate) fn reason_not_to_run(&self, test: &str, platform: Platform) -> Option<&str> {
+        Some(&self.find(test, platform, false)?.reason)
     }
 
-    pub(crate) fn may_skip(&self, test: &str, site: &Site) -> bool {
-        self.find(test, site, Kind::MaySkip).is_some()
+    pub(crate) fn may_skip(&self, test: &str, platform: Platform) -> bool {
+        self.find(test, platform, true).is_some()
     }
 }

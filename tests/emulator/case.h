@@ -1,5 +1,5 @@
-// What the programs in this folder share. Each calls ROCm directly, with no
-// Rust, to show a fault of the emulator that a line of a skips.txt cites.
+// What the programs in this folder share. Each of their cases shows one fault
+// of the emulator with no Rust, and the lists of expected failures cite it.
 // `cargo xtask emulator-faults` builds and runs them.
 #pragma once
 
@@ -11,12 +11,9 @@
 #include <cstdlib>
 #include <functional>
 #include <map>
-#include <random>
 #include <string>
-#include <type_traits>
 #include <vector>
 
-using c32 = std::complex<float>;
 using c64 = std::complex<double>;
 
 // Every ROCm library's status is 0 for success.
@@ -47,31 +44,13 @@ template <class T> struct Buffer {
   }
 };
 
-// The next values of one fixed sequence: multiples of 1/8 from -1 to 1, which
-// every floating type holds exactly.
-template <class T> std::vector<T> values(size_t len) {
-  static std::minstd_rand engine;
-  auto next = [] { return (static_cast<int>(engine() % 17) - 8) / 8.0f; };
-  std::vector<T> out(len);
-  for (T &value : out) {
-    if constexpr (std::is_same_v<T, c32> || std::is_same_v<T, c64>)
-      value = T{next(), next()};
-    else
-      value = T(next());
-  }
-  return out;
-}
-
-template <class T> c64 widen(T value) { return static_cast<double>(value); }
-template <class T> c64 widen(std::complex<T> value) { return c64(value); }
-
 // Ends the program unless each value is within `tolerance` times the larger of
 // 1 and its expected size.
 template <class A, class B>
 void expect(const std::vector<A> &got, const std::vector<B> &expected,
             double tolerance = 1e-3) {
   for (size_t i = 0; i < expected.size(); ++i) {
-    c64 a = widen(got.at(i)), b = widen(expected[i]);
+    c64 a = c64(got.at(i)), b = c64(expected[i]);
     if (a != b && !(abs(a - b) <= tolerance * std::max(1.0, abs(b)))) {
       std::printf("wrong: element %zu is (%g, %g), not (%g, %g)\n", i, a.real(),
                   a.imag(), b.real(), b.imag());

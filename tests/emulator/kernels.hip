@@ -10,13 +10,16 @@
 #include <cmath>
 #include <cstdint>
 #include <numeric>
+#include <type_traits>
 
 #ifdef __GFX12__
 #define COUNT_LEADING_ZEROS "s_clz_i32_u32"
 #define GFX12_ASM(...) asm(__VA_ARGS__)
+#define RAW_BUFFER 0x31004000
 #else
 #define COUNT_LEADING_ZEROS "s_flbit_i32_b32"
 #define GFX12_ASM(...)
+#define RAW_BUFFER 0x00020000
 #endif
 
 template <class In, class Out, class F>
@@ -54,6 +57,12 @@ void sin_f64() {
 
 template <class T> void divide(T dividend, T divisor) {
   compare<T>({dividend}, [=](T x) { return x / divisor; });
+}
+
+void divide_extremes() {
+  divide(1e-38f, 448.0f);
+  divide(6.801669e32f, 14.602f);
+  divide(22.0, 1.419e-244);
 }
 
 template <class From, class To> void convert() {
@@ -170,6 +179,69 @@ void mask_in_vcc_hi() {
   expect(on_device<int>({7}, f), std::vector{7});
 }
 
+// Of two words that are loaded at once, the second is past the buffer's end.
+void buffer_range() {
+  auto f = [words = Buffer(std::vector{5, 7}).data] __device__(int offset) {
+    auto buffer = __builtin_amdgcn_make_buffer_rsrc(words, 0, 4, RAW_BUFFER);
+    auto pair = __builtin_amdgcn_raw_buffer_load_b64(buffer, offset, 0, 0);
+    return int(pair[0] + pair[1]);
+  };
+  expect(on_device<int>({0}, f), std::vector{5});
+}
+
+void scalar_load_offset() {
+  auto f = [words = Buffer(std::vector{5, 7}).data] __device__(int word) {
+#ifdef __gfx942__
+    asm("s_load_dword %0, %1, %2\n"
+        "s_waitcnt lgkmcnt(0)"
+        : "=s"(word)
+        : "s"(words), "s"(4));
+#endif
+    return word + (words == nullptr);
+  };
+  expect(on_device<int>({7}, f), std::vector{7});
+}
+
+void lds_compare_and_swap() {
+  auto f = [] __device__(int x) {
+    __shared__ int slot;
+    slot = 1;
+    __syncthreads();
+    atomicCAS(&slot, 1, x);
+    __syncthreads();
+    return slot;
+  };
+  expect(on_device<int>({7}, f), std::vector{7});
+}
+
+// An atomic that returns nothing leaves every register alone.
+void lds_atomic_keeps_v0() {
+  auto f = [] __device__(int x) {
+    __shared__ int slot;
+    slot = 1;
+    asm volatile("v_mov_b32 v0, %0\n"
+                 "ds_add_u32 %1, %0\n"
+                 "s_waitcnt lgkmcnt(0)\n"
+                 "v_mov_b32 %0, v0"
+                 : "+v"(x)
+                 : "v"(unsigned(uintptr_t(&slot)))
+                 : "v0", "memory");
+    return x;
+  };
+  expect(on_device<int>({7}, f), std::vector{7});
+}
+
+// One load, whose first lane reads global memory and whose second reads LDS.
+void flat_load_of_both() {
+  auto f = [global = Buffer(std::vector{5}).data] __device__(int lane) {
+    __shared__ int local;
+    local = 7;
+    __syncthreads();
+    return *static_cast<volatile int *>(lane ? &local : global);
+  };
+  expect(on_device<int>({0, 1}, f), std::vector{5, 7});
+}
+
 __global__ void number_threads(int *out) {
   int t = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   out[t] = t;
@@ -203,22 +275,25 @@ int main(int argc, char **argv) {
              {
                  {"add_scalar_pair", add_scalar_pair},
                  {"barriers_that_count", barriers_that_count},
+                 {"buffer_range", buffer_range},
                  {"carry_across_bit_scan", carry_across_bit_scan},
                  {"choice_across_rounding", choice_across_rounding},
                  {"count_64_bits", count_64_bits},
-                 {"divide_large_f32", [] { divide(6.801669e32f, 14.602f); }},
-                 {"divide_small_f32", [] { divide(1e-38f, 448.0f); }},
-                 {"divide_small_f64", [] { divide(22.0, 1.419e-244); }},
+                 {"divide_extremes", divide_extremes},
                  {"f16_constant", f16_constant},
                  {"f16_in_v134", f16_in_v134},
                  {"f64_to_i64", convert<double, int64_t>},
+                 {"flat_load_of_both", flat_load_of_both},
                  {"i64_to_f32", convert<int64_t, float>},
+                 {"lds_atomic_keeps_v0", lds_atomic_keeps_v0},
+                 {"lds_compare_and_swap", lds_compare_and_swap},
                  {"mask_in_vcc_hi", mask_in_vcc_hi},
                  {"mix_two_pairs", mix_two_pairs},
                  {"widen_negated", widen_negated},
                  {"power", power},
                  {"saturate_bytes", saturate_bytes},
                  {"saturate_f64_to_i16", saturate_f64_to_i16},
+                 {"scalar_load_offset", scalar_load_offset},
                  {"scratch_across_s102", scratch_across_s102},
                  {"sin_f64", sin_f64},
                  {"thread_indices", thread_indices},

@@ -4,15 +4,14 @@ use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::cargo;
 
 const ROUNDS: usize = 3;
 const CUDARC: &str = r#"cudarc = { version = "0.19", default-features = false, features = ["std", "driver", "cublas", "dynamic-loading", "cuda-13000"] }"#;
 
-pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    ensure!(arguments.is_empty(), "build-time takes no arguments");
+pub(crate) fn run() -> Result<()> {
     // A JSON string is a TOML string too.
     let root = serde_json::to_string(cargo::root())?;
     let ours = |features| format!("rocm = {{ path = {root}, features = {features} }}");

@@ -34,6 +34,13 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
+/// Runs a build, and returns Cargo's messages about the programs that it made.
+pub(crate) fn executables(build: &mut Command) -> Result<Vec<Value>> {
+    let output = output(build.arg("--message-format=json-render-diagnostics"))?;
+    let messages = output.lines().flat_map(serde_json::from_str::<Value>);
+    Ok(messages.filter(|it| it["executable"].is_string()).collect())
+}
+
 /// What `cargo metadata` says of the workspace's own packages.
 pub(crate) fn metadata() -> Result<Value> {
     let json = output(command().args(["metadata", "--no-deps", "--format-version=1"]))?;

@@ -12,9 +12,16 @@ use anyhow::{Context, Result, ensure};
 
 use crate::cargo;
 use crate::rocm::Rocm;
-use crate::suite::{self, Options};
+use crate::suite;
 
-pub(crate) const USAGE: &str = "[--amd] [--runner 'PREFIX'] [-p CRATE]... [-- FILTER]";
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Run the tests on real ROCm
+    #[arg(long)]
+    amd: bool,
+    #[command(flatten)]
+    suite: suite::Options,
+}
 
 /// The folders whose tests call the C interface directly.
 const RAW: &[&str] = &["core", "platforms", "rocm-sys", "testkit"];
@@ -22,26 +29,22 @@ const RAW: &[&str] = &["core", "platforms", "rocm-sys", "testkit"];
 /// Function names, by library.
 type Functions = BTreeMap<String, BTreeSet<String>>;
 
-pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    let on_amd = arguments.strip_prefix(&["--amd".to_owned()]);
-    let options = Options::parse(on_amd.unwrap_or(arguments))?;
-    let mut packages = suite::packages(&options)?;
-    packages.retain(|package| {
-        !RAW.iter()
-            .any(|raw| package.folder.starts_with(cargo::root().join(raw)))
-    });
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let mut programs = suite::build(&options.suite)?;
+    let raw = Vec::from_iter(RAW.iter().map(|raw| cargo::root().join(raw)));
+    programs.retain(|program| !raw.iter().any(|raw| program.folder.starts_with(raw)));
 
     let records = tempfile::tempdir()?;
     let mut environment = vec![("ROCM_RS_TEST_SYMBOLS", records.path().as_os_str())];
     let mut rocm = Rocm::Machine;
-    if on_amd.is_some() {
+    if options.amd {
         environment.push(("ROCM_RS_PLATFORM", OsStr::new("amd")));
         rocm = Rocm::find()?;
     }
-    let report = suite::run(&packages, &options, &rocm, &environment)?;
+    let report = suite::run(&programs, &options.suite, &rocm, &environment)?;
     let reached = reached(records.path())?;
-    println!("\n{report}\n\n{}", table(&declared()?, &reached));
-    report.verdict()?;
+    println!("\n{}", table(&declared()?, &reached));
+    report.finish()?;
     ensure!(!reached.is_empty(), "the tests recorded no function");
     Ok(())
 }

@@ -14,24 +14,23 @@ use serde_json::Value;
 
 use crate::cargo::{self, text};
 
-pub(crate) const USAGE: &str = "[--per-function COUNT] [EXAMPLE]...";
 const DEADLINE: Duration = Duration::from_secs(120);
 
-pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    let (limit, names) = match arguments {
-        [option, count, names @ ..] if option == "--per-function" => {
-            let count = count.parse().ok().filter(|&count| count >= 2);
-            (
-                count.context("--per-function needs a count of 2 or more")?,
-                names,
-            )
-        }
-        names => (usize::MAX, names),
-    };
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Fail only this many calls of each function, the first and last ones
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(2..))]
+    per_function: Option<u16>,
+    /// The examples to run, if not all
+    examples: Vec<String>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let limit = options.per_function.map_or(usize::MAX, usize::from);
     let folder = cargo::target_folder()?.join("faults");
     fs::create_dir_all(&folder)?;
     let mut problems = 0;
-    for (name, program) in examples(names)? {
+    for (name, program) in examples(&options.examples)? {
         // The tour's stops are independent, and one at a time spares the others' work.
         let stops = match name.as_str() {
             "tour" => tour_stops()?.into_iter().map(Some).collect(),
@@ -55,15 +54,15 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
 fn examples(names: &[String]) -> Result<Vec<(String, PathBuf)>> {
     let mut command = cargo::command();
     command.args(["build", "--release", "--package=rocm"]);
-    command.arg("--message-format=json-render-diagnostics");
     command.args(names.iter().map(|name| format!("--example={name}")));
-    let output = cargo::output(command.args(names.is_empty().then_some("--examples")))?;
-    let messages = output.lines().flat_map(serde_json::from_str::<Value>);
-    let example = |message: Value| {
-        let path = message["executable"].as_str()?.into();
-        Some((text(&message["target"]["name"]).to_owned(), path))
+    let built = cargo::executables(command.args(names.is_empty().then_some("--examples")))?;
+    let example = |it: &Value| {
+        (
+            text(&it["target"]["name"]).into(),
+            text(&it["executable"]).into(),
+        )
     };
-    let examples: BTreeSet<_> = messages.filter_map(example).collect();
+    let examples: BTreeSet<_> = built.iter().map(example).collect();
     Ok(examples.into_iter().collect())
 }
 

@@ -4,8 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::cargo;
 
-pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    ensure!(arguments.is_empty(), "sweep takes no arguments");
+pub(crate) fn run() -> Result<()> {
     let mut command = cargo::command();
     command.args(["test", "--release", "--package=rocm-lowp", "--test=suite"]);
     let status = command.args(["--", "--ignored", "sweep::"]).status()?;

@@ -1,6 +1,4 @@
-//! `cargo xtask test-amd`: the suite on real ROCm.
-//!
-//! Programs are built outside any private root. Documentation tests are not among them.
+//! `cargo xtask test-amd`: the suite on real ROCm. Its programs are built outside any private root.
 
 use std::ffi::OsStr;
 
@@ -9,11 +7,8 @@ use anyhow::Result;
 use crate::rocm::Rocm;
 use crate::suite::{self, Options};
 
-pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    let options = Options::parse(arguments)?;
-    let packages = suite::packages(&options)?;
+pub(crate) fn run(options: &Options) -> Result<()> {
     let environment = [("ROCM_RS_PLATFORM", OsStr::new("amd"))];
-    let report = suite::run(&packages, &options, &Rocm::find()?, &environment)?;
-    println!("\n{report}");
-    report.verdict()
+    let programs = suite::build(options)?;
+    suite::run(&programs, options, &Rocm::find()?, &environment)?.finish()
 }

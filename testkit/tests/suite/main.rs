@@ -117,38 +117,25 @@ fn listing_does_not_probe() {
 
 fn listed_skips_apply_only_where_they_say() {
     let skipped = "skipped: subject::errs: a reason";
-    for place in ["amd", "cpu,amd", "amd:gfx942"] {
+    for place in ["amd", "cpu,amd"] {
         run(
             "errs",
             &[(SKIPS, &format!("# note\n\n{place}  subject::e*  a reason"))],
         )
         .skipped(skipped);
     }
-    for line in [
-        "cpu *",
-        "amd:gfx94 *",
-        "amd+runner *",
-        "amd other::*",
-        "may-skip amd *",
-    ] {
+    for line in ["cpu *", "amd other::*", "may-skip amd *"] {
         run("errs", &[(SKIPS, &format!("{line} a reason"))]).failed("invalid digit");
     }
-    run(
-        "errs",
-        &[
-            (SKIPS, "amd:gfx942+runner * a reason"),
-            ("ROCM_RS_TEST_RUNNER", "x"),
-        ],
-    )
-    .skipped(skipped);
-    let fault = [(SKIPS, "fault amd * a reason")];
-    run("errs", &fault).skipped(skipped);
-    let all = ["--include-ignored", "--exact", "subject::errs"];
-    run_in(Path::new("."), &all, &fault).failed("invalid digit");
-    run_in(Path::new("."), &all, &[(SKIPS, "amd * a reason")]).skipped(skipped);
-    for line in ["amd *", "intel * why", "amd+emulator * why"] {
+    for line in ["amd *", "intel * why", "amd:gfx942 * why"] {
         run("passes", &[(SKIPS, line)]).expect(false, &["skips.txt, line 1"]);
     }
+}
+
+fn only_the_emulator_names_its_gpu() {
+    let ask = |variables| run_in(Path::new("."), &["--emulated-gpu"], variables).text;
+    assert_eq!(ask(&[("ROCM_RS_TEST_RUNNER", "srun")]), "");
+    assert!(ask(&[("LD_PRELOAD", "/absent/librocjitsu.so")]).starts_with("gfx942"));
 }
 
 fn run_time_skips_need_a_line() {
@@ -248,6 +235,7 @@ fn main() {
         trial(outcomes),
         trial(listing_does_not_probe),
         trial(listed_skips_apply_only_where_they_say),
+        trial(only_the_emulator_names_its_gpu),
         trial(run_time_skips_need_a_line),
         trial(isolation),
         trial(the_cpu_device_can_fail_a_test),

@@ -7,25 +7,28 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
-use serde_json::Value;
+use anyhow::{Context, Result, ensure};
 
 use crate::{build_time, cargo};
 use results::Results;
 
-pub(crate) const USAGE: &str = "[--pack PROGRAM | --draw RESULTS]";
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Only copy the GPU benchmarks to this file, for another machine
+    #[arg(long, value_name = "PROGRAM", conflicts_with = "draw")]
+    pack: Option<String>,
+    /// Only print and chart the results that such a program wrote
+    #[arg(long, value_name = "RESULTS")]
+    draw: Option<PathBuf>,
+}
 
-pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    match arguments {
-        [] => measure(),
-        [option, path] if option == "--pack" => {
-            fs::copy(gpu_program()?, path).with_context(|| format!("cannot write {path}"))?;
-            println!("Run {path} with `--out RESULTS` beside the GPU, then `--draw RESULTS` here.");
-            Ok(())
-        }
-        [option, path] if option == "--draw" => draw(path.as_ref()),
-        _ => bail!("usage: cargo xtask bench {USAGE}"),
-    }
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let Some(path) = &options.pack else {
+        return options.draw.as_deref().map_or_else(measure, draw);
+    };
+    fs::copy(gpu_program()?, path).with_context(|| format!("cannot write {path}"))?;
+    println!("Run {path} with `--out RESULTS` beside the GPU, then `--draw RESULTS` here.");
+    Ok(())
 }
 
 fn measure() -> Result<()> {
@@ -39,7 +42,7 @@ fn measure() -> Result<()> {
     println!("\n# small floats on the host");
     show(cargo::command().args(["bench", "--package=rocm-lowp", "--bench=throughput"]))?;
     println!("\n# build time");
-    build_time::run(&[])
+    build_time::run()
 }
 
 fn show(command: &mut Command) -> Result<()> {
@@ -52,19 +55,10 @@ fn show(command: &mut Command) -> Result<()> {
 
 /// Builds the GPU benchmarks, which need nothing else of the checkout.
 fn gpu_program() -> Result<PathBuf> {
-    let messages = cargo::output(cargo::command().args([
-        "bench",
-        "--package=rocm-benches",
-        "--bench=gpu",
-        "--no-run",
-        "--message-format=json-render-diagnostics",
-    ]))?;
-    let program = |line| {
-        let message: Value = serde_json::from_str(line).ok()?;
-        message["executable"].as_str().map(PathBuf::from)
-    };
-    let program = messages.lines().filter_map(program).next_back();
-    program.context("Cargo built no benchmark")
+    let build = ["bench", "--package=rocm-benches", "--bench=gpu", "--no-run"];
+    let built = cargo::executables(cargo::command().args(build))?.pop();
+    let built = built.context("Cargo built no benchmark")?;
+    Ok(cargo::text(&built["executable"]).into())
 }
 
 /// Prints the figures of a results file, and puts it and its chart in docs/.

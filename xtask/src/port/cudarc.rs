@@ -8,16 +8,25 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
-use super::cases::{Program, Tally, transcript};
+use super::Launcher;
+use super::cases::{Program, Tally};
 use super::exemptions::{self, When};
 use super::files::{HEAD, copy, download, files, quoted, read, write};
-use super::{Launcher, Options};
 use crate::cargo::{self, text};
+use crate::runner::transcript;
 
-pub(crate) const USAGE: &str = "[--platform cpu|amd|nvidia] [--runner 'PREFIX'] \
-    [--export FOLDER | --prebuilt FOLDER] [-- FILTER...]";
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    cases: super::Options,
+    /// Only build the suite, into this folder, for a machine without Rust
+    #[arg(long, value_name = "FOLDER", conflicts_with = "prebuilt")]
+    export: Option<PathBuf>,
+    /// Run the suite that was exported to this folder
+    #[arg(long, value_name = "FOLDER")]
+    prebuilt: Option<PathBuf>,
+}
 
 const VERSION: &str = "0.19.10";
 
@@ -162,18 +171,13 @@ fn build(export: Option<&Path>) -> Result<PathBuf> {
     )?;
 
     let mut command = cargo::command();
-    command.args([
-        "build",
-        "--tests",
-        "--message-format=json-render-diagnostics",
-    ]);
     command
+        .args(["build", "--tests"])
         .arg("--manifest-path")
         .arg(package.join("Cargo.toml"))
         .arg("--target-dir")
         .arg(target);
-    for line in cargo::output(&mut command)?.lines() {
-        let message: Value = serde_json::from_str(line)?;
+    for message in cargo::executables(&mut command)? {
         if message["target"]["name"] == "cudarc_suite" && message["profile"]["test"] == true {
             copy(Path::new(text(&message["executable"])), &folder.join(CASES))?;
         }
@@ -187,7 +191,7 @@ fn build(export: Option<&Path>) -> Result<PathBuf> {
 fn facts(launcher: &Launcher<'_>, program: &Path) -> Result<BTreeSet<String>> {
     let mut command = launcher.command(program);
     command.args(["--exact", "probe", "--nocapture"]);
-    let output = transcript(command)?;
+    let (output, _) = transcript(command, launcher.options.runner.timeout, false)?;
     ensure!(
         output.contains("1 passed"),
         "the platform does not work:\n{output}"
@@ -207,12 +211,11 @@ fn facts(launcher: &Launcher<'_>, program: &Path) -> Result<BTreeSet<String>> {
         .collect())
 }
 
-pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    let options = Options::parse(arguments, USAGE)?;
-    let folder = match &options.prebuilt {
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let folder = std::path::absolute(match &options.prebuilt {
         Some(folder) => folder.clone(),
         None => build(options.export.as_deref())?,
-    };
+    })?;
     let path = folder.join(CASES);
     ensure!(
         path.is_file(),
@@ -223,7 +226,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         println!("run it there with: ./xtask cudarc-suite --prebuilt . --platform PLATFORM");
         return Ok(());
     }
-    let launcher = Launcher::new(&options)?;
+    let launcher = Launcher::new(&options.cases)?;
     let facts = facts(&launcher, &path)?;
     let unbuilt = read(&folder.join(UNBUILT))?;
     let program = Program {

@@ -19,7 +19,7 @@ const PTX: &str = "it loads PTX";
 const TIMED: &str = "it times a GPU's hardware";
 const SINE: &str = "it expects NVIDIA's sinf(1), which is one bit above the correctly rounded one";
 const TWO: &str = "it needs two GPUs";
-const PACKED_MOVE: &str = "the emulator moves the wrong half of a pair [kernels mix_two_pairs]";
+const PACKED_MOVE: &str = "the emulator moves the wrong half of a pair [mix_two_pairs]";
 const LIBRARY: &str = "it calls a library from cudaforge, which runs on ROCm alone";
 const SLOW: &str = "its kernel loops 10^9 times, which no emulator finishes";
 
@@ -54,7 +54,7 @@ const EXEMPTIONS: &[(&str, When, &str)] = &[
     ("quantized_tests::qmm_*", Fact("not-amd"), LIBRARY),
     ("quantized_tests::quantized_matmul_*", Fact("not-amd"), LIBRARY),
     ("tensor_tests::randn_gpu", Fact("runner"), "rocRAND starts 2^18 threads for each of its 204 small fills, which takes an emulator over a quarter of an hour"),
-    ("tensor_tests::unary_op_gpu", Fact("runner"), "the emulator misreads f16 constants [kernels f16_constant]"),
+    ("tensor_tests::unary_op_gpu", Fact("runner"), "the emulator misreads f16 constants [f16_constant]"),
     ("grad_tests::unary_grad_gpu", Fact("runner"), PACKED_MOVE),
     ("quantized_tests::qmm_b_cuda", Fact("runner"), PACKED_MOVE),
     ("quantized_tests::quantized_matmul_q4_1_cuda", Fact("runner"), PACKED_MOVE),

@@ -7,16 +7,34 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::Launcher;
 use super::cases::{Program, Tally};
 use super::files::{copy, download, quoted, write};
-use super::{Launcher, Options};
 use crate::cargo::{self, text};
 
-pub(crate) const USAGE: &str = "[--platform cpu|amd|nvidia] [--runner 'PREFIX'] [--features NAME] \
-    [--test FILE]... [--run embed|decode [--unpatched] [--export FOLDER]] [-- FILTER...]";
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    cases: super::Options,
+    /// A feature of the crates, beside `cuda`
+    #[arg(long, value_name = "NAME")]
+    features: Vec<String>,
+    /// Build only this file of tests
+    #[arg(long = "test", value_name = "FILE")]
+    tests: Vec<String>,
+    /// Run this program of ours in place of the tests
+    #[arg(long = "run", value_parser = PROGRAMS)]
+    program: Option<String>,
+    /// Build with NVIDIA's own crates
+    #[arg(long)]
+    unpatched: bool,
+    /// Only build the program, into this folder, for a machine without Rust
+    #[arg(long, value_name = "FOLDER", requires = "program")]
+    export: Option<PathBuf>,
+}
 
 /// The files in `patch/candle`.
-pub(super) const PROGRAMS: [&str; 2] = ["embed", "decode"];
+const PROGRAMS: [&str; 2] = ["embed", "decode"];
 
 /// Crates that are released together.
 struct Project {
@@ -29,7 +47,7 @@ struct Project {
     programs: &'static [&'static str],
 }
 
-pub(crate) fn candle(arguments: &[String]) -> Result<()> {
+pub(crate) fn candle(options: &Options) -> Result<()> {
     let project = Project {
         name: "candle",
         version: "0.11.1",
@@ -40,10 +58,10 @@ pub(crate) fn candle(arguments: &[String]) -> Result<()> {
             [features]\nmodels = [\"dep:candle-transformers\", \"dep:serde_json\", \"dep:tokenizers\"]\n",
         programs: &PROGRAMS,
     };
-    project.run(&Options::parse(arguments, USAGE)?)
+    project.run(options)
 }
 
-pub(crate) fn kornia(arguments: &[String]) -> Result<()> {
+pub(crate) fn kornia(options: &Options) -> Result<()> {
     let project = Project {
         name: "kornia",
         version: "0.2.0",
@@ -51,7 +69,7 @@ pub(crate) fn kornia(arguments: &[String]) -> Result<()> {
         dependencies: "",
         programs: &[],
     };
-    project.run(&Options::parse(arguments, USAGE)?)
+    project.run(options)
 }
 
 impl Project {
@@ -96,44 +114,36 @@ impl Project {
     }
 
     fn run(&self, options: &Options) -> Result<()> {
-        let kind = match options.platform() {
+        let kind = match options.cases.platform() {
             _ if options.unpatched => "unpatched",
             "amd" => "amd",
             _ => "host",
         };
         let work = cargo::target_folder()?.join(format!("{}-{kind}", self.name));
         self.workspace(&work, options)?;
-        let launcher = Launcher::new(options)?;
+        let launcher = Launcher::new(&options.cases)?;
         let mut cargo = launcher.rocm.command(cargo::command().get_program());
         cargo.current_dir(&work);
-        cargo.args([
-            "build",
-            "--message-format=json-render-diagnostics",
-            "--target-dir=target",
-        ]);
+        cargo.args(["build", "--target-dir=target"]);
         match &options.program {
-            Some(name) => run_program(&launcher, cargo, name),
-            None => run_tests(&launcher, cargo),
+            Some(name) => run_program(&launcher, cargo, name, options.export.as_deref()),
+            None => run_tests(&launcher, cargo, &options.tests),
         }
     }
 }
 
-/// Cargo's messages about the programs that it builds.
-fn executables(mut cargo: Command) -> Result<Vec<Value>> {
-    let output = cargo::output(&mut cargo)?;
-    let messages = output
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    Ok(messages.filter(|it| it["executable"].is_string()).collect())
-}
-
-fn run_program(launcher: &Launcher<'_>, mut cargo: Command, name: &str) -> Result<()> {
+fn run_program(
+    launcher: &Launcher<'_>,
+    mut cargo: Command,
+    name: &str,
+    export: Option<&Path>,
+) -> Result<()> {
     cargo.args(["--release", "--features=models", "--bin", name]);
-    let built = executables(cargo)?
+    let built = cargo::executables(&mut cargo)?
         .pop()
         .context("Cargo built no program")?;
     let path = Path::new(text(&built["executable"]));
-    if let Some(folder) = &launcher.options.export {
+    if let Some(folder) = export {
         std::fs::create_dir_all(folder)?;
         return copy(path, &folder.join(name));
     }
@@ -145,13 +155,12 @@ fn run_program(launcher: &Launcher<'_>, mut cargo: Command, name: &str) -> Resul
     Ok(())
 }
 
-fn run_tests(launcher: &Launcher<'_>, mut cargo: Command) -> Result<()> {
-    let files = &launcher.options.tests;
+fn run_tests(launcher: &Launcher<'_>, mut cargo: Command, files: &[String]) -> Result<()> {
     cargo
         .arg("--workspace")
         .args(files.is_empty().then_some("--tests"));
     cargo.args(files.iter().map(|name| format!("--test={name}")));
-    let mut built = executables(cargo)?;
+    let mut built = cargo::executables(&mut cargo)?;
     built.retain(|it| it["profile"]["test"] == true);
     built.sort_by_key(|it| it["target"]["src_path"].to_string());
     let (facts, mut tally) = (BTreeSet::from_iter(launcher.facts()), Tally::default());

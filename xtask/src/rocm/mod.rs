@@ -9,28 +9,23 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rocm_core::Library;
 
-pub(crate) const USAGE: &str = "[--layout NAME] -- COMMAND...";
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Move Debian's files to where `packages`, `wheels` or `torch` has them
+    #[arg(long, value_name = "NAME")]
+    layout: Option<String>,
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
 
 /// Runs a command with real ROCm, and exits with its status.
-pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    let (layout, arguments) = match arguments {
-        [option, name, rest @ ..] if option == "--layout" => (Some(name), rest),
-        _ => (None, arguments),
-    };
-    let words = arguments
-        .strip_prefix(&["--".to_owned()])
-        .unwrap_or(arguments);
-    let Some((program, arguments)) = words
-        .split_first()
-        .filter(|(word, _)| !word.starts_with('-'))
-    else {
-        bail!("usage: cargo xtask rocm {USAGE}");
-    };
-    let rocm = layout.map_or_else(Rocm::find, |name| Rocm::laid_out(name))?;
-    let status = rocm.command(program).args(arguments).status();
+pub(crate) fn run(Options { layout, command }: &Options) -> Result<()> {
+    let (program, arguments) = (command[0].display(), &command[1..]);
+    let rocm = layout.as_deref().map_or_else(Rocm::find, Rocm::laid_out)?;
+    let status = rocm.command(&command[0]).args(arguments).status();
     let status = status.with_context(|| format!("cannot run {program}"))?;
     let code = status
         .code()

@@ -1,125 +1,76 @@
-//! Finding the packages that use a device, and building their programs.
+//! Building the test suites and the examples.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::Value;
 
-use super::Options;
-use super::examples::Examples;
 use crate::cargo::{self, list, text};
+use crate::libtest;
 
-/// A package of the workspace.
-pub(crate) struct Package {
-    pub(super) name: String,
-    pub(crate) folder: PathBuf,
-    pub(crate) examples: Examples,
-}
+/// What stands for a suite's name before the name of an example.
+pub(super) const EXAMPLES: &str = "examples";
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
-    Tests,
-    Example,
-}
-
-pub(super) struct Program<'a> {
-    pub(super) package: &'a Package,
-    pub(super) name: String,
-    pub(super) kind: Kind,
+/// A program that uses a device.
+pub(crate) struct Program {
+    /// `PACKAGE` for a test target named `suite`, `PACKAGE/TARGET` for another, or [`EXAMPLES`].
+    pub(super) suite: String,
+    /// The names of its tests, or the name of the example.
+    pub(super) tests: Vec<String>,
     pub(super) path: PathBuf,
+    /// Its package's folder.
+    pub(crate) folder: PathBuf,
 }
 
-/// The packages that `options` names or, if it names none, all that can reach a device.
-pub(crate) fn packages(options: &Options) -> Result<Vec<Package>> {
-    let metadata = cargo::metadata()?;
-    let all = list(&metadata["packages"]);
-    let mut chosen: BTreeSet<_> = options.packages.iter().map(String::as_str).collect();
-    let known: Vec<_> = all.iter().map(|package| text(&package["name"])).collect();
-    for name in &chosen {
-        ensure!(
-            known.contains(name),
-            "there is no crate named {name:?}; there are {known:?}"
-        );
-    }
-    if chosen.is_empty() {
-        chosen = dependents(all, "rocm-core");
-        chosen.remove(env!("CARGO_PKG_NAME"));
-    }
-    let packages = all
-        .iter()
-        .filter(|package| chosen.contains(text(&package["name"])));
-    let package = |package: &Value| Package {
-        name: text(&package["name"]).to_owned(),
-        folder: folder(package).to_owned(),
-        examples: Examples(package["metadata"]["xtask"].clone()),
-    };
-    Ok(packages.map(package).collect())
-}
-
-/// `base`, and every package that depends on it at any remove.
-fn dependents<'a>(all: &'a [Value], base: &'a str) -> BTreeSet<&'a str> {
-    let (mut found, mut pending) = (BTreeSet::new(), vec![base]);
-    while let Some(name) = pending.pop() {
-        if found.insert(name) {
-            let uses = |package: &&Value| {
-                list(&package["dependencies"])
-                    .iter()
-                    .any(|d| d["name"] == name)
-            };
-            pending.extend(
-                all.iter()
-                    .filter(uses)
-                    .map(|package| text(&package["name"])),
-            );
-        }
-    }
-    found
-}
-
-fn folder(entry: &Value) -> &Path {
-    Path::new(text(&entry["manifest_path"]))
-        .parent()
-        .unwrap_or(Path::new(""))
-}
-
-/// Builds the packages' test programs and the root's examples, with every feature.
-pub(super) fn programs(packages: &[Package]) -> Result<Vec<Program<'_>>> {
-    ensure!(!packages.is_empty(), "there is no crate to test");
+/// Builds the testkit suites of `packages`, or of all if there are none, and the root's examples
+/// with their tests.
+pub(super) fn programs(packages: &[String]) -> Result<Vec<Program>> {
     let build = |what: [&str; 2]| {
         let mut command = cargo::command();
         command.args(what);
-        command.args(["--all-features", "--message-format=json-render-diagnostics"]);
-        let names = packages.iter().map(|package| &package.name);
-        cargo::output(command.args(names.map(|name| format!("--package={name}"))))
+        // The workspace's tests turn on the features that they need, so this shares their build.
+        command.arg(match packages {
+            [] => "--workspace",
+            _ => "--all-features",
+        });
+        command.args(packages.iter().map(|name| format!("--package={name}")));
+        cargo::executables(&mut command)
     };
+    let metadata = cargo::metadata()?;
     // An example that has tests of its own is not built as a program by the first.
-    let messages = build(["test", "--no-run"])? + &build(["build", "--examples"])?;
+    let messages = [
+        build(["test", "--no-run"])?,
+        build(["build", "--examples"])?,
+    ];
     let mut programs = Vec::new();
-    for line in messages.lines().filter(|line| line.starts_with('{')) {
-        let message: Value = serde_json::from_str(line)?;
-        let package = packages
-            .iter()
-            .find(|package| package.folder == folder(&message));
-        let (Some(package), Some(path)) = (package, message["executable"].as_str()) else {
-            continue;
+    for message in messages.iter().flatten() {
+        let (manifest, target) = (&message["manifest_path"], &message["target"]);
+        let folder = Path::new(text(manifest)).with_file_name("");
+        let (path, name) = (text(&message["executable"]), text(&target["name"]));
+        let is_example = target["kind"][0] == "example" && folder == cargo::root();
+        let skips = Path::new(text(&target["src_path"])).with_file_name("skips.txt");
+        let is_its_package = |package: &&Value| package["manifest_path"] == *manifest;
+        let package = list(&metadata["packages"]).iter().find(is_its_package);
+        let (suite, tests) = match package {
+            Some(package)
+                if message["profile"]["test"] == true && (is_example || skips.exists()) =>
+            {
+                let suite = format!("{}/{name}", text(&package["name"]));
+                let tests = libtest::list(Command::new(path))?;
+                (suite.trim_end_matches("/suite").to_owned(), tests)
+            }
+            _ if is_example => (EXAMPLES.to_owned(), vec![name.to_owned()]),
+            _ => continue,
         };
-        let kind = if message["profile"]["test"] == true {
-            Kind::Tests
-        } else if message["target"]["kind"][0] == "example" && package.folder == cargo::root() {
-            Kind::Example
-        } else {
-            continue;
-        };
-        let name = text(&message["target"]["name"]).to_owned();
         programs.push(Program {
-            package,
-            name,
-            kind,
+            suite,
+            tests,
             path: path.into(),
+            folder,
         });
     }
-    programs.sort_by_key(|program| (&program.package.name, program.kind, program.name.clone()));
+    programs.sort_by_key(|it| (it.suite == EXAMPLES, it.suite.clone(), it.tests.clone()));
     programs.dedup_by(|a, b| a.path == b.path);
     Ok(programs)
 }

@@ -24,8 +24,7 @@ struct Subject {
     facts: Vec<Fact>,
 }
 
-pub(crate) fn check(arguments: &[String]) -> Result<()> {
-    ensure!(arguments.is_empty(), "check-sys takes no arguments");
+pub(crate) fn check() -> Result<()> {
     let mut subjects: Vec<Subject> = Vec::new();
     for (spec, installed) in generate::all()? {
         subjects.push(Subject::new(spec, installed, &subjects).context(spec.name)?);

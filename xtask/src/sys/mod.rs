@@ -11,13 +11,12 @@ mod spec;
 
 use std::fs;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 pub(crate) use self::check::check;
 
 /// `cargo xtask bindgen`: rewrites `src/generated` in every -sys crate, or in none.
-pub(crate) fn bindgen(arguments: &[String]) -> Result<()> {
-    ensure!(arguments.is_empty(), "bindgen takes no arguments");
+pub(crate) fn bindgen() -> Result<()> {
     for (spec, bindings) in generate::all()? {
         let folder = spec.generated();
         fs::create_dir_all(&folder)?;

@@ -4,16 +4,16 @@ use anyhow::Result;
 
 use crate::cargo;
 
-pub(crate) fn bindgen(arguments: &[String]) -> Result<()> {
-    relaunch("bindgen", arguments)
+pub(crate) fn bindgen() -> Result<()> {
+    relaunch("bindgen")
 }
 
-pub(crate) fn check(arguments: &[String]) -> Result<()> {
-    relaunch("check-sys", arguments)
+pub(crate) fn check() -> Result<()> {
+    relaunch("check-sys")
 }
 
-fn relaunch(task: &str, arguments: &[String]) -> Result<()> {
+fn relaunch(task: &str) -> Result<()> {
     let mut command = cargo::command();
     command.args(["run", "--package=xtask", "--features=headers", "--", task]);
-    std::process::exit(command.args(arguments).status()?.code().unwrap_or(1))
+    std::process::exit(command.status()?.code().unwrap_or(1))
 }
