@@ -87,9 +87,12 @@ fn open(library: Library) -> Result<Loaded> {
             }
             preload_dependencies(&search, &file, &mut Vec::new());
             let handle = os::open(&file.path).map_err(|cause| {
-                let message = format!("cannot open {library} at {}: {cause}", file.path.display());
                 let package = Packaging::of(&file.path).package(library);
-                Error::new(ErrorKind::LibraryNotFound, message)
+                Error::caused_by(ErrorKind::LibraryNotFound, cause)
+                    .context(format_args!(
+                        "cannot open {library} at {}",
+                        file.path.display()
+                    ))
                     .with_hint(format!("reinstall {package}, and what it depends on"))
             })?;
             (handle, file)

@@ -1,6 +1,8 @@
 //! The one error type of all `rocm` crates.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 use crate::Library;
 
@@ -100,15 +102,24 @@ impl fmt::Display for VendorStatus {
 
 /// A failure: what was attempted, why it failed, and what to do about it.
 ///
-/// `Debug` prints the same text as `Display`, so `fn main() -> Result<()>` reads well.
+/// `Debug` prints the same text as `Display`, so `fn main() -> Result<()>` reads well. If another
+/// error caused it, that one's text is part of the message, and
+/// [`source`](std::error::Error::source) gives the error itself, to be downcast.
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
-impl std::error::Error for Error {}
+// A derived `source` would give the `Arc`, which cannot be downcast to the cause.
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.source.as_ref()?.0.as_ref())
+    }
+}
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(&self.0, f)
+        f.write_str(self.message())?;
+        self.hint()
+            .map_or(Ok(()), |hint| write!(f, "\n  help: {hint}"))
     }
 }
 
@@ -118,6 +129,8 @@ struct Details {
     message: String,
     hint: Option<String>,
     vendor: Option<VendorStatus>,
+    /// It is only ever read, so a panic cannot leave it half changed.
+    source: Option<Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>>,
 }
 
 impl Error {
@@ -129,7 +142,20 @@ impl Error {
             message: message.to_string(),
             hint: None,
             vendor: None,
+            source: None,
         }))
+    }
+
+    /// An error of `kind` with the message of `cause`, which becomes its
+    /// [`source`](std::error::Error::source).
+    #[cold]
+    pub fn caused_by(
+        kind: ErrorKind,
+        cause: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        let mut error = Self::new(kind, &cause);
+        error.0.source = Some(Arc::new(AssertUnwindSafe(Box::new(cause))));
+        error
     }
 
     #[cold]
@@ -188,18 +214,35 @@ impl Error {
     }
 }
 
-impl fmt::Display for Details {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)?;
-        match &self.hint {
-            Some(hint) => write!(f, "\n  help: {hint}"),
-            None => Ok(()),
-        }
-    }
-}
-
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::error::Error as _;
+    use std::io;
+    use std::panic::{RefUnwindSafe, UnwindSafe};
+
+    use super::{Error, ErrorKind, Result};
+
+    #[test]
+    fn the_cause_is_printed_and_can_be_downcast() {
+        fn copy<T: Clone + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>(error: &T) -> T {
+            error.clone()
+        }
+        let cause = io::Error::new(io::ErrorKind::StorageFull, "the disk is full");
+        let error = Error::caused_by(ErrorKind::Io, cause).context("saving");
+        let error = copy(&error.with_hint("free some"));
+        assert_eq!(
+            error.to_string(),
+            "saving: the disk is full\n  help: free some"
+        );
+        let cause: &io::Error = error.source().unwrap().downcast_ref().unwrap();
+        assert_eq!(cause.kind(), io::ErrorKind::StorageFull);
+        assert!(Error::new(ErrorKind::Io, "no cause").source().is_none());
+        assert_eq!(size_of::<Result<()>>(), size_of::<usize>());
     }
 }

@@ -75,12 +75,6 @@ pub struct Function<F> {
     signature: PhantomData<F>,
 }
 
-/// Reinterprets an address. `transmute_copy` would be compiled anew for every signature.
-union Pointer<F: Copy> {
-    address: *mut c_void,
-    function: F,
-}
-
 impl<F: Copy> Function<F> {
     /// Declares a function, with the ROCm release that added it if that is later than 7.0.
     ///
@@ -109,12 +103,10 @@ impl<F: Copy> Function<F> {
     /// If the platform, the library or the function is missing.
     #[inline]
     pub fn get(&self) -> Result<F> {
-        match self.symbol.address() {
-            // SAFETY: the address is not null, libraries are never unloaded, and `new`'s caller
-            // vouched that `F` is this function's pointer type.
-            Ok(address) => Ok(unsafe { Pointer { address }.function }),
-            Err(error) => Err(error),
-        }
+        let address = self.symbol.address()?;
+        // SAFETY: the address is not null, libraries are never unloaded, and `new`'s caller
+        // vouched that `F` is this function's pointer type.
+        Ok(unsafe { std::mem::transmute_copy(&address) })
     }
 
     /// Pairs this function with a stand-in platform's version of it. The compiler checks that

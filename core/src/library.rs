@@ -114,7 +114,8 @@ impl Library {
     }
 
     /// Whether it calls the HIP runtime.
-    pub(crate) fn needs_hip(self) -> bool {
+    #[doc(hidden)]
+    pub fn needs_hip(self) -> bool {
         !matches!(self, Self::Hip | Self::Hiprtc | Self::Amdsmi | Self::Roctx)
     }
 

@@ -106,7 +106,8 @@ macro_rules! c_enums {
 macro_rules! error_type {
     ($name:ident($status:ty), $classify:expr) => {
         /// A failure's status. See [the crate's page](crate#errors) for its cause.
-        #[derive(Clone, Copy, PartialEq, Eq)]
+        #[derive(Clone, Copy, PartialEq, Eq, thiserror::Error)]
+        #[error("{self:?}")]
         pub struct $name(pub $status);
 
         impl $name {
@@ -138,14 +139,6 @@ macro_rules! error_type {
                 $crate::status::cause(self.0.name()).map_or(Ok(()), |cause| write!(f, ": {cause}"))
             }
         }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                std::fmt::Debug::fmt(self, f)
-            }
-        }
-
-        impl std::error::Error for $name {}
     };
 }
 

@@ -8,13 +8,12 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use elf::{ElfStream, abi, endian::AnyEndian};
+use rocm::hip::kernel::bundle::{Compressed, Index};
 use rocm_core::Target;
 
 /// The targets that one bundle has code for, such as `gfx90a:xnack-`.
 pub(crate) type Bundle = Vec<String>;
 
-const PLAIN: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
-const COMPRESSED: &[u8] = b"CCOB";
 /// No index is longer than this.
 const INDEX: usize = 32 << 10;
 /// zstd's magic number, and a frame header with a window of 128 KiB and nothing else.
@@ -44,71 +43,53 @@ fn in_range(mut file: impl Read + Seek, mut at: u64, end: u64) -> Option<Vec<Bun
                 bundles.extend(Some(bundle).filter(|bundle| !bundle.is_empty()));
                 length
             }
-            padding => padding as u64,
+            padding => padding,
         };
         at = at
-            .checked_add(length)
+            .checked_add(length as u64)
             .filter(|&next| next > at && next <= end)?;
     }
     (!bundles.is_empty()).then_some(bundles)
 }
 
-/// Takes a little-endian number of `width` bytes.
-fn number(bytes: &mut &[u8], width: usize) -> Option<u64> {
-    let digits = bytes.split_off(..width)?.iter().rev();
-    Some(digits.fold(0, |number, &digit| (number << 8) | u64::from(digit)))
-}
-
 /// The targets and the length of the bundle that `start` begins.
-fn plain(start: &[u8]) -> Option<(Bundle, u64)> {
-    let mut rest = start.strip_prefix(PLAIN)?;
-    let (mut targets, mut length) = (Vec::new(), 0);
-    for _ in 0..number(&mut rest, 8)? {
-        let (offset, size) = (number(&mut rest, 8)?, number(&mut rest, 8)?);
-        let id_length = number(&mut rest, 8)?.try_into().ok()?;
-        let id = str::from_utf8(rest.split_off(..id_length)?).ok()?;
-        length = length.max(offset.checked_add(size)?);
-        if size != 0 && !id.starts_with("host-") {
-            targets.push(Target::new(id).to_string());
-        }
-    }
-    Some((targets, length.max((start.len() - rest.len()) as u64)))
+fn plain(start: &[u8]) -> Option<(Bundle, usize)> {
+    let Index { entries, len } = Index::read(start)?;
+    let targets = entries.iter().map(|(id, _)| Target::new(id).to_string());
+    Some((targets.collect(), len))
 }
 
 /// Like [`plain`], for a bundle that is compressed with zstd.
-fn compressed(start: &[u8]) -> Option<(Bundle, u64)> {
-    let mut rest = start.strip_prefix(COMPRESSED)?;
-    let width = match (number(&mut rest, 2)?, number(&mut rest, 2)?) {
-        (2, 1) => 4,
-        (3, 1) => 8,
-        _ => return None,
-    };
-    let length = number(&mut rest, width)?;
-    let _size_and_hash = rest.split_off(..width + 8)?;
+fn compressed(start: &[u8]) -> Option<(Bundle, usize)> {
+    let header = Compressed::read(start)?;
 
     // The decoder gives nothing out before it has filled the frame's window, which can be the whole
     // bundle. The first bytes cannot refer further back than themselves, so a small one will do.
-    let mut frame = rest.strip_prefix(&SMALL_FRAME[..4])?;
-    let flags = number(&mut frame, 1)? as usize;
+    let (&flags, frame) = header
+        .zstd?
+        .strip_prefix(&SMALL_FRAME[..4])?
+        .split_first()?;
+    let flags = usize::from(flags);
     let is_one_segment = (flags >> 5) & 1;
     let (window, dictionary) = (1 - is_one_segment, [0, 1, 2, 4][flags & 3]);
     let blocks = frame.get(window + dictionary + [is_one_segment, 2, 4, 8][flags >> 6]..)?;
     let mut decoder = ruzstd::decoding::StreamingDecoder::new(SMALL_FRAME.chain(blocks)).ok()?;
     let mut index = vec![0; INDEX];
     let count = decoder.read(&mut index).ok()?;
-    Some((plain(&index[..count])?.0, length))
+    Some((plain(&index[..count])?.0, header.len))
 }
 
 #[cfg(test)]
 mod tests {
     use std::io::Cursor;
 
+    use rocm::hip::kernel::bundle::{COMPRESSED_MAGIC, MAGIC};
     use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
     use super::*;
 
     fn bundle(ids: &[&str], code: u64) -> Vec<u8> {
-        let mut bytes = [PLAIN, &(ids.len() as u64).to_le_bytes()].concat();
+        let mut bytes = [MAGIC, &(ids.len() as u64).to_le_bytes()].concat();
         for id in ids {
             bytes.extend(
                 [4096, code, id.len() as u64]
@@ -127,7 +108,7 @@ mod tests {
         let length = (16 + 2 * width + data.len()).to_le_bytes();
         let size = bundle.len().to_le_bytes();
         [
-            COMPRESSED,
+            COMPRESSED_MAGIC,
             &[version, 0, 1, 0],
             &length[..width],
             &size[..width],

@@ -83,7 +83,7 @@ impl Doctor {
         let mut has_hip = true;
         for &library in Library::ALL {
             let mut entry = Installed::new(library);
-            if library.needs_hip() && !has_hip {
+            if library.core().needs_hip() && !has_hip {
                 entry.state = State::NeedsHip;
             } else if let Err(failure) = self.library(&mut entry, &mut survey, only) {
                 self.unusable(&mut entry, &failure, has_hip);

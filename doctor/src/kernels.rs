@@ -55,10 +55,8 @@ impl Survey {
                     }
                 },
                 (_, None) => Verdict(Answer::Yes, None),
-                (Source::Bundles, Some(contents)) if contents.bundles.is_none() => {
-                    in_archives(children, library, gpu)
-                }
-                (Source::Bundles, Some(contents)) => in_bundles(library, contents, gpu),
+                (Source::Bundles, Some(contents)) => in_bundles(library, contents, gpu)
+                    .unwrap_or_else(|| in_archives(children, library, gpu)),
                 (Source::Compiler, _) => {
                     let known = self.compiler.entry(gpu.target.clone());
                     known.or_insert_with(|| compiles(children, gpu)).clone()
@@ -127,16 +125,15 @@ fn compiles(children: &Children, gpu: &Gpu) -> Verdict {
     }
 }
 
-fn in_bundles(library: Library, contents: &Contents, gpu: &Gpu) -> Verdict {
-    let Some(bundles) = &contents.bundles else {
-        return Verdict::because(Answer::Unknown, UNREADABLE);
-    };
+/// It is `None` if the library's file has no bundles.
+fn in_bundles(library: Library, contents: &Contents, gpu: &Gpu) -> Option<Verdict> {
+    let bundles = contents.bundles.as_ref()?;
     let count = |least: Fit| {
         let fits = |code: &String| Target::new(code).fit(Target::new(&gpu.target)) >= least;
         let has = |bundle: &&Bundle| bundle.iter().any(fits);
         bundles.iter().filter(has).count()
     };
-    match count(Fit::Portable) {
+    Some(match count(Fit::Portable) {
         all if all == bundles.len() => Verdict(Answer::Yes, None),
         0 if count(Fit::Unknown) > count(Fit::Relative) => Verdict::because(
             Answer::Unknown,
@@ -166,7 +163,7 @@ fn in_bundles(library: Library, contents: &Contents, gpu: &Gpu) -> Verdict {
             Answer::Partly,
             format!("{some} of its {} bundles have them", bundles.len()),
         ),
-    }
+    })
 }
 
 fn with_override(advice: String) -> String {
@@ -194,7 +191,7 @@ mod tests {
                 target: arch.into(),
                 ..Gpu::default()
             };
-            in_bundles(Library::Rocrand, &contents, &gpu).0
+            in_bundles(Library::Rocrand, &contents, &gpu).unwrap().0
         };
         let (amd, debian) = (true, false);
         let bundles = Some(&["gfx942 gfx1030", "gfx1030"][..]);
@@ -208,6 +205,5 @@ mod tests {
             answer(amd, Some(&["gfx13-generic"]), "gfx1310"),
             Answer::Unknown
         );
-        assert_eq!(answer(amd, None, "gfx942"), Answer::Unknown);
     }
 }

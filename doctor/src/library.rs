@@ -61,12 +61,6 @@ libraries! {
     Roctx: [],
 }
 
-impl Library {
-    pub(crate) fn needs_hip(self) -> bool {
-        !matches!(self, Self::Hip | Self::Hiprtc | Self::Amdsmi | Self::Roctx)
-    }
-}
-
 impl fmt::Display for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.core().fmt(f)

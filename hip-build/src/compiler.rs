@@ -7,7 +7,7 @@ use std::{env, fs};
 use rocm_core::{Packaging, install_prefixes};
 
 use crate::dependencies::{self, variable};
-use crate::{Error, ErrorKind, Result, io_error};
+use crate::{Error, ErrorKind, Result, about};
 
 /// hipcc hands the output's name to a shell unescaped, so it is never a user's text.
 const DRAFT: &str = "draft.co";
@@ -87,7 +87,7 @@ pub(crate) fn run(mut command: Command, scratch: &Path, output: &Path) -> Result
         command.args(["-Xclang", option]);
     }
     let ran = command.args(["-o", DRAFT]).current_dir(scratch).output();
-    let ran = ran.map_err(|error| io_error(command.get_program().as_ref(), &error))?;
+    let ran = ran.map_err(about(command.get_program().as_ref()))?;
     let log = String::from_utf8_lossy(&ran.stderr);
     if !ran.status.success() {
         let compiler = command.get_program().display();
@@ -97,9 +97,9 @@ pub(crate) fn run(mut command: Command, scratch: &Path, output: &Path) -> Result
     log.lines()
         .for_each(|line| println!("cargo:warning={line}"));
     let rule = scratch.join(RULE);
-    let rule = fs::read_to_string(&rule).map_err(|error| io_error(&rule, &error))?;
+    let rule = fs::read_to_string(&rule).map_err(about(&rule))?;
     for file in dependencies::in_rule(&rule) {
         dependencies::watch(file.as_ref());
     }
-    fs::rename(scratch.join(DRAFT), output).map_err(|error| io_error(output, &error))
+    fs::rename(scratch.join(DRAFT), output).map_err(about(output))
 }

@@ -9,7 +9,8 @@ pub(crate) fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
-pub(crate) fn watch(file: &Path) {
+/// Tells Cargo to run the script again when a file or folder changes.
+pub fn watch(file: &Path) {
     // What the script writes is always newer than its start, so Cargo would run it every time.
     if std::env::var_os("OUT_DIR").is_some_and(|folder| file.starts_with(folder)) {
         return;

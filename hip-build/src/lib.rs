@@ -38,6 +38,8 @@ use std::{env, fmt, fs, io};
 pub use rocm_core::{Error, ErrorKind, Result};
 
 use crate::compiler::Product;
+#[doc(hidden)]
+pub use crate::dependencies::watch;
 
 /// The GPUs that distributions build ROCm's libraries for.
 pub const DEFAULT_TARGETS: &[&str] = &[
@@ -150,16 +152,16 @@ impl Build {
 
         let number = BUILDS.fetch_add(1, Ordering::Relaxed);
         let scratch = out_dir.join(format!("hip-build-{}-{number}", process::id()));
-        fs::create_dir_all(&scratch).map_err(|error| io_error(&scratch, &error))?;
+        fs::create_dir_all(&scratch).map_err(about(&scratch))?;
         let compiled = compiler::run(command, &scratch, &output);
         let _ = fs::remove_dir_all(scratch);
         compiled.map(|()| output)
     }
 
     fn command(&self, source: &Path, product: Product) -> Result<Command> {
-        let absolute = |path: &Path| path::absolute(path).map_err(|e| io_error(path, &e));
-        dependencies::watch(source);
-        fs::metadata(source).map_err(|error| io_error(source, &error))?;
+        let absolute = |path: &Path| path::absolute(path).map_err(about(path));
+        watch(source);
+        fs::metadata(source).map_err(about(source))?;
         let targets = self.chosen_targets()?;
         let mut command = compiler::command(self.compiler.as_deref(), product)?;
         command.args(targets.iter().map(|name| format!("--offload-arch={name}")));
@@ -171,12 +173,7 @@ impl Build {
     }
 
     fn chosen_targets(&self) -> Result<Vec<String>> {
-        let listed = dependencies::variable(TARGETS_VARIABLE);
-        let targets = listed.map_or(self.targets.clone(), |list| {
-            let list = list.to_string_lossy();
-            let names = list.split([',', ';', ' ']).filter(|name| !name.is_empty());
-            names.map(String::from).collect()
-        });
+        let targets = targets_from_environment().unwrap_or_else(|| self.targets.clone());
         let plain = |c: char| c.is_ascii_alphanumeric() || ":+-".contains(c);
         let is_target = |name: &String| {
             (name.starts_with("gfx") || name == "amdgcnspirv") && name.chars().all(plain)
@@ -190,10 +187,20 @@ impl Build {
     }
 }
 
+/// The targets that `ROCM_RS_TARGETS` lists, if it is set. Cargo is told to watch it.
+#[doc(hidden)]
+pub fn targets_from_environment() -> Option<Vec<String>> {
+    let list = dependencies::variable(TARGETS_VARIABLE)?;
+    let list = list.to_string_lossy();
+    let names = list.split([',', ';', ' ']).filter(|name| !name.is_empty());
+    Some(names.map(String::from).collect())
+}
+
 fn invalid(message: &str) -> Error {
     Error::new(ErrorKind::InvalidArgument, message)
 }
 
-fn io_error(path: &Path, error: &io::Error) -> Error {
-    Error::new(ErrorKind::Io, format_args!("{}: {error}", path.display()))
+/// Names the file that an error is about.
+fn about(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |error| Error::caused_by(ErrorKind::Io, error).context(path.display())
 }

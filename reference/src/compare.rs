@@ -8,22 +8,15 @@ use num_complex::Complex64;
 use crate::{Expected, Scalar};
 
 /// A result that is not within its bounds. It prints the worst element.
-#[derive(Clone)]
+#[derive(Clone, thiserror::Error)]
+#[error("{0}")]
 pub struct Mismatch(String);
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
 
 impl fmt::Debug for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
-
-impl std::error::Error for Mismatch {}
 
 /// Checks that each element of `actual` lies within its bound.
 ///

@@ -58,29 +58,16 @@ pub(super) fn system_path(relative: &str) -> PathBuf {
 
 #[cfg(target_os = "linux")]
 mod host {
-    use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+    use std::ffi::{CStr, OsStr, c_char};
     use std::fs::File;
     use std::os::unix::ffi::OsStrExt;
     use std::path::{Path, PathBuf};
 
     use elf::{ElfStream, abi, endian::NativeEndian};
-    use libloading::os::unix::{Library, RTLD_LAZY};
+    use libc::{RTLD_DI_LINKMAP, RTLD_LAZY, RTLD_NOLOAD, dlinfo};
+    use libloading::os::unix::Library;
 
     use super::Handle;
-
-    // From `<dlfcn.h>`. The `libc` crate would add a twentieth to a user's cold build.
-    const RTLD_NOLOAD: c_int = 4;
-    const RTLD_DI_LINKMAP: c_int = 2;
-
-    unsafe extern "C" {
-        fn dlinfo(handle: *mut c_void, request: c_int, info: *mut c_void) -> c_int;
-    }
-
-    #[test]
-    fn the_constants_are_the_c_librarys() {
-        let theirs = [libc::RTLD_NOLOAD, libc::RTLD_DI_LINKMAP];
-        assert_eq!([RTLD_NOLOAD, RTLD_DI_LINKMAP], theirs);
-    }
 
     /// The start of `struct link_map` in `<link.h>`.
     #[repr(C)]

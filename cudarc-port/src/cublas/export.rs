@@ -1,7 +1,6 @@
 //! The signatures of the generic routines, from which `result` and `sys` name one for each type.
 
-use super::safe::Result;
-use super::sys::cublasStatus_t;
+use super::types::{Result, cublasStatus_t};
 
 /// What a raw function returns: a `Result` in `result`, and a status in `sys`.
 pub(super) trait Outcome {

@@ -11,11 +11,9 @@ use rocblas::sys::{
     rocblas_pointer_mode,
 };
 
-use super::handle::state;
+use super::handle::{cublasHandle_t, state};
 use super::operand::check_lead;
-use super::sys::{
-    cublasComputeType_t, cublasGemmAlgo_t, cublasHandle_t, cublasOperation_t, cudaDataType,
-};
+use super::types::{cublasComputeType_t, cublasGemmAlgo_t, cublasOperation_t, cudaDataType};
 use crate::blas_types::CublasError;
 use crate::status::{WithStatus, size};
 

@@ -5,8 +5,9 @@ use std::ffi::c_int;
 use half::{bf16, f16};
 use rocblas::Multiply;
 
-use super::safe::{CudaBlas, GemmConfig, Result, single};
+use super::safe::{CudaBlas, GemmConfig, single};
 use super::sys::{self, cublasOperation_t};
+use super::types::Result;
 use crate::driver::{DevicePtr, DevicePtrMut, DeviceRepr};
 use crate::status::{WithStatus, invalid};
 

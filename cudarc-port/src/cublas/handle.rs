@@ -6,12 +6,15 @@ use hip::interop::{Lock, LockGuard, is_capturing, output};
 use hip::{Stream, call};
 use rocblas::Blas;
 
-use super::operand::check_pointer;
-use super::result::CublasError;
-use super::safe::Result;
-use super::sys::{cublasHandle_t, cublasMath_t, cublasPointerMode_t, cublasStatus_t, cudaStream_t};
+use super::types::{Result, cublasMath_t, cublasPointerMode_t, cublasStatus_t, cudaStream_t};
+use crate::blas_types::CublasError;
 use crate::driver::CudaContext;
 use crate::status::{WithStatus, invalid, unsupported};
+
+/// A handle, for the functions of [`sys`](super::sys) and [`result`](super::result). No C library
+/// knows it.
+#[expect(non_camel_case_types, reason = "the name is CUDA's")]
+pub type cublasHandle_t = *mut cublasContext;
 
 /// What a [`cublasHandle_t`] points to.
 #[derive(Debug)]
@@ -64,6 +67,16 @@ pub(super) unsafe fn state<'a>(handle: cublasHandle_t) -> Result<LockGuard<'a, S
         CublasError::new(status, invalid("the handle is null"))
     })?;
     context.0.lock().status()
+}
+
+/// Fails for a pointer that no operand can have.
+pub(super) fn check_pointer<T>(name: &str, pointer: *const T) -> hip::Result<()> {
+    match pointer.is_null() || !pointer.is_aligned() {
+        true => Err(invalid(format_args!(
+            "{name} is {pointer:p}, which is null or misaligned"
+        ))),
+        false => Ok(()),
+    }
 }
 
 /// Writes one of a call's results on the host.

@@ -9,5 +9,6 @@ pub mod result;
 mod routines;
 pub mod safe;
 pub mod sys;
+mod types;
 
 pub use safe::*;

@@ -6,8 +6,8 @@ use hip::storage::Storage;
 use hip::{Buffer, Device, Element, Order, Result, Span, Strided, TensorView, TensorViewMut};
 use rocblas::{Real, Scalar};
 
-use super::handle::State;
-use super::sys::{cublasOperation_t, cublasPointerMode_t};
+use super::handle::{State, check_pointer};
+use super::types::{cublasOperation_t, cublasPointerMode_t};
 use crate::blas_types::Matrices;
 use crate::status::{invalid, size};
 
@@ -51,16 +51,6 @@ pub(super) fn check_lead(
     Err(invalid(format_args!(
         "ld{name} is {lead}, but must be at least {least}"
     )))
-}
-
-/// Fails for a pointer that no operand can have.
-pub(super) fn check_pointer<T>(name: &str, pointer: *const T) -> Result<()> {
-    match pointer.is_null() || !pointer.is_aligned() {
-        true => Err(invalid(format_args!(
-            "{name} is {pointer:p}, which is null or misaligned"
-        ))),
-        false => Ok(()),
-    }
 }
 
 /// The memory of a raw operand, with its shape and strides.

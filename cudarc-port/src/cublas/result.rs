@@ -6,8 +6,9 @@ use half::f16;
 
 use super::export::export;
 pub use super::gemm::{gemm_ex, gemm_strided_batched_ex};
+use super::handle::cublasHandle_t;
 pub use super::handle::{create_handle, destroy_handle, set_stream};
-use super::sys::{cublasHandle_t, cublasOperation_t};
+use super::types::cublasOperation_t;
 pub use crate::blas_types::CublasError;
 
 export!(Result<(), CublasError> {

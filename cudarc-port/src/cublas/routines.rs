@@ -9,11 +9,10 @@ use std::ffi::c_int;
 use hip::SliceMut;
 use rocblas::{Real, Side, Symmetric, Triangular};
 
-use super::handle::{State, give, state};
+use super::handle::{State, cublasHandle_t, give, state};
 use super::operand::{Factor, PLAIN, check_lead, shape};
-use super::safe::Result;
-use super::sys::{
-    cublasDiagType_t, cublasFillMode_t, cublasHandle_t, cublasOperation_t, cublasSideMode_t,
+use super::types::{
+    Result, cublasDiagType_t, cublasFillMode_t, cublasOperation_t, cublasSideMode_t,
 };
 use crate::status::{WithStatus, invalid};
 

@@ -7,13 +7,11 @@ use rocblas::{Blas, Multiply, Real};
 
 pub use super::grouped::*;
 use super::operand::{PLAIN, matrices, vector};
-use super::result::CublasError;
 use super::sys::{self, cublasContext, cublasOperation_t, cublasPointerMode_t};
+use super::types::Result;
 use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, input, output};
 use crate::status::WithStatus;
 use crate::status::size;
-
-pub(super) type Result<T = ()> = std::result::Result<T, CublasError>;
 
 /// rocBLAS on one stream. Threads take turns with it.
 #[derive(Debug)]

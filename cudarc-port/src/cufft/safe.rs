@@ -60,7 +60,7 @@ impl Layout {
         for axis in (0..4).rev() {
             strides[axis] = step
                 .try_into()
-                .map_err(|error| Error::new(ErrorKind::Overflow, error))?;
+                .map_err(|error| Error::caused_by(ErrorKind::Overflow, error))?;
             step = step.saturating_mul(room[axis]);
         }
         if embed.is_some() {

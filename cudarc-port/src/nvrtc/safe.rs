@@ -107,7 +107,7 @@ const INSTEAD: &str =
     "give the CUDA C++ that it came from to compile_ptx, or its .cu file to Ptx::from_file";
 
 fn read_file(path: &Path, target: &str) -> hip::Result<CodeObject> {
-    let bytes = std::fs::read(path).map_err(|error| Error::new(ErrorKind::Io, error));
+    let bytes = std::fs::read(path).map_err(|error| Error::caused_by(ErrorKind::Io, error));
     let code = bytes.and_then(|bytes| read_bytes(&bytes, target));
     code.map_err(|error| error.context(format_args!("reading {}", path.display())))
 }
@@ -188,11 +188,13 @@ pub fn compile_ptx_with_opts<S: AsRef<str>>(
 }
 
 /// Why source did not compile. The port gives only [`Self::CompileError`].
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 pub enum CompileError {
     /// The program could not be made.
+    #[error(transparent)]
     CreationError(NvrtcError),
     /// The source or an option is wrong, or the compiler is missing.
+    #[error("{:?}: {}", nvrtc.0, log.to_string_lossy())]
     CompileError {
         /// The status.
         nvrtc: NvrtcError,
@@ -202,25 +204,14 @@ pub enum CompileError {
         log: CString,
     },
     /// The messages could not be read.
+    #[error(transparent)]
     GetLogError(NvrtcError),
     /// The code could not be read.
+    #[error(transparent)]
     GetPtxError(NvrtcError),
     /// The program could not be freed.
+    #[error(transparent)]
     DestroyError(NvrtcError),
-}
-
-impl fmt::Display for CompileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::CompileError { nvrtc, log, .. } => {
-                write!(f, "{:?}: {}", nvrtc.0, log.to_string_lossy())
-            }
-            Self::CreationError(error)
-            | Self::GetLogError(error)
-            | Self::GetPtxError(error)
-            | Self::DestroyError(error) => error.fmt(f),
-        }
-    }
 }
 
 impl fmt::Debug for CompileError {
@@ -228,8 +219,6 @@ impl fmt::Debug for CompileError {
         fmt::Display::fmt(self, f)
     }
 }
-
-impl std::error::Error for CompileError {}
 
 /// NVRTC's options. `None` leaves one at its default.
 #[derive(Clone, Debug, Default, Hash, PartialEq, Eq)]

@@ -41,7 +41,7 @@ pub(super) fn contents(library: Library) -> Result<Option<Contents>> {
     }
     let location = library.core().locate().map_err(|error| {
         // The same kind of error covers a file that is there and does not load.
-        let is_there = error.message().contains("cannot open");
+        let is_there = std::error::Error::source(&error).is_some();
         let failure = Failure::from(error);
         let cause = if is_there {
             Cause::Error

@@ -68,7 +68,7 @@ impl CodeObject {
     /// If it cannot be read, or holds no code object.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = std::fs::read(path).map_err(|error| Error::new(ErrorKind::Io, error));
+        let bytes = std::fs::read(path).map_err(|error| Error::caused_by(ErrorKind::Io, error));
         let code = bytes.and_then(Self::from_bytes);
         code.map_err(|error| error.context(format_args!("reading {}", path.display())))
     }

@@ -61,6 +61,8 @@ mod signature;
 pub use code::CodeObject;
 pub use compiler::Compiler;
 pub use config::{Extent, LaunchConfig};
+#[doc(hidden)]
+pub use format::bundle;
 pub use format::{ParameterInfo, ParameterKind};
 pub use function::Function;
 pub use global::Global;

@@ -30,7 +30,8 @@ impl Strings {
         let count = c_int::try_from(owners.len());
         Ok(Self {
             pointers: owners.iter().map(|text| text.as_ptr()).collect(),
-            count: count.map_err(|error| Error::new(ErrorKind::Overflow, error).context(what))?,
+            count: count
+                .map_err(|error| Error::caused_by(ErrorKind::Overflow, error).context(what))?,
             _owners: owners,
         })
     }

@@ -158,8 +158,9 @@ fn dump(folder: &Path, source: &str) -> Result<()> {
     let path = folder.join(format!("{:016x}.hip", hasher.finish()));
     let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, source));
     written.map_err(|error| {
-        let message = format_args!("writing {}: {error}", path.display());
-        Error::new(ErrorKind::Io, message).with_hint("unset ROCM_RS_DUMP_KERNELS")
+        Error::caused_by(ErrorKind::Io, error)
+            .context(format_args!("writing {}", path.display()))
+            .with_hint("unset ROCM_RS_DUMP_KERNELS")
     })
 }
 

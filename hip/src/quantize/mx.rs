@@ -37,7 +37,7 @@ pub struct MxMatrix<E> {
 impl<E: MxElement> MxMatrix<E> {
     fn allocate(shape: [usize; 2], allocate: impl Fn(usize) -> Result<Buffer<u8>>) -> Result<Self> {
         let (elements, scales) = lowp::MxMatrix::<E>::byte_lens(shape[0], shape[1])
-            .map_err(|error| Error::new(ErrorKind::Overflow, error))?;
+            .map_err(|error| Error::caused_by(ErrorKind::Overflow, error))?;
         Ok(Self {
             shape,
             elements: allocate(elements)?,
@@ -151,7 +151,7 @@ impl<E: MxElement> MxMatrix<E> {
             stream.download(&self.scales)?,
         );
         lowp::MxMatrix::from_bytes(self.rows(), self.columns(), &elements, &scales)
-            .map_err(|error| Error::new(ErrorKind::InvalidArgument, error))
+            .map_err(|error| Error::caused_by(ErrorKind::InvalidArgument, error))
     }
 
     /// The number of rows.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::git::Dependency;
 use crate::options::Options;
-use crate::sources::{Sources, watch};
+use crate::sources::Sources;
 use crate::{Error, PtxOutput, Result, capability, library};
 
 /// Which `.cu` files to build, and how. At first they are all those below `src`.
@@ -212,7 +212,7 @@ impl KernelBuilder {
         self.watched
             .iter()
             .chain(&self.sources.folders)
-            .for_each(|it| watch(it));
+            .for_each(|it| hip_build::watch(it));
         let mut folders = self.folders.clone();
         for dependency in &self.dependencies {
             let root = dependency.fetch(&self.folder()?)?;

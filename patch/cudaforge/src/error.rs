@@ -1,46 +1,31 @@
 //! Why a build script fails.
 
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::{fs, io};
 
 /// What went wrong.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A source file or folder does not exist.
+    #[error("{} does not exist", .0.display())]
     SourcePathNotFound(PathBuf),
     /// A setting makes no sense.
+    #[error("{0}")]
     InvalidConfig(String),
     /// A dependency could not be fetched.
+    #[error("{0}")]
     GitOperationFailed(String),
     /// The library could not be put together.
+    #[error("{0}")]
     LinkingFailed(String),
     /// A file could not be read or written.
-    Io(io::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
 }
 
 /// A result with this crate's error.
 pub type Result<T> = std::result::Result<T, Error>;
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::SourcePathNotFound(path) => write!(f, "{} does not exist", path.display()),
-            Self::InvalidConfig(why) | Self::GitOperationFailed(why) | Self::LinkingFailed(why) => {
-                f.write_str(why)
-            }
-            Self::Io(error) => error.fmt(f),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
-    }
-}
 
 /// Names the file that an error is about.
 pub(crate) fn about(path: &Path) -> impl Fn(io::Error) -> Error {

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use cuda_dialect::Source;
 use cuda_dialect::syntax::{Tokens, place};
+use hip_build::watch;
 
 use crate::Result;
 use crate::error::about;
 use crate::options::Options;
-use crate::sources::watch;
 
 /// A name for a file that is safe in a directive and on any file system.
 fn plain_name(path: &Path) -> String {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::{env, fs, panic, thread};
+use std::{fs, panic, thread};
 
 use cuda_dialect::{headers, is_amd, options::translate};
 use hip_build::{Build, ErrorKind};
@@ -21,20 +21,11 @@ const OF_CUDA: &str = "cuda cudart{,_static} cudadevrt cublas{,Lt} curand nvrtc"
 
 /// The GPUs to build for: those that were asked for, or else this machine's.
 fn targets() -> Vec<String> {
-    println!("cargo:rerun-if-env-changed=ROCM_RS_TARGETS");
-    let listed = env::var("ROCM_RS_TARGETS").unwrap_or_default();
-    let mut targets =
-        BTreeSet::from_iter(listed.split([',', ';', ' ']).filter(|it| !it.is_empty()));
-    if targets.is_empty() {
+    hip_build::targets_from_environment().unwrap_or_else(|| {
         let devices = hip::Device::all().unwrap_or_default();
-        targets.extend(
-            devices
-                .iter()
-                .map(|it| &*it.properties().arch)
-                .filter(|it| is_amd(it)),
-        );
-    }
-    targets.into_iter().map(String::from).collect()
+        let archs = BTreeSet::from_iter(devices.iter().map(|it| it.properties().arch.clone()));
+        archs.into_iter().filter(|it| is_amd(it)).collect()
+    })
 }
 
 /// The compiler with the options of every file.

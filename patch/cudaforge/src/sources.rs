@@ -15,18 +15,6 @@ pub(crate) struct Sources {
     pub(crate) excluded: Vec<String>,
 }
 
-/// Tells Cargo to run the script again when a file or folder changes.
-pub(crate) fn watch(path: &Path) {
-    // What the script writes is always newer than its start.
-    let is_output = std::env::var_os("OUT_DIR").is_some_and(|folder| path.starts_with(folder));
-    if !is_output {
-        println!(
-            "cargo:rerun-if-changed={}",
-            path.to_string_lossy().replace('\n', " ")
-        );
-    }
-}
-
 impl Sources {
     /// The files, in order.
     pub(crate) fn list(&self) -> Result<Vec<PathBuf>> {
@@ -47,7 +35,7 @@ impl Sources {
         let mut files = self.files.clone();
         for text in &globs {
             for found in glob::glob(text).map_err(|error| invalid(text, error))? {
-                let path = found.map_err(|error| std::io::Error::other(error.to_string()))?;
+                let path = found.map_err(std::io::Error::other)?;
                 // An editor's lock and an archive's resource fork start with a dot.
                 let is_hidden = path
                     .file_name()

@@ -5,13 +5,13 @@ mod context;
 mod convert;
 mod element;
 mod event;
-mod foreign;
 mod graph;
 mod host;
 mod launch;
 mod module;
 #[cfg(feature = "nvrtc")]
 mod on_demand;
+mod operand;
 mod pointer;
 mod repr;
 mod slice;
@@ -30,9 +30,9 @@ pub use graph::CudaGraph;
 pub use host::{HostSlice, PinnedHostSlice};
 pub use launch::{LaunchArgs, LaunchConfig, PushKernelArg};
 pub use module::{CudaFunction, CudaModule};
-pub use pointer::{DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 #[allow(unused_imports, reason = "only some libraries need it")]
-pub(crate) use pointer::{Operand, input, output, overlap};
+pub(crate) use operand::{Operand, input, output, overlap};
+pub use pointer::{DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 pub use repr::{DeviceRepr, ValidAsZeroBits};
 pub use slice::{Allocation, CudaSlice, Global};
 pub use stream::CudaStream;

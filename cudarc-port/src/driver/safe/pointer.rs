@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use hip::interop::{Submission, alias, assume_unique};
-use hip::{Buffer, Element, Slice, SliceMut};
+use hip::Slice;
+use hip::interop::{Submission, assume_unique};
 
 use super::address::Memory;
 use super::element::ElementType;
-use super::{CudaEvent, CudaStream, foreign};
+use super::{CudaEvent, CudaStream};
 use crate::driver::result::{self, DriverError, Result};
 use crate::driver::sys::{CUdeviceptr, CUresult};
 use crate::status::Status;
@@ -194,68 +194,5 @@ pub trait DevicePtrMut<T>: DeviceSlice<T> {
     #[doc(hidden)]
     fn tracked_mut(&mut self) -> Option<Region<'_>> {
         None
-    }
-}
-
-/// The memory of a [`DevicePtr`] or [`DevicePtrMut`], for the length of one call.
-pub(crate) struct Operand<'a> {
-    pub(crate) bytes: Buffer<u8>,
-    /// The guard of another crate, which has to outlast the queueing of the work.
-    #[allow(dead_code, reason = "it acts when it is dropped")]
-    pub(crate) foreign: Option<SyncOnDrop<'a>>,
-}
-
-pub(crate) fn input<'a, T>(
-    slice: &'a impl DevicePtr<T>,
-    stream: &'a CudaStream,
-) -> hip::Result<Operand<'a>> {
-    match slice.tracked() {
-        Some(region) => Operand::tracked(region, stream),
-        None => foreign::operand::<T>(slice.len(), slice.device_ptr(stream), stream, false),
-    }
-}
-
-pub(crate) fn output<'a, T>(
-    slice: &'a mut impl DevicePtrMut<T>,
-    stream: &'a CudaStream,
-) -> hip::Result<Operand<'a>> {
-    if let Some(region) = slice.tracked_mut() {
-        return Operand::tracked(region, stream);
-    }
-    foreign::operand::<T>(slice.len(), slice.device_ptr_mut(stream), stream, true)
-}
-
-/// Whether two pieces of memory share a byte. Views of one variable can, and so can what another
-/// crate's [`DevicePtr`] gives.
-#[inline]
-pub(crate) fn overlap(one: Slice<'_, u8>, other: Slice<'_, u8>) -> bool {
-    let (a, b) = (one.as_raw().addr(), other.as_raw().addr());
-    a.max(b) < (a + one.len()).min(b + other.len())
-}
-
-impl Operand<'_> {
-    pub(super) fn of(bytes: Buffer<u8>) -> Self {
-        Self {
-            bytes,
-            foreign: None,
-        }
-    }
-
-    fn tracked(region: Region<'_>, stream: &CudaStream) -> hip::Result<Self> {
-        region.admit_or_record(stream)?;
-        // SAFETY: the operand keeps the borrow that the region came from.
-        Ok(Self::of(unsafe { alias(region.bytes) }))
-    }
-
-    /// Its elements.
-    #[allow(dead_code, reason = "only the libraries need it")]
-    pub(crate) fn get<T: Element>(&self) -> hip::Result<Slice<'_, T>> {
-        self.bytes.as_slice().cast()
-    }
-
-    /// Its elements, if [`output`] made it.
-    #[allow(dead_code, reason = "only the libraries need it")]
-    pub(crate) fn get_mut<T: Element>(&mut self) -> hip::Result<SliceMut<'_, T>> {
-        self.bytes.as_slice_mut().cast()
     }
 }

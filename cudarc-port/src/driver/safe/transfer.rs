@@ -178,7 +178,7 @@ impl CudaStream {
         let mut values = Vec::<T>::new();
         values
             .try_reserve_exact(len)
-            .map_err(|error| Error::new(ErrorKind::OutOfMemory, error))
+            .map_err(|error| Error::caused_by(ErrorKind::OutOfMemory, error))
             .status()?;
         // SAFETY: there is room for every element, and on success each has been written.
         unsafe {

@@ -5,52 +5,99 @@ use std::ops::Range;
 use super::{Reader, malformed};
 use crate::Result;
 
-pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
-pub(super) const COMPRESSED_MAGIC: &[u8] = b"CCOB";
-#[cfg(feature = "zstd")]
-const ZSTD: usize = 1;
+/// The start of a bundle.
+pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+/// The start of a compressed bundle.
+pub const COMPRESSED_MAGIC: &[u8] = b"CCOB";
 
-/// The ID and the place of each entry that has code for a GPU.
-pub(super) fn entries(bundle: &[u8]) -> Option<Vec<(&str, Range<usize>)>> {
-    let mut header = Reader::at(bundle, MAGIC.len())?;
-    // Entries that share their bytes would cost time and memory beyond the bundle's size.
-    let (mut entries, mut unclaimed) = (Vec::new(), Reader(bundle));
-    for _ in 0..header.little(8)? {
-        let (offset, size) = (header.little(8)?, header.little(8)?);
-        let id = str::from_utf8(header.counted()?).ok()?;
-        if size > 0 && !id.starts_with("host-") {
-            Reader::at(bundle, offset)?.take(size)?;
-            unclaimed.take(size)?;
-            entries.push((id, offset..offset + size));
+/// The index at the start of a bundle.
+#[derive(Debug)]
+pub struct Index<'a> {
+    /// The ID and the place of each entry that has code for a GPU.
+    pub entries: Vec<(&'a str, Range<usize>)>,
+    /// The length of the whole bundle.
+    pub len: usize,
+}
+
+impl<'a> Index<'a> {
+    /// Reads it from `start`, which need not hold the entries' code.
+    pub fn read(start: &'a [u8]) -> Option<Self> {
+        let mut rest = Reader(start.strip_prefix(MAGIC)?);
+        let (mut entries, mut len) = (Vec::new(), 0);
+        for _ in 0..rest.little(8)? {
+            let (offset, size) = (rest.little(8)?, rest.little(8)?);
+            let id = str::from_utf8(rest.counted()?).ok()?;
+            let place = offset..offset.checked_add(size)?;
+            len = len.max(place.end);
+            if size > 0 && !id.starts_with("host-") {
+                entries.push((id, place));
+            }
         }
+        len = len.max(start.len() - rest.0.len());
+        Some(Self { entries, len })
+    }
+}
+
+/// The entries of `bundle` that have code for a GPU, if they all lie within it.
+pub(super) fn entries(bundle: &[u8]) -> Option<Vec<(&str, Range<usize>)>> {
+    let entries = Index::read(bundle)?.entries;
+    // Entries that share their bytes would cost time and memory beyond the bundle's size.
+    let mut unclaimed = bundle.len();
+    for (_, place) in &entries {
+        unclaimed = unclaimed.checked_sub(bundle.get(place.clone())?.len())?;
     }
     Some(entries)
+}
+
+/// The header of a compressed bundle. For a version that is not known, it is the default.
+#[derive(Debug, Default)]
+pub struct Compressed<'a> {
+    /// The length of the compressed bundle with its header, or 0 if the version does not give it.
+    pub len: usize,
+    /// The length of the bundle inside.
+    pub plain_len: usize,
+    /// What follows the header, if that is compressed with zstd.
+    pub zstd: Option<&'a [u8]>,
+}
+
+impl<'a> Compressed<'a> {
+    /// Reads it from `start`, which need not hold all the data.
+    pub fn read(start: &'a [u8]) -> Option<Self> {
+        const ZSTD: usize = 1;
+        let mut rest = Reader(start.strip_prefix(COMPRESSED_MAGIC)?);
+        let (version, method) = (rest.little(2)?, rest.little(2)?);
+        let widths = match version {
+            1 => (0, 4),
+            2 => (4, 4),
+            3 => (8, 8),
+            _ => return Some(Self::default()),
+        };
+        let (len, plain_len) = (rest.little(widths.0)?, rest.little(widths.1)?);
+        let _hash = rest.take(8)?;
+        let zstd = (method == ZSTD).then_some(rest.0);
+        Some(Self {
+            len,
+            plain_len,
+            zstd,
+        })
+    }
 }
 
 /// The bundle inside `bytes` if they are compressed in a way that this build can undo, and
 /// otherwise `bytes`, which are left to HIP.
 pub(in crate::kernel) fn decompress(bytes: Vec<u8>) -> Result<Vec<u8>> {
-    let Some(rest) = bytes.strip_prefix(COMPRESSED_MAGIC) else {
+    if !bytes.starts_with(COMPRESSED_MAGIC) {
         return Ok(bytes);
-    };
-    let mut header = Reader(rest);
-    let cut_short = || malformed("its compressed bundle is cut short");
-    let mut field = |width| header.little(width).ok_or_else(cut_short);
-    let (version, method) = (field(2)?, field(2)?);
-    let (file_size_width, size_width) = match version {
-        1 => (0, 4),
-        2 => (4, 4),
-        3 => (8, 8),
-        _ => return Ok(bytes),
-    };
-    let (file_size, size, _hash) = (field(file_size_width)?, field(size_width)?, field(8)?);
-    if file_size > bytes.len() {
-        return Err(cut_short());
     }
-    match (method, size) {
+    match Compressed::read(&bytes).filter(|header| header.len <= bytes.len()) {
+        None => Err(malformed("its compressed bundle is cut short")),
         #[cfg(feature = "zstd")]
-        (ZSTD, size) => unzstd(header.0, size),
-        _ => Ok(bytes),
+        Some(Compressed {
+            zstd: Some(data),
+            plain_len,
+            ..
+        }) => unzstd(data, plain_len),
+        Some(_) => Ok(bytes),
     }
 }
 

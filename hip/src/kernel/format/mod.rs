@@ -3,7 +3,7 @@
 //! Only a file that is cut short or is no code object is refused. What is merely not understood is
 //! left to HIP.
 
-mod bundle;
+pub mod bundle;
 mod elf;
 pub(crate) mod message_pack;
 mod metadata;

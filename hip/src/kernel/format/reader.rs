@@ -5,11 +5,6 @@
 pub(in crate::kernel) struct Reader<'a>(pub(in crate::kernel) &'a [u8]);
 
 impl<'a> Reader<'a> {
-    /// Starts `offset` bytes into `bytes`.
-    pub(super) fn at(bytes: &'a [u8], offset: usize) -> Option<Self> {
-        bytes.get(offset..).map(Self)
-    }
-
     pub(in crate::kernel) fn take(&mut self, count: usize) -> Option<&'a [u8]> {
         self.0.split_off(..count)
     }

@@ -49,7 +49,7 @@ fn note(count: usize) -> Vec<u8> {
 /// An ELF file with one segment and `sections` note sections, which all hold `notes`.
 fn elf(notes: &[u8], sections: usize) -> Vec<u8> {
     let start = 64 + 56 + 64 * sections;
-    let mut file = super::elf::MAGIC.to_vec();
+    let mut file = [super::elf::MAGIC, &[1]].concat();
     file.resize(0x20, 0);
     file.extend(numbers(&[(8, 64), (8, 64 + 56), (4, 0)]));
     file.extend(numbers(&[64, 56, 1, 64, sections, 0].map(|n| (2, n))));
@@ -125,6 +125,14 @@ fn parts_that_share_their_bytes_are_refused() {
     assert!(!fuzz::check(&many_images, fuzz::SMALL, parse));
     let late_note = [vec![0; 12 * 500], note(1)].concat();
     assert!(parse(&elf(&late_note, 1)) && !parse(&elf(&late_note, 500)));
+}
+
+#[test]
+fn a_table_at_offset_zero_is_refused() {
+    let mut file = elf(&note(1), 1);
+    assert!(parse(&file));
+    file[0x20] = 0;
+    assert!(!parse(&file));
 }
 
 #[test]

@@ -1,15 +1,10 @@
 //! Reading a 64-bit, little-endian shared library without loading it.
 
-use std::ffi::CStr;
+use elf::relocation::Rela;
+use elf::segment::ProgramHeader;
+use elf::{ElfBytes, abi, endian::LittleEndian, file::Class};
 
-const SHT_SYMTAB: usize = 2;
-const SHT_RELA: usize = 4;
-const PT_LOAD: usize = 1;
-const PT_TLS: usize = 7;
-
-pub(super) const STT_OBJECT: usize = 1;
-pub(super) const STT_FUNC: usize = 2;
-pub(super) const STT_TLS: usize = 6;
+type File<'a> = ElfBytes<'a, LittleEndian>;
 
 /// The number of `width` bytes at `offset`.
 pub(super) fn number(bytes: &[u8], offset: usize, width: usize) -> Option<usize> {
@@ -21,48 +16,39 @@ pub(super) fn number(bytes: &[u8], offset: usize, width: usize) -> Option<usize>
 
 pub(super) struct Symbol<'a> {
     pub name: &'a str,
-    pub kind: usize,
+    pub kind: u8,
     /// From the library's base, or from the start of its thread-local storage.
     pub address: usize,
     pub size: usize,
 }
 
 pub(super) struct Elf<'a> {
-    file: &'a [u8],
-    segments: Vec<&'a [u8]>,
-    relocations: Vec<&'a [u8]>,
+    file: File<'a>,
+    relocations: Vec<Rela>,
+    /// Those that the library defines.
     pub symbols: Vec<Symbol<'a>>,
 }
 
 impl<'a> Elf<'a> {
-    pub(super) fn parse(file: &'a [u8]) -> Option<Self> {
-        file.starts_with(b"\x7fELF\x02\x01").then_some(())?;
-        let table = |offset_at, count_at, size| -> Option<Vec<_>> {
-            let rows = file.get(number(file, offset_at, 8)?..)?.chunks_exact(size);
-            Some(rows.take(number(file, count_at, 2)?).collect())
-        };
-        let contents = |section| {
-            let start = file.get(number(section, 0x18, 8)?..)?;
-            start.get(..number(section, 0x20, 8)?)
-        };
-        let sections = table(0x28, 0x3c, 64)?;
-        let (mut symbols, mut relocations) = (Vec::new(), Vec::new());
-        for section in &sections {
-            match number(section, 4, 4)? {
-                SHT_RELA => relocations.extend(contents(section)?.chunks_exact(24)),
-                SHT_SYMTAB => {
-                    let names = contents(sections.get(number(section, 0x28, 4)?)?)?;
-                    let rows = contents(section)?.chunks_exact(24);
-                    symbols.extend(rows.filter_map(|row| symbol(row, names)));
-                }
-                _ => {}
-            }
-        }
+    pub(super) fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let file = File::minimal_parse(bytes).ok()?;
+        (file.ehdr.class == Class::ELF64).then_some(())?;
+        let (symbols, names) = file.symbol_table().ok()??;
+        let symbols = symbols.iter().filter(|symbol| !symbol.is_undefined());
+        let symbols = symbols.filter_map(|symbol| {
+            Some(Symbol {
+                name: names.get(symbol.st_name as usize).ok()?,
+                kind: symbol.st_symtype(),
+                address: symbol.st_value as usize,
+                size: symbol.st_size as usize,
+            })
+        });
+        let sections = file.section_headers()?.into_iter();
+        let relocations = sections.filter_map(|section| file.section_data_as_relas(&section).ok());
         Some(Self {
+            relocations: relocations.flatten().collect(),
+            symbols: symbols.collect(),
             file,
-            segments: table(0x20, 0x38, 56)?,
-            relocations,
-            symbols,
         })
     }
 
@@ -70,56 +56,42 @@ impl<'a> Elf<'a> {
         self.symbols.iter().find(|symbol| symbol.name == name)
     }
 
-    fn segments(&self, kind: usize) -> impl Iterator<Item = &'a [u8]> {
-        let segments = self.segments.iter().copied();
-        segments.filter(move |segment| number(segment, 0, 4) == Some(kind))
+    fn segments(&self, kind: u32) -> impl Iterator<Item = ProgramHeader> {
+        let segments = self.file.segments().into_iter().flatten();
+        segments.filter(move |segment| segment.p_type == kind)
     }
 
-    /// The bytes that are loaded at `address` and after it.
+    /// The bytes that are loaded from `address` to the end of its segment.
     pub(super) fn data(&self, address: usize) -> Option<&'a [u8]> {
-        self.segments(PT_LOAD).find_map(|segment| {
-            let inside = address.checked_sub(number(segment, 0x10, 8)?)?;
-            (inside < number(segment, 0x20, 8)?).then_some(())?;
-            self.file.get(number(segment, 8, 8)?.checked_add(inside)?..)
+        self.segments(abi::PT_LOAD).find_map(|segment| {
+            let inside = address.checked_sub(segment.p_vaddr as usize)?;
+            let data = self.file.segment_data(&segment).ok()?.get(inside..)?;
+            (!data.is_empty()).then_some(data)
         })
     }
 
     /// What the pointer at `address` points to, unless it is null.
     pub(super) fn pointer(&self, address: usize) -> Option<usize> {
         let mut rows = self.relocations.iter();
-        number(rows.find(|row| number(row, 0, 8) == Some(address))?, 16, 8)
+        Some(rows.find(|row| row.r_offset == address as u64)?.r_addend as usize)
     }
 
     pub(super) fn thread_local_size(&self) -> Option<usize> {
-        number(self.segments(PT_TLS).next()?, 0x28, 8)
+        Some(self.segments(abi::PT_TLS).next()?.p_memsz as usize)
     }
 }
 
-/// `file`, with all its data writable once loaded. ROCm lets the host write a `const` variable.
-pub(super) fn with_writable_data(file: &[u8]) -> Option<Vec<u8>> {
-    const PT_GNU_RELRO: usize = 0x6474_e552;
-    const PF_X: u8 = 1;
-    const PF_W: u8 = 2;
-    let mut copy = file.to_vec();
-    let segments = copy.get_mut(number(file, 0x20, 8)?..)?.chunks_exact_mut(56);
-    for segment in segments.take(number(file, 0x38, 2)?) {
-        match number(segment, 0, 4)? {
-            PT_LOAD if segment[4] & PF_X == 0 => segment[4] |= PF_W,
-            // The loader skips a segment of kind 0.
-            PT_GNU_RELRO => segment[..4].fill(0),
+/// `bytes`, with all their data writable once loaded. ROCm lets the host write a `const` variable.
+pub(super) fn with_writable_data(bytes: &[u8]) -> Option<Vec<u8>> {
+    let (file, mut copy) = (File::minimal_parse(bytes).ok()?, bytes.to_vec());
+    let rows = copy[file.ehdr.e_phoff as usize..].chunks_mut(file.ehdr.e_phentsize.into());
+    // A row starts with the segment's kind and its flags, of four bytes each.
+    for (segment, row) in file.segments()?.iter().zip(rows) {
+        match segment.p_type {
+            abi::PT_LOAD if segment.p_flags & abi::PF_X == 0 => row[4] |= abi::PF_W as u8,
+            abi::PT_GNU_RELRO => row[..4].copy_from_slice(&abi::PT_NULL.to_le_bytes()),
             _ => {}
         }
     }
     Some(copy)
-}
-
-fn symbol<'a>(row: &[u8], names: &'a [u8]) -> Option<Symbol<'a>> {
-    let name = CStr::from_bytes_until_nul(names.get(number(row, 0, 4)?..)?).ok()?;
-    let is_defined = number(row, 6, 2)? != 0;
-    is_defined.then_some(Symbol {
-        name: name.to_str().ok()?,
-        kind: number(row, 4, 1)? & 0xf,
-        address: number(row, 8, 8)?,
-        size: number(row, 16, 8)?,
-    })
 }

@@ -5,9 +5,10 @@ use std::ffi::c_void;
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use elf::abi::{STT_FUNC, STT_OBJECT, STT_TLS};
 use stand_in_hiprtc::container;
 
-use super::elf::{Elf, STT_FUNC, STT_OBJECT, STT_TLS, number, with_writable_data};
+use super::elf::{Elf, number, with_writable_data};
 use super::run::State;
 
 /// Before its number, the symbol of the entry for a name expression.

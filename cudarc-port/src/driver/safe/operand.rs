@@ -1,14 +1,76 @@
-//! Checking what a `DevicePtr` or `DevicePtrMut` of another crate gives. Both are safe to
-//! implement, so neither the address, the length nor the type is trusted.
+//! Turning a `DevicePtr` or `DevicePtrMut` into memory that the `hip` crate tracks.
 
 use hip::interop::alias;
-use hip::{Error, ErrorKind, Slice};
+use hip::{Buffer, Element, Error, ErrorKind, Slice, SliceMut};
 
 use super::element::ElementType;
-use super::pointer::Loan;
-use super::{CudaStream, Operand, SyncOnDrop, address};
+use super::pointer::{DevicePtr, DevicePtrMut, Loan, Region, SyncOnDrop};
+use super::{CudaStream, address};
 use crate::driver::sys::CUdeviceptr;
 use crate::status::{invalid, unsupported};
+
+/// The memory of a [`DevicePtr`] or [`DevicePtrMut`], for the length of one call.
+pub(crate) struct Operand<'a> {
+    pub(crate) bytes: Buffer<u8>,
+    /// The guard of another crate, which has to outlast the queueing of the work.
+    #[allow(dead_code, reason = "it acts when it is dropped")]
+    pub(crate) foreign: Option<SyncOnDrop<'a>>,
+}
+
+pub(crate) fn input<'a, T>(
+    slice: &'a impl DevicePtr<T>,
+    stream: &'a CudaStream,
+) -> hip::Result<Operand<'a>> {
+    match slice.tracked() {
+        Some(region) => Operand::tracked(region, stream),
+        None => foreign::<T>(slice.len(), slice.device_ptr(stream), stream, false),
+    }
+}
+
+pub(crate) fn output<'a, T>(
+    slice: &'a mut impl DevicePtrMut<T>,
+    stream: &'a CudaStream,
+) -> hip::Result<Operand<'a>> {
+    if let Some(region) = slice.tracked_mut() {
+        return Operand::tracked(region, stream);
+    }
+    foreign::<T>(slice.len(), slice.device_ptr_mut(stream), stream, true)
+}
+
+/// Whether two pieces of memory share a byte. Views of one variable can, and so can what another
+/// crate's [`DevicePtr`] gives.
+#[inline]
+pub(crate) fn overlap(one: Slice<'_, u8>, other: Slice<'_, u8>) -> bool {
+    let (a, b) = (one.as_raw().addr(), other.as_raw().addr());
+    a.max(b) < (a + one.len()).min(b + other.len())
+}
+
+impl Operand<'_> {
+    fn of(bytes: Buffer<u8>) -> Self {
+        Self {
+            bytes,
+            foreign: None,
+        }
+    }
+
+    fn tracked(region: Region<'_>, stream: &CudaStream) -> hip::Result<Self> {
+        region.admit_or_record(stream)?;
+        // SAFETY: the operand keeps the borrow that the region came from.
+        Ok(Self::of(unsafe { alias(region.bytes) }))
+    }
+
+    /// Its elements.
+    #[allow(dead_code, reason = "only the libraries need it")]
+    pub(crate) fn get<T: Element>(&self) -> hip::Result<Slice<'_, T>> {
+        self.bytes.as_slice().cast()
+    }
+
+    /// Its elements, if [`output`] made it.
+    #[allow(dead_code, reason = "only the libraries need it")]
+    pub(crate) fn get_mut<T: Element>(&mut self) -> hip::Result<SliceMut<'_, T>> {
+        self.bytes.as_slice_mut().cast()
+    }
+}
 
 /// What an implementation says of its memory.
 struct Claim {
@@ -18,7 +80,9 @@ struct Claim {
     writes: bool,
 }
 
-pub(super) fn operand<'a, T>(
+/// Checks what a `DevicePtr` or `DevicePtrMut` of another crate gives. Both are safe to implement,
+/// so neither the address, the length nor the type is trusted.
+fn foreign<'a, T>(
     len: usize,
     (address, guard): (CUdeviceptr, SyncOnDrop<'a>),
     stream: &CudaStream,
