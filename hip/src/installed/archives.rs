@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rocm_core::{Fit, Target};
 
 use super::{mapped, names, no_kernels};
-use crate::kernel::format::message_pack::Value;
+use crate::kernel::format::message_pack::{get, parse, text};
 use crate::{Device, Error, ErrorKind, Library, Result};
 
 /// These make HIP look in other places.
@@ -51,10 +51,10 @@ impl Archives {
     }
 
     fn listed_in(reference: &[u8], library: &Path) -> Option<Self> {
-        let reference = Value::parse(reference)?;
+        let reference = parse(reference)?;
         let (mut first, mut targets) = (None, Vec::new());
-        for relative in reference.get("kpack_search_paths")?.list()? {
-            let relative = Path::new(relative.text()?);
+        for relative in get(&reference, "kpack_search_paths")?.as_array()? {
+            let relative = Path::new(text(relative)?);
             let (start, end) = relative.file_name()?.to_str()?.split_once(PLACEHOLDER)?;
             first = first.or_else(|| Some(library.parent()?.join(relative)));
             for library in [library.to_owned(), library.canonicalize().ok()?] {

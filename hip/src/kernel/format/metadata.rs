@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::message_pack::Value;
+use rmpv::ValueRef;
+
+use super::message_pack::{self, get, text};
 
 /// Whether a kernel's parameter is an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,33 +47,29 @@ pub(in crate::kernel) struct Kernel {
 
 /// The target and the kernels, each if it can be read.
 pub(super) fn parse(note: &[u8]) -> (Option<&str>, Option<Vec<Kernel>>) {
-    let Some(root) = Value::parse(note) else {
+    let Some(root) = message_pack::parse(note) else {
         return (None, None);
     };
-    let kernels = root.get("amdhsa.kernels").and_then(Value::list);
+    let kernels = get(&root, "amdhsa.kernels").and_then(ValueRef::as_array);
     (
-        root.get("amdhsa.target").and_then(Value::text),
+        get(&root, "amdhsa.target").and_then(text),
         kernels.and_then(|kernels| kernels.iter().map(kernel).collect()),
     )
 }
 
-/// An empty list may be left out.
-fn list<'a, 'b>(map: &'a Value<'b>, key: &str) -> Option<&'a [Value<'b>]> {
-    map.get(key).map_or(Some(&[]), Value::list)
-}
-
-fn kernel(kernel: &Value<'_>) -> Option<Kernel> {
+fn kernel(kernel: &ValueRef<'_>) -> Option<Kernel> {
     let mut parameters = Vec::new();
-    for argument in list(kernel, ".args")? {
-        let kind = match argument.get(".value_kind").and_then(Value::text) {
+    // An empty list may be left out.
+    for argument in get(kernel, ".args").map_or(Some(&Vec::new()), ValueRef::as_array)? {
+        let kind = match get(argument, ".value_kind").and_then(text) {
             Some("global_buffer") => ParameterKind::Pointer,
             Some("by_value") => ParameterKind::Value,
             Some(kind) if kind.starts_with("hidden_") => continue,
             _ => ParameterKind::Other,
         };
-        let size = argument.get(".size")?.number()?;
+        let size = get(argument, ".size")?.as_u64()?.try_into().ok()?;
         parameters.push(ParameterInfo { kind, size });
     }
-    let name = kernel.get(".name")?.text()?.to_owned();
+    let name = text(get(kernel, ".name")?)?.to_owned();
     Some(Kernel { name, parameters })
 }

@@ -12,12 +12,7 @@ impl<'a> Reader<'a> {
     /// A little-endian number of `width` bytes, at most 8.
     pub(in crate::kernel) fn little(&mut self, width: usize) -> Option<usize> {
         let digits = self.take(width)?.iter().rev();
-        usize::try_from(digits.fold(0, append)).ok()
-    }
-
-    /// A big-endian number of `width` bytes, at most 8.
-    pub(super) fn big(&mut self, width: usize) -> Option<usize> {
-        usize::try_from(self.take(width)?.iter().fold(0, append)).ok()
+        usize::try_from(digits.fold(0, |number, &digit| number << 8 | u64::from(digit))).ok()
     }
 
     /// Bytes that follow their own length, a little-endian `u64`.
@@ -25,8 +20,4 @@ impl<'a> Reader<'a> {
         let count = self.little(8)?;
         self.take(count)
     }
-}
-
-fn append(number: u64, digit: &u8) -> u64 {
-    number << 8 | u64::from(*digit)
 }

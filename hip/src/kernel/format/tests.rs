@@ -128,6 +128,14 @@ fn parts_that_share_their_bytes_are_refused() {
 }
 
 #[test]
+fn deep_or_overlong_metadata_is_not_followed() {
+    for hostile in [vec![0x91; 1 << 20], vec![0xdd, 0xff, 0xff, 0xff, 0xff]] {
+        let read = |bytes: &[u8]| super::message_pack::parse(bytes).is_some();
+        assert!(!fuzz::check(&hostile, fuzz::SMALL, read));
+    }
+}
+
+#[test]
 fn a_table_at_offset_zero_is_refused() {
     let mut file = elf(&note(1), 1);
     assert!(parse(&file));
