@@ -5,7 +5,7 @@
 use std::ffi::c_char;
 
 use crate::sys::{amdsmi_processor_handle, amdsmi_voltage_metric_t, amdsmi_voltage_type_t};
-use crate::vendor::{Text, call, gauge, number, text, unless_removed};
+use crate::vendor::{Text, call, number, sensor_value, text, unless_removed};
 use crate::{Activity, Board, Gpu, Identity, Pcie, Percent, Power, Result, Volts, Vram, sys};
 
 const CAPACITY: usize = size_of::<Text>();
@@ -40,8 +40,8 @@ pub(crate) fn identity(gpu: Gpu) -> Result<Identity> {
     Ok(Identity {
         name: product_name(gpu)?,
         vendor,
-        device_id: device_id.and_then(gauge).filter(|&id| id != 0),
-        revision: revision.and_then(gauge),
+        device_id: device_id.and_then(sensor_value).filter(|&id| id != 0),
+        revision: revision.and_then(sensor_value),
         ..Identity::default()
     })
 }
@@ -82,7 +82,7 @@ pub(crate) fn vram(gpu: Gpu) -> Result<Vram> {
 }
 
 pub(crate) fn activity(gpu: Gpu) -> Result<Activity> {
-    let share = |busy| unless_removed(busy).map(|busy| busy.and_then(gauge).map(Percent));
+    let share = |busy| unless_removed(busy).map(|busy| busy.and_then(sensor_value).map(Percent));
     Ok(Activity {
         // SAFETY: it stores one number.
         compute: share(unsafe { gpu.get(&sys::amdsmi_get_gpu_busy_percent) })?,

@@ -1,7 +1,7 @@
 //! What a GPU is.
 
 use crate::layout::Layout;
-use crate::vendor::{Text, call, gauge, number, text, unless_removed};
+use crate::vendor::{Text, call, number, sensor_value, text, unless_removed};
 use crate::{Gpu, Result, fallback, sys};
 
 /// Which chip a GPU is.
@@ -72,7 +72,7 @@ impl Gpu {
         let Some(asic) = unsafe { self.get(&sys::amdsmi_get_gpu_asic_info) }? else {
             return Ok(Identity::default());
         };
-        let positive = |value: u64| gauge(value).filter(|&value| value != 0);
+        let positive = |value: u64| sensor_value(value).filter(|&value| value != 0);
         Ok(Identity {
             name: text(&asic.market_name),
             arch: positive(asic.target_graphics_version).map(|digits| format!("gfx{digits:x}")),
@@ -80,9 +80,9 @@ impl Gpu {
             vendor: text(&asic.vendor_name),
             vendor_id: positive(asic.vendor_id.into()),
             device_id: positive(asic.device_id),
-            revision: gauge(asic.rev_id),
+            revision: sensor_value(asic.rev_id),
             serial: text(&asic.asic_serial),
-            oam_slot: gauge(asic.oam_id),
+            oam_slot: sensor_value(asic.oam_id),
         })
     }
 

@@ -37,19 +37,19 @@ outputs! {
     (0xFF, true) for amdsmi_clk_info_t, amdsmi_engine_usage_t, amdsmi_error_count_t,
         amdsmi_kfd_info_t, amdsmi_pcie_info_t, amdsmi_power_cap_info_t, amdsmi_power_info_t,
         amdsmi_retired_page_record_t, amdsmi_violation_status_t, amdsmi_xgmi_info_t,
-        amdsmi_xgmi_link_status_t, Unplaced;
+        amdsmi_xgmi_link_status_t, RawStruct;
     (0, true) for amdsmi_asic_info_t, amdsmi_board_info_t, amdsmi_driver_info_t,
         amdsmi_evt_notification_data_t, amdsmi_proc_info_t, amdsmi_vbios_info_t, amdsmi_vram_info_t;
 }
 
-/// The bytes of a struct whose fields move. It has room for the metrics table or the links.
+/// The bytes of a struct whose fields move. It is large enough for the metrics table or the links.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
-pub(crate) struct Unplaced([u8; size_of::<amdsmi_gpu_metrics_t>()]);
+pub(crate) struct RawStruct([u8; size_of::<amdsmi_gpu_metrics_t>()]);
 
-const _: () = assert!(size_of::<amdsmi_link_metrics_t>() <= size_of::<Unplaced>());
+const _: () = assert!(size_of::<amdsmi_link_metrics_t>() <= size_of::<RawStruct>());
 
-impl Unplaced {
+impl RawStruct {
     pub(crate) fn u32_at(&self, offset: usize) -> u32 {
         u32::from_ne_bytes(std::array::from_fn(|index| self.0[offset + index]))
     }
@@ -107,7 +107,7 @@ impl Layout {
     /// A link shrank by 8 bytes during 26.1 and grew back during 26.2, so there the contents have
     /// to tell. The builds with short links mark all of the first eight as XGMI. Among long links,
     /// one of those places is a reserved word.
-    pub(crate) fn link(self, links: &Unplaced, index: usize) -> usize {
+    pub(crate) fn link(self, links: &RawStruct, index: usize) -> usize {
         const FIRST: usize = offset_of!(amdsmi_link_metrics_t, links);
         const LONG: usize = size_of::<amdsmi_link_metrics_t__links>();
         const SHORT: usize = LONG - 8;

@@ -2,7 +2,7 @@
 
 use crate::layout::Layout;
 use crate::sys::{self, amdsmi_memory_type_t, amdsmi_vram_type_t};
-use crate::vendor::{call, gauge, number, text};
+use crate::vendor::{call, number, sensor_value, text};
 use crate::{Bytes, BytesPerSecond, Gpu, Result, fallback};
 
 /// A kind of memory that a GPU uses.
@@ -101,11 +101,11 @@ impl Gpu {
         }
         // SAFETY: it fills in one struct.
         let vram = unsafe { self.get(&sys::amdsmi_get_gpu_vram_info) }?.unwrap_or_default();
-        let gigabytes = gauge(vram.vram_max_bandwidth).filter(|&rate| rate != 0);
+        let gigabytes = sensor_value(vram.vram_max_bandwidth).filter(|&rate| rate != 0);
         Ok(Vram {
             technology: technology(vram.vram_type),
             vendor: text(&vram.vram_vendor),
-            bus_width: gauge(vram.vram_bit_width).filter(|&bits| bits != 0),
+            bus_width: sensor_value(vram.vram_bit_width).filter(|&bits| bits != 0),
             bandwidth: gigabytes.map(|rate| BytesPerSecond(u64::from(rate) * 1_000_000_000)),
         })
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::layout::Layout;
-use crate::vendor::{gauge, number};
+use crate::vendor::{number, sensor_value};
 use crate::{Error, ErrorKind, Gpu, MegatransfersPerSecond, Result, fallback, sys};
 
 /// A PCI address, written and parsed as in `0000:c1:00.0`. The domain may be left out.
@@ -96,7 +96,7 @@ impl Gpu {
         let (fixed, now) = (info.pcie_static, info.pcie_metric);
         // Linux gives an unknown width as 0 or 255.
         let lanes = |lanes: u16| Some(u32::from(lanes)).filter(|lanes| (1..255).contains(lanes));
-        let speed = |speed: u32| gauge(speed).filter(|&speed| speed != 0);
+        let speed = |speed: u32| sensor_value(speed).filter(|&speed| speed != 0);
         // These two are 32 bits wide in the firmware.
         let naks = |count: u64| number(count).filter(|&count| count != u32::MAX.into());
         Ok(Pcie {

@@ -1,7 +1,7 @@
 //! Power and energy.
 
 use crate::layout::Layout;
-use crate::vendor::{call, gauge, number};
+use crate::vendor::{call, number, sensor_value};
 use crate::{Gpu, Joules, Result, Volts, Watts, fallback, sys};
 
 /// What a GPU draws.
@@ -34,7 +34,7 @@ pub struct PowerCap {
 
 impl Volts {
     pub(crate) fn from_millivolts(reading: u64) -> Option<Self> {
-        Some(Self(f64::from(gauge(reading)?) / 1e3))
+        Some(Self(f64::from(sensor_value(reading)?) / 1e3))
     }
 }
 
@@ -54,9 +54,9 @@ impl Gpu {
         let Some(info) = unsafe { self.get(&sys::amdsmi_get_power_info) }? else {
             return Ok(Power::default());
         };
-        let socket = gauge(info.current_socket_power)
-            .or(gauge(info.average_socket_power))
-            .or(gauge(info.socket_power));
+        let socket = sensor_value(info.current_socket_power)
+            .or(sensor_value(info.average_socket_power))
+            .or(sensor_value(info.socket_power));
         Ok(Power {
             socket: socket.map(|watts| Watts(watts.into())),
             compute_voltage: Volts::from_millivolts(info.gfx_voltage),

@@ -2,7 +2,7 @@
 
 use crate::layout::Layout;
 use crate::sys::{self, amdsmi_clk_type_t, amdsmi_temperature_metric_t, amdsmi_temperature_type_t};
-use crate::vendor::{call, gauge};
+use crate::vendor::{call, sensor_value};
 use crate::{Celsius, Gpu, Megahertz, Percent, Result, Rpm, fallback};
 
 /// How much of the recent time each engine was busy.
@@ -83,9 +83,9 @@ impl Gpu {
         // SAFETY: it fills in one struct.
         let usage = unsafe { self.get(&sys::amdsmi_get_gpu_activity) }?;
         Ok(usage.map_or_else(Activity::default, |usage| Activity {
-            compute: gauge(usage.gfx_activity).map(Percent),
-            memory: gauge(usage.umc_activity).map(Percent),
-            media: gauge(usage.mm_activity).map(Percent),
+            compute: sensor_value(usage.gfx_activity).map(Percent),
+            memory: sensor_value(usage.umc_activity).map(Percent),
+            media: sensor_value(usage.mm_activity).map(Percent),
         }))
     }
 
@@ -156,9 +156,9 @@ impl Gpu {
         let info =
             self.read(|gpu, out| unsafe { call!(amdsmi_get_clock_info(gpu, clock, out)) })?;
         Ok(info.map_or_else(Frequency::default, |info| Frequency {
-            current: gauge(info.clk).map(Megahertz),
-            min: gauge(info.min_clk).map(Megahertz),
-            max: gauge(info.max_clk).map(Megahertz),
+            current: sensor_value(info.clk).map(Megahertz),
+            min: sensor_value(info.min_clk).map(Megahertz),
+            max: sensor_value(info.max_clk).map(Megahertz),
         }))
     }
 
@@ -170,6 +170,9 @@ impl Gpu {
     pub fn fan_speed(&self) -> Result<Option<Rpm>> {
         // SAFETY: it stores one number.
         let speed = self.read(|gpu, out| unsafe { call!(amdsmi_get_gpu_fan_rpms(gpu, 0, out)) })?;
-        Ok(speed.map(i64::cast_unsigned).and_then(gauge).map(Rpm))
+        Ok(speed
+            .map(i64::cast_unsigned)
+            .and_then(sensor_value)
+            .map(Rpm))
     }
 }

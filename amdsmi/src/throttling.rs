@@ -2,9 +2,9 @@
 
 use std::mem::offset_of;
 
-use crate::layout::{Layout, Unplaced};
+use crate::layout::{Layout, RawStruct};
 use crate::sys::{self, amdsmi_gpu_metrics_t};
-use crate::vendor::{call, gauge, number};
+use crate::vendor::{call, number, sensor_value};
 use crate::{Gpu, Percent, Result};
 
 /// Whether the firmware is slowing the GPU now, and why.
@@ -81,7 +81,7 @@ impl Gpu {
     #[doc(alias = "amdsmi_get_gpu_metrics_info")]
     pub fn throttling(&self) -> Result<Throttling> {
         // SAFETY: it fills in one table, which fits.
-        let metrics = self.read(|gpu, out: *mut Unplaced| unsafe {
+        let metrics = self.read(|gpu, out: *mut RawStruct| unsafe {
             call!(amdsmi_get_gpu_metrics_info(gpu, out.cast()))
         })?;
         let Some(metrics) = metrics else {
@@ -135,12 +135,13 @@ impl Gpu {
 
         let mut found = Vec::new();
         let mut add = |cause, die, active: u8, share: u64, count: u64| {
-            if number(active).is_some() || gauge(share).is_some() || number(count).is_some() {
+            if number(active).is_some() || sensor_value(share).is_some() || number(count).is_some()
+            {
                 found.push(Violation {
                     cause,
                     die,
                     active: number(active).map(|active| active != 0),
-                    share: gauge(share).map(Percent),
+                    share: sensor_value(share).map(Percent),
                     count: number(count),
                     samples: number(raw.acc_counter),
                 });

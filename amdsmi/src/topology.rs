@@ -2,12 +2,12 @@
 
 use std::mem::offset_of;
 
-use crate::layout::{Layout, Unplaced};
+use crate::layout::{Layout, RawStruct};
 use crate::sys::{
     self, amdsmi_link_metrics_t, amdsmi_link_metrics_t__links as RawLink, amdsmi_link_type_t,
     amdsmi_xgmi_link_status_type_t as LinkStatus,
 };
-use crate::vendor::{call, gauge, number};
+use crate::vendor::{call, number, sensor_value};
 use crate::{Bytes, BytesPerSecond, Error, ErrorKind, Gpu, PciAddress, Result};
 
 /// What carries data between two GPUs.
@@ -110,7 +110,7 @@ impl Gpu {
                 ))
             })?;
         }
-        let megabytes = megabytes.and_then(gauge).filter(|&rate| rate != 0);
+        let megabytes = megabytes.and_then(sensor_value).filter(|&rate| rate != 0);
         Ok(Route {
             kind,
             hops: hops.and_then(number),
@@ -143,7 +143,7 @@ impl Gpu {
     )]
     pub fn xgmi_links(&self) -> Result<Option<Vec<XgmiLink>>> {
         // SAFETY: it fills in one struct, which fits.
-        let raw = self.read(|gpu, out: *mut Unplaced| unsafe {
+        let raw = self.read(|gpu, out: *mut RawStruct| unsafe {
             call!(amdsmi_get_link_metrics(gpu, out.cast()))
         })?;
         let Some(raw) = raw else {
@@ -154,7 +154,8 @@ impl Gpu {
         let layout = Layout::installed()?;
         let link = |port: usize| {
             let start = layout.link(&raw, port);
-            let gigabits = |field| gauge(raw.u32_at(start + field)).filter(|&rate| rate != 0);
+            let gigabits =
+                |field| sensor_value(raw.u32_at(start + field)).filter(|&rate| rate != 0);
             let rate = |field| Some(BytesPerSecond(u64::from(gigabits(field)?) * 125_000_000));
             let total = |field| {
                 number(raw.u64_at(start + field))?

@@ -75,18 +75,18 @@ pub(crate) fn unless_removed<T>(field: Result<Option<T>>) -> Result<Option<T>> {
 pub(crate) fn output<T: Output>(call: impl FnOnce(*mut T) -> Result<()>) -> Result<T> {
     /// Some versions' structs are longer than the bindings'.
     #[repr(C)]
-    struct Roomy<T>(MaybeUninit<T>, [u8; 1024]);
+    struct Padded<T>(MaybeUninit<T>, [u8; 1024]);
 
     if T::IS_STRUCT {
         Layout::installed()?;
     }
-    let mut room = Roomy(MaybeUninit::<T>::uninit(), [0; 1024]);
-    let out = (&raw mut room).cast::<T>();
-    // SAFETY: `room` starts with a `T`.
+    let mut buffer = Padded(MaybeUninit::<T>::uninit(), [0; 1024]);
+    let out = (&raw mut buffer).cast::<T>();
+    // SAFETY: `buffer` starts with a `T`.
     unsafe { out.write_bytes(T::BLANK, 1) };
     call(out)?;
     // SAFETY: every byte is set, and any bytes make an `Output`.
-    Ok(unsafe { room.0.assume_init() })
+    Ok(unsafe { buffer.0.assume_init() })
 }
 
 /// Like [`output`], for a value that the GPU may not offer.
@@ -94,7 +94,7 @@ pub(crate) fn read<T: Output>(call: impl FnOnce(*mut T) -> Result<()>) -> Result
     offered(output(call))
 }
 
-/// Runs a call that is given a capacity and room for that many items, and leaves their number in
+/// Runs a call that is given a capacity and a buffer of that many items, and leaves their number in
 /// place of the capacity. The list may grow meanwhile.
 pub(crate) fn list<T: Output>(call: impl Fn(*mut u32, *mut T) -> Result<()>) -> Result<Vec<T>> {
     let too_short = [
@@ -115,7 +115,7 @@ pub(crate) fn list<T: Output>(call: impl Fn(*mut u32, *mut T) -> Result<()>) -> 
             _ => capacity = capacity.max(count).saturating_mul(2),
         }
     }
-    let message = "AMD SMI asks for room for over a million entries";
+    let message = "AMD SMI asks for a list of over a million entries";
     Err(Error::new(ErrorKind::OutOfMemory, message))
 }
 
@@ -126,7 +126,7 @@ pub(crate) fn number<T: Copy + Into<u64>>(value: T) -> Option<T> {
 
 /// A sensor's value. Most are 16 bits wide in the firmware, and AMD SMI widens their all-ones
 /// marker with zeros.
-pub(crate) fn gauge(value: impl Into<u64>) -> Option<u32> {
+pub(crate) fn sensor_value(value: impl Into<u64>) -> Option<u32> {
     number(u32::try_from(value.into()).ok()?).filter(|&value| value != 0xFFFF)
 }
 
@@ -168,9 +168,12 @@ mod tests {
         assert_eq!((number(0xFFu8), number(0xFFu32)), (None, Some(0xFF)));
         assert_eq!((number(u64::MAX), number(0xFFFFu64)), (None, Some(0xFFFF)));
         for marker in [0xFFFF, 0xFFFF_FFFF, u64::MAX] {
-            assert_eq!(gauge(marker), None);
+            assert_eq!(sensor_value(marker), None);
         }
-        assert_eq!((gauge(0u32), gauge(255u32)), (Some(0), Some(255)));
+        assert_eq!(
+            (sensor_value(0u32), sensor_value(255u32)),
+            (Some(0), Some(255))
+        );
     }
 
     #[test]

@@ -35,13 +35,14 @@ pub fn watch_exit() {
     atexit(begin_exit);
 }
 
-/// As [`watch_exit`], and runs `handler` between that moment and those earlier handlers.
+/// As [`watch_exit`], and runs `handler` after vendor calls have ended, but before the exit
+/// handlers that were registered earlier.
 pub fn watch_exit_with(handler: extern "C" fn()) {
     atexit(handler);
     watch_exit();
 }
 
-/// Gives a job that ends when the devices are idle, unless they are known to be.
+/// Gives a job that waits for the devices, or `None` if they are known to be idle.
 type Drain = fn() -> Option<Box<dyn FnOnce() + Send>>;
 
 static DRAIN: OnceLock<Drain> = OnceLock::new();
@@ -108,8 +109,10 @@ impl VendorCall {
     pub fn begin() -> Result<Self> {
         let call = Self(OWN.get().unwrap_or_else(take_counter), PhantomData);
         call.add(1);
-        // The count must be stored before the flag is loaded. `begin_exit` pays for the
-        // processor's side of that, so that a call needs no atomic instruction.
+        // The count must be stored before `EXITING` is loaded, or an exit could miss this call.
+        // This fence stops the compiler from swapping the two. The processor may still delay the
+        // store, so `begin_exit` sleeps before it reads the counts, and a call needs no locked
+        // instruction.
         compiler_fence(Ordering::SeqCst);
         let is_outermost = || call.0.calls.load(Ordering::Relaxed) == 1;
         match is_exiting() && is_outermost() {
@@ -118,7 +121,7 @@ impl VendorCall {
         }
     }
 
-    /// Only the counter's own thread writes it.
+    /// Only the counter's own thread writes it, so a load and a store will do.
     #[inline]
     fn add(&self, change: isize) {
         let calls = self.0.calls.load(Ordering::Relaxed);
@@ -149,8 +152,8 @@ extern "C" fn begin_exit() {
     };
     let start = Instant::now();
     let wait_until = |is_done: &dyn Fn() -> bool| loop {
-        // A thread that missed the flag has stored its count already, and a processor holds a
-        // store back for far less than this.
+        // A thread that saw `EXITING` unset has already issued the store of its count, and a
+        // processor delays a store for far less than this sleep.
         std::thread::sleep(Duration::from_millis(1));
         match is_done() {
             false if start.elapsed() < TIMEOUT => {}
@@ -184,7 +187,7 @@ mod glibc {
     /// Ends the exit in progress at its next handler, with the status that it was given.
     pub(super) fn skip_remaining_handlers() {
         extern "C" fn leave(status: c_int, _: *mut c_void) {
-            // SAFETY: a null file means all of them.
+            // SAFETY: `fflush` takes a null pointer, and then flushes every stream.
             unsafe { fflush(null_mut()) };
             _exit(status)
         }
@@ -198,7 +201,8 @@ mod glibc {
 
     impl Drop for MainThread {
         fn drop(&mut self) {
-            // A plug-in may be loaded by any thread, whose end is no exit.
+            // In a plug-in, this belongs to the thread that loaded it, which may end before the
+            // process does.
             let is_main = || {
                 let thread = std::fs::read_link("/proc/thread-self");
                 thread.is_ok_and(|it| it.ends_with(format!("task/{}", std::process::id())))

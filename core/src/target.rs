@@ -111,7 +111,7 @@ impl<'a> Target<'a> {
             _ if self.processor() == device.processor() => Fit::Exact(count),
             _ if self.processor() == PORTABLE => Fit::Portable,
             (Some((_, members)), ..) if has_device(members) => Fit::Generic(count),
-            // A family gains members.
+            // A processor that is newer than `FAMILIES` may belong to the family.
             (Some((name, _)), ..) if is_of_generation(device, name) => Fit::Unknown,
             (Some(_), _, Some(_)) => Fit::Foreign,
             (None, Some(code), Some(device)) if series(code) == series(device) => Fit::Relative,

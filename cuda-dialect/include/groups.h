@@ -5,7 +5,7 @@ namespace cudarc {
 CUDARC_DEFINE(unsigned, lane, (), __lane_id() & 31)
 
 // What the lanes in `mask` of this thread's warp do together. The CPU device
-// runs one lane at a time, so it has to be told whom to wait for.
+// runs one lane at a time, so it has to be told which lanes to wait for.
 struct Warp {
   unsigned mask;
 
@@ -320,9 +320,9 @@ __device__ void memcpy_async(const Group_ &group, Type_ *to, const Type_ *from,
       __builtin_memcpy((char *)to + at, (const char *)from + at, bytes - at);
 }
 template <class Group_, class Type_>
-__device__ void memcpy_async(const Group_ &group, Type_ *to, size_t room,
+__device__ void memcpy_async(const Group_ &group, Type_ *to, size_t limit,
                              const Type_ *from, size_t count) {
-  memcpy_async(group, to, from, (count < room ? count : room) * sizeof *to);
+  memcpy_async(group, to, from, (count < limit ? count : limit) * sizeof *to);
 }
 template <class Group_> __device__ void wait(const Group_ &group) {
   group.sync();

@@ -20,7 +20,7 @@ CUDARC_DEFINE(int, __clzll, (long long x), x ? __builtin_clzll(x) : 64)
 CUDARC_MEANS(, int)
 CUDARC_MEANS(u, unsigned)
 
-// HIP's is signed.
+// HIP's function of this name is signed.
 CUDARC_DEFINE(unsigned, __umul24, (unsigned a, unsigned b),
               (a & 0xffffff) * (b & 0xffffff))
 
@@ -59,8 +59,9 @@ CUDARC_EXTREMES(u, unsigned)
 CUDARC_EXTREMES(ll, long long)
 CUDARC_EXTREMES(ull, unsigned long long)
 
-// Of two different types, HIP's give a double. The attribute breaks the tie
-// with those. The CPU device's are CUDA's already.
+// For operands of two types, HIP's min and max give a double. The attribute
+// makes overload resolution prefer these. The CPU device's already match
+// CUDA's.
 #ifdef __clang__
 #define CUDARC_MIXED(name, beats)                                              \
   template <class First_, class Second_, class = cudarc::Scalar<First_>,       \

@@ -8,8 +8,8 @@
 #include <hip/hip_runtime.h>
 #endif
 
-// The names in replaced.txt were macros until here, so HIP's own things of
-// those names are called this.
+// While HIP's header was read, macros gave each name in replaced.txt this
+// prefix.
 #define CUDARC_HIP(name) hips_own_##name
 #include "cudarc/release_names.h"
 

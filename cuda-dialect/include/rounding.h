@@ -20,7 +20,7 @@ CUDARC_HOST_FN int width(Wide x) {
                  : 0;
 }
 
-// Of a finite number.
+// The exact value of a finite number.
 CUDARC_HOST_FN Exact exact(double x) {
   u64 code = bits<u64>(x), field = code >> 52 & 0x7ff;
   field += !field;
@@ -100,7 +100,7 @@ template <class Integer_> __host__ __device__ inline float narrow(Integer_ x) {
   return sizeof x > 2 ? narrow(double(whole)) : float(whole);
 }
 
-// Converts as NVIDIA's hardware does, where the ends of the range hold.
+// Converts as NVIDIA's hardware does, which saturates.
 template <class Integer_, class Float_>
 __host__ __device__ inline Integer_ saturate(Float_ x, Round mode) {
   constexpr Integer_ top = Integer_(1ull << (8 * sizeof(Integer_) - 1)),

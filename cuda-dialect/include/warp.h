@@ -52,7 +52,7 @@ __device__ inline unsigned all_match(unsigned mask, unsigned here,
 } // namespace cudarc
 
 // HIP's functions are called where the program's are, because the CPU device
-// lets lanes meet by the line that they call from.
+// groups lanes by the source line that they call from.
 #define CUDARC_READ                                                            \
   [](int word, int lane) { return (__shfl)(word, lane, cudarc::wave_size()); }
 #define CUDARC_REDUCE(mask, value, result)                                     \

@@ -125,7 +125,7 @@ pub fn translate(options: &[String]) -> Result<Translated> {
         match effect {
             Effect::Define => {
                 let (name, body) = text.split_once('=').unwrap_or((text, "1"));
-                // `assert` comes before the lines.
+                // `assert` is defined before these macros are, so `NDEBUG` has to be an option too.
                 out.clang
                     .extend((name == "NDEBUG").then(|| format!("-DNDEBUG={body}")));
                 out.macros += &format!("#define {name} {body}\n\n");

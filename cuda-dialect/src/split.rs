@@ -1,6 +1,6 @@
 //! Leaving out the kernels that are not called.
 //!
-//! Reading a file takes a compiler a moment, and each of its kernels takes as long again. A file
+//! Each kernel of a file takes about as long to compile as the whole file takes to parse. A file
 //! for `nvcc` may have hundreds, of which a program calls a few.
 //!
 //! Only what is plainly a kernel is left out. If the rest then lacks the kernel that was wanted, or

@@ -7,7 +7,7 @@ use std::thread::LocalKey;
 use hip::{Error, ErrorKind};
 
 thread_local! {
-    /// The thread's latest failure with each status, by the name of that.
+    /// The cause of the thread's latest failure with each status, by the status's name.
     static CAUSES: RefCell<BTreeMap<&'static str, Error>> = const { RefCell::new(BTreeMap::new()) };
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::child::Children;
-use crate::kernels::Survey;
+use crate::kernels::KernelChecks;
 use crate::library::Library;
 use crate::probe::{Bench, Contents, Question};
 use crate::report::{
@@ -79,13 +79,13 @@ impl Doctor {
     }
 
     fn install(&mut self, only: Option<usize>) {
-        let mut survey = Survey::default();
+        let mut checks = KernelChecks::default();
         let mut has_hip = true;
         for &library in Library::ALL {
             let mut entry = Installed::new(library);
             if library.core().needs_hip() && !has_hip {
                 entry.state = State::NeedsHip;
-            } else if let Err(failure) = self.library(&mut entry, &mut survey, only) {
+            } else if let Err(failure) = self.library(&mut entry, &mut checks, only) {
                 self.unusable(&mut entry, &failure, has_hip);
                 has_hip &= library != Library::Hip;
             }
@@ -106,7 +106,7 @@ impl Doctor {
     fn library(
         &mut self,
         entry: &mut Installed,
-        survey: &mut Survey,
+        checks: &mut KernelChecks,
         only: Option<usize>,
     ) -> Result<(), Failure> {
         let library = entry.name;
@@ -120,7 +120,7 @@ impl Doctor {
         if library == Library::Hip {
             self.gpus(only);
         }
-        let answer = |gpu| survey.answer(&self.children, library, contents.as_ref(), gpu);
+        let answer = |gpu| checks.answer(&self.children, library, contents.as_ref(), gpu);
         for (kernels, problem) in Vec::from_iter(self.report.gpus.iter().filter_map(answer)) {
             entry.kernels.push(kernels);
             problem.into_iter().for_each(|problem| self.note(problem));
@@ -134,7 +134,7 @@ impl Doctor {
             .ask(Question::Version(library, gpu.map(|it| it.gpu)))
         {
             Ok(version) => entry.version = version,
-            // A stand-in has no file, so this is where it shows that it lacks a library.
+            // A stand-in platform has no files, so a library that it lacks first shows here.
             Err(failure) if contents.is_none() => return Err(failure),
             // HIP starts the GPUs to answer, and that failure has been reported.
             Err(_) if library == Library::Hip && self.report.gpus.is_empty() => {}
@@ -190,7 +190,7 @@ impl Doctor {
 
     fn driver(&mut self, driver: Driver, has_hip: bool) {
         let mut problems = driver.problems();
-        // HIP has explained this already, if it is there to do so.
+        // If HIP is installed, its own error has already reported the missing device file.
         if !has_hip
             && driver
                 .nodes
@@ -208,7 +208,7 @@ impl Doctor {
     }
 
     /// Why `library` cannot run on `gpu`, if that is known.
-    fn obstacle(&self, library: Library, gpu: usize) -> Option<&'static str> {
+    fn why_unusable(&self, library: Library, gpu: usize) -> Option<&'static str> {
         let entry = self.report.libraries.iter().find(|it| it.name == library)?;
         let lacks_kernels =
             (entry.kernels.iter()).any(|it| it.gpu == gpu && it.answer == Answer::No);
@@ -229,7 +229,7 @@ impl Doctor {
             ordinal, readings, ..
         } in &mut gpus
         {
-            if self.obstacle(Library::Amdsmi, *ordinal).is_some() {
+            if self.why_unusable(Library::Amdsmi, *ordinal).is_some() {
                 break;
             }
             let answer: Result<Readings, _> = self.children.ask(Question::Readings(*ordinal));
@@ -253,7 +253,7 @@ impl Doctor {
 
     /// RCCL refuses to start on some firmware unless a variable is set, and its error says which.
     fn rccl(&mut self) {
-        let is_usable = |&gpu: &usize| self.obstacle(Library::Rccl, gpu).is_none();
+        let is_usable = |&gpu: &usize| self.why_unusable(Library::Rccl, gpu).is_none();
         if self.ordinals().iter().any(is_usable)
             && let Err(failure) = self.children.ask::<()>(Question::RcclStarts)
         {
@@ -265,7 +265,7 @@ impl Doctor {
     fn self_tests(&mut self) {
         for gpu in self.ordinals() {
             for &library in Library::ALL {
-                let (outcome, detail) = match self.obstacle(library, gpu) {
+                let (outcome, detail) = match self.why_unusable(library, gpu) {
                     Some(why) => (Outcome::Skipped, why.to_owned()),
                     None => self.self_test(library, gpu),
                 };
@@ -301,7 +301,7 @@ impl Doctor {
     fn benchmarks(&mut self) {
         for gpu in self.ordinals() {
             for &bench in Bench::ALL {
-                if self.obstacle(bench.library(), gpu).is_some() {
+                if self.why_unusable(bench.library(), gpu).is_some() {
                     continue;
                 }
                 match self.children.ask::<Benchmark>(Question::Bench(bench, gpu)) {

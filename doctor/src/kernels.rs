@@ -13,7 +13,7 @@ use crate::report::{Answer, Cause, Failure, Gpu, Kernels, Problem, Severity};
 
 const UNREADABLE: &str = "its file holds no offload bundles that can be read";
 
-/// An answer, and unless it is plain, why.
+/// An answer, with its reason unless it needs none.
 #[derive(Clone)]
 struct Verdict(Answer, Option<Failure>);
 
@@ -25,13 +25,13 @@ impl Verdict {
 
 /// Finds the answers, once for each target.
 #[derive(Default)]
-pub(crate) struct Survey {
-    /// By target.
+pub(crate) struct KernelChecks {
+    /// The answers so far, by target.
     compiler: BTreeMap<String, Verdict>,
     rocblas: BTreeMap<String, Answer>,
 }
 
-impl Survey {
+impl KernelChecks {
     /// `contents` is `None` on a stand-in platform.
     pub(crate) fn answer(
         &mut self,
@@ -67,7 +67,7 @@ impl Survey {
         if library == Library::Rocblas {
             self.rocblas.insert(gpu.target.clone(), answer);
         }
-        // A library that only inherits another's lack adds no problem of its own.
+        // A library that lacks kernels only because rocBLAS does adds no problem of its own.
         let problem = (why.as_ref()).filter(|why| answer == Answer::No && why.fix.is_some());
         let problem = problem.map(|why| why.problem(Severity::Warning, "", ""));
         let (gpu, detail) = (gpu.ordinal, why.map(|why| why.message));

@@ -205,7 +205,7 @@ impl Failure {
         }
     }
 
-    /// As a problem, with `fix` unless it knows a better one.
+    /// The failure as a problem. `fix` is used unless the failure has its own.
     pub(crate) fn problem(&self, severity: Severity, attempt: &str, fix: &str) -> Problem {
         Problem {
             severity,

@@ -41,7 +41,7 @@ pub(crate) fn render(report: &Report) -> String {
     text + &verdict(report)
 }
 
-/// Keeps a name or a library's message from steering the terminal.
+/// Keeps the control characters in a name or a library's message from reaching the terminal.
 fn printable(line: &str) -> String {
     line.replace(char::is_control, "\u{fffd}")
 }
@@ -147,7 +147,7 @@ fn library(library: &Installed) -> String {
             Answer::No => "none",
         };
         text += &format!("\n{:<11}kernels for GPU {}: {answer}", "", kernels.gpu);
-        // The reason for a lack is among the problems.
+        // The reason for missing kernels is printed among the problems.
         if let Some(detail) = kernels
             .detail
             .as_ref()

@@ -14,7 +14,7 @@ const SECRETS: [&str; 6] = ["TOKEN", "SECRET", "PASSW", "KEY", "CREDENTIAL", "AU
 
 /// When a variable is a problem.
 #[derive(Clone, Copy)]
-enum Worry {
+enum Warn {
     Never,
     WhenOn,
     WhenNoFolder,
@@ -27,42 +27,42 @@ const SERIALISES: &str = "makes calls wait for the GPU, which is slow";
 const LOGS: &str = "turns on logging";
 
 #[rustfmt::skip]
-const KNOWN: &[(&str, &str, Worry)] = &[
-    ("ROCM_RS_PLATFORM", "chooses what answers the ROCm calls", Worry::Never),
-    ("ROCM_RS_CACHE", "moves or turns off the cache of compiled kernels", Worry::Never),
-    ("ROCM_PATH", SEARCHED, Worry::WhenNoFolder),
-    ("HIP_PATH", SEARCHED, Worry::WhenNoFolder),
-    ("LD_LIBRARY_PATH", SEARCHED, Worry::Never),
-    ("VIRTUAL_ENV", SEARCHED, Worry::Never),
-    ("CONDA_PREFIX", SEARCHED, Worry::Never),
-    ("LD_PRELOAD", "loads other code into every program", Worry::Never),
-    ("ROCR_VISIBLE_DEVICES", FILTERS, Worry::Never),
-    ("HIP_VISIBLE_DEVICES", FILTERS, Worry::Never),
-    ("CUDA_VISIBLE_DEVICES", FILTERS, Worry::Never),
-    ("GPU_DEVICE_ORDINAL", FILTERS, Worry::Never),
+const KNOWN: &[(&str, &str, Warn)] = &[
+    ("ROCM_RS_PLATFORM", "chooses what answers the ROCm calls", Warn::Never),
+    ("ROCM_RS_CACHE", "moves or turns off the cache of compiled kernels", Warn::Never),
+    ("ROCM_PATH", SEARCHED, Warn::WhenNoFolder),
+    ("HIP_PATH", SEARCHED, Warn::WhenNoFolder),
+    ("LD_LIBRARY_PATH", SEARCHED, Warn::Never),
+    ("VIRTUAL_ENV", SEARCHED, Warn::Never),
+    ("CONDA_PREFIX", SEARCHED, Warn::Never),
+    ("LD_PRELOAD", "loads other code into every program", Warn::Never),
+    ("ROCR_VISIBLE_DEVICES", FILTERS, Warn::Never),
+    ("HIP_VISIBLE_DEVICES", FILTERS, Warn::Never),
+    ("CUDA_VISIBLE_DEVICES", FILTERS, Warn::Never),
+    ("GPU_DEVICE_ORDINAL", FILTERS, Warn::Never),
     ("HSA_OVERRIDE_GFX_VERSION",
-        "makes every GPU pose as another, whose kernels may crash on it", Worry::WhenOn),
-    ("HSA_XNACK", "sets whether page faults are retried, and so which kernels fit", Worry::Never),
-    ("HSA_ENABLE_SDMA", "sets whether copies use the copy engines", Worry::Never),
+        "makes every GPU pose as another, whose kernels may crash on it", Warn::WhenOn),
+    ("HSA_XNACK", "sets whether page faults are retried, and so which kernels fit", Warn::Never),
+    ("HSA_ENABLE_SDMA", "sets whether copies use the copy engines", Warn::Never),
     ("HSA_NO_SCRATCH_RECLAIM",
-        "keeps kernels' scratch memory allocated, which RCCL needs on older firmware", Worry::Never),
+        "keeps kernels' scratch memory allocated, which RCCL needs on older firmware", Warn::Never),
     ("HSA_ENABLE_DXG_DETECTION",
-        "sets whether ROCm looks for a GPU under WSL2; before 7.13 it must be 1", Worry::Never),
-    ("ROCM_KPACK_PATH", "replaces the archives that hold the libraries' kernels", Worry::Never),
-    ("HSA_CU_MASK", "limits which compute units are used", Worry::Never),
-    ("GPU_MAX_HW_QUEUES", "limits how many streams run at once", Worry::Never),
-    ("HIP_LAUNCH_BLOCKING", SERIALISES, Worry::WhenOn),
-    ("AMD_SERIALIZE_KERNEL", SERIALISES, Worry::WhenOn),
-    ("AMD_SERIALIZE_COPY", SERIALISES, Worry::WhenOn),
-    ("AMD_LOG_LEVEL", LOGS, Worry::Never),
-    ("ROCBLAS_LAYER", LOGS, Worry::Never),
-    ("NCCL_DEBUG", LOGS, Worry::Never),
-    ("ROCBLAS_TENSILE_LIBPATH", MOVES_KERNELS, Worry::WhenNoFolder),
-    ("HIPBLASLT_TENSILE_LIBPATH", MOVES_KERNELS, Worry::WhenNoFolder),
-    ("ROCBLAS_USE_HIPBLASLT", "sets whether rocBLAS hands GEMMs to hipBLASLt", Worry::Never),
-    ("MIOPEN_FIND_MODE", "sets how MIOpen chooses convolution kernels", Worry::Never),
-    ("NCCL_P2P_DISABLE", "sets whether RCCL avoids direct copies between GPUs", Worry::Never),
-    ("NCCL_SOCKET_IFNAME", "chooses RCCL's network interfaces", Worry::Never),
+        "sets whether ROCm looks for a GPU under WSL2; before 7.13 it must be 1", Warn::Never),
+    ("ROCM_KPACK_PATH", "replaces the archives that hold the libraries' kernels", Warn::Never),
+    ("HSA_CU_MASK", "limits which compute units are used", Warn::Never),
+    ("GPU_MAX_HW_QUEUES", "limits how many streams run at once", Warn::Never),
+    ("HIP_LAUNCH_BLOCKING", SERIALISES, Warn::WhenOn),
+    ("AMD_SERIALIZE_KERNEL", SERIALISES, Warn::WhenOn),
+    ("AMD_SERIALIZE_COPY", SERIALISES, Warn::WhenOn),
+    ("AMD_LOG_LEVEL", LOGS, Warn::Never),
+    ("ROCBLAS_LAYER", LOGS, Warn::Never),
+    ("NCCL_DEBUG", LOGS, Warn::Never),
+    ("ROCBLAS_TENSILE_LIBPATH", MOVES_KERNELS, Warn::WhenNoFolder),
+    ("HIPBLASLT_TENSILE_LIBPATH", MOVES_KERNELS, Warn::WhenNoFolder),
+    ("ROCBLAS_USE_HIPBLASLT", "sets whether rocBLAS hands GEMMs to hipBLASLt", Warn::Never),
+    ("MIOPEN_FIND_MODE", "sets how MIOpen chooses convolution kernels", Warn::Never),
+    ("NCCL_P2P_DISABLE", "sets whether RCCL avoids direct copies between GPUs", Warn::Never),
+    ("NCCL_SOCKET_IFNAME", "chooses RCCL's network interfaces", Warn::Never),
 ];
 
 /// The variables that are set, by name. Those that look like mistakes are added to `problems`.
@@ -78,13 +78,13 @@ pub(crate) fn examine(problems: &mut Vec<Problem>) -> Vec<Variable> {
         }
         let setting = format!("{name}={}", value.display());
         problems.extend(match known {
-            Some((_, effect, Worry::WhenOn)) if !value.is_empty() && value != "0" => {
+            Some((_, effect, Warn::WhenOn)) if !value.is_empty() && value != "0" => {
                 Some(Problem::warning(
                     format!("{setting} {effect}"),
                     "unset it, unless you need that",
                 ))
             }
-            Some((_, _, Worry::WhenNoFolder))
+            Some((_, _, Warn::WhenNoFolder))
                 if !value.is_empty() && !Path::new(&value).is_dir() =>
             {
                 Some(Problem::warning(

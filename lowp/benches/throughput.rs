@@ -1,5 +1,5 @@
-//! One core's speed over 16 Mi elements, as a share of a loop that only reads four bytes and
-//! writes one. The cases take turns, and each keeps its best time.
+//! One core's speed over 16 Mi elements, as a share of a loop that only reads four bytes and writes
+//! one. The cases are interleaved, and each keeps its best time.
 //!
 //! `cargo bench -p rocm-lowp [-- FILTER]`
 

@@ -65,8 +65,8 @@ fn in_bindings() -> BTreeMap<&'static str, Place> {
 }
 
 /// Links that lie `stride` bytes apart, as a call leaves them.
-fn links(stride: usize) -> Unplaced {
-    let mut links = Unplaced([Unplaced::BLANK; _]);
+fn links(stride: usize) -> RawStruct {
+    let mut links = RawStruct([RawStruct::BLANK; _]);
     for link in links.0[8..].chunks_mut(stride).take(8) {
         // Each field holds the number of XGMI, to mislead a guess.
         for word in link[..40].chunks_mut(4) {

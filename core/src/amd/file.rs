@@ -74,7 +74,8 @@ impl LibraryFile {
         }
     }
 
-    /// The error for this file of `library`, which has the `fault` of another version of `needed`.
+    /// The error for a file of `library` that is unusable, as `fault` says, because of the version
+    /// of `needed`.
     pub(super) fn refusal(&self, library: Library, fault: &str, needed: Library) -> Error {
         let (path, wanted) = (self.path.display(), wanted(needed));
         let message = format!("{library} at {path} {fault}, but these crates need {wanted}");

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::file::{self, LibraryFile, entries, file_name};
 use super::os::{self, system_path};
-use super::packaging::Packaging;
+use super::packaging::{Packaging, WHEEL};
 use crate::{Library, Result};
 
 const LIBRARY_PATH: &str = if cfg!(windows) {
@@ -14,12 +14,11 @@ const LIBRARY_PATH: &str = if cfg!(windows) {
     "LD_LIBRARY_PATH"
 };
 const LIB: &str = if cfg!(windows) { "bin" } else { "lib" };
-pub(super) const WHEEL: &str = "_rocm_sdk_";
 
 /// Folders whose libraries belong together.
 struct Install {
     folders: Vec<PathBuf>,
-    /// The variable by which the user asked for it.
+    /// The environment variable that named this install, if one did.
     named_by: Option<&'static str>,
 }
 
@@ -33,7 +32,8 @@ impl Install {
             && let Some(site) = package.parent()
         {
             let siblings = entries(site, |name| name.starts_with(WHEEL) && !name.contains('-'));
-            // The development wheel links to the others' files, and may lack a device's.
+            // The development wheel comes last: it links to the other wheels' files, and may lack a
+            // GPU's kernels.
             let (devel, others): (Vec<_>, Vec<_>) = (siblings.iter())
                 .partition(|package| file_name(package).starts_with("_rocm_sdk_devel"));
             folders.extend(others.iter().chain(&devel).map(|package| package.join(LIB)));
@@ -117,7 +117,7 @@ impl Install {
 
     /// Whether the search ends here. An install that the user named is never passed over for
     /// being of the wrong version.
-    fn settles_hip(&self) -> bool {
+    fn ends_search(&self) -> bool {
         self.find(Library::Hip)
             .map_or(self.named_by.is_some(), |file| file.is_some())
     }
@@ -214,9 +214,9 @@ impl Search {
         };
         let loaded = |library| around(&file::already_loaded(library)?.1.path);
         let chosen =
-            loaded(Library::Hip).or_else(|| loaded(Library::Hiprtc).filter(Install::settles_hip));
+            loaded(Library::Hip).or_else(|| loaded(Library::Hiprtc).filter(Install::ends_search));
         let chosen = chosen
-            .or_else(|| Some(installs.remove(installs.iter().position(Install::settles_hip)?)))
+            .or_else(|| Some(installs.remove(installs.iter().position(Install::ends_search)?)))
             .or_else(|| {
                 Some(Install::folder(
                     os::ask_loader(&file::wanted(Library::Hip))?.parent()?,
@@ -228,7 +228,8 @@ impl Search {
                 has_hip: false,
             };
         };
-        // Spack and Nix give each library a folder of its own. One with HIP is another install.
+        // Spack and Nix give each library a folder of its own. A folder that has its own HIP is
+        // another install.
         let (hip, _) = Library::Hip.sonames()[0];
         let loose = library_path().into_iter();
         chosen

@@ -150,7 +150,7 @@ mod host {
         None
     }
 
-    /// Only ELF files name themselves.
+    /// Only ELF files have a soname.
     pub(crate) fn linkage(_path: &Path) -> Option<(Option<String>, Vec<String>)> {
         None
     }

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use super::file::file_name;
-use super::install::WHEEL;
 use crate::Library;
+
+/// How the folder of each of AMD's Python wheels starts.
+pub(super) const WHEEL: &str = "_rocm_sdk_";
 
 /// Where an install of ROCm came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,15 +28,15 @@ pub enum Packaging {
 }
 
 impl Packaging {
-    /// That of the install which serves this process.
+    /// The packaging of the install that serves this process.
     pub fn current() -> Self {
         super::Search::new().packaging().unwrap_or(Self::Other)
     }
 
-    /// That of the install whose HIP is the file `hip`.
+    /// The packaging of the install whose HIP is the file `hip`.
     pub(super) fn of(hip: &Path) -> Self {
-        // An installer that links files to its cache keeps the wheels' folders real, while
-        // `/opt/rocm` is a link.
+        // The folder is resolved and not the file: `/opt/rocm` is a link to a release's folder, but
+        // a Python installer may link each file to its own cache.
         let folder = hip.parent().and_then(|folder| folder.canonicalize().ok());
         let folder = folder.unwrap_or_default();
         let prefix = folder.parent().unwrap_or(&folder);

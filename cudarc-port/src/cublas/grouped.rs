@@ -132,7 +132,7 @@ pub trait GroupedGemm<T: GroupedGemmDtype> {
     /// Queues them one after another, up to the first that fails.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     unsafe fn grouped_gemm<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
         &self,
         config: GroupedGemmConfig<T>,

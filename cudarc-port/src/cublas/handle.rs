@@ -47,7 +47,7 @@ impl State {
         Ok(())
     }
 
-    /// The HIP stream that its work goes to. During capture that is the one that records.
+    /// The HIP stream that the handle's work goes to. During capture that is the recording stream.
     pub(super) fn raw_stream(&self) -> hip::Result<cudaStream_t> {
         match is_capturing() {
             true => Ok(self.blas.stream().submit()?.raw_stream()),
@@ -83,7 +83,7 @@ pub(super) fn check_pointer<T>(name: &str, pointer: *const T) -> hip::Result<()>
 ///
 /// # Safety
 /// `place` is null or writable.
-pub(super) unsafe fn give<T>(place: *mut T, value: impl FnOnce() -> Result<T>) -> Result {
+pub(super) unsafe fn write_result<T>(place: *mut T, value: impl FnOnce() -> Result<T>) -> Result {
     check_pointer("the result's address", place).status()?;
     // SAFETY: the caller's promise, for a pointer that is not null.
     value().map(|value| unsafe { place.write(value) })
@@ -127,7 +127,7 @@ pub unsafe fn set_stream(handle: cublasHandle_t, stream: cudaStream_t) -> Result
         return Ok(());
     }
     let stream = match stream.addr() {
-        // These two numbers are the null stream, in CUDA as in HIP, and the next is each thread's.
+        // In CUDA as in HIP, 0 and 1 are the null stream, and 2 is the per-thread stream.
         0 | 1 => null_stream(device.ordinal()),
         2 => Err(unsupported("a handle cannot follow the per-thread stream")
             .with_hint("pass the cu_stream of CudaContext::per_thread_stream")),

@@ -9,7 +9,7 @@ use std::ffi::c_int;
 use hip::SliceMut;
 use rocblas::{Real, Side, Symmetric, Triangular};
 
-use super::handle::{State, cublasHandle_t, give, state};
+use super::handle::{State, cublasHandle_t, state, write_result};
 use super::operand::{Factor, PLAIN, check_lead, shape};
 use super::types::{
     Result, cublasDiagType_t, cublasFillMode_t, cublasOperation_t, cublasSideMode_t,
@@ -59,7 +59,7 @@ unsafe fn measure<T: Real>(
 ) -> hip::Result<()> {
     if !state.scalars_are_on_device() {
         // SAFETY: the caller's promise.
-        return Ok(unsafe { give(result, || on_host().status()) }?);
+        return Ok(unsafe { write_result(result, || on_host().status()) }?);
     }
     // SAFETY: the caller's promise.
     let mut result = unsafe { state.vector(("result", result), 1, 1) }?;

@@ -67,7 +67,7 @@ impl CudaBlas {
     /// Moves to another stream. That makes a new rocBLAS handle, so keep one for each stream.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     pub unsafe fn set_stream(&mut self, stream: Arc<CudaStream>) -> Result {
         self.context
             .0
@@ -189,7 +189,7 @@ pub trait Gemm<T> {
     /// Queues one product.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     unsafe fn gemm<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
         &self,
         cfg: GemmConfig<T>,
@@ -204,7 +204,7 @@ pub trait Gemm<T> {
     /// Queues a batch of products.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     unsafe fn gemm_strided_batched<A: DevicePtr<T>, B: DevicePtr<T>, C: DevicePtrMut<T>>(
         &self,
         cfg: StridedBatchedConfig<T>,
@@ -296,7 +296,7 @@ pub trait Gemv<T> {
     /// Queues one.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     unsafe fn gemv<A: DevicePtr<T>, X: DevicePtr<T>, Y: DevicePtrMut<T>>(
         &self,
         cfg: GemvConfig<T>,
@@ -349,7 +349,7 @@ pub trait Asum<T> {
     /// Waits for one. It is 0 unless both numbers of `cfg` are positive.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     unsafe fn asum<X: DevicePtr<T>>(&self, cfg: AsumConfig, x: &X, result: &mut T) -> Result;
 }
 

@@ -9,7 +9,7 @@ use std::ffi::{c_int, c_longlong, c_void};
 use half::f16;
 
 use super::export::{Outcome, export};
-use super::handle::{create_handle, destroy_handle, give, set_stream, state};
+use super::handle::{create_handle, destroy_handle, set_stream, state, write_result};
 pub use super::handle::{cublasContext, cublasHandle_t};
 pub use super::types::*;
 use crate::status::WithStatus;
@@ -50,24 +50,24 @@ macro_rules! settings {
 
 settings! {
     /// Does what [`create_handle`] does.
-    cublasCreate_v2(handle: *mut cublasHandle_t) = give(handle, create_handle);
+    cublasCreate_v2(handle: *mut cublasHandle_t) = write_result(handle, create_handle);
     /// Does what [`destroy_handle`] does.
     cublasDestroy_v2(handle: cublasHandle_t) = destroy_handle(handle);
     /// Does what [`set_stream`] does.
     cublasSetStream_v2(handle: cublasHandle_t, stream: cudaStream_t) = set_stream(handle, stream);
     /// Gives the stream that the handle's routines run on.
     cublasGetStream_v2(handle: cublasHandle_t, stream: *mut cudaStream_t) =
-        give(stream, || state(handle)?.raw_stream().status());
+        write_result(stream, || state(handle)?.raw_stream().status());
     /// Says where factors and results are.
     cublasSetPointerMode_v2(handle: cublasHandle_t, mode: cublasPointerMode_t) =
         state(handle).map(|mut state| state.pointer_mode = mode);
     /// Gives where factors and results are.
     cublasGetPointerMode_v2(handle: cublasHandle_t, mode: *mut cublasPointerMode_t) =
-        give(mode, || Ok(state(handle)?.pointer_mode));
+        write_result(mode, || Ok(state(handle)?.pointer_mode));
     /// Keeps a mode, which changes no result.
     cublasSetMathMode(handle: cublasHandle_t, mode: cublasMath_t) =
         state(handle).map(|mut state| state.math_mode = mode);
     /// Gives the mode that was set last.
     cublasGetMathMode(handle: cublasHandle_t, mode: *mut cublasMath_t) =
-        give(mode, || Ok(state(handle)?.math_mode));
+        write_result(mode, || Ok(state(handle)?.math_mode));
 }

@@ -19,7 +19,7 @@ use crate::status::{size, unsupported};
 
 /// How many plans a handle keeps.
 const PLANS: usize = 1024;
-/// The bytes of workspace that those before the latest may have between them.
+/// The total bytes of workspace that the cached plans may keep, apart from the latest plan's.
 const WORKSPACE: usize = 1 << 30;
 
 /// hipBLASLt on one stream. It keeps the plans of its latest products.
@@ -239,7 +239,7 @@ pub trait Matmul<T>: MatmulShared {
     /// Queues a product, or a batch. `bias` has an element for each row of `c`.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     unsafe fn matmul<I: DevicePtr<T>, O: DevicePtrMut<T>>(
         &self,
         cfg: MatmulConfig,

@@ -20,7 +20,7 @@ static LOG: Mutex<(c_int, Option<File>)> = Mutex::new((0, None));
 /// Sets what is logged, from 0 to 5: failed products from 1, and all products from 2.
 ///
 /// # Safety
-/// It asks for nothing.
+/// There are no requirements. It is `unsafe` only because it is in cudarc.
 pub unsafe fn cublasLtLoggerSetLevel(level: c_int) -> cublasStatus_t {
     if !(0..=5).contains(&level) {
         return CublasError::of(invalid(format_args!("there is no log level {level}"))).0;

@@ -99,7 +99,7 @@ impl Cudnn {
     /// Moves to another stream. That drops the plans, so keep a handle for each stream.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     pub unsafe fn set_stream(&mut self, stream: Arc<CudaStream>) -> Result {
         if stream != self.stream {
             *self = Self::on(stream)?;

@@ -14,7 +14,7 @@ use crate::status::Class;
 /// How many plans a handle keeps.
 const PLANS: usize = 1024;
 
-/// What MIOpen made of a problem.
+/// How a problem is run, which depends on whether MIOpen accepted it.
 enum Route<T, const N: usize> {
     Planned(Plan<T, N>),
     TooLarge,

@@ -129,7 +129,7 @@ macro_rules! passes {
             /// which are not read if theirs is zero. The first launch for a shape makes its plan.
             ///
             /// # Safety
-            /// It asks for nothing.
+            /// There are no requirements. It is `unsafe` only because it is in cudarc.
             pub unsafe fn launch<Workspace, Src, Filter, Dst>(
                 &self,
                 algo: $algo,

@@ -44,15 +44,15 @@ impl Layout {
         stride: i32,
         distance: i32,
     ) -> hip::Result<Self> {
-        let (mut room, mut step) = (shape, 1);
+        let (mut storage, mut step) = (shape, 1);
         if let Some(embed) = embed {
             if embed.len() != rank {
                 return Err(invalid(format_args!(
                     "the storage {embed:?} has not {rank} axes"
                 )));
             }
-            for (room, &len) in room[4 - rank..].iter_mut().zip(embed).skip(1) {
-                *room = size(len, "a length of the storage")?;
+            for (storage, &len) in storage[4 - rank..].iter_mut().zip(embed).skip(1) {
+                *storage = size(len, "a length of the storage")?;
             }
             step = size(stride, "the stride")?;
         }
@@ -61,7 +61,7 @@ impl Layout {
             strides[axis] = step
                 .try_into()
                 .map_err(|error| Error::caused_by(ErrorKind::Overflow, error))?;
-            step = step.saturating_mul(room[axis]);
+            step = step.saturating_mul(storage[axis]);
         }
         if embed.is_some() {
             strides[0] = size(distance, "the distance")?.cast_signed();
@@ -184,7 +184,7 @@ impl CudaFft {
     /// Moves to another stream. That plans again, so keep a plan for each stream.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     pub unsafe fn set_stream(&mut self, stream: Arc<CudaStream>) -> Result {
         if stream != self.stream {
             *self.plans.get_mut() = plans(&self.transform, self.kind, stream.as_hip()).status()?;

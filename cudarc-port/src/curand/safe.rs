@@ -59,7 +59,7 @@ impl CudaRng {
     /// with this one's use of their slices.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     pub unsafe fn set_stream(&mut self, stream: Arc<CudaStream>) -> Result {
         if stream.context() != self.stream.context() {
             return Err(unsupported("a generator cannot move to another device")).status();

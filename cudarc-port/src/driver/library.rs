@@ -17,9 +17,10 @@ use crate::status::{Status, WithStatus, invalid, size, unsupported};
 /// Why a library's function left its output unwritten. Most such functions return no status.
 struct Failure {
     cause: Error,
-    /// The thread that called it, which is told at its next call of the port.
+    /// The thread that called the function. Its next call of the port returns the error.
     caller: ThreadId,
-    /// The output may have gone to another thread by then, so the first of those is told too.
+    /// Another thread may have been handed the output, so the first other thread to call the port
+    /// gets the error too.
     has_told_another: bool,
 }
 

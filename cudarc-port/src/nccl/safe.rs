@@ -37,7 +37,7 @@ impl Id {
     }
 }
 
-/// The bytes admit their holder to the communicator, so they are not shown.
+/// Anyone with the bytes can join the communicator, so they are not shown.
 impl std::fmt::Debug for Id {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Id").finish_non_exhaustive()
@@ -196,7 +196,7 @@ impl Comm {
         .submit(input, output)
     }
 
-    fn apart<T: NcclType>(
+    fn out_of_place<T: NcclType>(
         &self,
         routine: Routine,
         from: &impl DevicePtr<T>,
@@ -264,7 +264,7 @@ impl Comm {
         sendbuff: &S,
         recvbuff: &mut R,
     ) -> Result {
-        self.apart(Routine::AllGather, sendbuff, recvbuff)
+        self.out_of_place(Routine::AllGather, sendbuff, recvbuff)
     }
 
     /// Combines the ranks' `sendbuff` into every rank's `recvbuff`.
@@ -274,7 +274,7 @@ impl Comm {
         recvbuff: &mut R,
         reduce_op: &ReduceOp,
     ) -> Result {
-        self.apart(Routine::AllReduce(*reduce_op), sendbuff, recvbuff)
+        self.out_of_place(Routine::AllReduce(*reduce_op), sendbuff, recvbuff)
     }
 
     /// Combines the ranks' data, and replaces each with the result.
@@ -322,7 +322,7 @@ impl Comm {
         recvbuff: &mut R,
         reduce_op: &ReduceOp,
     ) -> Result {
-        self.apart(Routine::ReduceScatter(*reduce_op), sendbuff, recvbuff)
+        self.out_of_place(Routine::ReduceScatter(*reduce_op), sendbuff, recvbuff)
     }
 }
 

@@ -51,9 +51,9 @@ impl Bench {
 
     pub(super) fn run(self, stream: &Stream) -> Result<Benchmark> {
         // Other programs may be using the GPU.
-        let room = stream.device().memory_info()?.free / 4;
+        let budget = stream.device().memory_info()?.free / 4;
         let (size, rate, unit) = if self.library() == Library::Hip {
-            let (bytes, seconds) = grow(1 << 16, (room / 2).min(1 << 29), |bytes| {
+            let (bytes, seconds) = grow(1 << 16, (budget / 2).min(1 << 29), |bytes| {
                 self.copy(stream, bytes)
             })?;
             (
@@ -63,7 +63,7 @@ impl Bench {
             )
         } else {
             let blas = Blas::new(stream)?;
-            let (side, seconds) = grow(32, (room / 12).isqrt().min(8192), |side| match self {
+            let (side, seconds) = grow(32, (budget / 12).isqrt().min(8192), |side| match self {
                 Self::HalfGemm => gemm::<f16>(&blas, stream, side),
                 _ => gemm::<f32>(&blas, stream, side),
             })?;

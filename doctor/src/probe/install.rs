@@ -40,7 +40,8 @@ pub(super) fn contents(library: Library) -> Result<Option<Contents>> {
         return Ok(None);
     }
     let location = library.core().locate().map_err(|error| {
-        // The same kind of error covers a file that is there and does not load.
+        // A file that exists and does not load gives the same kind, with the loader's error as
+        // source.
         let is_there = std::error::Error::source(&error).is_some();
         let failure = Failure::from(error);
         let cause = if is_there {
@@ -105,7 +106,7 @@ pub(super) fn version(library: Library, gpu: Option<usize>) -> rocm::Result<Opti
         (Library::Hiprtc, _) if !is_amd()? => return Ok(None),
         (Library::Hiprtc, _) => {
             let (function, [mut major, mut minor]) = (&hiprtc_sys::hiprtcVersion, [0; 2]);
-            // SAFETY: it stores two numbers.
+            // SAFETY: `hiprtcVersion` writes one integer through each pointer.
             unsafe { function.get()?(&raw mut major, &raw mut minor) }.check(function)?;
             format!("{major}.{minor}")
         }

@@ -20,7 +20,7 @@ use crate::report::{Cause, Failure, Platform};
 
 type Result<T> = std::result::Result<T, Failure>;
 
-/// Something that only a child may find out. A number is HIP's for a GPU.
+/// A check that runs in a child process. Each `usize` is a GPU's ordinal in HIP.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Question {
     Platform,

@@ -17,10 +17,11 @@ pub(crate) fn tests() -> Vec<Test> {
 }
 
 /// Enough for an emulator.
-const PATIENT: [&str; 2] = ["--timeout", "180"];
+const LONG_TIMEOUT: [&str; 2] = ["--timeout", "180"];
 
 fn the_gpus_are_hips_and_work() -> Outcome {
-    let report = Doctor::here().json(&[&PATIENT[..], &["--self-test", "--device", "0"]].concat());
+    let report =
+        Doctor::here().json(&[&LONG_TIMEOUT[..], &["--self-test", "--device", "0"]].concat());
     assert_eq!(
         report.0["gpus"][0]["target"],
         *Device::new(0)?.properties().target
@@ -82,7 +83,7 @@ fn debians_kernels_are_told() -> Outcome {
         "gfx1201" if is_debians => &[],
         _ => return skip("this is not Debian's ROCm 7.2.4 on gfx942, gfx950 or gfx1201"),
     };
-    let report = Doctor::here().json(&PATIENT);
+    let report = Doctor::here().json(&LONG_TIMEOUT);
     for library in [
         "rocblas",
         "hipblaslt",

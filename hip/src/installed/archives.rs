@@ -10,7 +10,7 @@ use super::{mapped, names, no_kernels};
 use crate::kernel::format::message_pack::{get, parse, text};
 use crate::{Device, Error, ErrorKind, Library, Result};
 
-/// These make HIP look in other places.
+/// These variables make HIP look for archives in other places.
 const VARIABLES: [&str; 2] = ["ROCM_KPACK_PATH", "ROCM_KPACK_PATH_PREFIX"];
 const PLACEHOLDER: &str = "@GFXARCH@";
 
@@ -73,7 +73,7 @@ impl Archives {
         Some(Self { pattern, targets })
     }
 
-    /// Whether one of them may serve `device`. HIP takes no relative's.
+    /// Whether one of the archives may serve `device`. HIP never takes a related GPU's archive.
     pub(super) fn may_serve(&self, device: Target<'_>) -> bool {
         self.targets.iter().any(|name| {
             let target = Target::in_file_name(name).unwrap_or(Target::new(name));

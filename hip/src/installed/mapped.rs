@@ -50,7 +50,7 @@ pub(super) fn sample_bundles(path: &Path, function: *mut c_void) -> Option<[*con
 }
 
 /// The value at `start`, if it lies within `library`. An upgrade may have replaced the library's
-/// file, so an address from there proves nothing.
+/// file, so an address that was read from the file has to be checked.
 ///
 /// # Safety
 /// Any bytes are a valid `T`.

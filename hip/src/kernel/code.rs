@@ -26,7 +26,7 @@ pub struct CodeObject {
 }
 
 impl CodeObject {
-    /// A compiler's output, which is HIP's to judge, with what can be read of it.
+    /// Wraps a compiler's output, with whatever metadata can be parsed. Only HIP may refuse it.
     pub(super) fn described(compiled: Arc<Compiled>) -> Self {
         match format::images(&compiled.bytes) {
             Ok(images) => Self {
@@ -37,7 +37,7 @@ impl CodeObject {
         }
     }
 
-    /// A compiler's output, of which nothing is read.
+    /// Wraps a compiler's output without parsing it.
     pub(super) fn unread(compiled: Arc<Compiled>) -> Self {
         let images = Arc::new([Image::whole(&compiled.bytes)]);
         Self { compiled, images }

@@ -74,8 +74,8 @@ impl<S: Signature> Function<S> {
         arguments: impl Arguments<'a, S>,
     ) -> Result<()> {
         arguments.pass(&mut stream.submit()?, |work, values| {
-            // SAFETY: the values fit the parameters and are declared; the caller vouches for
-            // the kernel.
+            // SAFETY: the values fit the parameters, and their memory is declared to `work`; the
+            // caller vouches for the kernel.
             unsafe { self.raw.launch(work, &config, values) }
         })
     }

@@ -14,7 +14,7 @@ use crate::{Buffer, Element, Result, SliceMut, Span, Stream};
 /// launches and before all later ones. The launches are not ordered among themselves.
 pub struct Global<T> {
     module: Module,
-    /// It shares the module's record of work, which every launch stamps.
+    /// This buffer shares the module's ordering state, which records every launch.
     memory: Buffer<T>,
 }
 

@@ -54,7 +54,7 @@ impl Includes {
 
     /// The options that add the folders, after the user's and before the system's.
     pub(super) fn options(&self) -> impl Iterator<Item = String> {
-        // The compiler knows this one, and C++'s own headers must stay in front of it.
+        // The compiler already searches the system's folder, which must come after C++'s headers.
         let unknown = self
             .folders
             .iter()

@@ -15,9 +15,9 @@ const LISTED: usize = 12;
 
 pub(super) struct Loaded {
     handle: Handle<sys::ihipModule_t>,
-    /// HIP may go on reading the image.
+    /// The code stays alive, because HIP may read the image after loading it.
     code: CodeObject,
-    /// Which of its images.
+    /// The index of the loaded image in `code`.
     image: usize,
 }
 
@@ -49,7 +49,8 @@ impl Module {
         reaper::make_room()?;
         device.make_current()?;
         let (ranked, mut refusal) = (code.ranked_for(device), None);
-        // Only HIP knows for sure what runs: a later one, or a distribution's, may take more.
+        // Images that seem unfit are tried too, because a later or patched HIP may accept more
+        // targets than we know of.
         for &(fit, image) in &ranked {
             let start = code.as_bytes()[code.image(image).range.clone()].as_ptr();
             // SAFETY: the image is whole and outlives the module; the rest is the caller's promise.

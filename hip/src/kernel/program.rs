@@ -54,7 +54,7 @@ impl Program {
     }
 
     fn log(&self) -> Result<String> {
-        // SAFETY: the two functions belong together.
+        // SAFETY: the first function gives the number of bytes that the second writes.
         let log = unsafe { self.bytes(&sys::hiprtcGetProgramLogSize, &sys::hiprtcGetProgramLog) }?;
         let log = String::from_utf8_lossy(&log);
         Ok(log.trim_end_matches(['\0', '\n']).to_owned())
@@ -139,7 +139,7 @@ fn compile_here(
     }
     let lowered = |name: &String| Ok((name.clone(), program.lowered_name(name)?));
     Ok(Compiled {
-        // SAFETY: the two functions belong together.
+        // SAFETY: the first function gives the number of bytes that the second writes.
         bytes: unsafe { program.bytes(&sys::hiprtcGetCodeSize, &sys::hiprtcGetCode) }?,
         names: compiler.names.iter().map(lowered).collect::<Result<_>>()?,
         log,

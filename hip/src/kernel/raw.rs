@@ -37,7 +37,7 @@ pub struct RawFunction {
     handle: Handle<sys::ihipModuleSymbol_t>,
     attributes: Attributes,
     name: Arc<str>,
-    /// Unless its code object cannot be read.
+    /// It is `None` if the code object's metadata cannot be read.
     parameters: Option<Arc<[ParameterInfo]>>,
 }
 
@@ -166,24 +166,27 @@ impl RawFunction {
         config: &LaunchConfig,
         arguments: &mut [*mut c_void],
     ) -> Result<()> {
-        let launched = self.admit(work, config, arguments.len()).and_then(|()| {
-            let (raw, stream, list) = (self.as_raw(), work.raw_stream(), arguments.as_mut_ptr());
-            let ([x, y, z], [i, j, k]) = (config.grid, config.block);
-            let shared = config.shared_bytes as u32;
-            // SAFETY: the function is alive, the limits are checked, and the caller vouches for
-            // the arguments.
-            unsafe {
-                if config.is_empty() {
-                    Ok(())
-                } else if config.cooperative {
-                    let launch = &sys::hipModuleLaunchCooperativeKernel;
-                    call!((launch)(raw, x, y, z, i, j, k, shared, stream, list))
-                } else {
-                    let (launch, extra) = (&sys::hipModuleLaunchKernel, null_mut());
-                    call!((launch)(raw, x, y, z, i, j, k, shared, stream, list, extra))
+        let launched = self
+            .check_and_declare(work, config, arguments.len())
+            .and_then(|()| {
+                let (raw, stream, list) =
+                    (self.as_raw(), work.raw_stream(), arguments.as_mut_ptr());
+                let ([x, y, z], [i, j, k]) = (config.grid, config.block);
+                let shared = config.shared_bytes as u32;
+                // SAFETY: the function is alive, the limits are checked, and the caller vouches for
+                // the arguments.
+                unsafe {
+                    if config.is_empty() {
+                        Ok(())
+                    } else if config.cooperative {
+                        let launch = &sys::hipModuleLaunchCooperativeKernel;
+                        call!((launch)(raw, x, y, z, i, j, k, shared, stream, list))
+                    } else {
+                        let (launch, extra) = (&sys::hipModuleLaunchKernel, null_mut());
+                        call!((launch)(raw, x, y, z, i, j, k, shared, stream, list, extra))
+                    }
                 }
-            }
-        });
+            });
         launched.map_err(|error| self.explain(error))
     }
 
@@ -209,44 +212,46 @@ impl RawFunction {
             // SAFETY: the caller's promise.
             return unsafe { self.launch(work, config, arguments) };
         }
-        let launched = self.admit(work, config, arguments.len()).and_then(|()| {
-            refuse_during_capture("a launch with attributes")?;
-            if config.is_empty() {
-                return Ok(());
-            }
-            let mut attributes = attributes.to_vec();
-            if config.cooperative {
-                let id = sys::hipLaunchAttributeID::hipLaunchAttributeCooperative;
-                let mut cooperative = sys::hipLaunchAttribute {
-                    id,
-                    ..Default::default()
+        let launched = self
+            .check_and_declare(work, config, arguments.len())
+            .and_then(|()| {
+                refuse_during_capture("a launch with attributes")?;
+                if config.is_empty() {
+                    return Ok(());
+                }
+                let mut attributes = attributes.to_vec();
+                if config.cooperative {
+                    let id = sys::hipLaunchAttributeID::hipLaunchAttributeCooperative;
+                    let mut cooperative = sys::hipLaunchAttribute {
+                        id,
+                        ..Default::default()
+                    };
+                    cooperative.__bindgen_anon_1.value.cooperative = 1;
+                    attributes.push(cooperative);
+                }
+                let raw = sys::HIP_LAUNCH_CONFIG {
+                    gridDimX: config.grid[0],
+                    gridDimY: config.grid[1],
+                    gridDimZ: config.grid[2],
+                    blockDimX: config.block[0],
+                    blockDimY: config.block[1],
+                    blockDimZ: config.block[2],
+                    sharedMemBytes: config.shared_bytes as u32,
+                    hStream: work.raw_stream(),
+                    attrs: attributes.as_mut_ptr(),
+                    numAttrs: attributes.len() as u32,
                 };
-                cooperative.__bindgen_anon_1.value.cooperative = 1;
-                attributes.push(cooperative);
-            }
-            let raw = sys::HIP_LAUNCH_CONFIG {
-                gridDimX: config.grid[0],
-                gridDimY: config.grid[1],
-                gridDimZ: config.grid[2],
-                blockDimX: config.block[0],
-                blockDimY: config.block[1],
-                blockDimZ: config.block[2],
-                sharedMemBytes: config.shared_bytes as u32,
-                hStream: work.raw_stream(),
-                attrs: attributes.as_mut_ptr(),
-                numAttrs: attributes.len() as u32,
-            };
-            let (function, list) = (self.as_raw(), arguments.as_mut_ptr());
-            // SAFETY: as in `launch`, and the caller vouches for the attributes.
-            unsafe {
-                call!(sys::hipDrvLaunchKernelEx(
-                    &raw const raw,
-                    function,
-                    list,
-                    null_mut()
-                ))
-            }
-        });
+                let (function, list) = (self.as_raw(), arguments.as_mut_ptr());
+                // SAFETY: as in `launch`, and the caller vouches for the attributes.
+                unsafe {
+                    call!(sys::hipDrvLaunchKernelEx(
+                        &raw const raw,
+                        function,
+                        list,
+                        null_mut()
+                    ))
+                }
+            });
         launched.map_err(|error| self.explain(error))
     }
 
@@ -261,21 +266,24 @@ impl RawFunction {
         arguments: &mut [*mut c_void],
         [start, stop]: [sys::hipEvent_t; 2],
     ) -> Result<()> {
-        let launched = self.admit(work, config, arguments.len()).and_then(|()| {
-            if config.cooperative || config.is_empty() {
-                let message = "an empty or cooperative launch cannot be timed";
-                return Err(Error::new(ErrorKind::InvalidArgument, message));
-            }
-            let (raw, stream, list) = (self.as_raw(), work.raw_stream(), arguments.as_mut_ptr());
-            let [x, y, z] = [0, 1, 2].map(|axis| config.grid[axis] * config.block[axis]);
-            let ([i, j, k], shared, extra) = (config.block, config.shared_bytes, null_mut());
-            // SAFETY: as in `launch`. This grid counts threads.
-            unsafe {
-                call!(sys::hipExtModuleLaunchKernel(
-                    raw, x, y, z, i, j, k, shared, stream, list, extra, start, stop, 0
-                ))
-            }
-        });
+        let launched = self
+            .check_and_declare(work, config, arguments.len())
+            .and_then(|()| {
+                if config.cooperative || config.is_empty() {
+                    let message = "an empty or cooperative launch cannot be timed";
+                    return Err(Error::new(ErrorKind::InvalidArgument, message));
+                }
+                let (raw, stream, list) =
+                    (self.as_raw(), work.raw_stream(), arguments.as_mut_ptr());
+                let [x, y, z] = [0, 1, 2].map(|axis| config.grid[axis] * config.block[axis]);
+                let ([i, j, k], shared, extra) = (config.block, config.shared_bytes, null_mut());
+                // SAFETY: as in `launch`. This grid counts threads.
+                unsafe {
+                    call!(sys::hipExtModuleLaunchKernel(
+                        raw, x, y, z, i, j, k, shared, stream, list, extra, start, stop, 0
+                    ))
+                }
+            });
         launched.map_err(|error| self.explain(error))
     }
 
@@ -286,7 +294,7 @@ impl RawFunction {
 
     /// Checks a launch, and declares that it uses the module.
     #[inline]
-    fn admit(
+    fn check_and_declare(
         &self,
         work: &mut Submission<'_>,
         config: &LaunchConfig,

@@ -1,5 +1,6 @@
 //! The generated kernels that are loaded, by what they were generated from.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -23,8 +24,7 @@ const CAPACITY: usize = 512;
 pub struct Kernel(RawFunction);
 
 #[derive(Debug)]
-struct Entry<K, V> {
-    key: K,
+struct Entry<V> {
     kernel: Arc<V>,
     last_use: u64,
 }
@@ -32,8 +32,8 @@ struct Entry<K, V> {
 #[derive(Debug)]
 struct Loaded<K, V> {
     clock: u64,
-    /// By the device's ordinal, each sorted by key.
-    devices: Vec<Vec<Entry<K, V>>>,
+    /// By the device's ordinal.
+    devices: Vec<BTreeMap<K, Entry<V>>>,
 }
 
 /// Kernels by device and key. When it is full, the one that was used longest ago is unloaded.
@@ -71,9 +71,7 @@ impl<K: Ord + Clone, V> Cache<K, V> {
 
     fn find(&self, ordinal: usize, key: &K) -> Option<Arc<V>> {
         let loaded = &mut *lock(&self.0);
-        let entries = loaded.devices.get_mut(ordinal)?;
-        let at = entries.binary_search_by(|entry| entry.key.cmp(key)).ok()?;
-        let entry = &mut entries[at];
+        let entry = loaded.devices.get_mut(ordinal)?.get_mut(key)?;
         loaded.clock += 1;
         entry.last_use = loaded.clock;
         Some(Arc::clone(&entry.kernel))
@@ -85,25 +83,21 @@ impl<K: Ord + Clone, V> Cache<K, V> {
         let mut loaded = lock(&self.0);
         loaded.clock += 1;
         let entry = Entry {
-            key: key.clone(),
             kernel: Arc::clone(&kernel),
             last_use: loaded.clock,
         };
         if loaded.devices.len() <= ordinal {
-            loaded.devices.resize_with(ordinal + 1, Vec::new);
+            loaded.devices.resize_with(ordinal + 1, BTreeMap::new);
         }
         let entries = &mut loaded.devices[ordinal];
-        let displaced = match entries.binary_search_by(|entry| entry.key.cmp(key)) {
-            Ok(at) => Some(std::mem::replace(&mut entries[at], entry)),
-            Err(at) => {
-                entries.insert(at, entry);
-                let oldest = (0..entries.len()).min_by_key(|&at| entries[at].last_use);
-                oldest
-                    .filter(|_| entries.len() > CAPACITY)
-                    .map(|at| entries.remove(at))
-            }
-        };
-        // Unloading waits for the device, which other threads need not do.
+        let mut displaced = entries.insert(key.clone(), entry);
+        if entries.len() > CAPACITY {
+            let oldest = entries.iter().min_by_key(|(_, entry)| entry.last_use);
+            displaced = oldest
+                .map(|(key, _)| key.clone())
+                .and_then(|key| entries.remove(&key));
+        }
+        // Unloading a kernel waits for the device, so the lock is released first.
         drop(loaded);
         drop(displaced);
         kernel

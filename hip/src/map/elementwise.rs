@@ -84,7 +84,7 @@ fn launch(stream: &Stream, trace: Trace, operands: &dyn Declare) -> Result<()> {
     launched.map_err(|error| error.context("map"))
 }
 
-/// Lays the tape out, and gives the number of threads that have work.
+/// Writes the kernel's arguments on the tape, and gives the number of threads that have work.
 #[inline(never)]
 fn lay_out(tape: &mut Tape) -> Result<usize> {
     let mut outputs = tape

@@ -58,6 +58,7 @@
 #[cfg(doc)]
 use crate::Stream;
 
+mod arguments;
 pub(crate) mod cache;
 mod elementwise;
 mod expr;

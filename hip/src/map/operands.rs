@@ -46,7 +46,7 @@ pub(super) mod sealed {
     use super::{Result, Submission};
 
     pub trait Declare {
-        /// Declares all the memory that it puts on a tape.
+        /// Declares to `work` all the memory that these operands put on a tape.
         fn declare(&self, work: &mut Submission<'_>) -> Result<()>;
     }
 }

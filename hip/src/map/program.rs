@@ -131,9 +131,9 @@ pub(super) enum Access {
     Strided,
     /// All at once: they are adjacent and aligned.
     Packed,
-    /// They are one and the same.
+    /// They are all one element, because the operand is broadcast.
     Repeated,
-    /// There is no memory: an element is its own offset.
+    /// The operand is an index, which is computed and not loaded.
     Counted,
 }
 

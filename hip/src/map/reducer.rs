@@ -9,7 +9,7 @@ use super::{Expr, Number, Ordered, Scalar};
 
 /// An [`Expr`], or a tuple of up to four.
 pub trait Values: Copy + sealed::Values {
-    /// The same with plain values.
+    /// The same tuple, with host values in place of symbolic ones.
     type Host;
 
     #[doc(hidden)]
@@ -182,18 +182,18 @@ macro_rules! extremes {
         }
 
         impl<T: Ordered> sealed::Reducer<Expr<T>> for $place {
-            type State = Placed<T>;
+            type State = Indexed<T>;
             const ACCEPTS_EMPTY: bool = false;
 
-            fn lift(_: &Trace, value: Expr<T>) -> Placed<T> {
+            fn lift(_: &Trace, value: Expr<T>) -> Indexed<T> {
                 (value, Expr::wrap(tape::load(Operand::single(Role::Position, Type::U64))))
             }
 
-            fn identity(&self) -> Placed<T> {
+            fn identity(&self) -> Indexed<T> {
                 (T::$worst.into(), usize::MAX.into())
             }
 
-            fn combine(self, left: Placed<T>, right: Placed<T>) -> Placed<T> {
+            fn combine(self, left: Indexed<T>, right: Indexed<T>) -> Indexed<T> {
                 choose(left, right, left.0.$beats(right.0))
             }
         }
@@ -201,10 +201,10 @@ macro_rules! extremes {
 }
 
 /// A value and its position.
-type Placed<T> = (Expr<T>, Expr<usize>);
+type Indexed<T> = (Expr<T>, Expr<usize>);
 
 /// The winner of the two: a NaN beats any number, and of equals the earlier one wins.
-fn choose<T: Ordered>(left: Placed<T>, right: Placed<T>, left_beats: Expr<bool>) -> Placed<T> {
+fn choose<T: Ordered>(left: Indexed<T>, right: Indexed<T>, left_beats: Expr<bool>) -> Indexed<T> {
     let (left_nan, right_nan) = (left.0.ne(left.0), right.0.ne(right.0));
     let tie = left.0.eq(right.0) | (left_nan & right_nan);
     let wins = tie.select(left.1.lt(right.1), left_beats | left_nan);

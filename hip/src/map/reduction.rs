@@ -1,7 +1,7 @@
 //! Sharing a reduction out among threads, and launching it.
 //!
-//! A block takes a tile of results, and gives each some lanes: threads that each combine every
-//! so-many-th piece, and then combine their states in a tree. If there are too few tiles to fill
+//! A block takes a tile of results, and gives each some lanes: threads that each combine a strided
+//! share of the pieces, and then combine their states in a tree. If there are too few tiles to fill
 //! the device, several blocks take a part of each, and a second pass combines the parts.
 
 use super::cache::{BLOCK, Kernel};
@@ -56,8 +56,8 @@ impl Schedule {
             across,
             parts: 1,
         };
-        let room = compute_units * BLOCKS_PER_UNIT / schedule.tiles();
-        schedule.parts = room.min(useful / lanes).max(1);
+        let most_parts = compute_units * BLOCKS_PER_UNIT / schedule.tiles();
+        schedule.parts = most_parts.min(useful / lanes).max(1);
         schedule
     }
 
@@ -78,7 +78,7 @@ impl Reduction {
         self.axis.is_none_or(|reduced| reduced == axis)
     }
 
-    /// Aligns an output with the inputs' shape, so that it stands still along the reduced axes.
+    /// Aligns an output with the inputs' shape, with a stride of zero along the reduced axes.
     fn align_output(self, output: &mut Operand, shape: &Shape) -> Result<()> {
         let kept = || (0..shape.len()).filter(|&axis| !self.reduces(axis));
         let expected: Shape = kept().map(|axis| shape[axis]).collect();
@@ -126,7 +126,7 @@ impl Reduction {
         Ok(shape)
     }
 
-    /// Lays the tape out, unless there are no results.
+    /// Writes the kernel's arguments on the tape, unless there are no results.
     fn plan(self, tape: &mut Tape, compute_units: usize) -> Result<Option<Schedule>> {
         let shape = self.align(&mut tape.operands)?;
         let operands = &tape.operands;
@@ -166,10 +166,10 @@ impl Reduction {
     }
 }
 
-/// Memory that reductions use again and again.
+/// The workspace that a stream's reductions share.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    /// The state of each part, with room for the largest type in each field.
+    /// The state of each part. Each field is as wide as the largest type.
     states: Option<Buffer<Words>>,
     /// The results for the host.
     results: Option<PinnedBuffer<Words>>,
@@ -187,14 +187,14 @@ impl Scratch {
         Ok(())
     }
 
-    /// Lends `work` the stream's, or new memory if a graph is going to own it.
+    /// Lends `work` the stream's workspace, or a new one if a graph is going to own it.
     fn with(stream: &Stream, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         if graph::is_capturing() {
             return work(&mut Self::default());
         }
         let mut scratch = std::mem::take(&mut *lock(stream.scratch()));
         let result = work(&mut scratch);
-        // Another thread's is freed after the lock is released.
+        // A workspace that another thread put back meanwhile is freed after the lock is released.
         let _displaced = std::mem::replace(&mut *lock(stream.scratch()), scratch);
         result
     }

@@ -50,7 +50,7 @@ impl Program {
                 let call = format!("{}({})", function(node, false), arguments.join(", "));
                 writeln!(
                     f,
-                    "APART {ty:?} {name}({ty:?} {parameters}) {{ return {call}; }}"
+                    "NOINLINE {ty:?} {name}({ty:?} {parameters}) {{ return {call}; }}"
                 )?;
                 written.push(name);
             }
@@ -138,7 +138,7 @@ impl Program {
             writeln!(f, "    {:?} v{index};", self.nodes[index].ty)?;
         }
         for part in steps.chunk_by(|&a, &b| part_of[a] == part_of[b]) {
-            writeln!(f, "    apart([&] {{")?;
+            writeln!(f, "    outlined([&] {{")?;
             write(f, part, &|index| !is_shared[index])?;
             writeln!(f, "    }});")?;
         }
@@ -190,11 +190,11 @@ impl Program {
 }
 
 /// The name of the C++ function of `node`, or of a copy of it that is not inlined.
-fn function(node: &Node, is_apart: bool) -> String {
+fn function(node: &Node, is_outlined: bool) -> String {
     let ty = node.ty.computed();
     match node.op {
-        Op::Math(name) if is_apart => format!("{name:?}{ty:?}"),
-        Op::Builtin(name) if is_apart => format!("{name:?}{ty:?}"),
+        Op::Math(name) if is_outlined => format!("{name:?}{ty:?}"),
+        Op::Builtin(name) if is_outlined => format!("{name:?}{ty:?}"),
         Op::Math(name) if ty == Type::F64 => format!("::{name:?}").to_lowercase(),
         Op::Math(name) => format!("::{name:?}f").to_lowercase(),
         Op::Builtin(name) => format!("{name:?}"),

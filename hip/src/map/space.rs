@@ -4,9 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 
 use super::Scalar;
-use super::program::Access;
 use super::scalar::Type;
-use super::tape::Tape;
 use crate::{Element, Error, ErrorKind, Order, Result, TensorView};
 
 pub(super) const MAX_RANK: usize = 8;
@@ -72,8 +70,8 @@ pub(super) struct Operand {
     pub(super) address: usize,
     pub(super) shape: Shape,
     /// Whether it is an array in row-major order with no gaps.
-    dense: bool,
-    /// Along its own axes at first, and along the kernel's once it has been aligned with them.
+    pub(super) dense: bool,
+    /// The strides are along the operand's own axes until `broadcast`, and then along the kernel's.
     pub(super) strides: [isize; MAX_RANK],
 }
 
@@ -113,11 +111,12 @@ impl Operand {
     }
 
     #[inline]
-    fn is_memory(&self) -> bool {
+    pub(super) fn is_memory(&self) -> bool {
         matches!(self.role, Role::Input | Role::Output)
     }
 
-    /// Aligns it with `shape` by NumPy's rules. A position is left to the reduction.
+    /// Aligns it with `shape` by NumPy's rules. The reduction sets the strides of a
+    /// [`Role::Position`].
     pub(super) fn broadcast(&mut self, shape: &Shape) -> Result<()> {
         let mismatch = || {
             let message = format_args!("shape {:?} does not broadcast to {shape:?}", self.shape);
@@ -176,21 +175,22 @@ pub(super) fn common_shape(operands: &[Operand]) -> Result<Shape> {
     })
 }
 
-/// Axes that every operand steps through as if they were one.
+/// Merged axes, which every operand steps through as if they were one.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Run {
     pub(super) len: usize,
-    /// The fastest of them. There is none in a space of one element.
+    /// The fastest of the merged axes. There is none in a space of one element.
     axis: Option<usize>,
 }
 
 impl Run {
     #[inline]
-    fn stride(&self, operand: &Operand) -> isize {
+    pub(super) fn stride(&self, operand: &Operand) -> isize {
         self.axis.map_or(0, |axis| operand.strides[axis])
     }
 
-    /// How far a step moves through the operands of `role`. Not moving at all counts as farthest.
+    /// How far a step moves through the operands of `role`. A stride of zero counts as the
+    /// farthest.
     #[inline]
     pub(super) fn distance(&self, operands: &[Operand], role: Role) -> usize {
         let operands = operands.iter().filter(|operand| operand.role == role);
@@ -201,7 +201,7 @@ impl Run {
 
 /// How many elements of `size` bytes a thread takes, to fill `bytes`. Both are powers of two.
 #[inline]
-fn neighbours(bytes: usize, size: usize) -> usize {
+pub(super) fn neighbours(bytes: usize, size: usize) -> usize {
     (bytes >> size.trailing_zeros()).min(8)
 }
 
@@ -248,8 +248,8 @@ impl Space {
         self[0].len.div_ceil(width) * slower
     }
 
-    /// The number of neighbours that fill `bytes`, or one unless every array has them adjacent
-    /// or repeated. It does not depend on addresses.
+    /// The vector width: how many neighbouring elements fill `bytes`. It is one unless every array
+    /// has a stride of 0 or 1 along the fastest axis, and does not depend on addresses.
     pub(super) fn width(&self, operands: &[Operand], bytes: usize) -> usize {
         let mut widest = None;
         for operand in operands.iter().filter(|operand| operand.is_memory()) {
@@ -273,66 +273,5 @@ impl Space {
             });
             bits & ((width * size).min(PACK_BYTES) - 1) == 0
         })
-    }
-}
-
-impl Tape {
-    /// The short way to lay out the commonest map, of dense and aligned arrays of one shape. It
-    /// gives the number of pieces, or leaves any other map as it is.
-    #[inline]
-    pub(super) fn lay_out_dense(&mut self) -> Option<usize> {
-        let (last, mut widest) = (self.operands.last()?, 1);
-        for operand in &self.operands {
-            let alike = operand.dense && operand.shape.iter().eq(last.shape.iter());
-            if !alike || !operand.address.is_multiple_of(PACK_BYTES) {
-                return None;
-            }
-            widest = widest.max(operand.ty.size());
-        }
-        let len: usize = last.shape.iter().product();
-        if last.role != Role::Output || len == 0 {
-            return None;
-        }
-        let (width, count) = (neighbours(PACK_BYTES, widest), self.operands.len());
-        self.start_words(1, 0, width);
-        self.program.operands.resize(count, Access::Packed);
-        self.words.push(len as u64);
-        self.words.extend(std::iter::repeat_n(1, count));
-        Some((len + width - 1) >> width.trailing_zeros())
-    }
-
-    /// Writes what comes before the axes.
-    #[inline]
-    fn start_words(&mut self, rank: usize, kept: usize, width: usize) {
-        let (program, words) = (&mut self.program, &mut self.words);
-        // C++ has no empty arrays.
-        self.scalars.push(0);
-        (program.rank, program.kept) = (rank, kept);
-        (program.width, program.scalars) = (width, self.scalars.len());
-        program.operands.clear();
-        words.clear();
-        words.extend(self.operands.iter().map(|operand| operand.address as u64));
-        words.extend_from_slice(&self.scalars);
-    }
-
-    /// Completes the program, and writes the device's `Operands` into `words`. If `packed`, the
-    /// pieces of `width` elements are aligned.
-    pub(super) fn lay_out(&mut self, space: &Space, kept: &[Run], width: usize, packed: bool) {
-        self.start_words(space.len(), kept.len(), width);
-        let (program, operands, words) = (&mut self.program, &self.operands, &mut self.words);
-        program.operands.extend(
-            operands
-                .iter()
-                .map(|operand| match space[0].stride(operand) {
-                    _ if !operand.is_memory() => Access::Counted,
-                    0 if width > 1 => Access::Repeated,
-                    1 if width > 1 && packed => Access::Packed,
-                    _ => Access::Strided,
-                }),
-        );
-        for run in space.iter().chain(kept) {
-            words.push(run.len as u64);
-            words.extend(operands.iter().map(|operand| run.stride(operand) as u64));
-        }
     }
 }

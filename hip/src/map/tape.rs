@@ -12,7 +12,7 @@ use super::space::{Operand, Role};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_NODES: usize = 16384;
-/// With these, and the axes of every operand, the arguments stay below 4 KiB.
+/// This many scalars, with the axes of every operand, keep a kernel's arguments below 4 KiB.
 const MAX_SCALARS: usize = 192;
 const MAX_OPERANDS: usize = 24;
 
@@ -21,7 +21,7 @@ const MAX_OPERANDS: usize = 24;
 pub struct Value {
     section: u64,
     node: u16,
-    /// Another thread's sections have the same numbers.
+    /// A value is not `Send`, because another thread's sections have the same numbers.
     thread: PhantomData<*const ()>,
 }
 

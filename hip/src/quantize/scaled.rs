@@ -41,7 +41,7 @@ pub fn quantize_with_scale<'a, W: Wide, E: Narrow, const N: usize>(
     let (values, out, scale) = (values.into(), out.into(), VectorView::from(scale.into()));
     check(values.shape(), out.shape(), scale.len(), 1)?;
     stream.map((values, scale.reshape([])?), out, |(value, scale)| {
-        // The reciprocal of a subnormal scale may overflow, where that of its multiple does not.
+        // The reciprocal of a subnormal scale may overflow, so such a scale is multiplied up first.
         let lift = scale.abs().lt(f32::MIN_POSITIVE).select(16_777_216.0, 1.0);
         let value = value.cast::<f32>();
         saturated(value, value * (scale * lift).recip() * lift)

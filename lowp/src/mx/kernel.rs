@@ -89,7 +89,7 @@ fn quantize_run<W: Wide, E: MxElement>(
     }
 }
 
-/// Quantises as many of a tile's blocks as the outputs have room for.
+/// Quantises as many of a tile's blocks as fit in the outputs.
 #[inline(always)]
 fn quantize_tile<W: Wide, E: MxElement>(
     path: Path,

@@ -16,7 +16,7 @@ use crate::{Error, Result, capability, stubs};
 /// often has C++ for the last capability before them.
 const ARCHS: [usize; 2] = [capability::BASE * 10, 610];
 
-/// The libraries that a script may ask for, and whose work the port does.
+/// CUDA's libraries that a build script may link. The port replaces them, so they are empty.
 const OF_CUDA: &str = "cuda cudart{,_static} cudadevrt cublas{,Lt} curand nvrtc";
 
 /// The GPUs to build for: those that were asked for, or else this machine's.

@@ -82,7 +82,7 @@ pub(crate) fn write_for(
 ) -> Result<PathBuf> {
     let reason = format!("{} was not compiled for AMD GPUs: {why}", source.display());
     println!("cargo:warning={}", reason.replace('\n', " "));
-    // As numbers, no text can be taken for code.
+    // The reason is written as numbers, so it needs no escaping.
     let bytes = String::from_iter(reason.bytes().map(|byte| format!("{byte},")));
     let mut text = format!(
         "void cudaforge_fail(const char *function, const char *reason, int status);\n\

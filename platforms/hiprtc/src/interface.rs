@@ -191,7 +191,7 @@ unsafe extern "C" fn contents<B: Backend, const WHICH: usize>(
     out: *mut c_char,
 ) -> hiprtcResult {
     let name = ["hiprtcGetProgramLog", "hiprtcGetCode"][WHICH];
-    // SAFETY: the caller passes a program, and room for as many bytes as `size` says.
+    // SAFETY: the caller passes a program, and a buffer of as many bytes as `size` says.
     B::entry(name, || unsafe {
         let bytes = &program(handle)?.results[WHICH];
         let copy = || out.copy_from(bytes.as_ptr().cast(), bytes.len());

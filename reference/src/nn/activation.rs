@@ -2,7 +2,7 @@
 
 use ndarray::{AsArray, Dimension};
 
-use super::rough::{Rough, flat, stored};
+use super::bounded::{Bounded, flat, stored};
 use crate::{Expected, Scalar};
 
 /// A function of each element. At a kink, its gradient is the one from the left.
@@ -42,7 +42,9 @@ impl Activation {
     /// The function of each element of `x`.
     pub fn forward<'a, T: Scalar, D: Dimension>(self, x: impl AsArray<'a, T, D>) -> Expected<D> {
         let x = x.into();
-        let y = flat(&x).into_iter().map(|x| self.of::<T>(Rough::exact(x)));
+        let y = flat(&x)
+            .into_iter()
+            .map(|x| self.of::<T>(Bounded::exact(x)));
         stored::<T, T, D>(x.raw_dim(), y)
     }
 
@@ -59,14 +61,14 @@ impl Activation {
         let (x, y, dy) = (x.into(), y.into(), dy.into());
         assert_eq!([y.shape(), dy.shape()], [x.shape(); 2], "the shapes differ");
         let each = flat(&x).into_iter().zip(flat(&y)).zip(flat(&dy));
-        let dx = each.map(|((x, y), dy)| Rough::exact(dy) * self.slope::<T>(x, y));
+        let dx = each.map(|((x, y), dy)| Bounded::exact(dy) * self.slope::<T>(x, y));
         stored::<T, T, D>(x.raw_dim(), dx)
     }
 
-    pub(super) fn of<W: Scalar>(self, x: Rough<W>) -> Rough<W> {
-        let (one, given) = (Rough::exact(1.0), Rough::given);
+    pub(super) fn of<W: Scalar>(self, x: Bounded<W>) -> Bounded<W> {
+        let (one, given) = (Bounded::exact(1.0), Bounded::given);
         let (positive, negative) = (x.map(|x| x.max(0.0)), x.map(|x| x.min(0.0)));
-        let size = Rough::new(x.value.abs(), x.error);
+        let size = Bounded::new(x.value.abs(), x.error);
         match self {
             _ if x.value.is_nan() => x,
             Self::Identity => x,
@@ -87,14 +89,14 @@ impl Activation {
                 let power = |base: f64| if base > 0.0 { base.powf(exponent) } else { 0.0 };
                 // Rounding the exponent multiplies the power by this.
                 let drift = (given(exponent).error * base.value.abs().ln().abs()).min(1.0);
-                base.call(16, power) * Rough::new(1.0, drift.exp_m1())
+                base.call(16, power) * Bounded::new(1.0, drift.exp_m1())
             }
         }
     }
 
-    fn slope<W: Scalar>(self, x: f64, y: f64) -> Rough<W> {
-        let (zero, one, given) = (Rough::exact(0.0), Rough::exact(1.0), Rough::given);
-        let y = Rough::exact(y);
+    fn slope<W: Scalar>(self, x: f64, y: f64) -> Bounded<W> {
+        let (zero, one, given) = (Bounded::exact(0.0), Bounded::exact(1.0), Bounded::given);
+        let y = Bounded::exact(y);
         match self {
             Self::Identity => one,
             Self::Sigmoid => y * (one - y),
@@ -102,21 +104,21 @@ impl Activation {
             Self::Relu | Self::LeakyRelu(_) | Self::Elu(_) | Self::Abs if x > 0.0 => one,
             Self::Relu => zero,
             Self::LeakyRelu(slope) => given(slope),
-            Self::Elu(factor) => given(factor) * Rough::exact(x).exp(),
+            Self::Elu(factor) => given(factor) * Bounded::exact(x).exp(),
             Self::Abs => -one,
             Self::Clamp(low, high) if low < x && x <= high => one,
             Self::Clamp(..) => zero,
             Self::Softplus => {
-                let power = Rough::exact(x.min(50.0)).exp();
+                let power = Bounded::exact(x.min(50.0)).exp();
                 power / (power + one)
             }
             Self::Power {
                 shift,
                 scale,
                 exponent,
-            } => match given(shift) + given(scale) * Rough::exact(x) {
+            } => match given(shift) + given(scale) * Bounded::exact(x) {
                 base if base.value > 0.0 => {
-                    given(scale * exponent) * self.of(Rough::exact(x)) / base
+                    given(scale * exponent) * self.of(Bounded::exact(x)) / base
                 }
                 _ => zero,
             },
@@ -135,11 +137,11 @@ pub fn dropout<'a, T: Scalar, D: Dimension>(
 ) -> Expected<D> {
     let (kept, x) = (kept.into(), x.into());
     assert_eq!(kept.shape(), x.shape(), "the shapes differ");
-    let scale = Rough::exact(1.0 / (1.0 - f64::from(rate)));
+    let scale = Bounded::exact(1.0 / (1.0 - f64::from(rate)));
     let scale = scale.rounded::<f32>(2).rounded::<T>(1);
     let y = flat(&x).into_iter().zip(kept).map(|(x, &kept)| match kept {
-        true => scale * Rough::exact(x),
-        false => Rough::exact(0.0),
+        true => scale * Bounded::exact(x),
+        false => Bounded::exact(0.0),
     });
     stored::<T, T, D>(x.raw_dim(), y)
 }

@@ -3,7 +3,7 @@
 use ndarray::{ArrayView, AsArray, Dimension, IntoDimension, Ix1};
 
 use super::Activation;
-use super::rough::{Rough, flat, stored};
+use super::bounded::{Bounded, flat, stored};
 use super::window::{Window, area};
 use crate::rounding::{dot_bound, gamma};
 use crate::{Expected, Scalar};
@@ -82,7 +82,7 @@ impl Convolution {
         assert_eq!(bias.len(), shape[1], "each channel needs one bias");
         let area = area(shape.slice());
         let y = y.into_iter().enumerate().map(|(at, y)| {
-            activation.of(y.rounded::<T>(1) + Rough::exact(bias[at / area % bias.len()]))
+            activation.of(y.rounded::<T>(1) + Bounded::exact(bias[at / area % bias.len()]))
         });
         stored::<T, T, D>(shape, y)
     }
@@ -127,7 +127,7 @@ impl Convolution {
         &self,
         x: &ArrayView<'_, T, D>,
         filter: &ArrayView<'_, T, D>,
-    ) -> (D, Vec<Rough<T>>) {
+    ) -> (D, Vec<Bounded<T>>) {
         let mut shape = x.raw_dim();
         let lengths = self.output_shape(x.shape(), filter.shape());
         shape.slice_mut().copy_from_slice(&lengths);
@@ -144,7 +144,7 @@ impl Convolution {
         [(first, a), (second, b)]: [(usize, Vec<f64>); 2],
         result: usize,
         stores: usize,
-    ) -> Vec<Rough<T>> {
+    ) -> Vec<Bounded<T>> {
         let [input, filter, output] = shapes;
         assert_eq!(
             output,
@@ -173,7 +173,7 @@ impl Convolution {
             let error =
                 dot_bound::<T::Accumulator>(terms, magnitude) + gamma::<f64>(terms) * magnitude;
             let storing = gamma::<T>(stores) * (magnitude + error) + stores as f64 * T::SMALLEST;
-            Rough::new(sum, error + storing)
+            Bounded::new(sum, error + storing)
         };
         sums.into_iter().map(bounded).collect()
     }

@@ -19,10 +19,10 @@
 //! errors spread between neighbours. Complex elements count as their real parts.
 
 mod activation;
+mod bounded;
 mod convolution;
 mod norm;
 mod pooling;
-mod rough;
 mod softmax;
 mod tensor;
 mod window;

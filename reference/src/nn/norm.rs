@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView, AsArray, Dimension, Ix1};
 
-use super::rough::{Rough, flat, stored};
+use super::bounded::{Bounded, flat, stored};
 use super::window::area;
 use crate::{Expected, Scalar};
 
@@ -46,7 +46,7 @@ pub struct NormGradients<D: Dimension> {
 }
 
 /// Means and variances.
-type Moments<W> = (Vec<Rough<W>>, Vec<Rough<W>>);
+type Moments<W> = (Vec<Bounded<W>>, Vec<Bounded<W>>);
 
 /// A division of the elements: position `at` is in class `at / run % count`.
 #[derive(Clone, Copy)]
@@ -60,25 +60,26 @@ impl Classes {
         at / self.run % self.count
     }
 
-    fn sums<W: Scalar>(self, terms: impl Iterator<Item = Rough<W>>) -> Vec<Rough<W>> {
+    fn sums<W: Scalar>(self, terms: impl Iterator<Item = Bounded<W>>) -> Vec<Bounded<W>> {
         let mut classes = vec![Vec::new(); self.count];
         for (at, term) in terms.enumerate() {
             classes[self.of(at)].push(term);
         }
-        classes.into_iter().map(Rough::sum).collect()
+        classes.into_iter().map(Bounded::sum).collect()
     }
 
     /// One value for each class.
-    fn values<'a, P: Scalar, W: Scalar>(self, values: impl AsArray<'a, P, Ix1>) -> Vec<Rough<W>> {
+    fn values<'a, P: Scalar, W: Scalar>(self, values: impl AsArray<'a, P, Ix1>) -> Vec<Bounded<W>> {
         let values = exact(&values.into());
         assert_eq!(values.len(), self.count, "the length of a vector");
         values
     }
 
     /// The mean and the variance of each class.
-    fn moments<W: Scalar>(self, x: &[Rough<W>]) -> Moments<W> {
-        let size = Rough::given((x.len() / self.count) as f64);
-        let average = |sums: Vec<Rough<W>>| Vec::from_iter(sums.into_iter().map(|sum| sum / size));
+    fn moments<W: Scalar>(self, x: &[Bounded<W>]) -> Moments<W> {
+        let size = Bounded::given((x.len() / self.count) as f64);
+        let average =
+            |sums: Vec<Bounded<W>>| Vec::from_iter(sums.into_iter().map(|sum| sum / size));
         let means = average(self.sums(x.iter().copied()));
         let centred = x.iter().enumerate().map(|(at, &x)| x - means[self.of(at)]);
         let variances = average(self.sums(centred.map(|x| x * x)));
@@ -86,11 +87,11 @@ impl Classes {
     }
 }
 
-fn exact<T: Scalar, W: Scalar, D: Dimension>(array: &ArrayView<'_, T, D>) -> Vec<Rough<W>> {
-    flat(array).into_iter().map(Rough::exact).collect()
+fn exact<T: Scalar, W: Scalar, D: Dimension>(array: &ArrayView<'_, T, D>) -> Vec<Bounded<W>> {
+    flat(array).into_iter().map(Bounded::exact).collect()
 }
 
-fn vector<P: Scalar, W: Scalar>(values: Vec<Rough<W>>) -> Expected<Ix1> {
+fn vector<P: Scalar, W: Scalar>(values: Vec<Bounded<W>>) -> Expected<Ix1> {
     stored::<P, W, _>(Ix1(values.len()), values)
 }
 
@@ -133,16 +134,16 @@ impl Norm {
         let sets = self.classes(x.shape()).0;
         let (means, variances) = sets.moments::<T::Accumulator>(&exact(&x));
         let size = (x.len() / sets.count) as f64;
-        let step = Rough::given(momentum);
-        let moved = |old: Vec<Rough<_>>, new: Vec<Rough<_>>, factor: Rough<_>| {
+        let step = Bounded::given(momentum);
+        let moved = |old: Vec<Bounded<_>>, new: Vec<Bounded<_>>, factor: Bounded<_>| {
             let each = old.into_iter().zip(new);
             vector::<P, _>(Vec::from_iter(
                 each.map(|(old, new)| old - step * old + step * (new * factor)),
             ))
         };
-        let unbiased = Rough::given(size) / Rough::given((size - 1.0).max(1.0));
+        let unbiased = Bounded::given(size) / Bounded::given((size - 1.0).max(1.0));
         (
-            moved(sets.values(mean), means, Rough::exact(1.0)),
+            moved(sets.values(mean), means, Bounded::exact(1.0)),
             moved(sets.values(variance), variances, unbiased),
         )
     }
@@ -161,13 +162,13 @@ impl Norm {
         let (shape, (sets, channels)) = (x.raw_dim(), self.classes(x.shape()));
         let (x, dy) = (exact::<T, T::Accumulator, D>(&x), exact(&dy));
         let unrounded =
-            |saved: Vec<Rough<_>>| Vec::from_iter(saved.into_iter().map(|it| it.rounded::<P>(1)));
+            |saved: Vec<Bounded<_>>| Vec::from_iter(saved.into_iter().map(|it| it.rounded::<P>(1)));
         let (mean, inverse) = (
             unrounded(sets.values(mean)),
             unrounded(sets.values(inverse)),
         );
         let scale = channels.values(scale);
-        let size = Rough::given((x.len() / sets.count) as f64);
+        let size = Bounded::given((x.len() / sets.count) as f64);
         let all = || 0..x.len();
         let normal = |at: usize| (x[at] - mean[sets.of(at)]) * inverse[sets.of(at)];
         let scaled = |at: usize| dy[at] * scale[channels.of(at)];
@@ -193,8 +194,8 @@ impl Norm {
     ) -> Normalized<D> {
         let (sets, channels) = self.classes(x.shape());
         let (scale, bias) = (channels.values(scale), channels.values(bias));
-        let invert = |variance: Rough<_>| {
-            (variance + Rough::given(epsilon))
+        let invert = |variance: Bounded<_>| {
+            (variance + Bounded::given(epsilon))
                 .call(2, |x| x.clamp(0.0, f64::INFINITY).sqrt().recip())
         };
         let inverse = Vec::from_iter(variance.into_iter().map(invert));

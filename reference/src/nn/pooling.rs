@@ -2,7 +2,7 @@
 
 use ndarray::{Array, ArrayView, AsArray, Dimension, IntoDimension};
 
-use super::rough::{Rough, flat, stored};
+use super::bounded::{Bounded, flat, stored};
 use super::window::{Window, area};
 use crate::{Expected, Scalar};
 
@@ -55,10 +55,10 @@ impl Pooling {
             .enumerate();
         let y = each.map(|(at, (window, winner))| match self.mode {
             PoolingMode::Max => {
-                Rough::exact(values[at / area(winners.shape()) * area(x.shape()) + winner])
+                Bounded::exact(values[at / area(winners.shape()) * area(x.shape()) + winner])
             }
             _ => {
-                let sum = Rough::sum(window.iter().map(|&at| Rough::exact(values[at])));
+                let sum = Bounded::sum(window.iter().map(|&at| Bounded::exact(values[at])));
                 sum / self.divisor(&window)
             }
         });
@@ -113,17 +113,17 @@ impl Pooling {
         for (output, (window, dy)) in each.enumerate() {
             for &at in &window {
                 if self.mode != PoolingMode::Max {
-                    terms[at].push(Rough::exact(dy) / self.divisor(&window));
+                    terms[at].push(Bounded::exact(dy) / self.divisor(&window));
                 } else if at % area(shape.slice()) == *winners[output] {
-                    terms[at].push(Rough::exact(dy));
+                    terms[at].push(Bounded::exact(dy));
                 }
             }
         }
-        stored::<T, T, D>(shape, terms.into_iter().map(Rough::sum))
+        stored::<T, T, D>(shape, terms.into_iter().map(Bounded::sum))
     }
 
-    fn divisor<W: Scalar>(&self, window: &[usize]) -> Rough<W> {
-        Rough::exact(match self.mode {
+    fn divisor<W: Scalar>(&self, window: &[usize]) -> Bounded<W> {
+        Bounded::exact(match self.mode {
             PoolingMode::AverageWithPadding => self.size.iter().product(),
             _ => window.len(),
         } as f64)

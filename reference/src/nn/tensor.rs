@@ -2,7 +2,7 @@
 
 use ndarray::{Array, AsArray, Dimension, IntoDimension};
 
-use super::rough::{Rough, flat, stored};
+use super::bounded::{Bounded, flat, stored};
 use crate::{Expected, Scalar};
 
 /// For each element of `whole`, the position in `part` that broadcasts to it.
@@ -74,25 +74,25 @@ impl Reduction {
         let mut seen = vec![0; sets.len()];
         let dx = sources(&part, &whole).into_iter().map(|source| {
             seen[source] += 1;
-            Rough::exact(dy[source]) * self.slope::<T>(&sets[source], seen[source] - 1)
+            Bounded::exact(dy[source]) * self.slope::<T>(&sets[source], seen[source] - 1)
         });
         stored::<T, _, D>(whole, dx)
     }
 
-    fn of<T: Scalar>(self, set: &[f64]) -> Rough<T::Accumulator> {
+    fn of<T: Scalar>(self, set: &[f64]) -> Bounded<T::Accumulator> {
         let sum = |term: fn(f64) -> f64| {
-            Rough::sum(set.iter().map(|&x| Rough::given(term(x)).rounded::<T>(1)))
+            Bounded::sum(set.iter().map(|&x| Bounded::given(term(x)).rounded::<T>(1)))
         };
         let extreme = |key: fn(f64) -> f64| {
             let greater = |a: f64, b: f64| if a.is_nan() || a > b { a } else { b };
-            Rough::exact(set.iter().map(|&x| key(x)).fold(f64::NEG_INFINITY, greater))
+            Bounded::exact(set.iter().map(|&x| key(x)).fold(f64::NEG_INFINITY, greater))
         };
         match self {
             Self::Sum => sum(|x| x),
-            Self::Mean => sum(|x| x) / Rough::given(set.len() as f64),
+            Self::Mean => sum(|x| x) / Bounded::given(set.len() as f64),
             Self::Product => {
-                let times = |product: Rough<_>, &x| product * Rough::exact(x);
-                set.iter().fold(Rough::exact(1.0), times).rounded::<T>(1)
+                let times = |product: Bounded<_>, &x| product * Bounded::exact(x);
+                set.iter().fold(Bounded::exact(1.0), times).rounded::<T>(1)
             }
             Self::Min => -extreme(|x| -x),
             Self::Max => extreme(|x| x),
@@ -102,23 +102,23 @@ impl Reduction {
         }
     }
 
-    fn slope<T: Scalar>(self, set: &[f64], index: usize) -> Rough<T::Accumulator> {
+    fn slope<T: Scalar>(self, set: &[f64], index: usize) -> Bounded<T::Accumulator> {
         let (x, y) = (set[index], self.of::<T>(set));
-        let sign = Rough::exact(if x == 0.0 { 0.0 } else { x.signum() });
+        let sign = Bounded::exact(if x == 0.0 { 0.0 } else { x.signum() });
         let share = |key: fn(f64) -> f64| {
             let ties = set.iter().filter(|&&x| key(x) == y.value).count();
-            Rough::exact(f64::from(key(x) == y.value)) / Rough::given(ties as f64)
+            Bounded::exact(f64::from(key(x) == y.value)) / Bounded::given(ties as f64)
         };
         match self {
-            Self::Sum => Rough::exact(1.0),
-            Self::Mean => Rough::exact(1.0) / Rough::given(set.len() as f64),
+            Self::Sum => Bounded::exact(1.0),
+            Self::Mean => Bounded::exact(1.0) / Bounded::given(set.len() as f64),
             Self::Product if x == 0.0 => self.of::<T>(&[&set[..index], &set[index + 1..]].concat()),
-            Self::Product => y / Rough::exact(x),
+            Self::Product => y / Bounded::exact(x),
             Self::Min | Self::Max => share(|x| x),
             Self::MaxAbs => sign * share(f64::abs),
             Self::Norm1 => sign,
-            Self::Norm2 if y.value == 0.0 => Rough::exact(0.0),
-            Self::Norm2 => Rough::exact(x) / y,
+            Self::Norm2 if y.value == 0.0 => Bounded::exact(0.0),
+            Self::Norm2 => Bounded::exact(x) / y,
         }
     }
 }
@@ -153,15 +153,15 @@ impl Combination {
         assert_eq!(a.shape(), c.shape(), "the shapes differ");
         let (shape, sources) = (a.raw_dim(), sources(&b.raw_dim(), &a.raw_dim()));
         let (a, b, c) = (flat(&a), flat(&b), flat(&c));
-        let term = |factor, x| Rough::given(factor) * Rough::exact(x);
+        let term = |factor, x| Bounded::given(factor) * Bounded::exact(x);
         let results = sources.into_iter().enumerate().map(|(at, source)| {
             let (a, b) = (term(alpha, a[at]), term(beta, b[source]));
             let combined = match self {
                 Self::Add => a + b,
                 Self::Multiply => a * b,
                 _ if a.value.is_nan() || b.value.is_nan() => a + b,
-                Self::Min => Rough::new(a.value.min(b.value), a.error.max(b.error)),
-                Self::Max => Rough::new(a.value.max(b.value), a.error.max(b.error)),
+                Self::Min => Bounded::new(a.value.min(b.value), a.error.max(b.error)),
+                Self::Max => Bounded::new(a.value.max(b.value), a.error.max(b.error)),
             };
             combined + term(gamma, if gamma == 0.0 { 0.0 } else { c[at] })
         });
@@ -182,17 +182,28 @@ impl Combination {
         assert_eq!(a.shape(), dc.shape(), "the shapes differ");
         let (whole, part) = (a.raw_dim(), b.raw_dim());
         let (a, b, dc) = (flat(&a), flat(&b), flat(&dc));
-        let (alpha, beta) = (Rough::<T::Accumulator>::given(alpha), Rough::given(beta));
+        let (alpha, beta) = (
+            Bounded::<T::Accumulator>::given(alpha),
+            Bounded::given(beta),
+        );
         let pair = |(at, source): (usize, usize)| {
-            let (a, b) = (alpha * Rough::exact(a[at]), beta * Rough::exact(b[source]));
-            let choice = |first: bool| (Rough::exact(first.into()), Rough::exact((!first).into()));
+            let (a, b) = (
+                alpha * Bounded::exact(a[at]),
+                beta * Bounded::exact(b[source]),
+            );
+            let choice = |first: bool| {
+                (
+                    Bounded::exact(first.into()),
+                    Bounded::exact((!first).into()),
+                )
+            };
             let (by_a, by_b) = match self {
-                Self::Add => (Rough::exact(1.0), Rough::exact(1.0)),
+                Self::Add => (Bounded::exact(1.0), Bounded::exact(1.0)),
                 Self::Multiply => (b, a),
                 Self::Min => choice(a.value < b.value),
                 Self::Max => choice(a.value > b.value),
             };
-            let dc = Rough::exact(dc[at]);
+            let dc = Bounded::exact(dc[at]);
             (dc * alpha * by_a, dc * beta * by_b)
         };
         let (da, db): (Vec<_>, _) = sources(&part, &whole)
@@ -200,7 +211,7 @@ impl Combination {
             .enumerate()
             .map(pair)
             .unzip();
-        let db = gather(&part, &whole, db).into_iter().map(Rough::sum);
+        let db = gather(&part, &whole, db).into_iter().map(Bounded::sum);
         (stored::<T, _, D>(whole, da), stored::<T, _, D>(part, db))
     }
 }

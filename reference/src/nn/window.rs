@@ -31,8 +31,8 @@ impl Window {
         assert_eq!(lists, [self.stride.len(); 4], "the ranks differ");
         let places = |axis: usize| {
             let reach = self.dilation[axis] * (size[axis] - 1) + 1;
-            let room = (input[axis] + 2 * self.padding[axis]).checked_sub(reach);
-            room.expect("the window is larger than the input") / self.stride[axis] + 1
+            let slack = (input[axis] + 2 * self.padding[axis]).checked_sub(reach);
+            slack.expect("the window is larger than the input") / self.stride[axis] + 1
         };
         (0..input.len()).map(places).collect()
     }

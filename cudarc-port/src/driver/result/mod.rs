@@ -170,7 +170,7 @@ pub mod ctx {
         flags: c_uint,
         device: sys::CUdevice,
     ) -> Result<sys::CUcontext> {
-        // SAFETY: it asks for nothing.
+        // SAFETY: `create_v3` has no requirements.
         unsafe { create_v3(flags, device) }
     }
 

@@ -18,13 +18,14 @@ use crate::lock;
 static LISTED: Mutex<BTreeMap<CUdeviceptr, (Buffer<u8>, ElementType)>> =
     Mutex::new(BTreeMap::new());
 
-/// The memory of leaked slices, which may belong to a pool or a graph and so keeps its owner.
+/// The buffers of leaked slices. They are kept because their memory may belong to a pool or a
+/// graph, and must go back there.
 static LEAKED: Mutex<BTreeMap<CUdeviceptr, Buffer<u8>>> = Mutex::new(BTreeMap::new());
 
 /// The memory of a slice.
 #[derive(Debug)]
 pub(super) struct Memory {
-    /// It may be longer than the elements.
+    /// The buffer may be longer than the slice's elements.
     pub(super) bytes: Buffer<u8>,
     element: fn() -> ElementType,
     listing: OnceLock<Option<Listing>>,
@@ -43,7 +44,7 @@ impl Drop for Listing {
 fn list(bytes: Buffer<u8>, element: ElementType) -> CUdeviceptr {
     let address = result::address(bytes.as_raw());
     let replaced = lock(&LISTED).insert(address, (bytes, element));
-    // A drop may wait for the device, so it comes after the lock's.
+    // Dropping a buffer may wait for the device, so it happens after the lock is released.
     drop(replaced);
     address
 }
@@ -62,26 +63,29 @@ impl Memory {
         }
     }
 
-    /// Lists it until its drop, unless a use with no borrow could break a value or a reference.
+    /// Adds this memory to [`LISTED`] until it is dropped. It stays out if a use without a borrow
+    /// could leave an invalid element, or change what a reference on the host points to.
     pub(super) fn list(&self) {
         self.listing.get_or_init(|| {
             let (bytes, element) = (self.bytes.as_slice(), (self.element)());
             let is_fit = element.survives_races() && !bytes.is_on_host() && !bytes.is_empty();
-            // SAFETY: the list never uses it, and `find` passes on the promise.
+            // SAFETY: `LISTED` only stores the alias. It is used through `find`, whose caller
+            // promises to keep the elements valid.
             is_fit.then(|| Listing(list(unsafe { alias(bytes) }, element)))
         });
     }
 
-    /// Keeps it off the list, since it may be the host's memory, or be freed by its former owner.
+    /// Keeps this memory out of [`LISTED`], since it may be the host's, or be freed by its former
+    /// owner.
     pub(super) fn never_list(&self) {
         self.listing.get_or_init(|| None);
     }
 
-    /// Keeps it, and its entry, until [`reclaim`].
+    /// Keeps this memory allocated, and its entry in [`LISTED`], until [`reclaim`].
     pub(super) fn leak(self) {
         std::mem::forget(self.listing);
         let address = result::address(self.bytes.as_raw());
-        // An earlier owner of this address was leaked too, so its drop would free this memory.
+        // A buffer that this replaces has the same address, so dropping it would free this memory.
         std::mem::forget(lock(&LEAKED).insert(address, self.bytes));
     }
 }
@@ -105,8 +109,8 @@ pub(in crate::driver) fn reclaim(address: CUdeviceptr) -> Option<Buffer<u8>> {
 /// The listed allocation that holds `address`, and the type of its elements.
 ///
 /// # Safety
-/// The result is no borrow, so other work may race it. It is used only by work on a device, and
-/// what that writes are values of the type.
+/// The buffer is an alias with no borrow, so other work may race with it. The caller uses it only
+/// for work on a device, and that work writes only valid values of the returned type.
 pub(super) unsafe fn find(address: CUdeviceptr) -> Option<(Buffer<u8>, ElementType)> {
     let listed = lock(&LISTED);
     let (start, (bytes, element)) = listed.range(..=address).next_back()?;

@@ -109,7 +109,7 @@ impl CudaContext {
     /// As [`Self::new_non_primary`].
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     pub unsafe fn from_raw_context(
         ordinal: usize,
         _device: sys::CUdevice,
@@ -256,15 +256,16 @@ impl CudaContext {
     /// Makes [`Self::is_event_tracking`] true.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     pub unsafe fn enable_event_tracking(&self) {
         self.tracking.store(true, Relaxed);
     }
 
-    /// Makes [`Self::is_event_tracking`] false. Ordering needs no events on one stream, and stays.
+    /// Makes [`Self::is_event_tracking`] false. Work is still ordered, which on one stream costs no
+    /// events.
     ///
     /// # Safety
-    /// It asks for nothing.
+    /// There are no requirements. It is `unsafe` only because it is in cudarc.
     pub unsafe fn disable_event_tracking(&self) {
         self.tracking.store(false, Relaxed);
     }

@@ -65,7 +65,7 @@ impl CudaContext {
 
 impl<T: Element> From<CudaSlice<T>> for Buffer<T> {
     fn from(slice: CudaSlice<T>) -> Self {
-        // SAFETY: the other owner ends here.
+        // SAFETY: `slice` is dropped here, which leaves the alias as the memory's only owner.
         unsafe { alias(Slice::from(&slice)) }
     }
 }

@@ -30,7 +30,8 @@ impl ElementType {
         self.id == TypeId::of::<T>()
     }
 
-    /// Whether any bytes are known to be a value: it is a number, or an array of built-in ones.
+    /// Whether every bit pattern is known to be valid: the type is a number, or an array of
+    /// built-in ones.
     pub(super) fn takes_any_bits(self) -> bool {
         const BUILT_IN: [&str; 14] = [
             "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
@@ -58,7 +59,7 @@ impl ElementType {
         innermost.is_some_and(|name| BUILT_IN.contains(&name)) || others.contains(&self.id)
     }
 
-    /// Whether it stays a value when writes of it race, so that each byte is of any of them.
+    /// Whether an element stays valid when writes race, and its bytes come from different writes.
     pub(super) fn survives_races(self) -> bool {
         self.takes_any_bits() || self.is::<bool>()
     }

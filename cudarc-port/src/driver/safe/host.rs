@@ -43,7 +43,8 @@ pub trait HostSlice<T> {
         stream: &'a CudaStream,
     ) -> (&'a mut [T], SyncOnDrop<'a>);
 
-    /// Memory that a copy need not wait for, and whether a `&mut self` may write it.
+    /// The pinned or unified memory, if that is what this is, and whether `&mut self` may write it.
+    /// A copy of such memory is asynchronous.
     #[doc(hidden)]
     fn locked(&self) -> Option<(Region<'_>, bool)> {
         None
@@ -223,27 +224,27 @@ impl<T> PinnedHostSlice<T> {
 impl<T: ValidAsZeroBits> PinnedHostSlice<T> {
     /// Waits for the work that writes it, and lets the host read it.
     pub fn as_slice(&self) -> Result<&[T]> {
-        // SAFETY: these are all its bytes, and values of `T`. This borrow rules out new writes
-        // but a graph's, which `lend` keeps from the result.
+        // SAFETY: these are all the slice's bytes, and values of `T`. While `self` is borrowed only
+        // a graph can write them, and then `lend` gives a copy.
         Ok(unsafe { &*lend(self.bytes.as_slice(), self.len, Purpose::Read)? })
     }
 
     /// Waits for the work that uses it, and lets the host change it.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        // SAFETY: these are all its bytes, and values of `T`. This borrow rules out new work but
-        // a graph's, which `lend` keeps from the result.
+        // SAFETY: these are all the slice's bytes, and values of `T`. While `self` is borrowed
+        // mutably only a graph can use them, and then `lend` gives a copy.
         Ok(unsafe { &mut *lend(self.bytes.as_slice(), self.len, writing::<T>())? })
     }
 
     /// Waits for the work that writes it, and gives the address of the pinned memory itself.
     pub fn as_ptr(&self) -> Result<*const T> {
-        // SAFETY: these are all its bytes.
+        // SAFETY: these are all the slice's bytes.
         Ok(unsafe { lend::<T>(self.bytes.as_slice(), self.len, Purpose::Address) }?.cast())
     }
 
     /// Waits for the work that uses it, and gives the address of the pinned memory itself.
     pub fn as_mut_ptr(&mut self) -> Result<*mut T> {
-        // SAFETY: these are all its bytes, and the borrow is mutable.
+        // SAFETY: these are all the slice's bytes, and the borrow is mutable.
         Ok(unsafe { lend::<T>(self.bytes.as_slice(), self.len, Purpose::AddressMut) }?.cast())
     }
 }

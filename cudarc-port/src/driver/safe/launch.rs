@@ -169,7 +169,7 @@ impl LaunchArgs<'_> {
         let mut work = self.stream.checked()?.submit().status()?;
         for argument in &self.arguments {
             if let Argument::Memory { region, writes, .. } = argument {
-                region.admit(self.stream)?;
+                region.check_stream(self.stream)?;
                 region.declare(&mut work, *writes).status()?;
             }
         }

@@ -127,8 +127,8 @@ impl CudaModule {
             .status()?
             .global::<u8>(name)
             .map_err(not_found)?;
-        // SAFETY: all views of it share one record of work, and hold bytes that the host has no
-        // reference to. Only a kernel gives them a meaning, and its launch is unsafe.
+        // SAFETY: all views of the variable share one ordering state, and hold bytes that the host
+        // has no reference to. Only a kernel gives them a meaning, and its launch is unsafe.
         let bytes = unsafe { alias(global.as_slice_mut(stream.checked()?).status()?.into()) };
         let mut globals = lock(&self.globals);
         let kept = globals
@@ -193,8 +193,8 @@ impl CudaFunction {
         binary_version: CU_FUNC_ATTRIBUTE_BINARY_VERSION,
     }
 
-    /// Checks a wish for dynamic shared memory, all of which a kernel has without asking. The
-    /// carve-out is a hint, which is ignored.
+    /// Checks a requested limit on dynamic shared memory. A kernel can use all of it without one.
+    /// The carve-out is a hint, which is ignored.
     pub fn set_attribute(&self, attribute: Attribute, value: i32) -> Result {
         let most = self.0.attributes().max_dynamic_shared_memory;
         let why = match attribute {

@@ -54,7 +54,7 @@ impl Operand<'_> {
     }
 
     fn tracked(region: Region<'_>, stream: &CudaStream) -> hip::Result<Self> {
-        region.admit_or_record(stream)?;
+        region.check_stream_and_record(stream)?;
         // SAFETY: the operand keeps the borrow that the region came from.
         Ok(Self::of(unsafe { alias(region.bytes) }))
     }
@@ -115,7 +115,7 @@ fn foreign<'a, T>(
                 "a DevicePtrMut forwards to device_ptr, which only reads",
             ));
         }
-        region.admit_or_record(stream)?;
+        region.check_stream_and_record(stream)?;
         let offset = part.as_raw().addr() - region.bytes.as_raw().addr();
         return claim.typed(part, offset, (region.element)(), stream);
     }
@@ -169,8 +169,8 @@ impl Claim {
         // An output may be read too, but only by routines on numbers.
         let receiver = if self.writes { stored } else { self.element };
         if is_same || receiver.takes_any_bits() {
-            // SAFETY: the caller keeps the borrow that a loan came from, and other memory is
-            // from `find`, which lists only what survives a race.
+            // SAFETY: the caller keeps the borrow that a loan came from, and other memory is from
+            // `find`, which gives only elements that stay valid when writes race.
             return Ok(Operand::of(unsafe { alias(part) }));
         }
         if !self.writes && self.element.is::<bool>() {

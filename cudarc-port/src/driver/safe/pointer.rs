@@ -47,7 +47,7 @@ impl<'a> Region<'a> {
         }
     }
 
-    pub(super) fn admit(&self, stream: &CudaStream) -> Result {
+    pub(super) fn check_stream(&self, stream: &CudaStream) -> Result {
         if !self.attached || **self.stream == *stream {
             return Ok(());
         }
@@ -55,14 +55,14 @@ impl<'a> Region<'a> {
         Err(DriverError::new(CUresult::CUDA_ERROR_NOT_PERMITTED, cause))
     }
 
-    /// As [`Self::admit`], but the context keeps the error too, which is where cudarc puts it.
-    pub(super) fn admit_or_record(&self, stream: &CudaStream) -> Result {
-        let admitted = self.admit(stream);
-        stream.context().record_err(admitted);
-        admitted
+    /// As [`Self::check_stream`], but the context keeps the error too, as in cudarc.
+    pub(super) fn check_stream_and_record(&self, stream: &CudaStream) -> Result {
+        let checked = self.check_stream(stream);
+        stream.context().record_err(checked);
+        checked
     }
 
-    /// Declares it to `work`. One that `writes` came from a mutable borrow.
+    /// Declares the region to `work`. If `writes` is set, the region came from a mutable borrow.
     pub(super) fn declare(&self, work: &mut Submission<'a>, writes: bool) -> hip::Result<()> {
         match writes {
             // SAFETY: the mutable borrow lasts for as long as this region.
@@ -82,8 +82,8 @@ impl<'a> Region<'a> {
             stream,
             writes,
         };
-        stream.context().record_err(self.admit(stream));
-        loan.stamp();
+        stream.context().record_err(self.check_stream(stream));
+        loan.declare();
         if let Some(owner) = self.owner {
             owner.list();
         }
@@ -91,8 +91,8 @@ impl<'a> Region<'a> {
     }
 }
 
-/// Memory that is lent for raw work. It is declared before that work, so that the stream waits,
-/// and again after it, so that others do.
+/// Memory that is lent for raw work. It is declared before that work, so that the stream waits for
+/// earlier uses, and again after it, so that other streams wait for the work.
 #[derive(Debug)]
 pub struct Loan<'a> {
     pub(super) region: Region<'a>,
@@ -101,7 +101,7 @@ pub struct Loan<'a> {
 }
 
 impl Loan<'_> {
-    fn stamp(&self) {
+    fn declare(&self) {
         let work = self.stream.as_hip().submit();
         let declared = work.and_then(|mut work| self.region.declare(&mut work, self.writes));
         self.stream
@@ -141,7 +141,7 @@ impl Drop for SyncOnDrop<'_> {
                 stream.context().record_err(event.record(stream))
             }
             Self::Sync(Some(stream)) => stream.context().record_err(stream.synchronize()),
-            Self::Loan(loan) => loan.stamp(),
+            Self::Loan(loan) => loan.declare(),
             Self::Record(None) | Self::Sync(None) => {}
         }
     }

@@ -13,7 +13,8 @@ use super::element::ElementType;
 const HEAD: usize = 2;
 const WORDS: usize = HEAD + BLOCK / 8;
 
-/// Set once the program has used the run-time compiler. One that does not may have none.
+/// Set once the program has used the run-time compiler. Until then the machine may have no
+/// compiler.
 pub(super) static HAS_COMPILER: AtomicBool = AtomicBool::new(false);
 
 /// The bytes of `values`, if [`upload`] takes them.

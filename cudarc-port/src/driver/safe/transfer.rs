@@ -13,13 +13,13 @@ use crate::driver::result::{self, Result};
 use crate::status::WithStatus;
 use crate::status::invalid;
 
-/// Fails unless the `room` of a target holds the `bytes` of a source.
-fn check_room<T>(bytes: usize, room: usize) -> hip::Result<()> {
-    if bytes <= room {
+/// Fails unless the `capacity` of a target holds the `bytes` of a source.
+fn check_capacity<T>(bytes: usize, capacity: usize) -> hip::Result<()> {
+    if bytes <= capacity {
         return Ok(());
     }
-    let [len, room] = [bytes, room].map(|bytes| bytes / size_of::<T>());
-    let message = format_args!("a copy of {len} elements has room for {room}");
+    let [len, capacity] = [bytes, capacity].map(|bytes| bytes / size_of::<T>());
+    let message = format_args!("a copy of {len} elements has room for {capacity}");
     Err(Error::new(ErrorKind::ShapeMismatch, message))
 }
 
@@ -35,7 +35,7 @@ fn count<T>(source: &Operand<'_>, slice: &impl DevicePtr<T>) -> usize {
 
 impl CudaStream {
     fn copy<T>(&self, from: Slice<'_, u8>, to: SliceMut<'_, u8>) -> Result {
-        check_room::<T>(from.len(), to.len()).status()?;
+        check_capacity::<T>(from.len(), to.len()).status()?;
         let to = to.into_slice(..from.len()).status()?;
         if overlap(from, to.as_slice()) {
             return Err(invalid("the source and the target of a copy overlap")).status();
@@ -63,7 +63,7 @@ impl CudaStream {
             // SAFETY: the caller's promise, which holds until the wait below is over.
             unsafe { result::copy(to, from, bytes, work.raw_stream()) }
         });
-        // After a fault nothing runs any more. After any other failure the copy still might.
+        // After a device fault no work runs. After any other failure the copy may still be running.
         let done = self
             .as_hip()
             .synchronize()
@@ -90,13 +90,13 @@ impl CudaStream {
         self.context().check_err()?;
         let mut target = output(dst, self).status()?;
         if let Some((source, _)) = src.locked() {
-            source.admit_or_record(self)?;
+            source.check_stream_and_record(self)?;
             return self.copy::<T>(source.bytes, target.bytes.as_slice_mut());
         }
         // SAFETY: only the copy on this stream uses the values.
         let (values, _guard) = unsafe { src.stream_synced_slice(self) };
         let bytes = size_of_val(values);
-        check_room::<T>(bytes, target.bytes.len()).status()?;
+        check_capacity::<T>(bytes, target.bytes.len()).status()?;
         let to = target.bytes.slice_mut(..bytes).status()?;
         if let Some(bytes) = small::bytes(values) {
             return small::upload(self.as_hip(), bytes, to).status();
@@ -114,7 +114,7 @@ impl CudaStream {
         self.context().check_err()?;
         let source = input(src, self).status()?;
         if let Some((target, writable)) = dst.locked() {
-            target.admit_or_record(self)?;
+            target.check_stream_and_record(self)?;
             if !writable {
                 return Err(invalid("a UnifiedView cannot be written").with_hint("use slice_mut"))
                     .status();
@@ -126,8 +126,8 @@ impl CudaStream {
         }
         // SAFETY: only the copy on this stream uses the values.
         let (values, _guard) = unsafe { dst.stream_synced_mut_slice(self) };
-        check_room::<T>(source.bytes.len(), size_of_val(values)).status()?;
-        // SAFETY: there is room.
+        check_capacity::<T>(source.bytes.len(), size_of_val(values)).status()?;
+        // SAFETY: `check_capacity` has found that `values` holds the source's bytes.
         unsafe { self.download(source.bytes.as_slice(), values.as_mut_ptr()) }
     }
 
@@ -180,7 +180,8 @@ impl CudaStream {
             .try_reserve_exact(len)
             .map_err(|error| Error::caused_by(ErrorKind::OutOfMemory, error))
             .status()?;
-        // SAFETY: there is room for every element, and on success each has been written.
+        // SAFETY: the vector has the capacity for every element, and on success each has been
+        // written.
         unsafe {
             self.download(source.bytes.as_slice(), values.as_mut_ptr())?;
             values.set_len(len);

@@ -58,7 +58,8 @@ impl<T> UnifiedSlice<T> {
         len: usize,
         stream: &Arc<CudaStream>,
     ) -> Self {
-        // SAFETY: one value owns both, and its borrows cover both.
+        // SAFETY: the new slice owns both `managed` and the alias, so a borrow of the slice covers
+        // both.
         let bytes = unsafe { alias(managed.as_slice()) };
         let mode = CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL;
         let managed = Lock::new("the unified memory", managed);
@@ -104,7 +105,7 @@ impl<T> UnifiedSlice<T> {
 
     /// Fails if it is attached to another stream alone.
     pub fn check_device_access(&self, stream: &CudaStream) -> Result {
-        self.as_view().region.admit(stream)
+        self.as_view().region.check_stream(stream)
     }
 }
 
@@ -112,16 +113,16 @@ impl<T: ValidAsZeroBits> UnifiedSlice<T> {
     /// Waits for the work that uses it, and lets the host read it.
     pub fn as_slice(&self) -> Result<&[T]> {
         let (bytes, len) = (self.memory.bytes.as_slice(), self.len());
-        // SAFETY: these are all its bytes, and values of `T`. This borrow rules out new writes
-        // but a graph's, which `lend` keeps from the result.
+        // SAFETY: these are all the slice's bytes, and values of `T`. While `self` is borrowed only
+        // a graph can write them, and then `lend` gives a copy.
         Ok(unsafe { &*lend(bytes, len, Purpose::ReadAfterAll)? })
     }
 
     /// Waits for the work that uses it, and lets the host change it.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
         let (bytes, len) = (self.memory.bytes.as_slice(), self.len());
-        // SAFETY: these are all its bytes, and values of `T`. This borrow rules out new work but
-        // a graph's, which `lend` keeps from the result.
+        // SAFETY: these are all the slice's bytes, and values of `T`. While `self` is borrowed
+        // mutably only a graph can use them, and then `lend` gives a copy.
         Ok(unsafe { &mut *lend(bytes, len, writing::<T>())? })
     }
 }

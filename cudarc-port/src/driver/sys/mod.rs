@@ -91,7 +91,7 @@ c_enums! {
         CU_EVENT_BLOCKING_SYNC = 1,
         CU_EVENT_DISABLE_TIMING = 2,
     }
-    /// A wish about the split between cache and shared memory.
+    /// A preference for the split between cache and shared memory.
     CUfunc_cache_enum | CUfunc_cache: u32 {
         CU_FUNC_CACHE_PREFER_NONE = 0,
         CU_FUNC_CACHE_PREFER_SHARED = 1,

@@ -1,7 +1,7 @@
 //! The cache's folder, which any number of processes may use at once.
 //!
 //! An entry appears by a rename, so it is whole or absent, and a checksum catches what a crash
-//! leaves. Reading an entry renews its modification time, and the oldest go first.
+//! leaves. Reading an entry renews its modification time, and the oldest entries are evicted first.
 
 use std::fs::{self, DirBuilder, File};
 use std::hash::{BuildHasher, RandomState};
@@ -109,7 +109,7 @@ impl Folder {
         for (_, len, path) in files.into_iter().rev() {
             total = total.saturating_add(len);
             if total > self.limit {
-                // Another process may have removed it first.
+                // Another process may have removed the file first.
                 let _ = fs::remove_file(path);
             }
         }

@@ -45,9 +45,9 @@ impl Key {
     }
 }
 
-/// A stand-in platform's `hiprtcVersion` identifies its compiler. ROCm's is the same in every
-/// release, so there the installed files do: hiprtc, and the compiler libraries beside it, and
-/// the folders of headers, which change when a package is added or replaced.
+/// A stand-in platform's `hiprtcVersion` identifies its compiler. ROCm's version is the same in
+/// every release, so on ROCm the identity is the size and time of the installed files: hiprtc, the
+/// compiler libraries beside it, and the folders of headers.
 fn identify_compiler() -> Result<String> {
     let (mut major, mut minor) = (0, 0);
     // SAFETY: both pointers are to live integers.

@@ -18,8 +18,8 @@ const MEMORY_LIMIT: usize = 64 << 20;
 
 static MEMORY: Mutex<Recent<Arc<Compiled>>> = Mutex::new(Recent::new(MEMORY_LIMIT));
 
-/// The code under `key`, from `compile` unless it is known. No lock is held meanwhile, so two
-/// threads may both compile it.
+/// The code that is cached under `key`, or else the result of `compile`. No lock is held meanwhile,
+/// so two threads may both compile it.
 pub(super) fn get_or_compile(
     key: Key,
     compile: impl FnOnce() -> Result<Compiled>,
@@ -40,7 +40,7 @@ pub(super) fn get_or_compile(
     Ok(code)
 }
 
-/// The values used last, newest first, up to a size in bytes.
+/// A least-recently-used cache with a limit in bytes. The newest entry is first.
 struct Recent<V> {
     /// Each with its size.
     entries: VecDeque<(Key, V, usize)>,

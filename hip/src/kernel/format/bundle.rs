@@ -41,7 +41,7 @@ impl<'a> Index<'a> {
 /// The entries of `bundle` that have code for a GPU, if they all lie within it.
 pub(super) fn entries(bundle: &[u8]) -> Option<Vec<(&str, Range<usize>)>> {
     let entries = Index::read(bundle)?.entries;
-    // Entries that share their bytes would cost time and memory beyond the bundle's size.
+    // Overlapping entries could take quadratic time and memory, so their total size is bounded.
     let mut unclaimed = bundle.len();
     for (_, place) in &entries {
         unclaimed = unclaimed.checked_sub(bundle.get(place.clone())?.len())?;

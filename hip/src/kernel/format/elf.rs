@@ -20,7 +20,7 @@ pub(super) fn metadata(bytes: &[u8]) -> Option<&[u8]> {
     for segment in segments.into_iter().flatten() {
         file.segment_data(&segment).ok()?;
     }
-    // Notes that share their bytes would take time beyond the file's size.
+    // Overlapping note sections could take quadratic time, so their total size is bounded.
     let (mut found, mut unclaimed) = (None, bytes.len());
     for section in sections.into_iter().flatten() {
         let (contents, _) = file.section_data(&section).ok()?;

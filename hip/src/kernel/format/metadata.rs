@@ -41,7 +41,7 @@ impl fmt::Display for ParameterInfo {
 #[derive(Clone, Debug)]
 pub(in crate::kernel) struct Kernel {
     pub(in crate::kernel) name: String,
-    /// Without those that the runtime fills in.
+    /// The hidden parameters, which the runtime fills in, are left out.
     pub(in crate::kernel) parameters: Vec<ParameterInfo>,
 }
 

@@ -18,8 +18,9 @@ template <int MANTISSA, int BIAS> DEVICE F32 decode_fields(U32 fields) {
   return float_of(fields << (23 - MANTISSA)) * power_of_two(127 - BIAS);
 }
 
-// The fields nearest to a magnitude that is in range. The last place of the
-// anchor is one step of the format, so the addition does the rounding.
+// The fields nearest to a magnitude that is in range. The anchor is a power of
+// two whose unit in the last place is one step of the format, so adding it does
+// the rounding.
 template <int MANTISSA, int BIAS> DEVICE U32 round_to_fields(F32 magnitude) {
   constexpr U32 DROPPED = 23 - MANTISSA, LOWEST = U32(128 - BIAS) << 23;
   const U32 own = bits_of(magnitude) & F32_INFINITY;

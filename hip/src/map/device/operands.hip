@@ -89,7 +89,7 @@ DEVICE U64 seek(const Operands &all, Offsets &at, U64 piece) {
 }
 
 // Runs one part of a long computation, as a function of its own.
-template <class Part> APART void apart(const Part &part) { part(); }
+template <class Part> NOINLINE void outlined(const Part &part) { part(); }
 
 // Computes N neighbouring elements. A map has no use for the state.
 struct State;

@@ -1,5 +1,5 @@
-// The kernel of a reduction. Threads meet only in shared memory, so the width
-// of a wave plays no part.
+// The kernel of a reduction. Threads exchange values only through shared
+// memory, so it runs on waves of any width.
 
 namespace rocm {
 

@@ -1,7 +1,7 @@
 // The scalar types of generated kernels. Nothing here needs a header.
 
 #define DEVICE static __device__ inline __attribute__((always_inline))
-#define APART static __device__ __attribute__((noinline))
+#define NOINLINE static __device__ __attribute__((noinline))
 #define UNROLL _Pragma("unroll")
 
 // Each operation is rounded by itself, as in Rust.

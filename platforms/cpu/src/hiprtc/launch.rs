@@ -159,8 +159,8 @@ unsafe extern "C" fn hipModuleLaunchCooperativeKernel(
     })
 }
 
-/// Its grid counts threads, and here must be whole blocks. It may keep the order that `_flags`
-/// would let it break.
+/// Its grid counts threads, and here must be whole blocks. The launch stays in order, even if
+/// `_flags` allows otherwise.
 #[rustfmt::skip]
 unsafe extern "C" fn hipExtModuleLaunchKernel(
     function: hipFunction_t, x: u32, y: u32, z: u32, i: u32, j: u32, k: u32, shared: usize,

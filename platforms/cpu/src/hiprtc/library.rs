@@ -11,15 +11,15 @@ use stand_in_hiprtc::container;
 use super::elf::{Elf, number, with_writable_data};
 use super::run::State;
 
-/// Before its number, the symbol of the entry for a name expression.
+/// The prefix of the numbered symbols that describe name expressions.
 pub(super) const NAME_PREFIX: &str = "hip_cpu_name_";
-/// Before its number, the symbol of the entry for a kernel that is not a template.
+/// The prefix of the numbered symbols that describe kernels that are not templates.
 pub(super) const KERNEL_PREFIX: &str = "hip_cpu_kernel_";
 /// The constant in a kernel that holds its launch bound.
 pub(super) const BOUND: &str = "hip_cpu_bound";
 /// Bytes after a launch's dynamic shared memory that are watched for writes.
 pub(super) const RED_ZONE: usize = 256;
-/// Room for the most dynamic shared memory of any architecture.
+/// The most dynamic shared memory of any architecture, with its red zone.
 pub(super) const SHARED_CAPACITY: usize = (160 << 10) + RED_ZONE;
 const STATE: &str = "hip_cpu_state";
 const MAX_THREADS: usize = 1024;
@@ -166,7 +166,7 @@ impl Library {
         self.variable(STATE).expect("`load` found it").0
     }
 
-    /// This thread's static shared memory, and `dynamic` bytes of the other kind.
+    /// This thread's static shared memory, and `dynamic` bytes of its dynamic shared memory.
     pub(super) fn shared_memory(&self, dynamic: usize) -> [*mut [u8]; 2] {
         let (anchor, size) = self.contents.static_shared;
         // SAFETY: the function only takes an address.

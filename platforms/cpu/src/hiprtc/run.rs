@@ -31,9 +31,9 @@ enum Scope {
     Trap,
 }
 
-/// Who met, and what they brought: a value per lane, or a block's sum.
+/// The lanes that reached a barrier, and their values: one for each lane, or a block's sum.
 #[repr(C)]
-struct Meeting {
+struct Rendezvous {
     lanes: u64,
     values: [u64; 64],
 }
@@ -47,7 +47,7 @@ pub(super) struct State {
     /// How many of the block's threads have started.
     started: u32,
     fibre: *const Parking,
-    wait: unsafe extern "C" fn(*const Parking, Scope, u32, u64, u64) -> *const Meeting,
+    wait: unsafe extern "C" fn(*const Parking, Scope, u32, u64, u64) -> *const Rendezvous,
 }
 
 /// What a thread waits for.
@@ -59,7 +59,7 @@ struct Wait {
     value: u64,
 }
 
-type Parking = Yielder<*const Meeting, Wait>;
+type Parking = Yielder<*const Rendezvous, Wait>;
 
 unsafe extern "C" fn wait(
     fibre: *const Parking,
@@ -67,7 +67,7 @@ unsafe extern "C" fn wait(
     line: u32,
     mask: u64,
     value: u64,
-) -> *const Meeting {
+) -> *const Rendezvous {
     // SAFETY: the kernel passes the yielder of the fibre that it runs on.
     unsafe { &*fibre }.suspend(Wait {
         scope,
@@ -78,7 +78,7 @@ unsafe extern "C" fn wait(
 }
 
 /// A coroutine that gives its stack back.
-struct Fibre(Option<Coroutine<*const Meeting, Wait, (), DefaultStack>>);
+struct Fibre(Option<Coroutine<*const Rendezvous, Wait, (), DefaultStack>>);
 
 impl Drop for Fibre {
     fn drop(&mut self) {
@@ -138,7 +138,7 @@ impl Run<'_> {
         unsafe {
             let save = || shared.map(|memory| (*memory).to_vec());
             let advance = |block, mut parked: Parked| {
-                self.settle(&mut parked)?;
+                self.run_block(&mut parked)?;
                 if (&*shared[1])[dynamic..] != [POISON; RED_ZONE] {
                     return Err(Problem::SharedOverrun);
                 }
@@ -202,15 +202,15 @@ impl Run<'_> {
     }
 
     /// Runs a block until its threads have ended or wait for the grid.
-    fn settle(&self, parked: &mut Parked) -> Result<(), Problem> {
+    fn run_block(&self, parked: &mut Parked) -> Result<(), Problem> {
         loop {
             for wave in parked.chunks_mut(self.wave_size) {
-                while let Some(lanes) = next_meeting(wave) {
+                while let Some(lanes) = next_to_release(wave) {
                     let mut values = [0; 64];
                     for (lane, wait) in waits(wave).filter(|(lane, _)| lanes >> lane & 1 == 1) {
                         values[lane] = wait.value;
                     }
-                    release(wave, &Meeting { lanes, values }, |lane, _| {
+                    release(wave, &Rendezvous { lanes, values }, |lane, _| {
                         lanes >> lane & 1 == 1
                     })?;
                 }
@@ -228,9 +228,9 @@ fn waits(threads: &[Option<(Fibre, Wait)>]) -> impl Iterator<Item = (usize, Wait
     threads.filter_map(|(index, thread)| Some((index, thread.as_ref()?.1)))
 }
 
-/// The lanes of `wave` that meet next: a group that has all of its mask, or else, where lanes have
+/// The lanes of `wave` to release next: a group that has all of its mask, or else, where lanes have
 /// diverged, the group that is earliest in the source.
-fn next_meeting(wave: &[Option<(Fibre, Wait)>]) -> Option<u64> {
+fn next_to_release(wave: &[Option<(Fibre, Wait)>]) -> Option<u64> {
     let (mut live, mut groups) = (0, Vec::<(u32, u64, u64)>::new());
     for (lane, wait) in waits(wave) {
         live |= 1 << lane;
@@ -249,26 +249,33 @@ fn next_meeting(wave: &[Option<(Fibre, Wait)>]) -> Option<u64> {
 /// Lets the threads that wait in `scope` go on, and tells them the sum of their values.
 fn release_all(parked: &mut Parked, scope: Scope) -> Result<(), Problem> {
     let values = [waits(parked).map(|(_, wait)| wait.value).sum(); 64];
-    let meeting = Meeting { lanes: 0, values };
-    release(parked, &meeting, |_, wait| wait.scope == scope)
+    let rendezvous = Rendezvous { lanes: 0, values };
+    release(parked, &rendezvous, |_, wait| wait.scope == scope)
 }
 
 fn release(
     threads: &mut [Option<(Fibre, Wait)>],
-    meeting: &Meeting,
+    rendezvous: &Rendezvous,
     chosen: impl Fn(usize, Wait) -> bool,
 ) -> Result<(), Problem> {
     for (index, thread) in threads.iter_mut().enumerate() {
         if let Some((fibre, _)) = thread.take_if(|(_, wait)| chosen(index, *wait)) {
-            *thread = resume(fibre, meeting)?;
+            *thread = resume(fibre, rendezvous)?;
         }
     }
     Ok(())
 }
 
-/// Runs `fibre` until it ends or waits. It reads `meeting` before it does either.
-fn resume(mut fibre: Fibre, meeting: *const Meeting) -> Result<Option<(Fibre, Wait)>, Problem> {
-    match fibre.0.as_mut().map(|coroutine| coroutine.resume(meeting)) {
+/// Runs `fibre` until it ends or waits. It reads `rendezvous` before it does either.
+fn resume(
+    mut fibre: Fibre,
+    rendezvous: *const Rendezvous,
+) -> Result<Option<(Fibre, Wait)>, Problem> {
+    match fibre
+        .0
+        .as_mut()
+        .map(|coroutine| coroutine.resume(rendezvous))
+    {
         Some(CoroutineResult::Yield(wait)) if wait.scope == Scope::Trap => Err(Problem::Trapped),
         Some(CoroutineResult::Yield(wait)) => Ok(Some((fibre, wait))),
         _ => Ok(None),

@@ -112,7 +112,7 @@ HIP_CPU_DEFINE(long, labs, (long x), abs(x))
 HIP_CPU_DEFINE(long long, llabs, (long long x), abs(x))
 
 namespace hip_cpu {
-// As the hardware converts: NaN gives 0, and the ends of the range hold.
+// As the hardware converts: NaN gives 0, and other values saturate.
 template <class T> T saturate(double x) {
   constexpr T top = T(1) << (8 * sizeof(T) - 1), low = top < 0 ? top : 0;
   return x != x ? 0 : x <= low ? low : x >= double(T(~low)) ? ~low : T(x);

@@ -41,7 +41,7 @@ using u64 = unsigned long long;
 // These three types are also declared in run.rs.
 enum class Scope : unsigned { wave, block, grid, trap };
 
-struct Meeting {
+struct Rendezvous {
   u64 lanes;
   u64 values[64];
 };
@@ -50,7 +50,7 @@ struct State {
   dim3 thread, block, block_size, grid_size;
   unsigned started;
   void *fibre = nullptr;
-  const Meeting *(*wait)(void *, Scope, unsigned, u64, u64) = nullptr;
+  const Rendezvous *(*wait)(void *, Scope, unsigned, u64, u64) = nullptr;
 };
 } // namespace hip_cpu
 
@@ -92,16 +92,16 @@ inline unsigned thread_rank() {
   return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 }
 
-// Lets other threads run, until those of `scope` have met.
-inline const Meeting &wait(Scope scope, u64 value = 0, unsigned line = 0,
-                           u64 mask = ~0ull) {
+// Lets other threads run, until all those of `scope` have arrived.
+inline const Rendezvous &wait(Scope scope, u64 value = 0, unsigned line = 0,
+                              u64 mask = ~0ull) {
   State &state = hip_cpu_state;
   dim3 thread = state.thread;
   void *fibre = state.fibre;
-  const Meeting *meeting = state.wait(fibre, scope, line, mask, value);
+  const Rendezvous *rendezvous = state.wait(fibre, scope, line, mask, value);
   state.thread = thread;
   state.fibre = fibre;
-  return *meeting;
+  return *rendezvous;
 }
 
 [[noreturn]] inline void trap() {

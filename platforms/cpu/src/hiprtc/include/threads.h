@@ -14,7 +14,8 @@ HIP_CPU_FN void __threadfence_block() { __threadfence(); }
 HIP_CPU_FN void __threadfence_system() { __threadfence(); }
 HIP_CPU_FN unsigned __lane_id() { return hip_cpu::thread_rank() % warpSize; }
 
-// Lanes meet if they call from the same line of the program with the same mask.
+// Lanes synchronise if they call from the same line of the program with the
+// same mask.
 #define HIP_CPU_LINE unsigned line = __builtin_LINE()
 
 namespace hip_cpu {
@@ -25,17 +26,17 @@ template <class Mask> constexpr u64 checked(Mask mask) {
 
 template <class T> T read_lane(u64 mask, T value, int lane, unsigned line) {
   static_assert(sizeof value <= 8, "A shuffle moves at most 8 bytes.");
-  const Meeting &met = wait(Scope::wave, bits<u64>(value), line, mask);
-  return bits<T>(met.values[lane & (warpSize - 1)]);
+  const Rendezvous &all = wait(Scope::wave, bits<u64>(value), line, mask);
+  return bits<T>(all.values[lane & (warpSize - 1)]);
 }
 
 // The lanes that are here with this value.
 inline u64 matching(u64 mask, u64 own, u64 wanted, unsigned line) {
-  const Meeting &met = wait(Scope::wave, own, line, mask);
+  const Rendezvous &all = wait(Scope::wave, own, line, mask);
   u64 lanes = 0;
   for (int lane = 0; lane < warpSize; lane++)
-    lanes |= u64(met.values[lane] == wanted) << lane;
-  return lanes & met.lanes & mask;
+    lanes |= u64(all.values[lane] == wanted) << lane;
+  return lanes & all.lanes & mask;
 }
 } // namespace hip_cpu
 

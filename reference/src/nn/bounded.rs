@@ -9,15 +9,15 @@ use num_complex::Complex64;
 use crate::rounding::{gamma, stored_bound};
 use crate::{Expected, Scalar};
 
-/// An exact value, and how far from it the same computation in `W` may be.
+/// An exact value, and a bound on the error of the same computation in `W`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Rough<W> {
+pub(super) struct Bounded<W> {
     pub(super) value: f64,
     pub(super) error: f64,
     working: PhantomData<W>,
 }
 
-impl<W: Scalar> Rough<W> {
+impl<W: Scalar> Bounded<W> {
     pub(super) fn new(value: f64, error: f64) -> Self {
         Self {
             value,
@@ -86,7 +86,7 @@ impl<W: Scalar> Rough<W> {
     }
 }
 
-impl<W: Scalar> Neg for Rough<W> {
+impl<W: Scalar> Neg for Bounded<W> {
     type Output = Self;
 
     fn neg(self) -> Self {
@@ -94,7 +94,7 @@ impl<W: Scalar> Neg for Rough<W> {
     }
 }
 
-impl<W: Scalar> Add for Rough<W> {
+impl<W: Scalar> Add for Bounded<W> {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -102,7 +102,7 @@ impl<W: Scalar> Add for Rough<W> {
     }
 }
 
-impl<W: Scalar> Sub for Rough<W> {
+impl<W: Scalar> Sub for Bounded<W> {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
@@ -110,7 +110,7 @@ impl<W: Scalar> Sub for Rough<W> {
     }
 }
 
-impl<W: Scalar> Mul for Rough<W> {
+impl<W: Scalar> Mul for Bounded<W> {
     type Output = Self;
 
     fn mul(self, other: Self) -> Self {
@@ -119,7 +119,7 @@ impl<W: Scalar> Mul for Rough<W> {
     }
 }
 
-impl<W: Scalar> Div for Rough<W> {
+impl<W: Scalar> Div for Bounded<W> {
     type Output = Self;
 
     /// As a product with a reciprocal, which is how a GPU may do it.
@@ -139,9 +139,9 @@ pub(super) fn flat<T: Scalar, D: Dimension>(array: &ArrayView<'_, T, D>) -> Vec<
 /// Results in row-major order, once they are stored in `T`.
 pub(super) fn stored<T: Scalar, W: Scalar, D: Dimension>(
     shape: D,
-    results: impl IntoIterator<Item = Rough<W>>,
+    results: impl IntoIterator<Item = Bounded<W>>,
 ) -> Expected<D> {
-    let pair = |result: Rough<W>| {
+    let pair = |result: Bounded<W>| {
         let value = Complex64::from(result.value);
         (value, stored_bound::<T>(value, result.error))
     };
