@@ -9,9 +9,14 @@ use crate::{Complex32, Complex64};
 use crate::{bf16, f16};
 
 mod sealed {
-    pub trait Field {
-        /// Its `Real`. A bound on that in `Field`'s own supertraits would be a circle.
-        type Part: super::Field + Field<Part = Self::Part> + super::Float;
+    use super::{Family, Field};
+
+    /// The `Real` of a [`Field`]. It is one too, but by an `impl`: as a supertrait that would be a
+    /// circle, and an equality with another associated type would clash with a user's `Real = f32`.
+    pub trait Part: Sized {
+        fn select_part<F: Family>(s: F::Of<f32>, d: F::Of<f64>) -> F::Of<Self>
+        where
+            Self: Field;
     }
 
     pub trait Ieee {}
@@ -23,14 +28,25 @@ pub trait Inexact: Number + Default + PartialEq {
     /// The type of its parts and its absolute value.
     type Real: Inexact<Real = Self::Real> + Float;
     /// Whether it has an imaginary part.
-    const IS_COMPLEX: bool;
+    const HAS_IMAGINARY_PART: bool;
 }
 
 /// What all of BLAS and LAPACK takes: `f32`, `f64`, [`Complex32`] or [`Complex64`].
+///
+/// Its `Real` is a `Field` too, and can be bound further:
+///
+/// ```
+/// use hip::element::{Field, Ieee};
+///
+/// fn any<T: Field>(_: T) {}
+/// fn part<T: Field>(x: T::Real) { any(x) }
+/// fn single<T: Field<Real = f32>>() { part::<T>(1.0f32) }
+/// fn real<T: Field + Ieee>(x: T) { part::<T>(x) }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not `f32`, `f64`, `Complex32` or `Complex64`"
 )]
-pub trait Field: sealed::Field + Inexact<Real = <Self as sealed::Field>::Part> {
+pub trait Field: Inexact<Real: sealed::Part> {
     /// `Self` if it is real. Otherwise `C` or `Z`, a library's types for the two complex ones.
     #[doc(hidden)]
     type Raw<C: 'static, Z: 'static>: 'static;
@@ -63,7 +79,7 @@ macro_rules! inexact {
     ($($type:ty: $real:ty, $is_complex:literal $(, $set:ident)*;)*) => {$(
         impl Inexact for $type {
             type Real = $real;
-            const IS_COMPLEX: bool = $is_complex;
+            const HAS_IMAGINARY_PART: bool = $is_complex;
         }
         $(
             impl sealed::$set for $type {}
@@ -85,31 +101,47 @@ inexact! {
     bf16: bf16, false, Compact;
 }
 
+#[diagnostic::do_not_recommend]
+impl<T: sealed::Part + Inexact<Real = T>> Field for T {
+    type Raw<C: 'static, Z: 'static> = T;
+
+    #[inline]
+    fn select<F: Family>(
+        s: F::Of<f32>,
+        d: F::Of<f64>,
+        _: F::Of<Complex32>,
+        _: F::Of<Complex64>,
+    ) -> F::Of<T> {
+        T::select_part::<F>(s, d)
+    }
+}
+
 macro_rules! fields {
-    ($($type:ty: $part:ty, $raw:ty, $position:tt;)*) => {$(
-        impl sealed::Field for $type {
-            type Part = $part;
+    ($($part:ty, $complex:ty: $raw:ty, $position:tt;)*) => {$(
+        impl sealed::Part for $part {
+            #[inline]
+            fn select_part<F: Family>(s: F::Of<f32>, d: F::Of<f64>) -> F::Of<Self> {
+                (s, d).$position
+            }
         }
 
-        impl Field for $type {
+        impl Field for $complex {
             type Raw<C: 'static, Z: 'static> = $raw;
 
             #[inline]
             fn select<F: Family>(
-                s: F::Of<f32>,
-                d: F::Of<f64>,
+                _: F::Of<f32>,
+                _: F::Of<f64>,
                 c: F::Of<Complex32>,
                 z: F::Of<Complex64>,
             ) -> F::Of<Self> {
-                (s, d, c, z).$position
+                (c, z).$position
             }
         }
     )*};
 }
 
 fields! {
-    f32: f32, f32, 0;
-    f64: f64, f64, 1;
-    Complex32: f32, C, 2;
-    Complex64: f64, Z, 3;
+    f32, Complex32: C, 0;
+    f64, Complex64: Z, 1;
 }
