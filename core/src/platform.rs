@@ -15,9 +15,17 @@ use std::str::FromStr;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, fmt};
 
-use crate::{Error, ErrorKind, Export, Library, Result, Symbol, amd};
+use crate::{Error, ErrorKind, Export, Function, Library, Result, Symbol, amd};
 
 const VARIABLE: &str = "ROCM_RS_PLATFORM";
+
+/// Tells a platform that checks accesses how many bytes at the start of an allocation the program
+/// may use from now on. A caching allocator calls it when a buffer takes or leaves a block, which
+/// HIP's own interface has no way to say. Other platforms lack it.
+#[doc(hidden)]
+pub static BYTES_IN_USE: Function<unsafe extern "C" fn(*mut c_void, usize)> =
+    // SAFETY: only `Function::export` can supply this name, and it checks the signature.
+    unsafe { Function::new(Library::Hip, "rocmRsBytesInUse", None) };
 
 /// What answers the ROCm C interface. There is one per process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

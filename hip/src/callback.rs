@@ -4,7 +4,9 @@ use std::ffi::c_void;
 
 use hip_sys as sys;
 
-use crate::{Result, Stream, call, graph, thread};
+use crate::runtime::thread;
+use crate::queue::guards;
+use crate::{Result, Stream, call};
 
 impl Stream {
     /// Queues `callback` to run on a thread of HIP's, after the work before it and before the
@@ -18,7 +20,7 @@ impl Stream {
     /// During graph capture, or if the device has faulted.
     #[doc(alias = "hipLaunchHostFunc")]
     pub fn enqueue_callback<F: FnOnce() + Send + 'static>(&self, callback: F) -> Result<()> {
-        graph::refuse_during_capture("a host callback")?;
+        guards::refuse_during_capture("a host callback")?;
         let mut work = self.submit()?;
         work.may_block()?;
         let data = Box::into_raw(Box::new(callback));

@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use hip_sys as sys;
 
-use crate::order::{Mark, Timeline};
+use crate::order::{Event as _, Queue};
+use crate::queue::guards::refuse_during_capture;
+use crate::queue::{Mark, Timeline, poison};
 use crate::runtime::output;
-use crate::{Device, Error, ErrorKind, Result, call, graph};
+use crate::{Device, Error, ErrorKind, Result, call};
 
 /// A point in a stream's work, from [`Stream::record`](crate::Stream::record). It may outlive the
 /// stream.
@@ -33,7 +35,7 @@ pub struct Event {
 impl Event {
     /// The device of its stream.
     pub fn device(&self) -> Device {
-        self.timeline.device
+        self.timeline.queue.device
     }
 
     /// The HIP event, valid while a clone lives. C code may wait for it, but not record it.
@@ -42,13 +44,13 @@ impl Event {
     }
 
     pub(crate) fn check_observable(&self, what: &str) -> Result<()> {
-        if self.timeline.captured {
+        if self.timeline.queue.is_captured() {
             let message =
                 format_args!("{what}: an event recorded during graph capture never happens");
             return Err(Error::new(ErrorKind::Capture, message)
                 .with_hint("record one on the stream after the replay"));
         }
-        graph::refuse_during_capture(what)
+        refuse_during_capture(what)
     }
 
     /// Whether the work before it is done. If another thread waits for it, the answer may be no
@@ -63,7 +65,7 @@ impl Event {
         if done {
             self.timeline.complete(self.mark.ticket);
         }
-        crate::order::spoilage::check().map(|()| done)
+        poison::check().map(|()| done)
     }
 
     /// Blocks until the work before it is done.
@@ -75,7 +77,7 @@ impl Event {
         self.check_observable("Event::synchronize")?;
         self.mark.event.synchronize()?;
         self.timeline.complete(self.mark.ticket);
-        crate::order::spoilage::check()
+        poison::check()
     }
 
     /// Waits for both events, and gives the device time from `earlier` to this one, or zero if

@@ -24,6 +24,7 @@
 //! | `zstd` | the checks of kernels' signatures in compressed code objects |
 //! | `cpu`, `nvidia` | a stand-in [`platform`]; a library crate needs its own feature of that name |
 
+mod allocator;
 mod callback;
 mod device;
 pub mod element;
@@ -33,35 +34,40 @@ mod graph;
 mod installed;
 pub mod interop;
 pub mod kernel;
-mod lock;
+mod limits;
 pub mod map;
 mod memory;
 mod order;
+mod pool;
 pub mod quantize;
+mod queue;
 mod runtime;
 mod settings;
 mod stream;
+mod sync;
 mod tensor;
-mod thread;
 pub mod trace;
 mod transfer;
+mod work;
 
+pub use allocator::MemoryInfo;
 pub use bytemuck;
-pub use device::{Device, Limit, MemoryInfo, Properties};
+pub use device::{Device, Properties};
 pub use event::Event;
 pub use future::Pending;
 pub use graph::{Capture, Graph};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
 pub use hip_sys as sys;
+pub use limits::Limit;
 pub use lowp;
 pub use memory::{
-    Advice, Buffer, Element, HostMut, HostRef, Location, ManagedBuffer, MemoryPool, PinnedBuffer,
-    PoolUsage, Slice, SliceMut, Span, storage,
+    Advice, Buffer, Element, HostMut, HostRef, Location, ManagedBuffer, PinnedBuffer, Slice, SliceMut, Span, storage,
 };
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use num_complex::{Complex, Complex32, Complex64};
+pub use pool::{MemoryPool, PoolUsage};
 pub use rocm_core::{Error, ErrorKind, Library, Platform, Result, VendorStatus};
 pub use runtime::{platform, runtime_version};
 pub use stream::{Priority, Stream};

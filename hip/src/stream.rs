@@ -2,13 +2,16 @@
 
 use std::fmt;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hip_sys as sys;
 
-use crate::order::{Origin, Stamp, Submission, Timeline, reaper};
-use crate::runtime::{self, output};
-use crate::{Device, Event, Result, call, graph, thread};
+use crate::device::Device;
+use crate::queue::guards::{NoCapture, refuse_during_capture};
+use crate::queue::{HipQueue, RawStream, Timeline, deferred, poison};
+use crate::runtime::{self, output, thread};
+use crate::work::{Submission, recording};
+use crate::{Event, Result, allocator, call};
 
 /// A queue of work on one device. Clones name the same queue, and any thread may use it.
 ///
@@ -19,9 +22,8 @@ pub struct Stream(Arc<Inner>);
 
 struct Inner {
     timeline: Arc<Timeline>,
-    owned: bool,
-    /// Memory for the partial results of reductions.
-    scratch: Mutex<crate::map::Scratch>,
+    /// Nothing, if the HIP stream is someone else's.
+    owner: Option<Arc<RawStream>>,
 }
 
 /// Whose kernels a device starts first.
@@ -44,8 +46,8 @@ impl Device {
     /// If the device has faulted or is out of resources.
     #[doc(alias = "hipStreamCreateWithFlags")]
     pub fn new_stream(&self) -> Result<Stream> {
-        reaper::make_room()?;
-        Ok(Stream::wrap(*self, create_raw(self)?, true))
+        deferred::limit_queue()?;
+        Ok(Stream::owning(RawStream::new(*self)?))
     }
 
     /// Creates a stream whose kernels start before or after those of ordinary streams.
@@ -54,7 +56,7 @@ impl Device {
     /// If the device has faulted or is out of resources.
     #[doc(alias = "hipStreamCreateWithPriority")]
     pub fn new_stream_with_priority(&self, priority: Priority) -> Result<Stream> {
-        reaper::make_room()?;
+        deferred::limit_queue()?;
         self.make_current()?;
         let (mut least, mut greatest) = (0, 0);
         // SAFETY: both pointers are to live integers.
@@ -70,44 +72,38 @@ impl Device {
             Priority::High => greatest,
         };
         let flags = sys::hipStreamNonBlocking;
-        // SAFETY: on success the call has written its one output.
-        let raw =
-            unsafe { output(|out| call!(sys::hipStreamCreateWithPriority(out, flags, priority))) }?;
-        Ok(Stream::wrap(*self, raw, true))
+        // SAFETY: on success the call has stored a new stream of this device.
+        unsafe {
+            let raw = output(|out| call!(sys::hipStreamCreateWithPriority(out, flags, priority)))?;
+            Ok(Stream::from_raw(self, raw))
+        }
     }
-}
 
-pub(crate) fn create_raw(device: &Device) -> Result<sys::hipStream_t> {
-    device.make_current()?;
-    // SAFETY: on success the call has written its one output.
-    unsafe {
-        output(|out| {
-            call!(sys::hipStreamCreateWithFlags(
-                out,
-                sys::hipStreamNonBlocking
-            ))
-        })
+    /// Waits for all work on all streams of this device.
+    ///
+    /// # Errors
+    /// During graph capture, or if the work failed.
+    #[doc(alias = "hipDeviceSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        let no_capture = NoCapture::enter("Device::synchronize")?;
+        self.make_current()?;
+        // SAFETY: it takes no arguments.
+        unsafe { call!(sys::hipDeviceSynchronize()) }?;
+        drop(no_capture);
+        allocator::collect();
+        poison::check()
     }
 }
 
 impl Stream {
-    pub(crate) fn wrap(device: Device, raw: sys::hipStream_t, owned: bool) -> Self {
-        let origin = if owned {
-            Origin::Owned
-        } else {
-            Origin::Borrowed
-        };
-        let timeline = Timeline::new(device, raw, origin);
-        device.open_streams().fetch_add(1, Ordering::AcqRel);
-        Self(Arc::new(Inner {
-            timeline,
-            owned,
-            scratch: Mutex::default(),
-        }))
+    fn new(queue: HipQueue, owner: Option<Arc<RawStream>>) -> Self {
+        queue.device.open_streams().fetch_add(1, Ordering::AcqRel);
+        let timeline = Timeline::new(queue);
+        Self(Arc::new(Inner { timeline, owner }))
     }
 
-    pub(crate) fn scratch(&self) -> &Mutex<crate::map::Scratch> {
-        &self.0.scratch
+    fn owning(stream: Arc<RawStream>) -> Self {
+        Self::new(HipQueue::owned(&stream), Some(stream))
     }
 
     /// Takes over a HIP stream, and destroys it after the last clone, event and work are gone.
@@ -115,7 +111,8 @@ impl Stream {
     /// # Safety
     /// `raw` is a stream of `device` that nobody else destroys or captures.
     pub unsafe fn from_raw(device: &Device, raw: sys::hipStream_t) -> Self {
-        Self::wrap(*device, raw, true)
+        // SAFETY: the caller's promise.
+        Self::owning(unsafe { RawStream::own(*device, raw) })
     }
 
     /// Uses a HIP stream that stays someone else's. It may be the null stream.
@@ -125,19 +122,19 @@ impl Stream {
     /// captured until its events and its last clone, those inside library handles and pools
     /// included, have been dropped outside a host callback.
     pub unsafe fn borrow_raw(device: &Device, raw: sys::hipStream_t) -> Self {
-        Self::wrap(*device, raw, false)
+        Self::new(HipQueue::borrowed(*device, raw), None)
     }
 
     /// The HIP stream, valid while a clone lives. To queue work on this crate's buffers, use
     /// [`Self::submit`].
     pub fn as_raw(&self) -> sys::hipStream_t {
-        self.0.timeline.raw()
+        self.0.timeline.queue.raw()
     }
 
     /// The device that it runs on.
     #[inline]
     pub fn device(&self) -> Device {
-        self.0.timeline.device
+        self.0.timeline.queue.device
     }
 
     /// The priority that the device gave it.
@@ -182,9 +179,9 @@ impl Stream {
     /// During graph capture, or if the work failed.
     #[doc(alias = "hipStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        graph::refuse_during_capture("Stream::synchronize")?;
+        refuse_during_capture("Stream::synchronize")?;
         self.drain()?;
-        reaper::collect();
+        allocator::collect();
         Ok(())
     }
 
@@ -194,7 +191,7 @@ impl Stream {
         // SAFETY: the stream is alive.
         unsafe { call!(sys::hipStreamSynchronize(self.as_raw())) }?;
         self.0.timeline.complete(ticket);
-        crate::order::spoilage::check()
+        poison::check()
     }
 
     /// Whether the work queued so far is done.
@@ -203,7 +200,7 @@ impl Stream {
     /// During graph capture, or if the work failed.
     #[doc(alias = "hipStreamQuery")]
     pub fn is_done(&self) -> Result<bool> {
-        graph::refuse_during_capture("Stream::is_done")?;
+        refuse_during_capture("Stream::is_done")?;
         self.device().make_current()?;
         let ticket = self.0.timeline.published();
         let query = runtime::function(&sys::hipStreamQuery)?;
@@ -214,7 +211,7 @@ impl Stream {
         if done {
             self.0.timeline.complete(ticket);
         }
-        crate::order::spoilage::check().map(|()| done)
+        poison::check().map(|()| done)
     }
 
     /// Marks the point that the queue has reached, for waiting and timing.
@@ -228,12 +225,12 @@ impl Stream {
 
     pub(crate) fn record_with(&self, flags: u32) -> Result<Event> {
         thread::enter()?;
-        let timeline = match graph::recording() {
+        let timeline = match recording() {
             Some(recording) => recording.twin(&self.0.timeline)?,
             None => Arc::clone(&self.0.timeline),
         };
         Ok(Event {
-            mark: timeline.record(flags)?,
+            mark: timeline.record(|spare| timeline.queue.record_with(flags, spare))?,
             timeline,
         })
     }
@@ -253,23 +250,19 @@ impl Stream {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        let timeline = Arc::clone(&self.timeline);
-        let last = Stamp {
-            timeline: Arc::clone(&timeline),
-            ticket: timeline.published(),
-        };
-        if !self.owned && thread::may_call() && !runtime::is_lost() {
-            // The owner may destroy the stream from now on, so later waits need an event.
+        let (timeline, owner) = (Arc::clone(&self.timeline), self.owner.take());
+        let (device, last) = (timeline.queue.device, timeline.stamp(timeline.published()));
+        if owner.is_none() && thread::may_call() && !runtime::is_lost() {
+            // Its owner may destroy the HIP stream from now on, so later waits need an event.
             let _ = timeline.mark(last.ticket);
         }
+        allocator::forget_stream(&timeline);
         let destructor = move || {
             timeline.close();
-            timeline
-                .device
-                .open_streams()
-                .fetch_sub(1, Ordering::AcqRel);
+            drop(owner);
+            device.open_streams().fetch_sub(1, Ordering::AcqRel);
         };
-        reaper::retire(self.timeline.device, vec![last], Box::new(destructor));
+        deferred::free(device, vec![last], Box::new(destructor));
     }
 }
 

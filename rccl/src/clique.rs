@@ -68,7 +68,7 @@ impl Clique {
             let idle = |rank: &Rank| matches!(rank.progress.waited(), Ok(None));
             if !self.ranks.iter().all(idle) {
                 let attempt = "results are invalid until rccl::take_failure is called";
-                hip::interop::spoil_results(error.clone().context(attempt));
+                hip::interop::poison(error.clone().context(attempt));
             }
             error.clone()
         });

@@ -73,7 +73,7 @@ pub fn version() -> hip::Result<(u32, u32, u32)> {
 ///
 /// The operation's output, and whatever was computed from it, keeps its unspecified values.
 pub fn take_failure() -> Option<hip::Error> {
-    hip::interop::take_spoilage()
+    hip::interop::take_poison()
 }
 
 /// Locks bookkeeping that stays consistent if its holder panics.

@@ -1,6 +1,5 @@
 //! Finding and choosing devices.
 
-mod limits;
 mod properties;
 
 use std::ffi::c_int;
@@ -9,10 +8,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use hip_sys as sys;
-pub use limits::Limit;
 pub use properties::Properties;
 
-use crate::order::reaper;
 use crate::runtime::output;
 use crate::{Error, ErrorKind, Result, call};
 
@@ -71,16 +68,6 @@ fn drain_at_exit() -> Option<Box<dyn FnOnce() + Send>> {
 /// A call makes its device the thread's current HIP device, and leaves it so.
 #[derive(Clone, Copy)]
 pub struct Device(&'static State);
-
-/// How much of a device's memory is free.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MemoryInfo {
-    /// Bytes that no process has allocated.
-    pub free: usize,
-    /// Bytes in all.
-    pub total: usize,
-}
 
 impl Device {
     /// How many devices there are, which may be none.
@@ -180,33 +167,28 @@ impl Device {
         Ok(value)
     }
 
-    /// How much memory is free now.
+    /// The number of its compute dies (XCCs).
     ///
     /// # Errors
-    /// If the device has faulted.
-    #[doc(alias = "hipMemGetInfo")]
-    pub fn memory_info(&self) -> Result<MemoryInfo> {
-        reaper::collect();
-        self.make_current()?;
-        let (mut free, mut total) = (0, 0);
-        // SAFETY: both pointers are to live `usize`s.
-        unsafe { call!(sys::hipMemGetInfo(&raw mut free, &raw mut total)) }?;
-        Ok(MemoryInfo { free, total })
+    /// If the device does not say.
+    #[doc(alias = "hipDeviceAttributeNumberOfXccs")]
+    pub fn xcc_count(&self) -> Result<u32> {
+        self.attribute(sys::hipDeviceAttribute_t::hipDeviceAttributeNumberOfXccs)
+            .map(i32::cast_unsigned)
     }
 
-    /// Waits for all work on all streams of this device.
+    /// The PCI device identifier of its chip.
     ///
     /// # Errors
-    /// During graph capture, or if the work failed.
-    #[doc(alias = "hipDeviceSynchronize")]
-    pub fn synchronize(&self) -> Result<()> {
-        let no_capture = reaper::NoCapture::enter("Device::synchronize")?;
-        self.make_current()?;
-        // SAFETY: it takes no arguments.
-        unsafe { call!(sys::hipDeviceSynchronize()) }?;
-        drop(no_capture);
-        reaper::collect();
-        crate::order::spoilage::check()
+    /// If the device does not say.
+    #[doc(alias = "hipDeviceAttributePciChipId")]
+    pub fn pci_chip_id(&self) -> Result<u32> {
+        // Later releases put another attribute before this one.
+        let attribute = match crate::runtime::runtime_version()? {
+            (7, 0, _) => sys::hipDeviceAttribute_t(10019),
+            _ => sys::hipDeviceAttribute_t::hipDeviceAttributePciChipId,
+        };
+        self.attribute(attribute).map(i32::cast_unsigned)
     }
 
     /// Whether this device's kernels could use `peer`'s memory.

@@ -4,14 +4,16 @@ mod waiter;
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use hip_sys as sys;
 
-use crate::runtime::lock;
+use crate::sync::{Mutex, Rank};
+use crate::queue::guards;
+
 use crate::transfer::{unpack, without_repeats};
-use crate::{Element, Event, Order, PinnedBuffer, Result, Stream, Strided, TensorView, graph};
+use crate::{Element, Event, Order, Result, Stream, Strided, TensorView};
 
 /// The result of device work, as a future. It needs no particular executor, and nothing spins.
 ///
@@ -37,7 +39,7 @@ impl<T: Send + 'static> Pending<T> {
     /// Resolves to `finish(&state)` once the event has happened. `state` is dropped later, and
     /// not on the executor's thread, where a free could block.
     fn after<S: Send + 'static>(start: Result<(Event, S)>, finish: fn(&S) -> Result<T>) -> Self {
-        let slot = Arc::new(Mutex::new(Slot {
+        let slot = Arc::new(Mutex::new(Rank::Table, Slot {
             result: None,
             waker: None,
         }));
@@ -49,7 +51,7 @@ impl<T: Send + 'static> Pending<T> {
                 Box::new(move |happened| {
                     let result = happened.and_then(|()| finish(&state));
                     let waker = {
-                        let mut slot = lock(&resolved);
+                        let mut slot = resolved.lock();
                         slot.result = Some(result);
                         slot.waker.take()
                     };
@@ -59,7 +61,7 @@ impl<T: Send + 'static> Pending<T> {
             )
         });
         if let Err(error) = queued {
-            lock(&slot).result = Some(Err(error));
+            slot.lock().result = Some(Err(error));
         }
         Self(slot)
     }
@@ -70,7 +72,7 @@ impl<T> Future for Pending<T> {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
         let waker = context.waker().clone();
-        let mut slot = lock(&self.0);
+        let mut slot = self.0.lock();
         if let Some(result) = slot.result.take() {
             return Poll::Ready(result);
         }
@@ -83,7 +85,7 @@ impl<T> Future for Pending<T> {
 impl<T> fmt::Debug for Pending<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pending")
-            .field("ready", &lock(&self.0).result.is_some())
+            .field("ready", &self.0.lock().result.is_some())
             .finish()
     }
 }
@@ -118,28 +120,26 @@ impl IntoFuture for &Stream {
 
 impl Stream {
     fn record_to_await(&self) -> Result<Event> {
-        crate::thread::enter()?;
-        graph::refuse_during_capture("awaiting")?;
+        crate::runtime::thread::enter()?;
+        guards::refuse_during_capture("awaiting")?;
         let timeline = Arc::clone(self.timeline());
         // HIP spins unless this is the event's only flag.
-        let mark = timeline.record_apart(sys::hipEventBlockingSync)?;
+        let mark = timeline.record_apart(|| timeline.queue.record_once(sys::hipEventBlockingSync, None))?;
         Ok(Event { timeline, mark })
     }
 
     /// As [`Self::download`], without blocking. The copy is queued at once, so `source` may be
     /// changed or dropped before the future resolves.
-    ///
-    /// Each call allocates pinned memory to copy through. In a loop it is faster to
-    /// [`copy`](Self::copy) to a [`PinnedBuffer`] of your own and await the stream.
     pub fn download_async<'a, T: Element, const N: usize>(
         &self,
         source: impl Into<TensorView<'a, T, N>>,
     ) -> Pending<Vec<T>> {
         let source = source.into();
         let start = || {
-            graph::refuse_during_capture("a download")?;
+            guards::refuse_during_capture("a download")?;
             let (shape, source) = (source.shape(), without_repeats(source)?);
-            let staging = PinnedBuffer::zeros(&self.device(), source.len())?;
+            // SAFETY: the copy writes every element.
+            let staging = unsafe { crate::memory::staging_buffer(self, source.len()) }?;
             let mut staging = Strided::new(staging, source.shape(), Order::RowMajor)?;
             self.copy(source, &mut staging)?;
             let state = (staging.layout, shape, staging.into_buffer());

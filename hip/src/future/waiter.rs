@@ -5,9 +5,10 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::runtime::lock;
+
+use crate::sync::{Mutex, Rank};
 use crate::{Error, ErrorKind, Event, Result};
 
 /// Told whether the event happened. What it returns is dropped when its thread has no more work.
@@ -23,11 +24,11 @@ struct Waiter {
     jobs: VecDeque<(Event, Then)>,
 }
 
-static WAITERS: Mutex<Vec<Waiter>> = Mutex::new(Vec::new());
+static WAITERS: Mutex<Vec<Waiter>> = Mutex::new(Rank::Table, Vec::new());
 
 /// Calls `then` on another thread once `event` has happened or failed.
 pub(super) fn after(event: Event, then: Then) -> Result<()> {
-    let mut waiters = lock(&WAITERS);
+    let mut waiters = WAITERS.lock();
     let in_order = |waiter: &Waiter| {
         Arc::ptr_eq(&waiter.last.timeline, &event.timeline)
             && waiter.last.mark.ticket <= event.mark.ticket
@@ -59,7 +60,7 @@ fn serve() {
     let thread = std::thread::current().id();
     let mut garbage = Vec::new();
     loop {
-        let mut waiters = lock(&WAITERS);
+        let mut waiters = WAITERS.lock();
         let Some(own) = waiters.iter().position(|waiter| waiter.thread == thread) else {
             return;
         };

@@ -8,17 +8,21 @@ use std::sync::Arc;
 
 use hip_sys as sys;
 
-use super::{CaptureId, Graph, Recording, ends, refuse_during_capture};
-use crate::order::{Access, Resource, Tracker, reaper};
-use crate::runtime::Handle;
-use crate::{Error, ErrorKind, Result, Stream, call, thread};
+use super::{Graph, ends};
+use crate::order::{Access};
+use crate::queue::deferred;
+use crate::queue::guards::{Capturing, refuse_during_capture};
+use crate::runtime::{Handle, thread};
+use crate::work::{CaptureId, Recording, Resource, Tracker};
+use crate::{Error, ErrorKind, Result, Stream, allocator, call};
 
 impl Stream {
     /// Records the work that `work` queues, without running it, as a [`Graph`].
     ///
     /// Everything that the calling thread queues meanwhile is recorded, on this stream or any
     /// other of the same device. Calls that block, such as downloads, are refused, and so is
-    /// making a library handle. A buffer made inside has no value until the first replay.
+    /// making a library handle. A buffer made inside has no value until the first replay, and
+    /// later ones reuse its memory once it is dropped.
     ///
     /// # Errors
     /// Those of `work`, or if the thread is capturing already.
@@ -41,7 +45,7 @@ pub struct Capture {
 
 struct Open {
     recording: Rc<Recording>,
-    _capturing: reaper::Capturing,
+    _capturing: Capturing,
 }
 
 /// The thread's open capture. It is first used after HIP's own thread-local state was made, and so
@@ -94,9 +98,11 @@ impl Capture {
     pub fn begin(stream: &Stream) -> Result<Self> {
         thread::enter()?;
         refuse_during_capture("starting another capture")?;
-        reaper::make_room()?;
+        deferred::limit_queue()?;
         with_slot(|_| Some(()))?;
-        let _capturing = reaper::Capturing::begin()?;
+        // Nothing can be freed during the capture, however much it allocates.
+        allocator::release_above(stream.device(), 16)?;
+        let _capturing = Capturing::begin()?;
         let recording = Recording::begin(stream.timeline())?;
         let started = recording.mark_start();
         OPEN.with(|slot| {
@@ -144,7 +150,7 @@ impl Open {
             })
         });
         drop(self);
-        reaper::collect();
+        allocator::collect();
         recorded
     }
 }

@@ -9,11 +9,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hip_sys as sys;
 
 use super::capture::Recorded;
-use super::{Capture, refuse_during_capture};
-use crate::lock::Lock;
-use crate::order::{Access, Mode, RawEvent, Resource};
-use crate::runtime::{Handle, output};
-use crate::{Device, Error, ErrorKind, Event, Result, Stream, call, thread};
+use super::Capture;
+use crate::order::{Access, Mode};
+use crate::queue::RawEvent;
+use crate::queue::guards::refuse_during_capture;
+use crate::runtime::{Handle, output, thread};
+use crate::sync::Lock;
+use crate::work::Resource;
+use crate::{Device, Error, ErrorKind, Event, Result, Stream, call};
 
 /// Recorded work that one call replays, from [`Stream::capture`].
 ///
@@ -42,9 +45,9 @@ pub struct Graph {
     home: Option<Home>,
     replayed: AtomicBool,
     /// Whether a failed update may have changed some of `exec`'s nodes.
-    torn: bool,
+    is_half_updated: bool,
     /// HIP's graph objects are not thread-safe.
-    turn: Lock<()>,
+    lock: Lock<()>,
 }
 
 /// Where a graph with branches is launched. Some releases of HIP 7 run those on the stream of the
@@ -109,8 +112,8 @@ impl Graph {
             recorded,
             home,
             replayed: AtomicBool::new(false),
-            torn: false,
-            turn: Lock::new("the graph", ()),
+            is_half_updated: false,
+            lock: Lock::new("the graph", ()),
         }
     }
 
@@ -127,12 +130,12 @@ impl Graph {
     #[doc(alias = "hipGraphLaunch")]
     pub fn replay(&self, stream: &Stream) -> Result<()> {
         thread::enter()?;
-        if self.torn {
+        if self.is_half_updated {
             let message = "the graph's last update failed halfway";
             return Err(Error::new(ErrorKind::Capture, message).with_hint("update it again"));
         }
         self.exec.tracker.check_reachable(stream.device())?;
-        let _turn = self.turn.lock()?;
+        let _locked = self.lock.lock()?;
         let Some(Home { stream: home, .. }) = &self.home else {
             return self.launch(stream, None);
         };
@@ -146,7 +149,7 @@ impl Graph {
         work.wait(&done.timeline, &done.mark)
     }
 
-    /// The caller has the turn.
+    /// The caller holds the graph's lock.
     fn launch(&self, stream: &Stream, after: Option<Event>) -> Result<()> {
         let Recorded {
             id,
@@ -159,11 +162,11 @@ impl Graph {
             if *may_block && !work.is_captured() {
                 work.may_block()?;
             }
-            let Some(rival) = work.declare_replay(*id, operands)? else {
+            let Some(conflict) = work.declare_replay(*id, operands)? else {
                 break work;
             };
             drop(work);
-            rival.await_published()?;
+            conflict.await_published()?;
         };
         // Only now, so that a refused replay does not hold up the next.
         if let Some(event) = after {
@@ -203,7 +206,7 @@ impl Graph {
         work()?;
         let recorded = capture.into_recorded()?;
         self.exec.wait()?;
-        let in_place = !self.torn && self.recorded.plain_chain && recorded.plain_chain;
+        let in_place = !self.is_half_updated && self.recorded.plain_chain && recorded.plain_chain;
         *self = match in_place && self.update_in_place(&recorded) {
             true => Self::assemble(self.exec.clone(), recorded, None),
             false => Self::instantiate(recorded)?,
@@ -213,7 +216,7 @@ impl Graph {
 
     /// Says whether HIP has given the idle executable all the arguments of `recorded`.
     fn update_in_place(&mut self, recorded: &Recorded) -> bool {
-        self.torn = true;
+        self.is_half_updated = true;
         let (exec, graph) = (self.as_raw(), recorded.graph.0.get());
         let (mut node, mut outcome) = (std::ptr::null_mut(), sys::hipGraphExecUpdateResult(0));
         let (node, outcome) = (&raw mut node, &raw mut outcome);
@@ -229,7 +232,7 @@ impl Graph {
     #[doc(alias = "hipGraphGetNodes")]
     pub fn node_count(&self) -> Result<usize> {
         thread::enter()?;
-        let _turn = self.turn.lock()?;
+        let _locked = self.lock.lock()?;
         let graph = self.as_raw_graph();
         // SAFETY: the graph is alive, and without an array the call writes only the count.
         unsafe { output(|out| call!(sys::hipGraphGetNodes(graph, std::ptr::null_mut(), out))) }
@@ -253,7 +256,7 @@ impl Graph {
         thread::enter()?;
         // HIP does not say why a file cannot be written.
         std::fs::File::create(path).map_err(|cause| failed(Error::new(ErrorKind::Io, cause)))?;
-        let _turn = self.turn.lock()?;
+        let _locked = self.lock.lock()?;
         // SAFETY: the graph is alive, and the name ends in NUL.
         unsafe {
             call!(sys::hipGraphDebugDotPrint(

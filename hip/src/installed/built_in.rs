@@ -1,12 +1,12 @@
 //! The kernels that a library launches through HIP, which crashes at one that it lacks.
 
 use std::ffi::c_void;
-use std::sync::Mutex;
 
 use rocm_core::{Library, Symbol};
 
 use super::{check_archives, is_about_missing_kernels, mapped, no_kernels};
-use crate::runtime::{lock, output};
+use crate::sync::{Mutex, Rank};
+use crate::runtime::{output};
 use crate::{Device, Error, Result, call, sys};
 
 /// Checks that the library of `function` has kernels for `device`.
@@ -17,10 +17,10 @@ use crate::{Device, Error, Result, call, sys};
 /// # Errors
 /// [`MissingKernels`](crate::ErrorKind::MissingKernels) if it has none, or if it cannot be loaded.
 pub fn check_built_in_kernels(function: &Symbol, device: Device) -> Result<()> {
-    static PASSED: Mutex<Vec<(Library, Device)>> = Mutex::new(Vec::new());
+    static PASSED: Mutex<Vec<(Library, Device)>> = Mutex::new(Rank::Table, Vec::new());
 
     let library = function.library();
-    if lock(&PASSED).contains(&(library, device)) {
+    if PASSED.lock().contains(&(library, device)) {
         return Ok(());
     }
     let (path, function) = (
@@ -34,7 +34,7 @@ pub fn check_built_in_kernels(function: &Symbol, device: Device) -> Result<()> {
     {
         return Err(no_kernels(error, library, device));
     }
-    lock(&PASSED).push((library, device));
+    PASSED.lock().push((library, device));
     Ok(())
 }
 

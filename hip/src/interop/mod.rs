@@ -28,6 +28,7 @@
 //! | bind the library's handle to a stream | [`StreamHandle`] |
 //! | share other state, such as a plan's | [`Lock`] |
 //! | get scratch memory | [`Stream::uninit`](crate::Stream::uninit) in each call |
+//! | get pinned memory for a result | [`staging_buffer`] in each call |
 //! | let the library allocate | [`allocating`] |
 //! | take an argument | `impl Into<TensorView>` for one rank, [`IntoView`] for several |
 //! | name a set of element types | [`element`](crate::element) |
@@ -100,12 +101,12 @@ pub use handle::{Binding, HandleCall, HandleGuard, SetStream, StreamHandle};
 pub use object::{Destroy, Object};
 pub use operand::{Borrow, IntoView};
 
-pub use crate::graph::{is_capturing, refuse_during_capture};
+pub use crate::allocator::allocating;
 pub use crate::installed::{KernelFiles, check_built_in_kernels, check_launches, no_kernels};
-pub use crate::lock::{Lock, LockGuard};
-pub use crate::memory::{alias, allocating, assume_unique};
-pub use crate::order::reaper::{Freeing, await_freeing};
-pub use crate::order::{DeferFrees, Resource, Submission};
+pub use crate::memory::{alias, assume_unique, staging_buffer};
+pub use crate::queue::guards::{DeferFrees, Freeing, await_freeing, is_capturing, refuse_during_capture};
+pub use crate::sync::{Lock, LockGuard};
+pub use crate::work::{Resource, Submission};
 pub use crate::runtime::{Handle, output, parse_version, split_version};
 
 // For `call!` and this project's library crates, and no part of the interface.
@@ -120,7 +121,7 @@ pub use crate::map::{
 #[doc(hidden)]
 pub use crate::memory::{Purpose, lend};
 #[doc(hidden)]
-pub use crate::order::spoilage::{spoil_results, take_spoilage};
+pub use crate::queue::poison::{poison, take_poison};
 #[doc(hidden)]
 pub use crate::runtime::{Callable, check, explain_missing_kernels, function};
 #[doc(hidden)]

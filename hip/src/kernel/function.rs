@@ -5,8 +5,10 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use super::{Arguments, LaunchConfig, ParameterKind, RawFunction, Signature};
-use crate::interop::{output, refuse_during_capture};
-use crate::order::RawEvent;
+use crate::order::Event;
+use crate::queue::guards::refuse_during_capture;
+use crate::queue::{HipEvent, RawEvent};
+use crate::runtime::output;
 use crate::{Error, ErrorKind, Result, Stream, call};
 
 /// A kernel whose parameters agree with the [`Signature`] `S`; see
@@ -95,9 +97,9 @@ impl<S: Signature> Function<S> {
         arguments: impl Arguments<'a, S>,
     ) -> Result<Duration> {
         refuse_during_capture("Function::time")?;
-        let event = || RawEvent::new(stream.device(), hip_sys::hipEventDefault);
+        let event = || RawEvent::new(stream.device(), hip_sys::hipEventDefault, None).map(HipEvent::new);
         let events = [event()?, event()?];
-        let [start, stop] = events.each_ref().map(RawEvent::raw);
+        let [start, stop] = events.each_ref().map(HipEvent::raw);
         arguments.pass(&mut stream.submit()?, |work, values| {
             // SAFETY: as in `launch`, and the events are alive.
             unsafe {

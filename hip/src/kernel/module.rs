@@ -7,7 +7,7 @@ use hip_sys as sys;
 use super::{CodeObject, Function, Global, RawFunction, Signature, c_string};
 use crate::installed::is_about_missing_kernels;
 use crate::interop::{Handle, Resource, explain_missing_kernels, output};
-use crate::order::reaper;
+use crate::queue::{deferred};
 use crate::{Device, Element, Error, ErrorKind, Result, call};
 
 /// How many kernels an error lists.
@@ -46,7 +46,7 @@ impl Module {
     /// initialiser or finaliser in it is sound to run.
     #[doc(alias = "hipModuleLoadData", alias = "hipModuleLoad")]
     pub unsafe fn load(device: &Device, code: &CodeObject) -> Result<Self> {
-        reaper::make_room()?;
+        deferred::limit_queue()?;
         device.make_current()?;
         let (ranked, mut refusal) = (code.ranked_for(device), None);
         // Images that seem unfit are tried too, because a later or patched HIP may accept more

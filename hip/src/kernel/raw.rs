@@ -306,7 +306,7 @@ impl RawFunction {
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         let tracker = &self.module.0.tracker;
-        tracker.check_reachable(work.timeline().device)?;
+        tracker.check_reachable(work.queue().device)?;
         config.check(tracker.device.properties(), &self.attributes)?;
         if config.cooperative {
             self.check_cooperative(config)?;

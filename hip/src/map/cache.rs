@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::program::Program;
+use crate::sync::{Mutex, Rank};
 use crate::kernel::{Compiler, LaunchConfig, Module, RawFunction};
-use crate::order::Submission;
-use crate::runtime::lock;
+use crate::work::{Submission};
+
 use crate::settings::FolderSetting;
 use crate::{Device, Error, ErrorKind, Result};
 
@@ -63,14 +64,14 @@ impl<K: Ord + Clone, V> Cache<K, V> {
     /// An empty one, for a `static`.
     #[expect(clippy::new_without_default, reason = "every cache is a static")]
     pub const fn new() -> Self {
-        Self(Mutex::new(Loaded {
+        Self(Mutex::new(Rank::Table, Loaded {
             clock: 0,
             devices: Vec::new(),
         }))
     }
 
     fn find(&self, ordinal: usize, key: &K) -> Option<Arc<V>> {
-        let loaded = &mut *lock(&self.0);
+        let loaded = &mut *self.0.lock();
         let entry = loaded.devices.get_mut(ordinal)?.get_mut(key)?;
         loaded.clock += 1;
         entry.last_use = loaded.clock;
@@ -80,7 +81,7 @@ impl<K: Ord + Clone, V> Cache<K, V> {
     #[cold]
     fn insert(&self, ordinal: usize, key: &K, kernel: V) -> Arc<V> {
         let kernel = Arc::new(kernel);
-        let mut loaded = lock(&self.0);
+        let mut loaded = self.0.lock();
         loaded.clock += 1;
         let entry = Entry {
             kernel: Arc::clone(&kernel),

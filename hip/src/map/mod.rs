@@ -80,7 +80,6 @@ pub use gather::{Gather, Table, gather};
 pub(crate) use operands::declare;
 pub use operands::{Inputs, Outputs};
 pub use reducer::{ArgMax, ArgMin, Fold, Max, Min, Reducer, Sum, Values};
-pub(crate) use reduction::Scratch;
 pub(crate) use scalar::Type;
 pub use scalar::{Bits, Float, Integer, Number, Ordered, Real, Scalar};
 pub(crate) use source::{PRELUDE, narrow_type};

@@ -3,7 +3,8 @@
 use super::space::{Operand, Role};
 use super::tape::{self, Trace};
 use super::{Expr, Scalar};
-use crate::order::{Mode, Submission};
+use crate::order::{Mode};
+use crate::work::{Submission};
 use crate::storage::{Shared, Storage, StorageMut, Unique};
 use crate::{Element, Result, Span, Strided, TensorView};
 
@@ -57,7 +58,7 @@ pub(crate) fn declare<T: Element, const N: usize>(
     mode: Mode,
     work: &mut Submission<'_>,
 ) -> Result<()> {
-    view.tracker().check_reachable(work.timeline().device)?;
+    view.tracker().check_reachable(work.queue().device)?;
     work.operand_anywhere(&view, mode).map(drop)
 }
 

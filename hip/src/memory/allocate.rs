@@ -1,13 +1,16 @@
 //! Allocating device memory.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use hip_sys as sys;
 
 use super::storage::Owned;
-use crate::order::{Place, Release, Tracker, reaper};
+use crate::allocator::{Block, Cache, Kind, with_reclaimed_memory};
+use crate::queue::{Uses, deferred};
 use crate::runtime::{Handle, output};
-use crate::{Buffer, Device, Element, Error, ErrorKind, Result, Span, Stream, call};
+use crate::work::{Place, Release, Tracker, recording};
+use crate::{Buffer, Device, Element, Error, ErrorKind, PinnedBuffer, Result, Span, Stream, call};
 
 /// The size of `len` elements.
 pub(crate) fn byte_len<T>(len: usize) -> Result<usize> {
@@ -54,15 +57,47 @@ impl<T: Element, M> Span<T, Owned<M>> {
         len: usize,
         release: Release,
     ) -> Self {
-        let storage = Owned::new(Tracker::new(device, place, release));
+        Self::tracked(Tracker::new(device, place, release), start, len)
+    }
+
+    fn tracked(tracker: Arc<Tracker>, start: *mut T, len: usize) -> Self {
         Self {
-            storage,
+            storage: Owned::new(tracker),
             start: Handle::new(start),
             len,
         }
     }
 
-    /// Allocates `len` uninitialised elements. On success `allocate` has written the address
+    /// The first `len` elements of `block`, which goes to `give_back` after its last owner.
+    pub(crate) fn in_block<O: Send + 'static>(
+        mut block: Block<O>,
+        place: Place,
+        len: usize,
+        give_back: impl FnOnce(Block<O>) + Send + 'static,
+    ) -> Self {
+        let (device, start) = (block.home.queue.device, block.start.get().cast());
+        let uses = std::mem::take(&mut block.uses);
+        let release = Release::Reuse(Box::new(move |uses| give_back(Block { uses, ..block })));
+        let capture = recording().map(|recording| recording.id);
+        Self::tracked(Tracker::inheriting(device, place, release, uses, capture), start, len)
+    }
+
+    fn empty(device: Device, place: Place) -> Self {
+        Self::own(device, place, std::ptr::dangling_mut(), 0, Release::Nothing)
+    }
+
+    /// Takes `len` uninitialised elements from the allocator's cache of `kind`.
+    fn cached(stream: &Stream, kind: Kind, place: Place, len: usize) -> Result<Self> {
+        let (device, bytes) = (stream.device(), byte_len::<T>(len)?);
+        if bytes == 0 {
+            return Ok(Self::empty(device, place));
+        }
+        let cache = Cache::of(device, kind)?;
+        let block = cache.allocate(stream.timeline(), bytes)?;
+        Ok(Self::in_block(block, place, len, |block| cache.put(block)))
+    }
+
+    /// Allocates `len` uninitialised elements that are not cached. On success `allocate` has written the address
     /// of that many bytes, which `free` frees.
     pub(super) fn allocate(
         device: Device,
@@ -73,88 +108,25 @@ impl<T: Element, M> Span<T, Owned<M>> {
     ) -> Result<Self> {
         let bytes = byte_len::<T>(len)?;
         if bytes == 0 {
-            return Ok(Self::own(
-                device,
-                place,
-                std::ptr::dangling_mut(),
-                0,
-                Release::Nothing,
-            ));
+            return Ok(Self::empty(device, place));
         }
-        reaper::make_room()?;
+        deferred::limit_queue()?;
         device.make_current()?;
         let start = with_reclaimed_memory(device, bytes, || {
             // SAFETY: any address is a valid pointer value.
             unsafe { output(|out| allocate(out, bytes)) }
         })?;
-        Ok(Self::own(
-            device,
-            place,
-            start.cast(),
-            len,
-            release(start, free),
-        ))
+        let capture = recording().filter(|_| place == Place::Device).map(|it| it.id);
+        let tracker = Tracker::inheriting(device, place, release(start, free), Uses::default(), capture);
+        Ok(Self::tracked(tracker, start.cast(), len))
     }
-}
-
-/// Makes `calls`, in which a library allocates device memory. If they fail for want of it while
-/// dropped buffers hold some, that is given back and they are made again.
-///
-/// # Errors
-/// Those of `calls`.
-pub fn allocating<R>(mut calls: impl FnMut() -> Result<R>) -> Result<R> {
-    let reclaim = || Device::all().is_ok_and(|all| all.into_iter().any(super::pool::reclaim));
-    match calls() {
-        Err(error) if error.kind() == ErrorKind::OutOfMemory && reclaim() => calls(),
-        result => result,
-    }
-}
-
-/// Tries an allocation again if the memory of dropped buffers can be had, and explains a failure.
-pub(super) fn with_reclaimed_memory<R>(
-    device: Device,
-    bytes: usize,
-    allocate: impl Fn() -> Result<R>,
-) -> Result<R> {
-    let out_of_memory = |error: &Error| error.kind() == ErrorKind::OutOfMemory;
-    let result = match allocate() {
-        Err(error) if out_of_memory(&error) && super::pool::reclaim(device) => allocate(),
-        result => result,
-    };
-    result.map_err(|error| {
-        let error = error.context(format_args!("allocating {bytes} bytes on {device}"));
-        match out_of_memory(&error).then(|| device.memory_info()) {
-            Some(Ok(memory)) => error.with_hint(format_args!(
-                "{} of the device's {} bytes are free; drop some buffers or work in parts",
-                memory.free, memory.total
-            )),
-            _ => error,
-        }
-    })
 }
 
 impl Stream {
-    /// Allocates `len` elements whose bytes are zero.
-    ///
-    /// # Errors
-    /// If the size overflows or memory runs out.
-    #[doc(alias = "hipMalloc")]
-    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        self.full(len, T::zeroed())
-    }
-
-    /// Allocates `len` copies of `value`.
-    ///
-    /// # Errors
-    /// If the size overflows or memory runs out.
-    pub fn full<T: Element>(&self, len: usize, value: T) -> Result<Buffer<T>> {
-        // SAFETY: the fill writes every element.
-        let mut buffer = unsafe { self.uninit(len) }?;
-        self.fill(&mut buffer, value)?;
-        Ok(buffer)
-    }
-
     /// Allocates `len` elements without writing them.
+    ///
+    /// The memory may come from a dropped buffer whose work is still queued on this stream. Work
+    /// that these crates queue, on any stream, follows that work.
     ///
     /// # Errors
     /// If the size overflows or memory runs out.
@@ -162,32 +134,36 @@ impl Stream {
     /// # Safety
     /// No element is read, by a device or the host, before it has been written.
     pub unsafe fn uninit<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        // SAFETY: `out` is writable.
-        self.allocate(len, |out, bytes| unsafe {
-            call!(sys::hipMalloc(out, bytes))
-        })
+        let allocate = || Buffer::cached(self, Kind::Device, Place::Device, len);
+        let Some(recording) = recording().filter(|_| len > 0) else {
+            return allocate();
+        };
+        let bytes = byte_len::<T>(len)?;
+        if let Some((tracker, start)) = recording.reuse(self.timeline(), bytes) {
+            return Ok(Buffer::tracked(tracker, start.cast(), len));
+        }
+        let buffer = allocate()?;
+        recording.note_allocation(buffer.tracker(), buffer.as_raw().cast(), bytes);
+        Ok(buffer)
     }
 
-    /// As [`Self::zeros`], for physically contiguous memory, which some network cards need.
-    ///
-    /// # Errors
-    /// Also if the driver cannot do that.
-    #[doc(alias = "hipExtMallocWithFlags", alias = "hipDeviceMallocContiguous")]
-    pub fn zeros_contiguous<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+    /// As [`Self::uninit`], for physically contiguous memory.
+    pub(crate) unsafe fn uninit_contiguous<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         let flags = sys::hipDeviceMallocContiguous;
         // SAFETY: `out` is writable.
         let allocate = |out, bytes| unsafe { call!(sys::hipExtMallocWithFlags(out, bytes, flags)) };
-        let mut buffer = self.allocate(len, allocate)?;
-        self.fill(&mut buffer, T::zeroed()).map(|()| buffer)
+        Buffer::allocate(self.device(), Place::Device, len, allocate, &sys::hipFree)
     }
+}
 
-    fn allocate<T: Element>(
-        &self,
-        len: usize,
-        allocate: impl Fn(*mut *mut c_void, usize) -> Result<()>,
-    ) -> Result<Buffer<T>> {
-        let buffer = Buffer::allocate(self.device(), Place::Device, len, allocate, &sys::hipFree)?;
-        buffer.tracker().await_birth();
-        Ok(buffer)
-    }
+/// Pinned memory of `len` elements from the allocator's cache, for `stream` to copy through or to
+/// leave a result in.
+///
+/// # Errors
+/// If the size overflows or memory runs out.
+///
+/// # Safety
+/// No element is read, by a device or the host, before it has been written.
+pub unsafe fn staging_buffer<T: Element>(stream: &Stream, len: usize) -> Result<PinnedBuffer<T>> {
+    PinnedBuffer::cached(stream, Kind::Pinned, Place::Host, len)
 }

@@ -3,7 +3,8 @@
 use std::ops::{Deref, DerefMut, RangeBounds};
 
 use super::storage::{HostMemory, Owned, Storage};
-use crate::order::{Access, HostAccess, Mode, Place};
+use crate::order::{Access, Mode};
+use crate::work::{HostAccess, Place};
 use crate::{Element, Result, Span};
 
 /// The host's view of pinned or managed memory that no device is writing.

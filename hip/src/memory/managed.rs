@@ -5,9 +5,10 @@ use std::ops::RangeBounds;
 
 use hip_sys as sys;
 
-use crate::order::Place;
+use crate::queue::guards;
+use crate::work::{Place};
 use crate::storage::{Managed, Owned};
-use crate::{Device, Element, Error, ErrorKind, Result, Span, Stream, call, graph};
+use crate::{Device, Element, Error, ErrorKind, Result, Span, Stream, call};
 
 /// Elements that the host and every device can use, and that move to whoever does.
 ///
@@ -88,7 +89,7 @@ impl<T: Element> ManagedBuffer<T> {
         range: impl RangeBounds<usize>,
         to: Location,
     ) -> Result<()> {
-        graph::refuse_during_capture("a prefetch")?;
+        guards::refuse_during_capture("a prefetch")?;
         let part = self.slice(range)?;
         if part.is_empty() {
             return Ok(());

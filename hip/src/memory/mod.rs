@@ -6,19 +6,16 @@ mod host;
 mod lend;
 mod managed;
 mod pinned;
-mod pool;
 mod raw;
 mod span;
 pub mod storage;
 
 pub use alias::{alias, assume_unique};
-pub use allocate::allocating;
 pub(crate) use allocate::byte_len;
+pub use allocate::staging_buffer;
 pub use host::{HostMut, HostRef};
 pub use lend::{Purpose, lend};
 pub use managed::{Advice, Location, ManagedBuffer};
-pub(crate) use pool::Lease;
-pub use pool::{MemoryPool, PoolUsage};
 pub(crate) use span::resolve_range;
 pub use span::{Buffer, PinnedBuffer, Slice, SliceMut, Span};
 

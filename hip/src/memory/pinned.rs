@@ -5,7 +5,8 @@ use std::mem::ManuallyDrop;
 use hip_sys as sys;
 
 use super::storage::Owned;
-use crate::order::{Place, Release, Tracker, reaper};
+use crate::work::{Place, Release, Tracker};
+use crate::queue::{deferred};
 use crate::runtime::{Handle, output};
 use crate::{Device, Element, Error, PinnedBuffer, Result, call};
 
@@ -78,7 +79,7 @@ impl<T: Element> PinnedBuffer<T> {
         let unregister = move || unsafe { call!(sys::hipHostUnregister(host.get().cast())) };
         let register = || {
             let bytes = super::byte_len::<T>(len)?;
-            reaper::make_room()?;
+            deferred::limit_queue()?;
             device.make_current()?;
             let flags = flags | sys::hipHostRegisterPortable | sys::hipHostRegisterMapped;
             // SAFETY: the vector owns these bytes, and lives until they are unregistered.
@@ -115,7 +116,7 @@ impl<T: Element> PinnedBuffer<T> {
             }
             Err(error) => {
                 let copy = values.clone();
-                reaper::retire(*device, Vec::new(), own(values));
+                deferred::free(*device, Vec::new(), own(values));
                 Err((copy, error))
             }
         }

@@ -3,7 +3,7 @@
 use hip_sys as sys;
 
 use super::allocate::release;
-use crate::order::{Place, Release};
+use crate::work::{Place, Release};
 use crate::{Buffer, Device, Element, Error, PinnedBuffer, Result, Span, storage::Owned};
 
 impl<T: Element> Buffer<T> {

@@ -5,14 +5,14 @@ use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
 use super::storage::{Owned, Pinned, Shared, Storage, StorageMut, Unique};
-use crate::order::{Place, Tracker};
+use crate::work::{Place, Tracker};
 use crate::runtime::Handle;
 use crate::{Device, Element, Error, ErrorKind, Result};
 
 /// Elements in a device's memory, from [`Stream::zeros`](crate::Stream::zeros) or
 /// [`Stream::upload`](crate::Stream::upload). Its methods are [`Span`]'s.
 ///
-/// A drop frees it after the work that uses it, and may wait for that work.
+/// A drop gives its memory to the allocator, which reuses it after the work that is queued on it.
 pub type Buffer<T> = Span<T, Owned>;
 
 /// Elements in page-locked host memory, which copies can use without blocking the caller.

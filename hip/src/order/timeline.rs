@@ -1,191 +1,194 @@
 //! How far a stream's work has been submitted and completed.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, Weak};
-use std::time::Duration;
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
 
-use hip_sys as sys;
+use rocm_core::Result;
 
-use super::mark::{Mark, Marks, RawEvent, RawStream};
-use super::reaper;
-use crate::lock::Lock;
-use crate::runtime::{Handle, lock};
-use crate::{Device, Result, call};
+use super::{Event, Queue};
+use crate::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use crate::sync::atomic::{AtomicBool, AtomicU64};
+use crate::sync::{Lock, Mutex, Rank, back_off};
 
-/// Whose a timeline's HIP stream is.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Origin {
-    Owned,
-    Borrowed,
-    /// A capture's own.
-    Capture,
-}
-
-/// The progress of one stream. It outlives the stream in the trackers that name it.
-pub(crate) struct Timeline {
-    pub(crate) device: Device,
-    raw: Handle<sys::ihipStream_t>,
-    /// Whether it is a capture's private stream, whose work is recorded and never runs.
-    pub(crate) captured: bool,
-    /// Work up to this ticket is in the stream.
+/// The progress of one stream. It outlives the stream in the histories that name it.
+pub(crate) struct Timeline<Q: Queue> {
+    pub(crate) queue: Q,
+    /// Work up to this ticket is in the queue.
     published: AtomicU64,
-    /// Work up to this ticket is known to be done; the maximum once the stream is closed.
+    /// Work up to this ticket is known to be done. It is the maximum once the stream is closed.
     completed: AtomicU64,
-    /// Whether the submission in progress is a graph replay.
+    /// Whether the open submission is a graph replay.
     replaying: AtomicBool,
-    marks: Mutex<Marks>,
-    /// Held by the open submission.
-    pub(super) lane: Lock<Lane>,
+    /// The recent events, oldest first.
+    marks: Mutex<Marks<Q>>,
+    /// The stream's lock, which the open submission holds.
+    pub(super) awaited: Lock<Awaited<Q>>,
 }
 
-impl Timeline {
-    /// Unless it is borrowed, `raw` is destroyed after [`Self::close`] and its last event.
-    pub(crate) fn new(device: Device, raw: sys::hipStream_t, origin: Origin) -> Arc<Self> {
-        let raw = Handle::new(raw);
-        let owned = (origin != Origin::Borrowed).then(|| RawStream { raw, device });
+type Marks<Q> = VecDeque<Mark<<Q as Queue>::Event>>;
+
+/// An event that is done once a stream's work up to `ticket` is.
+#[derive(Clone)]
+pub(crate) struct Mark<E> {
+    pub(crate) ticket: u64,
+    pub(crate) event: E,
+    /// Whether work that may wait for the host or for another rank follows. A later event would
+    /// wait for that work too, so this one is kept until it is done.
+    is_barrier: bool,
+}
+
+/// The earliest mark that stands for `ticket`.
+fn covering<E>(marks: &mut VecDeque<Mark<E>>, ticket: u64) -> Option<&mut Mark<E>> {
+    let index = marks.partition_point(|mark| mark.ticket < ticket);
+    marks.get_mut(index)
+}
+
+impl<Q: Queue> Timeline<Q> {
+    pub(crate) fn new(queue: Q) -> Arc<Self> {
         Arc::new(Self {
-            device,
-            raw,
-            captured: origin == Origin::Capture,
+            queue,
             published: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             replaying: AtomicBool::new(false),
-            marks: Mutex::new(Marks::new(owned)),
-            lane: Lock::new("the stream", Lane::default()),
+            marks: Mutex::new(Rank::Marks, VecDeque::new()),
+            awaited: Lock::new("the stream", Awaited::default()),
         })
     }
 
     #[inline]
-    pub(crate) fn raw(&self) -> sys::hipStream_t {
-        self.raw.get()
-    }
-
-    #[inline]
     pub(crate) fn published(&self) -> u64 {
-        self.published.load(Ordering::Acquire)
+        self.published.load(Acquire)
     }
 
+    /// Declares that the work of `ticket` is in the queue.
     #[inline]
-    pub(super) fn publish(&self, ticket: u64) {
-        self.published.store(ticket, Ordering::Release);
-        self.replaying.store(false, Ordering::Release);
+    pub(crate) fn publish(&self, ticket: u64) {
+        self.published.store(ticket, Release);
+        self.replaying.store(false, Release);
     }
 
-    /// Notes that the submission in progress is a graph replay.
     pub(super) fn begin_replay(&self) {
-        self.replaying.store(true, Ordering::Release);
+        self.replaying.store(true, Release);
     }
 
     pub(super) fn is_replaying(&self) -> bool {
-        self.replaying.load(Ordering::Acquire)
+        self.replaying.load(Acquire)
     }
 
     #[inline]
-    pub(crate) fn completed(&self) -> u64 {
-        self.completed.load(Ordering::Acquire)
+    pub(super) fn completed(&self) -> u64 {
+        self.completed.load(Acquire)
     }
 
+    /// Declares that the work up to `ticket` is done.
     pub(crate) fn complete(&self, ticket: u64) {
-        self.completed.fetch_max(ticket, Ordering::AcqRel);
+        self.completed.fetch_max(ticket, AcqRel);
     }
 
     pub(super) fn is_closed(&self) -> bool {
         self.completed() == u64::MAX
     }
 
-    /// Declares all its work done, after which the stream is not touched again.
+    /// Declares all its work done, after which the queue is not touched again.
     pub(crate) fn close(&self) {
-        let mut marks = lock(&self.marks);
+        let mut marks = self.marks.lock();
         self.complete(u64::MAX);
-        // A free may need this lock.
-        let last = std::mem::take(&mut *marks);
-        drop((marks, last));
+        // Destroying the events may need this lock, so they are dropped after it.
+        let events = std::mem::take(&mut *marks);
+        drop((marks, events));
     }
 
-    /// Records an event that stands for everything published so far.
-    pub(crate) fn record(&self, flags: u32) -> Result<Mark> {
-        self.record_into(&mut lock(&self.marks), flags)
+    /// Marks everything published so far with the event that `record` records, as
+    /// [`Queue::record`] would. Other streams may come to wait for that event.
+    pub(crate) fn record(
+        &self,
+        record: impl FnOnce(Option<Q::Event>) -> Result<Q::Event>,
+    ) -> Result<Mark<Q::Event>> {
+        self.record_into(&mut self.marks.lock(), record)
     }
 
-    /// As [`Self::record`], for an event that a thread will sleep on. Other streams never get it,
-    /// because `hipStreamWaitEvent` would block until that thread wakes.
-    pub(crate) fn record_apart(&self, flags: u32) -> Result<Mark> {
-        self.record_once(&mut lock(&self.marks), flags)
-    }
-
-    fn record_into(&self, marks: &mut Marks, flags: u32) -> Result<Mark> {
-        let mut mark = self.record_once(marks, flags)?;
-        // Blocking work is noted before it is queued, so this sees all that the event follows.
-        if !self.captured && reaper::may_be_blocked() {
-            mark.twin = Some(self.record_once(marks, RawEvent::UNTIMED)?.event);
-        }
-        marks.push(mark.clone());
-        Ok(mark)
-    }
-
-    fn record_once(&self, marks: &mut Marks, flags: u32) -> Result<Mark> {
-        let spare = if self.captured {
-            None
-        } else {
-            marks.trim(self)?
-        };
-        let event = match spare {
-            Some(event) if flags == RawEvent::UNTIMED => event,
-            _ => marks.new_event(self.device, flags)?,
-        };
-        // Read first: a ticket published after this may be queued behind the event.
+    /// As [`Self::record`], for an event that only the caller gets.
+    pub(crate) fn record_apart(
+        &self,
+        record: impl FnOnce() -> Result<Q::Event>,
+    ) -> Result<Mark<Q::Event>> {
+        // This is read first, because a ticket published later may be queued behind the event.
         let ticket = self.published();
-        // SAFETY: the event is alive, and the stream is until `close`, which needs `marks`.
-        let record = || unsafe { call!(sys::hipEventRecord(event.raw(), self.raw())) };
-        // The null stream means that of the current device.
-        if self.raw().is_null() {
-            self.device.visit(record)
-        } else {
-            record()
-        }?;
         Ok(Mark {
             ticket,
-            event,
-            twin: None,
-            barrier: false,
+            event: record()?,
+            is_barrier: false,
         })
     }
 
+    fn record_into(
+        &self,
+        marks: &mut Marks<Q>,
+        record: impl FnOnce(Option<Q::Event>) -> Result<Q::Event>,
+    ) -> Result<Mark<Q::Event>> {
+        let mut spare = None;
+        while marks.len() >= Q::KEPT_EVENTS && !self.queue.is_captured() {
+            let oldest = &marks[0];
+            if oldest.is_barrier && oldest.ticket > self.completed() {
+                if !oldest.event.is_done()? {
+                    break;
+                }
+                self.complete(oldest.ticket);
+            }
+            spare = marks.pop_front().map(|mark| mark.event);
+        }
+        let mark = self.record_apart(|| record(spare))?;
+        marks.push_back(mark.clone());
+        Ok(mark)
+    }
+
     /// The earliest mark for a published `ticket`, or `None` if that work is known to be done.
-    pub(crate) fn mark(&self, ticket: u64) -> Result<Option<Mark>> {
-        let mut marks = lock(&self.marks);
-        if ticket <= self.completed() {
-            return Ok(None);
-        }
-        match marks.covering(ticket) {
-            Some(mark) => Ok(Some(mark.clone())),
-            None => self.record_into(&mut marks, RawEvent::UNTIMED).map(Some),
-        }
+    pub(crate) fn mark(&self, ticket: u64) -> Result<Option<Mark<Q::Event>>> {
+        self.with_mark(ticket, |mark| mark.clone())
     }
 
     /// Keeps a mark for everything published so far, so that nobody who needs only that work
     /// has to wait for what is queued next.
-    pub(super) fn barrier(&self) -> Result<()> {
-        let ticket = self.published();
-        let mut marks = lock(&self.marks);
-        if ticket > self.completed() && marks.covering(ticket).is_none() {
-            self.record_into(&mut marks, RawEvent::UNTIMED)?;
+    pub(crate) fn barrier(&self) -> Result<()> {
+        let keep = |mark: &mut Mark<_>| mark.is_barrier = true;
+        self.with_mark(self.published(), keep).map(drop)
+    }
+
+    fn with_mark<R>(
+        &self,
+        ticket: u64,
+        work: impl FnOnce(&mut Mark<Q::Event>) -> R,
+    ) -> Result<Option<R>> {
+        // `close` needs this lock, so an unfinished ticket means that the queue is still there.
+        let mut marks = self.marks.lock();
+        if ticket <= self.completed() {
+            return Ok(None);
         }
-        if let Some(mark) = marks.covering(ticket) {
-            mark.barrier = true;
+        if covering(&mut marks, ticket).is_none() {
+            self.record_into(&mut marks, |spare| self.queue.record(spare))?;
         }
-        Ok(())
+        Ok(covering(&mut marks, ticket).map(work))
+    }
+
+    pub(crate) fn stamp(self: &Arc<Self>, ticket: u64) -> Stamp<Q> {
+        let timeline = Arc::clone(self);
+        Stamp { timeline, ticket }
     }
 }
 
 /// One ticket of one stream.
-#[derive(Clone)]
-pub(crate) struct Stamp {
-    pub(crate) timeline: Arc<Timeline>,
+pub(crate) struct Stamp<Q: Queue> {
+    pub(crate) timeline: Arc<Timeline<Q>>,
     pub(crate) ticket: u64,
 }
 
-impl Stamp {
+impl<Q: Queue> Clone for Stamp<Q> {
+    fn clone(&self) -> Self {
+        self.timeline.stamp(self.ticket)
+    }
+}
+
+impl<Q: Queue> Stamp<Q> {
     pub(crate) fn is_published(&self) -> bool {
         self.ticket <= self.timeline.published()
     }
@@ -205,15 +208,11 @@ impl Stamp {
         Ok(self.is_known_done())
     }
 
-    /// Waits for the thread that is submitting the work to finish, unless that is this one.
+    /// Waits for the thread that is submitting the work. It is an error if that is this thread.
     pub(crate) fn await_published(&self) -> Result<()> {
-        let mut turns = 0..100;
-        while !self.is_published() {
-            self.timeline.lane.refuse_if_held_here()?;
-            match turns.next() {
-                Some(_) => std::thread::yield_now(),
-                None => std::thread::sleep(Duration::from_micros(100)),
-            }
+        for attempts in (0..).take_while(|_| !self.is_published()) {
+            self.timeline.awaited.refuse_if_held_here()?;
+            back_off(attempts);
         }
         Ok(())
     }
@@ -229,54 +228,25 @@ impl Stamp {
     }
 }
 
-/// How far a stream has caught up with others. Whoever holds it may submit to that stream.
-#[derive(Default)]
-pub(crate) struct Lane {
-    caught_up: Vec<(Weak<Timeline>, u64)>,
-    /// For a capture's private stream, those that were made before it, the origin first.
-    elders: Vec<Arc<Timeline>>,
+/// The last ticket of each other stream that one stream has waited for.
+pub(crate) struct Awaited<Q: Queue>(Vec<(Weak<Timeline<Q>>, u64)>);
+
+impl<Q: Queue> Default for Awaited<Q> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
 }
 
-impl Lane {
-    /// The lane of a stream that joins a capture after `elders`.
-    pub(crate) fn after(elders: Vec<Arc<Timeline>>) -> Self {
-        Self {
-            elders,
-            ..Self::default()
-        }
-    }
-
-    /// An event to await in place of `mark`, if a wait for `other` could close a circle.
-    ///
-    /// HIP makes every capturing stream but the origin a child of each stream that it waits for,
-    /// and ends a capture by recursing into the children. So such a wait goes through the origin.
-    fn relay(&self, other: &Arc<Timeline>, mark: &Mark) -> Result<Option<Mark>> {
-        let is_elder = self.elders.iter().any(|it| Arc::ptr_eq(it, other));
-        let Some(origin) = self.elders.first().filter(|_| !is_elder) else {
-            return Ok(None);
-        };
-        // SAFETY: the event is alive and recorded, and the origin is this thread's own stream.
-        unsafe { call!(sys::hipStreamWaitEvent(origin.raw(), mark.for_streams(), 0)) }?;
-        origin.record(RawEvent::UNTIMED).map(Some)
-    }
-
-    fn position(&self, other: &Arc<Timeline>) -> Option<usize> {
-        self.caught_up
-            .iter()
-            .position(|(known, _)| known.as_ptr() == Arc::as_ptr(other))
+impl<Q: Queue> Awaited<Q> {
+    fn ticket_of(&mut self, other: &Arc<Timeline<Q>>) -> Option<&mut u64> {
+        let mut entries = self.0.iter_mut();
+        let entry = entries.find(|(known, _)| known.as_ptr() == Arc::as_ptr(other));
+        entry.map(|(_, ticket)| ticket)
     }
 
     /// Makes `own` wait for a published `ticket` of `other`, unless it has already.
-    pub(crate) fn follow(
-        &mut self,
-        own: &Timeline,
-        other: &Arc<Timeline>,
-        ticket: u64,
-    ) -> Result<()> {
-        if self
-            .position(other)
-            .is_some_and(|index| self.caught_up[index].1 >= ticket)
-        {
+    pub(crate) fn follow(&mut self, own: &Q, other: &Arc<Timeline<Q>>, ticket: u64) -> Result<()> {
+        if self.ticket_of(other).is_some_and(|known| *known >= ticket) {
             return Ok(());
         }
         match other.mark(ticket)? {
@@ -288,25 +258,19 @@ impl Lane {
     /// Makes `own` wait for a mark of `other`.
     pub(crate) fn wait(
         &mut self,
-        own: &Timeline,
-        other: &Arc<Timeline>,
-        mark: &Mark,
+        own: &Q,
+        other: &Arc<Timeline<Q>>,
+        mark: &Mark<Q::Event>,
     ) -> Result<()> {
-        let relayed = self.relay(other, mark)?;
-        let event = relayed.as_ref().unwrap_or(mark).for_streams();
-        // SAFETY: the event is alive and recorded, and so is the stream whose lane is held.
-        unsafe { call!(sys::hipStreamWaitEvent(own.raw(), event, 0)) }?;
-        match self.position(other) {
-            Some(index) => self.caught_up[index].1 = self.caught_up[index].1.max(mark.ticket),
-            None => {
-                self.caught_up.retain(|(known, ticket)| {
-                    known
-                        .upgrade()
-                        .is_some_and(|known| known.completed() < *ticket)
-                });
-                self.caught_up.push((Arc::downgrade(other), mark.ticket));
-            }
+        own.wait(&other.queue, &mark.event)?;
+        if let Some(known) = self.ticket_of(other) {
+            *known = mark.ticket.max(*known);
+            return Ok(());
         }
+        self.0.retain(|(known, ticket)| {
+            (known.upgrade()).is_some_and(|known| known.completed() < *ticket)
+        });
+        self.0.push((Arc::downgrade(other), mark.ticket));
         Ok(())
     }
 }

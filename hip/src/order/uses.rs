@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Lane, Stamp, Timeline};
-use crate::Result;
+use rocm_core::Result;
+
+use super::{Awaited, Queue, Stamp, Timeline};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -29,15 +30,15 @@ impl Access {
 }
 
 /// One stream's last tickets on one range; 0 is none.
-struct Use {
-    timeline: Arc<Timeline>,
+struct Use<Q: Queue> {
+    timeline: Arc<Timeline<Q>>,
     range: Range<usize>,
     /// Of any access.
     touched: u64,
     written: u64,
 }
 
-impl Use {
+impl<Q: Queue> Use<Q> {
     /// The ticket that `access` has to come after, unless that is known to be done.
     #[inline]
     fn conflict(&self, access: &Access) -> Option<u64> {
@@ -62,15 +63,21 @@ fn hull(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
     a.start.min(b.start)..a.end.max(b.end)
 }
 
-#[derive(Default)]
-pub(crate) struct Uses(Vec<Use>);
+/// The unfinished work on one allocation.
+pub(crate) struct Uses<Q: Queue>(Vec<Use<Q>>);
 
-impl Uses {
+impl<Q: Queue> Default for Uses<Q> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<Q: Queue> Uses<Q> {
     /// Past this many ranges on one stream, neighbours merge. That can add a wait, never drop one.
     const RANGES_PER_STREAM: usize = 16;
 
-    /// The record of memory that exists only once the work of `stamp` is done.
-    pub(crate) fn written_by(Stamp { timeline, ticket }: Stamp) -> Self {
+    /// The uses of memory that exists only once the work of `stamp` is done.
+    pub(crate) fn written_by(Stamp { timeline, ticket }: Stamp<Q>) -> Self {
         let Access { range, .. } = Access::whole(Mode::Write);
         Self(vec![Use {
             timeline,
@@ -80,26 +87,31 @@ impl Uses {
         }])
     }
 
-    /// Whether all unfinished work is on `own`.
-    pub(crate) fn is_confined_to(&self, own: &Arc<Timeline>) -> bool {
-        let done = |entry: &Use| entry.touched <= entry.timeline.completed();
-        self.0
-            .iter()
-            .all(|entry| Arc::ptr_eq(&entry.timeline, own) || done(entry))
+    /// Whether the work that is queued on `own` from now on follows all of these, with no wait.
+    pub(crate) fn precede(&self, own: &Arc<Timeline<Q>>) -> bool {
+        self.0.iter().all(|entry| match Arc::ptr_eq(&entry.timeline, own) {
+            true => entry.touched <= own.published(),
+            false => entry.touched <= entry.timeline.completed(),
+        })
+    }
+
+    /// All of the unfinished work.
+    pub(crate) fn unfinished(&self) -> impl Iterator<Item = Stamp<Q>> {
+        self.conflicts(&const { Access::whole(Mode::Write) })
     }
 
     /// Makes `own` wait for the work that conflicts with `access`, and stamps it with `ticket`.
     ///
     /// If some of that work is still being submitted, and either side is a graph replay, it is
-    /// returned instead. Wait until it is published, with no record locked, and try again.
+    /// returned instead. Wait until it is published, with no history locked, and try again.
     #[inline]
     pub(crate) fn order(
         &mut self,
-        lane: &mut Lane,
-        own: &Arc<Timeline>,
+        awaited: &mut Awaited<Q>,
+        own: &Arc<Timeline<Q>>,
         ticket: u64,
         access: &Access,
-    ) -> Result<Option<Stamp>> {
+    ) -> Result<Option<Stamp<Q>>> {
         let mut same = None;
         for (index, entry) in self.0.iter().enumerate() {
             if Arc::ptr_eq(&entry.timeline, own) {
@@ -107,7 +119,7 @@ impl Uses {
                     same = Some(index);
                 }
             } else if let Some(needed) = entry.conflict(access)
-                && let Some(rival) = follow(lane, own, &entry.timeline, needed)?
+                && let Some(rival) = follow(awaited, own, &entry.timeline, needed)?
             {
                 return Ok(Some(rival));
             }
@@ -118,8 +130,8 @@ impl Uses {
     }
 
     /// Stamps an access that is ordered already, and newer than `own`'s others.
-    pub(super) fn note(&mut self, own: &Arc<Timeline>, ticket: u64, access: &Access) {
-        let same = |entry: &Use| Arc::ptr_eq(&entry.timeline, own) && entry.range == access.range;
+    pub(super) fn note(&mut self, own: &Arc<Timeline<Q>>, ticket: u64, access: &Access) {
+        let same = |entry: &Use<Q>| Arc::ptr_eq(&entry.timeline, own) && entry.range == access.range;
         let index = self
             .0
             .iter()
@@ -129,15 +141,15 @@ impl Uses {
     }
 
     /// Whether no other stream's work is still being submitted.
-    pub(super) fn others_are_published(&self, own: &Arc<Timeline>) -> bool {
-        let published = |entry: &Use| entry.touched <= entry.timeline.published();
+    pub(super) fn others_are_published(&self, own: &Arc<Timeline<Q>>) -> bool {
+        let published = |entry: &Use<Q>| entry.touched <= entry.timeline.published();
         self.0
             .iter()
             .all(|entry| Arc::ptr_eq(&entry.timeline, own) || published(entry))
     }
 
-    fn make_entry(&mut self, own: &Arc<Timeline>, access: &Access) -> usize {
-        let is_own = |entry: &Use| Arc::ptr_eq(&entry.timeline, own);
+    fn make_entry(&mut self, own: &Arc<Timeline<Q>>, access: &Access) -> usize {
+        let is_own = |entry: &Use<Q>| Arc::ptr_eq(&entry.timeline, own);
         self.0.retain(|entry| {
             let covered = hull(&entry.range, &access.range) == access.range;
             let superseded = is_own(entry) && covered && access.mode == Mode::Write;
@@ -162,13 +174,9 @@ impl Uses {
     }
 
     /// The unfinished work that conflicts with `access`.
-    pub(crate) fn conflicts<'a>(&'a self, access: &'a Access) -> impl Iterator<Item = Stamp> + 'a {
+    pub(crate) fn conflicts<'a>(&'a self, access: &'a Access) -> impl Iterator<Item = Stamp<Q>> + 'a {
         self.0.iter().filter_map(|entry| {
-            let ticket = entry.conflict(access)?;
-            Some(Stamp {
-                timeline: Arc::clone(&entry.timeline),
-                ticket,
-            })
+            Some(entry.timeline.stamp(entry.conflict(access)?))
         })
     }
 
@@ -185,23 +193,20 @@ impl Uses {
     }
 }
 
-/// Makes `own` wait for `ticket` of `other`, or returns it as a rival; see [`Uses::order`].
+/// Makes `own` wait for `ticket` of `other`, or returns that stamp; see [`Uses::order`].
 #[inline(never)]
-fn follow(
-    lane: &mut Lane,
-    own: &Timeline,
-    other: &Arc<Timeline>,
+fn follow<Q: Queue>(
+    awaited: &mut Awaited<Q>,
+    own: &Timeline<Q>,
+    other: &Arc<Timeline<Q>>,
     ticket: u64,
-) -> Result<Option<Stamp>> {
-    // Read first: a replay that ends in between is then seen as published.
-    let unborrowed = own.is_replaying() || other.is_replaying();
+) -> Result<Option<Stamp<Q>>> {
+    // These are read first, so that a replay that ends in between is seen as published.
+    let has_replay = own.is_replaying() || other.is_replaying();
     let published = other.published();
-    if unborrowed && ticket > published {
-        return Ok(Some(Stamp {
-            timeline: Arc::clone(other),
-            ticket,
-        }));
+    if has_replay && ticket > published {
+        return Ok(Some(other.stamp(ticket)));
     }
-    lane.follow(own, other, ticket.min(published))
+    awaited.follow(&own.queue, other, ticket.min(published))
         .map(|()| None)
 }

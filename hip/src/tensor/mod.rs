@@ -2,6 +2,7 @@
 
 mod convert;
 mod create;
+mod declare;
 mod layout;
 mod matrix;
 #[cfg(feature = "ndarray")]

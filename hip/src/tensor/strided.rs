@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Layout, Order};
 use crate::memory::resolve_range;
-use crate::order::Tracker;
+use crate::work::{Tracker};
 use crate::runtime::Handle;
 use crate::storage::{Owned, Storage, StorageMut, Unique};
 use crate::{Complex, Device, Element, Error, ErrorKind, Result, Span, TensorView, TensorViewMut};

@@ -3,7 +3,7 @@
 use hip_sys as sys;
 
 use super::pitched::{self, End};
-use crate::order::Submission;
+use crate::work::{Submission};
 use crate::tensor::Layout;
 use crate::{Element, Result, Stream, TensorViewMut, call};
 

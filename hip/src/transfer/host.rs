@@ -1,10 +1,12 @@
 //! Copies to and from plain host memory, which are done when they return.
 
 use super::pitched::{self, End};
-use crate::order::{Mode, Submission};
+use crate::queue::guards;
+use crate::order::{Mode};
+use crate::work::{Submission};
 use crate::tensor::Layout;
 use crate::{
-    Buffer, Element, Error, ErrorKind, Order, Result, Stream, TensorView, TensorViewMut, graph,
+    Buffer, Element, Error, ErrorKind, Order, Result, Stream, TensorView, TensorViewMut,
 };
 
 /// An empty vector with room for `len` elements, or an error where `Vec` would abort.
@@ -69,7 +71,7 @@ pub(crate) fn without_repeats<T: Element, const N: usize>(
 }
 
 fn check_len<const N: usize>(what: &str, host: usize, layout: &Layout<N>) -> Result<()> {
-    graph::refuse_during_capture(what).map_err(|error| {
+    guards::refuse_during_capture(what).map_err(|error| {
         error.with_hint("do it outside the capture, or copy through a PinnedBuffer")
     })?;
     if host == layout.len() {
@@ -216,7 +218,7 @@ impl Stream {
         queue: impl FnOnce(&mut Submission<'_>) -> Result<()>,
     ) -> Result<()> {
         // An element's `Clone` or `Zeroable` may have begun a capture since the first check.
-        graph::refuse_during_capture("a copy of plain host memory")?;
+        guards::refuse_during_capture("a copy of plain host memory")?;
         // An exit must not come between the copy and the wait, after which the memory is freed.
         let _call = rocm_core::VendorCall::begin()?;
         let queued = queue(&mut self.submit()?);

@@ -1,6 +1,7 @@
 //! Copies and fills.
 
 mod copy;
+mod create;
 mod fill;
 mod host;
 mod pitched;

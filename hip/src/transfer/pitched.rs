@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use hip_sys as sys;
 
-use crate::order::{Place, Submission, Tracker};
+use crate::work::{Place, Submission, Tracker};
 use crate::tensor::Layout;
 use crate::{Device, Error, ErrorKind, Result, call};
 
@@ -50,7 +50,7 @@ struct Block {
 /// Keeps copies of another device's memory out of a graph. HIP runs a peer copy at once instead
 /// of capturing it, and replays a pitched one on that device's null stream, where nothing waits.
 pub(super) fn check_capturable(work: &Submission<'_>, memory: &Tracker) -> Result<()> {
-    let (own, other) = (work.timeline().device, memory.device);
+    let (own, other) = (work.queue().device, memory.device);
     let on_device = matches!(memory.place, Place::Device | Place::Private);
     if !work.is_captured() || !on_device || own == other {
         return Ok(());
@@ -109,14 +109,14 @@ pub(super) unsafe fn copy<T, const N: usize>(
             .find(|axis| axis.from == size && axis.to == size),
     );
     let width = run.len * size_of::<T>();
-    let pitches = width..=work.timeline().device.properties().max_pitch;
+    let pitches = width..=work.queue().device.properties().max_pitch;
     let is_pitch = |stride| usize::try_from(stride).is_ok_and(|stride| pitches.contains(&stride));
     let pitched = axes
         .iter_mut()
         .filter(|axis| peers.is_none() && is_pitch(axis.from) && is_pitch(axis.to));
     let rows = take(pitched.max_by_key(|axis| axis.len));
     if rows.len > 1
-        && let Some(recording) = crate::graph::recording()
+        && let Some(recording) = crate::work::recording()
     {
         recording.note_pitched_copy();
     }

@@ -104,13 +104,12 @@ fn a_drop_behind_blocking_work_does_not_hang() -> Outcome {
 fn deferred_frees_are_bounded() -> Outcome {
     let stream = stream()?;
     let made = stream.capture(|| {
-        // SAFETY: nothing reads it.
-        let refused = (0..5000).find_map(|_| unsafe { stream.uninit::<u8>(1) }.err());
-        assert_eq!(rocm_cpu::calls("hipFree"), 0);
+        let refused = (0..5000).find_map(|_| PinnedBuffer::<u8>::zeros(&stream.device(), 1).err());
+        assert_eq!(rocm_cpu::calls("hipHostFree"), 0);
         refused.map_or(Ok(()), Err)
     });
     assert_error(made, ErrorKind::Busy, &["waiting to be freed", "capture"]);
-    assert_eq!(rocm_cpu::calls("hipFree"), rocm_cpu::calls("hipMalloc"));
+    assert_eq!(rocm_cpu::calls("hipHostFree"), rocm_cpu::calls("hipHostMalloc"));
     Ok(())
 }
 

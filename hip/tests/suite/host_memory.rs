@@ -17,7 +17,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         managed_memory_works,
         managed_memory_takes_prefetch_and_advice,
         cpu_only(a_failed_transfer_is_done_with_its_slice_too),
-        isolated(spoiled_results_reach_no_host),
+        isolated(poisoned_results_reach_no_host),
     ]
 }
 
@@ -156,12 +156,12 @@ fn a_failed_transfer_is_done_with_its_slice_too() -> Outcome {
     Ok(())
 }
 
-fn spoiled_results_reach_no_host() -> Outcome {
+fn poisoned_results_reach_no_host() -> Outcome {
     let stream = stream()?;
     let pinned = PinnedBuffer::<u8>::zeros(&stream.device(), 1)?;
-    hip::interop::spoil_results(hip::Error::new(ErrorKind::Timeout, "cut short"));
+    hip::interop::poison(hip::Error::new(ErrorKind::Timeout, "cut short"));
     assert_error(pinned.read(), ErrorKind::Timeout, &["cut short"]);
     assert_error(stream.download(&pinned), ErrorKind::Timeout, &["cut short"]);
-    assert!(hip::interop::take_spoilage().is_some());
+    assert!(hip::interop::take_poison().is_some());
     Ok(pinned.read().map(drop)?)
 }

@@ -2,6 +2,7 @@
 
 mod alive;
 mod allocation;
+mod caching;
 mod callbacks;
 mod devices;
 mod failures;
@@ -26,6 +27,7 @@ fn main() {
     let groups = [
         alive::tests(),
         allocation::tests(),
+        caching::tests(),
         callbacks::tests(),
         devices::tests(),
         failures::tests(),

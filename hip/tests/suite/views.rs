@@ -88,18 +88,23 @@ fn any_accepted_strides_stay_inside() -> Outcome {
     let len = prop_oneof![9 => 0..4usize, 1 => Just(usize::MAX / 2)];
     let stride = prop_oneof![9 => -9..10isize, 1 => Just(isize::MIN), 1 => Just(isize::MAX)];
     let axes = (prop::array::uniform3(len), prop::array::uniform3(stride));
-    testkit::property(400, axes, |(shape, strides)| {
+    let accepted = std::cell::Cell::new(0);
+    testkit::property(2000, axes, |(shape, strides)| {
         let mut buffer = buffer.borrow_mut();
         let Ok(view) = Strided::with_strides(buffer.slice_mut(8..32)?, shape, strides) else {
             return Ok(());
         };
+        accepted.update(|count| count + usize::from(view.len() > 1));
         let mut seen = stream.download(&view)?;
         assert!(seen.iter().all(|index| (8..32).contains(index)), "{seen:?}");
         seen.sort_unstable();
         seen.dedup();
         assert_eq!(seen.len(), view.len());
         Ok(())
-    })
+    })?;
+    // About one case in seven is a view with several elements.
+    assert!(accepted.get() > 50, "{accepted:?} views were checked");
+    Ok(())
 }
 
 fn matrix_parts_are_right() -> Outcome {

@@ -5,18 +5,19 @@ mod entry;
 mod key;
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use disk::Folder;
 pub(super) use key::{APPENDED_OPTIONS, Key};
 
 use super::code::Compiled;
+use crate::sync::{Mutex, Rank};
 use crate::Result;
-use crate::runtime::lock;
+
 
 const MEMORY_LIMIT: usize = 64 << 20;
 
-static MEMORY: Mutex<Recent<Arc<Compiled>>> = Mutex::new(Recent::new(MEMORY_LIMIT));
+static MEMORY: Mutex<Recent<Arc<Compiled>>> = Mutex::new(Rank::Table, Recent::new(MEMORY_LIMIT));
 
 /// The code that is cached under `key`, or else the result of `compile`. No lock is held meanwhile,
 /// so two threads may both compile it.
@@ -24,7 +25,7 @@ pub(super) fn get_or_compile(
     key: Key,
     compile: impl FnOnce() -> Result<Compiled>,
 ) -> Result<Arc<Compiled>> {
-    if let Some(code) = lock(&MEMORY).get(&key) {
+    if let Some(code) = MEMORY.lock().get(&key) {
         return Ok(code);
     }
     let folder = Folder::from_environment()?;
@@ -36,7 +37,7 @@ pub(super) fn get_or_compile(
             let _ = folder.map(|folder| folder.write(&key, code));
         })?,
     });
-    lock(&MEMORY).insert(key, code.clone(), code.bytes.len());
+    MEMORY.lock().insert(key, code.clone(), code.bytes.len());
     Ok(code)
 }
 

@@ -3,7 +3,7 @@
 use super::access::{Access, Mode};
 use super::clock::{Past, Point};
 use super::history::Record;
-use super::memory::{Allocation, State};
+use super::memory::Allocation;
 use super::{Machine, Work, machine, unknown_id};
 use crate::entry::Failure;
 use crate::report::{ReportKind, report};
@@ -19,11 +19,7 @@ impl Checker<'_> {
     /// and the work must not make it. It is not checked for races.
     #[must_use]
     pub(crate) fn allows(&self, access: &Access) -> bool {
-        let usable = |allocation: &Allocation| match allocation.state {
-            State::Live => true,
-            State::FreedAfter(point) => !self.machine.has_run(point),
-            State::Freed => false,
-        };
+        let usable = |allocation: &Allocation| allocation.bytes_for_running_work(self.machine);
         let verdict = self.machine.check_memory(access, Some(self.device), usable);
         verdict.is_ok()
     }
@@ -36,7 +32,7 @@ impl Machine {
         for access in &work.accesses {
             let start = access.region.start;
             if !access.is_handle {
-                self.check_memory(access, device, Allocation::is_live)?;
+                self.check_memory(access, device, Allocation::usable_bytes)?;
             } else if !self.objects.contains_key(&start) {
                 return Err(unknown_id("handle", start, ReportKind::UseAfterFree));
             }
@@ -48,7 +44,7 @@ impl Machine {
         &self,
         access: &Access,
         device: Option<usize>,
-        usable: impl Fn(&Allocation) -> bool,
+        usable: impl Fn(&Allocation) -> Option<usize>,
     ) -> Result<(), Failure> {
         if access.region.is_empty() {
             return Ok(());
@@ -68,11 +64,11 @@ impl Machine {
                 _ => refuse(ReportKind::OutOfRange, format_args!("is in no allocation")),
             };
         };
-        if !usable(allocation) {
+        let Some(bytes) = usable(allocation) else {
             let why = format_args!("is in {allocation}, which was freed");
             return refuse(ReportKind::UseAfterFree, why);
-        }
-        if access.mode != Mode::Unknown && access.region.end() > allocation.end() {
+        };
+        if access.mode != Mode::Unknown && access.region.end() > allocation.start() + bytes {
             let why = format_args!("reaches past the end of {allocation}");
             return refuse(ReportKind::OutOfRange, why);
         }
@@ -125,5 +121,5 @@ impl Machine {
 
 /// Checks that `access` is within live memory, on whichever device, without making it.
 pub(crate) fn validate(access: Access) -> Result<(), Failure> {
-    machine().check_memory(&access, None, Allocation::is_live)
+    machine().check_memory(&access, None, Allocation::usable_bytes)
 }

@@ -67,18 +67,40 @@ pub(super) struct Allocation {
     block: Block,
     pub serial: usize,
     pub state: State,
+    /// How many bytes new work may use. It is 0 while an allocator keeps the block for reuse.
+    in_use: usize,
+    /// Where the red zone begins.
+    guarded: usize,
     /// For pool memory, the operation that makes it usable.
     pub ready: Option<Point>,
     pub history: History,
 }
 
 impl Allocation {
-    pub(super) fn end(&self) -> usize {
+    pub(super) fn start(&self) -> usize {
+        self.block.start
+    }
+
+    fn end(&self) -> usize {
         self.block.start + self.block.bytes
     }
 
     pub(super) fn is_live(&self) -> bool {
         self.state == State::Live
+    }
+
+    /// How many bytes are for work that is submitted now, or `None` if it is freed or dropped.
+    pub(super) fn usable_bytes(&self) -> Option<usize> {
+        (self.is_live() && self.in_use > 0).then_some(self.in_use)
+    }
+
+    /// How many bytes are for work that is running, which may be older than the last drop.
+    pub(super) fn bytes_for_running_work(&self, machine: &Machine) -> Option<usize> {
+        match self.state {
+            State::Live => Some(self.block.bytes),
+            State::FreedAfter(point) if !machine.has_run(point) => Some(self.block.bytes),
+            State::FreedAfter(_) | State::Freed => None,
+        }
     }
 
     fn holds(&self, address: usize) -> bool {
@@ -87,8 +109,8 @@ impl Allocation {
     }
 
     fn check_red_zone(&self) {
-        let zone = with_exposed_provenance_mut::<[u8; RED_ZONE]>(self.end());
-        // SAFETY: memory that we allocated is followed by its red zone until it is released.
+        let zone = with_exposed_provenance_mut::<[u8; RED_ZONE]>(self.block.start + self.guarded);
+        // SAFETY: `guarded` is within the block, which is followed by `RED_ZONE` more bytes.
         if self.block.kind != Kind::Registered && unsafe { zone.read() } != [POISON; RED_ZONE] {
             let why = format_args!("something wrote past the end of {self}");
             report(ReportKind::OutOfRange, why);
@@ -98,7 +120,7 @@ impl Allocation {
 
 impl fmt::Display for Allocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Block { start, bytes, .. } = self.block;
+        let (start, bytes) = (self.block.start, self.guarded);
         let kind = match self.block.kind {
             Kind::Device => "device",
             Kind::Pool(_) => "pool",
@@ -159,6 +181,8 @@ impl Memory {
             block,
             serial: new_id(),
             state: State::Live,
+            in_use: block.bytes,
+            guarded: block.bytes,
             ready: None,
             history: History::default(),
         };
@@ -278,6 +302,37 @@ pub(crate) fn allocate_async(
     let allocation = allocation.ok_or(Failure::OutOfMemory)?;
     allocation.ready = Some(ready);
     Ok(with_exposed_provenance_mut(allocation.block.start))
+}
+
+/// Notes that a buffer of `bytes` has taken the allocation at `start`, or with 0 that it has left.
+///
+/// The next buffer gets poison and a red zone, as in new memory, unless the last one's work is
+/// stuck. Running that work early hides no race, since races are found as work is submitted.
+pub(crate) fn set_bytes_in_use(start: *mut c_void, bytes: usize) {
+    let mut machine = machine();
+    let Some(allocation) = machine.memory.find_mut(start.addr()) else {
+        return;
+    };
+    let is_new = std::mem::replace(&mut allocation.in_use, bytes) > 0;
+    let uses = allocation.history.uses.clone();
+    if bytes == 0 || !allocation.is_live() || bytes > allocation.block.bytes {
+        return;
+    }
+    let is_idle = machine.advance_all(&uses);
+    let Some(allocation) = machine.memory.find_mut(start.addr()) else {
+        return;
+    };
+    allocation.check_red_zone();
+    allocation.guarded = if is_idle { bytes } else { allocation.block.bytes };
+    if is_idle {
+        let start = with_exposed_provenance_mut::<u8>(allocation.block.start);
+        let stale = if is_new { 0 } else { bytes.min(MAX_POISONED) };
+        // SAFETY: the block is live, has at least `bytes` and then a red zone, and is not in use.
+        unsafe {
+            start.write_bytes(POISON, stale);
+            start.add(bytes).write_bytes(POISON, RED_ZONE);
+        }
+    }
 }
 
 /// Pins the program's own memory, and says whether none of it was known before.

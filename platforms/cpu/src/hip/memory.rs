@@ -22,6 +22,10 @@ pub(super) fn exports() -> Vec<Export> {
     )
 }
 
+pub(super) unsafe extern "C" fn set_bytes_in_use(start: *mut c_void, bytes: usize) {
+    memory::set_bytes_in_use(start, bytes);
+}
+
 unsafe extern "C" fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> hipError_t {
     call("hipMemGetInfo", || {
         let capacity = current_pose()?.memory;

@@ -33,6 +33,7 @@ thread_local! {
 pub(crate) fn exports() -> Vec<Export> {
     let tables = [
         exports!(hip_sys: hipGetLastError, hipPeekAtLastError),
+        vec![rocm_core::platform::BYTES_IN_USE.export(memory::set_bytes_in_use)],
         copy::exports(),
         device::exports(),
         graph::exports(),

@@ -1,15 +1,20 @@
-//! The owner of one allocation or vendor object, and the record of the work on it.
+//! The owner of one allocation or vendor object, and the history of the work on it.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use super::loans::Loans;
-use super::shortcut::{Claim, Shortcut};
-use super::{Access, Lane, Mode, Stamp, Timeline, Uses, reaper};
-use crate::graph::{self, CaptureId};
-use crate::memory::Lease;
-use crate::runtime::{Handle, lock};
-use crate::{Device, Error, ErrorKind, Result, thread};
+use crate::device::Device;
+use crate::order::{Access, History, Mode, Open};
+use crate::queue::deferred::{self, Destructor};
+use crate::queue::guards::refuse_during_capture;
+use crate::queue::{HipQueue, Stamp, Uses, poison};
+use crate::runtime::{Handle, thread};
+use crate::{Error, ErrorKind, Result};
+
+/// Tells one capture, and the graph that it makes, from all others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct CaptureId(pub(super) u64);
 
 /// Who can use an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,34 +34,34 @@ pub(crate) enum Release {
     /// It is someone else's, or has been handed over.
     Nothing,
     /// By a call that may wait for the whole device, once its work is done.
-    Later(reaper::Destructor),
-    /// By giving it back to its pool.
-    Pool(Lease),
+    Later(Destructor),
+    /// By giving it back to its allocator at once, with its unfinished work.
+    Reuse(Box<dyn FnOnce(Uses) + Send>),
 }
 
-#[derive(Default)]
-pub(super) struct Record {
-    pub(super) uses: Uses,
-    /// The capture that made it, until that graph has run and given it a value.
-    pub(super) unborn: Option<CaptureId>,
-    claim: Claim,
+/// What a tracker keeps under the lock of its history.
+struct State {
+    release: Release,
+    /// The capture that made the memory, until that graph has run and given it a value.
+    awaits_replay: Option<CaptureId>,
     host_readers: usize,
     host_writers: usize,
-    /// Only host memory that a graph has captured has them, so no shortcut goes past them.
-    pub(super) loans: Option<Box<Loans>>,
+    /// Only host memory that a graph has captured has them, so no fast path goes past them.
+    loans: Option<Box<Loans>>,
 }
 
-impl Record {
+impl State {
+    /// Fails unless the memory has a value, or will have one within the graph of `capture`.
     #[inline]
-    pub(super) fn check_born(&self, capture: Option<CaptureId>) -> Result<()> {
-        if self.unborn.is_none() || self.unborn == capture {
+    fn check_has_value(&self, capture: Option<CaptureId>) -> Result<()> {
+        if self.awaits_replay.is_none() || self.awaits_replay == capture {
             return Ok(());
         }
         let message = "this memory was made during a graph capture, and has no value yet";
         Err(Error::new(ErrorKind::Capture, message).with_hint("replay that graph first"))
     }
 
-    pub(super) fn check_no_guard(&self, mode: Mode) -> Result<()> {
+    fn check_no_guard(&self, mode: Mode) -> Result<()> {
         if self.host_writers == 0 && (mode == Mode::Read || self.host_readers == 0) {
             return Ok(());
         }
@@ -77,86 +82,83 @@ impl Record {
 pub struct Tracker {
     pub(crate) device: Device,
     pub(crate) place: Place,
-    pub(super) shortcut: Shortcut,
-    record: Mutex<Record>,
-    release: Mutex<Release>,
+    history: History<HipQueue, State>,
 }
 
 impl Tracker {
     pub(crate) fn new(device: Device, place: Place, release: Release) -> Arc<Self> {
+        Self::inheriting(device, place, release, Uses::default(), None)
+    }
+
+    /// A tracker for memory whose last owner left `uses` unfinished. If it is allocated during a
+    /// `capture`, it has no value until that graph is replayed.
+    pub(crate) fn inheriting(
+        device: Device,
+        place: Place,
+        release: Release,
+        uses: Uses,
+        capture: Option<CaptureId>,
+    ) -> Arc<Self> {
+        let state = State {
+            release,
+            awaits_replay: capture,
+            host_readers: 0,
+            host_writers: 0,
+            loans: None,
+        };
         Arc::new(Self {
             device,
             place,
-            shortcut: Shortcut::default(),
-            record: Mutex::default(),
-            release: Mutex::new(release),
+            history: History::new(uses, state),
         })
     }
 
-    /// Notes that the memory has no value until the capture in progress, if any, is replayed.
-    pub(crate) fn await_birth(&self) {
-        if let Some(capture) = graph::current_capture() {
-            self.record().unborn = Some(capture);
-        }
-    }
-
-    /// Takes on the unfinished work of the memory's last owner.
-    pub(crate) fn inherit(&self, uses: Uses) {
-        self.record().uses = uses;
-    }
-
     pub(crate) fn note_replayed(&self) {
-        self.record().unborn = None;
+        self.history.lock().state.awaits_replay = None;
     }
 
-    pub(super) fn record(&self) -> MutexGuard<'_, Record> {
-        let mut record = lock(&self.record);
-        let Record { claim, uses, .. } = &mut *record;
-        self.shortcut.collect(claim, uses);
-        record
-    }
-
-    /// Orders an access that a borrow allows, and stamps it with `ticket` of `own`.
-    pub(super) fn order(
-        &self,
-        lane: &mut Lane,
-        own: &Arc<Timeline>,
-        ticket: u64,
-        access: &Access,
-    ) -> Result<()> {
-        loop {
-            let mut record = self.record();
-            record.check_born(None)?;
-            if let Some(loans) = &mut record.loans {
-                loans.settle()?;
-                if access.mode == Mode::Write {
-                    loans.end_snapshots();
-                }
-            }
-            let Record { claim, uses, .. } = &mut *record;
-            // Asked first: work that is published later may not have been awaited.
-            let settled = uses.others_are_published(own);
-            let Some(replay) = uses.order(lane, own, ticket, access)? else {
-                self.shortcut.update(claim, own, access, settled);
+    /// Orders an access of `work` that a borrow allows.
+    #[inline(always)]
+    pub(super) fn declare(&self, work: &mut Open<'_, HipQueue>, access: &Access) -> Result<()> {
+        let mode = access.mode;
+        work.declare(&self.history, access, move |state| {
+            state.check_has_value(None)?;
+            let Some(loans) = &mut state.loans else {
                 return Ok(());
             };
-            drop(record);
-            replay.await_published()?;
-        }
+            loans.settle()?;
+            if mode == Mode::Write {
+                loans.end_snapshots();
+            }
+            Ok(())
+        })
+    }
+
+    /// Orders an access of a replay of `capture`'s graph; see [`Open::declare_replay`].
+    pub(super) fn declare_replay(
+        &self,
+        work: &mut Open<'_, HipQueue>,
+        capture: CaptureId,
+        access: &Access,
+    ) -> Result<Option<Stamp>> {
+        work.declare_replay(&self.history, access, |state| {
+            state.check_has_value(Some(capture))?;
+            state.check_no_guard(access.mode)?;
+            state.loans.as_deref_mut().map_or(Ok(()), Loans::before_replay)
+        })
     }
 
     /// Notes that `capture` uses it, for as long as `token` lives.
-    pub(crate) fn note_captured(
+    pub(super) fn note_captured(
         &self,
         capture: CaptureId,
         token: &Arc<()>,
         mode: Mode,
     ) -> Result<()> {
-        let mut record = self.record();
-        self.shortcut.forbid(&mut record.claim);
-        record.check_born(Some(capture))?;
+        let state = &mut self.history.lock_for_graph().state;
+        state.check_has_value(Some(capture))?;
         if matches!(self.place, Place::Host | Place::Registered { .. }) {
-            let loans = record.loans.get_or_insert_default();
+            let loans = state.loans.get_or_insert_default();
             loans.note_graph(token, mode);
             loans.settle()?;
         }
@@ -197,22 +199,22 @@ impl Tracker {
     /// Blocks until the host may make `access`, and keeps replays from it from then on.
     pub(crate) fn host_access(&self, access: &Access) -> Result<HostAccess<'_>> {
         thread::enter()?;
-        graph::refuse_during_capture("waiting for queued work")?;
-        let mut record = self.record();
-        record.check_born(None)?;
-        if let Some(loans) = &mut record.loans {
+        refuse_during_capture("waiting for queued work")?;
+        let mut locked = self.history.lock();
+        locked.state.check_has_value(None)?;
+        if let Some(loans) = &mut locked.state.loans {
             loans.settle()?;
         }
-        let conflicts: Vec<Stamp> = record.uses.conflicts(access).collect();
-        let guards = record.guards(access.mode);
+        let conflicts = Vec::from_iter(locked.uses.conflicts(access));
+        let guards = locked.state.guards(access.mode);
         *guards = guards.saturating_add(1);
-        drop(record);
+        drop(locked);
         let guard = HostAccess {
             tracker: self,
             mode: access.mode,
         };
         conflicts.iter().try_for_each(Stamp::wait)?;
-        super::spoilage::check()?;
+        poison::check()?;
         Ok(guard)
     }
 
@@ -222,38 +224,25 @@ impl Tracker {
             let message = "a graph owns this memory too";
             return Err(Error::new(ErrorKind::Busy, message).with_hint("drop the graph first"));
         }
-        let lent = matches!(*lock(&self.release), Release::Pool(_));
-        if lent || matches!(self.place, Place::Registered { .. }) {
+        if matches!(self.place, Place::Private | Place::Registered { .. }) {
             let message = "the memory of a pool or a registered vector cannot be handed over";
             return Err(Error::new(ErrorKind::Unsupported, message).with_hint("copy it first"));
         }
         self.wait()?;
-        Ok(std::mem::replace(
-            &mut lock(&self.release),
-            Release::Nothing,
-        ))
+        let release = &mut self.history.lock().state.release;
+        Ok(std::mem::replace(release, Release::Nothing))
     }
 }
 
 impl Drop for Tracker {
     fn drop(&mut self) {
-        let release = self
-            .release
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner);
-        let record = self
-            .record
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner);
-        let Record { claim, uses, .. } = record;
-        self.shortcut.collect(claim, uses);
-        match std::mem::replace(release, Release::Nothing) {
+        let locked = self.history.get_mut();
+        match std::mem::replace(&mut locked.state.release, Release::Nothing) {
             Release::Nothing => {}
             Release::Later(destructor) => {
-                let work = uses.conflicts(&Access::whole(Mode::Write)).collect();
-                reaper::retire(self.device, work, destructor);
+                deferred::free(self.device, locked.uses.unfinished().collect(), destructor);
             }
-            Release::Pool(lease) => lease.end(std::mem::take(uses)),
+            Release::Reuse(give_back) => give_back(std::mem::take(&mut locked.uses)),
         }
     }
 }
@@ -278,12 +267,12 @@ pub(crate) struct HostAccess<'a> {
 impl HostAccess<'_> {
     /// Uses the memory's loans, if a graph has ever captured it.
     pub(crate) fn with_loans<R>(&self, work: impl FnOnce(&mut Loans) -> R) -> Option<R> {
-        self.tracker.record().loans.as_deref_mut().map(work)
+        self.tracker.history.lock().state.loans.as_deref_mut().map(work)
     }
 }
 
 impl Drop for HostAccess<'_> {
     fn drop(&mut self) {
-        *self.tracker.record().guards(self.mode) -= 1;
+        *self.tracker.history.lock().state.guards(self.mode) -= 1;
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each stream that the thread uses gets a private twin, and the work is captured there. The
 //! real streams stay out of capture, so other threads can still use them and record events on
-//! them. Captured work is ordered like any other, in records that belong to the capture.
+//! them. Captured work is ordered like any other, in histories that belong to the capture.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -13,12 +13,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use hip_sys as sys;
 
-use crate::order::{Access, Lane, Mark, Origin, RawEvent, Timeline, Tracker, Uses};
-use crate::runtime::output;
-use crate::{Device, Error, ErrorKind, Result, call, stream};
+use super::{CaptureId, Tracker};
+use crate::device::Device;
+use crate::order::{Access, Awaited, Queue};
+use crate::queue::{HipQueue, Mark, RawStream, Timeline, Uses};
+use crate::runtime::{Handle, output};
+use crate::{Error, ErrorKind, Result, call};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct CaptureId(u64);
+/// How many of a capture's latest allocations are searched for one that has been dropped.
+const SEARCHED_ALLOCATIONS: usize = 256;
 
 thread_local! {
     // Without a destructor, so that it is a plain load, and readable until the thread ends.
@@ -31,61 +34,54 @@ pub(crate) fn recording() -> Option<Rc<Recording>> {
     CURRENT.with_borrow(|current| Option::clone(current))
 }
 
-pub(crate) fn current_capture() -> Option<CaptureId> {
-    recording().map(|recording| recording.id)
-}
-
-/// Whether the calling thread is capturing a graph.
-#[inline]
-pub fn is_capturing() -> bool {
-    CURRENT.with_borrow(|current| current.is_some())
-}
-
-/// Guards a call, named by `what`, that blocks or that a graph cannot replay.
-///
-/// # Errors
-/// If the calling thread is capturing a graph. The capture stays valid.
-#[inline]
-pub fn refuse_during_capture(what: &str) -> Result<()> {
-    if !is_capturing() {
-        return Ok(());
-    }
-    let message = format_args!("{what} is not possible during graph capture");
-    Err(Error::new(ErrorKind::Capture, message).with_hint("do it before or after the capture"))
-}
-
+/// A capture's private stream, which records the work that is meant for a real one.
 struct Twin {
     real: Arc<Timeline>,
     private: Arc<Timeline>,
-    lane: Lane,
+    awaited: Awaited<HipQueue>,
     /// Whether a submission is open on it, which stands in for the lock of a real stream.
     busy: bool,
+    _stream: Arc<RawStream>,
+}
+
+/// Device memory that was allocated during the capture.
+struct Allocation {
+    tracker: Arc<Tracker>,
+    start: Handle<u8>,
+    bytes: usize,
+}
+
+fn record(timeline: &Timeline) -> Result<Mark> {
+    timeline.record(|spare| timeline.queue.record(spare))
 }
 
 pub(crate) struct Recording {
-    pub(super) id: CaptureId,
+    pub(crate) id: CaptureId,
     /// It lives as long as the capture or its graph, which is how operands can tell.
-    pub(super) token: Arc<()>,
-    pub(super) device: Device,
+    pub(crate) token: Arc<()>,
+    pub(crate) device: Device,
     /// The first is the origin: the others fork from its start and join its end.
     twins: RefCell<Vec<Twin>>,
-    /// By address, so that all replays lock records in the same order.
+    /// By address, so that all replays lock histories in the same order.
     operands: RefCell<BTreeMap<usize, (Arc<Tracker>, Uses)>>,
+    /// The latest last.
+    allocations: RefCell<Vec<Allocation>>,
     start: OnceCell<Mark>,
-    pub(super) may_block: Cell<bool>,
+    pub(crate) may_block: Cell<bool>,
     has_pitched_copy: Cell<bool>,
 }
 
 impl Recording {
     /// Starts to capture the calling thread's work. The caller holds a `Capturing`.
-    pub(super) fn begin(origin: &Arc<Timeline>) -> Result<Rc<Self>> {
+    pub(crate) fn begin(origin: &Arc<Timeline>) -> Result<Rc<Self>> {
         static CAPTURES: AtomicU64 = AtomicU64::new(0);
         let recording = Rc::new(Self {
             id: CaptureId(CAPTURES.fetch_add(1, Ordering::Relaxed)),
             token: Arc::default(),
-            device: origin.device,
+            device: origin.queue.device,
             twins: RefCell::default(),
             operands: RefCell::default(),
+            allocations: RefCell::default(),
             start: OnceCell::new(),
             may_block: Cell::new(false),
             has_pitched_copy: Cell::new(false),
@@ -95,32 +91,29 @@ impl Recording {
         // modes would fail other threads' allocations.
         let mode = sys::hipStreamCaptureMode::hipStreamCaptureModeRelaxed;
         // SAFETY: the stream is alive, and nobody else knows it.
-        unsafe { call!(sys::hipStreamBeginCapture(private.raw(), mode)) }?;
+        unsafe { call!(sys::hipStreamBeginCapture(private.queue.raw(), mode)) }?;
         CURRENT.with_borrow_mut(|current| **current = Some(Rc::clone(&recording)));
         Ok(recording)
     }
 
     /// Records the point that other streams fork from. It must precede all captured work.
-    pub(super) fn mark_start(&self) -> Result<()> {
-        let start = self.twins.borrow()[0].private.record(RawEvent::UNTIMED)?;
+    pub(crate) fn mark_start(&self) -> Result<()> {
+        let start = record(&self.twins.borrow()[0].private)?;
         self.start.get_or_init(|| start);
         Ok(())
     }
 
     fn add_twin(&self, real: &Arc<Timeline>) -> Result<Arc<Timeline>> {
-        let private = Timeline::new(
-            self.device,
-            stream::create_raw(&self.device)?,
-            Origin::Capture,
-        );
+        let stream = RawStream::new(self.device)?;
         let mut twins = self.twins.borrow_mut();
-        let elders = twins.iter().map(|twin| Arc::clone(&twin.private)).collect();
-        let (real, lane) = (Arc::clone(real), Lane::after(elders));
+        let earlier = twins.iter().map(|twin| Arc::clone(&twin.private)).collect();
+        let private = Timeline::new(HipQueue::captured(&stream, earlier));
         twins.push(Twin {
-            real,
+            real: Arc::clone(real),
             private: Arc::clone(&private),
-            lane,
+            awaited: Awaited::default(),
             busy: false,
+            _stream: stream,
         });
         Ok(private)
     }
@@ -135,10 +128,10 @@ impl Recording {
         {
             return Ok(Arc::clone(&twin.private));
         }
-        if real.device != self.device {
+        if real.queue.device != self.device {
             let message = format_args!(
                 "a capture on {} cannot include work on {}",
-                self.device, real.device
+                self.device, real.queue.device
             );
             return Err(
                 Error::new(ErrorKind::Capture, message).with_hint("capture a graph per device")
@@ -192,24 +185,56 @@ impl Recording {
         other: &Arc<Timeline>,
         mark: &Mark,
     ) -> Result<()> {
-        self.with_twin(private, |twin| twin.lane.wait(private, other, mark))
+        self.with_twin(private, |twin| twin.awaited.wait(&private.queue, other, mark))
     }
 
-    pub(crate) fn declare(
+    #[inline(never)]
+    pub(super) fn declare(
         &self,
         private: &Arc<Timeline>,
         ticket: u64,
         tracker: &Arc<Tracker>,
-        access: &Access,
+        access: Access,
     ) -> Result<()> {
         tracker.note_captured(self.id, &self.token, access.mode)?;
         let mut operands = self.operands.borrow_mut();
         let entry = operands.entry(Arc::as_ptr(tracker).addr());
         let (_, uses) = entry.or_insert_with(|| (Arc::clone(tracker), Uses::default()));
         self.with_twin(private, |twin| {
-            uses.order(&mut twin.lane, private, ticket, access)
+            uses.order(&mut twin.awaited, private, ticket, &access)
                 .map(drop)
         })
+    }
+
+    /// Notes device memory that was allocated during the capture, for [`Self::reuse`].
+    pub(crate) fn note_allocation(&self, tracker: &Arc<Tracker>, start: *mut u8, bytes: usize) {
+        let (tracker, start) = (Arc::clone(tracker), Handle::new(start));
+        let allocation = Allocation {
+            tracker,
+            start,
+            bytes,
+        };
+        self.allocations.borrow_mut().push(allocation);
+    }
+
+    /// Memory of `bytes` to twice that, from a buffer that was made and dropped during the capture
+    /// and used only on `real`. The graph owns it already, and its tracker orders the two uses.
+    pub(crate) fn reuse(&self, real: &Arc<Timeline>, bytes: usize) -> Option<(Arc<Tracker>, *mut u8)> {
+        let (twins, operands) = (self.twins.borrow(), self.operands.borrow());
+        let twin = twins.iter().find(|twin| Arc::ptr_eq(&twin.real, real))?;
+        let is_free = |it: &Allocation| {
+            let uses = operands.get(&Arc::as_ptr(&it.tracker).addr());
+            // Its two owners are then this list and the operands, so no buffer is left.
+            (bytes..=bytes.saturating_mul(2)).contains(&it.bytes)
+                && Arc::strong_count(&it.tracker) == 2
+                && uses.is_some_and(|(_, uses)| uses.precede(&twin.private))
+        };
+        let mut allocations = self.allocations.borrow_mut();
+        let first = allocations.len().saturating_sub(SEARCHED_ALLOCATIONS);
+        let index = first + allocations[first..].iter().rposition(is_free)?;
+        allocations[index..].rotate_left(1);
+        let found = allocations.last()?;
+        Some((Arc::clone(&found.tracker), found.start.get()))
     }
 
     pub(crate) fn note_may_block(&self) {
@@ -222,12 +247,12 @@ impl Recording {
 
     /// Whether `hipGraphExecUpdate` can be trusted with it. That compares only how many edges
     /// each node has, and keeps the old ones; and it takes a pitched copy for a linear one.
-    pub(super) fn is_plain_chain(&self) -> bool {
+    pub(crate) fn is_plain_chain(&self) -> bool {
         self.twins.borrow().len() == 1 && !self.may_block.get() && !self.has_pitched_copy.get()
     }
 
     /// Ends the capture, on failure too. The caller owns the graph.
-    pub(super) fn end(&self) -> Result<(sys::hipGraph_t, Result<()>)> {
+    pub(crate) fn end(&self) -> Result<(sys::hipGraph_t, Result<()>)> {
         CURRENT.with_borrow_mut(|current| **current = None);
         let twins: Vec<_> = self
             .twins
@@ -239,15 +264,15 @@ impl Recording {
         let joined = self.device.make_current().and_then(|()| {
             twins[1..]
                 .iter()
-                .try_for_each(|twin| self.wait(origin, twin, &twin.record(RawEvent::UNTIMED)?))
+                .try_for_each(|twin| self.wait(origin, twin, &record(twin)?))
         });
         // SAFETY: the stream is alive, and on success the call has written its output.
-        let graph = unsafe { output(|out| call!(sys::hipStreamEndCapture(origin.raw(), out))) }?;
+        let graph = unsafe { output(|out| call!(sys::hipStreamEndCapture(origin.queue.raw(), out))) }?;
         Ok((graph, joined))
     }
 
     /// Everything that the captured work uses, and how.
-    pub(super) fn operands(&self) -> Vec<(Arc<Tracker>, Access)> {
+    pub(crate) fn operands(&self) -> Vec<(Arc<Tracker>, Access)> {
         let operands = self.operands.borrow();
         let each = operands.values().flat_map(|(tracker, uses)| {
             uses.accesses().map(|access| (Arc::clone(tracker), access))

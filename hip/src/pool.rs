@@ -1,51 +1,27 @@
 //! Allocation in a stream's order.
 
-use std::collections::VecDeque;
-use std::ffi::c_void;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use hip_sys as sys;
 
-use super::allocate::with_reclaimed_memory;
-use super::byte_len;
-use crate::order::{Access, Lane, Mode, Place, Release, Resource, Stamp, Uses, reaper};
-use crate::runtime::{self, Handle, lock, output};
-use crate::{Buffer, Device, Element, Error, ErrorKind, Result, Stream, call, graph};
+use crate::allocator::{self, Blocks, Limits, Reserve, size_class, with_reclaimed_memory};
+use crate::memory::byte_len;
+use crate::order::{Awaited};
+use crate::queue::guards::{self, refuse_during_capture};
+use crate::queue::{Stamp, Uses, deferred};
+use crate::runtime::{self, Handle, output};
+use crate::work::{Place, Resource};
+use crate::{Buffer, Device, Element, Error, ErrorKind, Result, Stream, call};
 
-/// How many dropped buffers a pool keeps at hand.
-const SPARE_BLOCKS: usize = 64;
-/// The bytes that may stay at hand, where HIP cannot reuse them, when HIP is asked for more.
-const SPARE_BYTES: usize = 256 << 20;
-const LARGEST_ROUNDED: usize = 16 << 20;
+/// How many dropped buffers a pool keeps without giving them to HIP.
+const KEPT_BLOCKS: usize = 64;
+/// The bytes of those that may stay, where HIP cannot reuse them, when HIP is asked for more.
+const KEPT_BYTES: usize = 256 << 20;
 
-static POOLS: Mutex<Vec<Weak<Pool>>> = Mutex::new(Vec::new());
-
-/// Gives `device` the memory of dropped buffers, and says whether there may have been any.
-pub(super) fn reclaim(device: Device) -> bool {
-    let mut pools: Vec<_> = lock(&POOLS).iter().filter_map(Weak::upgrade).collect();
-    pools.retain(|pool| pool.raw.device() == device);
-    // While frees are deferred, the spares join the queue.
-    pools.iter().for_each(|pool| pool.free_spares());
-    let dequeued = reaper::reclaim();
-    let Some(_freeing) = reaper::try_freeing().filter(|_| !pools.is_empty()) else {
-        return dequeued;
-    };
-    // SAFETY: the pools are alive.
-    let trimmed = device.visit(|| unsafe {
-        call!(sys::hipDeviceSynchronize())?;
-        (pools.iter()).try_for_each(|pool| call!(sys::hipMemPoolTrimTo(pool.raw.0.get(), 0)))
-    });
-    dequeued || trimmed.is_ok()
-}
-
-/// Rounds a small size up by less than a quarter, so that similar requests share their blocks.
-fn size_class(bytes: usize) -> usize {
-    if bytes > LARGEST_ROUNDED {
-        return bytes;
-    }
-    bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(256))
-}
+/// A block keeps its stream, on which it is freed.
+type Block = allocator::Block<Stream>;
 
 /// Device memory that is allocated and freed in stream order, so that neither waits for the device.
 ///
@@ -53,7 +29,8 @@ fn size_class(bytes: usize) -> usize {
 /// dropped ones until it is [trimmed](Self::trim) or dropped, or an allocation finds the device
 /// full. During graph capture it gives plain allocations, which the graph owns.
 ///
-/// Plain allocation is the default because pool memory reads back wrong on some Radeon drivers.
+/// [`Stream::zeros`] is as fast, and is the default because pool memory reads back wrong on some
+/// Radeon drivers. A pool suits sizes that never repeat, and C code that needs a `hipMemPool_t`.
 ///
 /// ```
 /// # fn main() -> hip::Result<()> {
@@ -74,40 +51,12 @@ pub struct MemoryPool(Arc<Pool>);
 struct Pool {
     raw: Resource<RawPool>,
     /// Frees the blocks whose work is done.
-    janitor: Stream,
-    spare: Mutex<Spares>,
-}
-
-/// Dropped buffers that a request of the same class can take with no call to HIP, oldest first.
-#[derive(Default)]
-struct Spares {
-    blocks: VecDeque<Block>,
-    bytes: usize,
-    release_threshold: usize,
-}
-
-impl Spares {
-    fn remove(&mut self, index: usize) -> Option<Block> {
-        let block = self.blocks.remove(index)?;
-        self.bytes -= block.bytes;
-        Some(block)
-    }
+    idle_stream: Stream,
+    kept: Blocks<Stream>,
+    release_threshold: AtomicUsize,
 }
 
 struct RawPool(Handle<sys::ihipMemPoolHandle_t>);
-
-struct Block {
-    start: Handle<c_void>,
-    bytes: usize,
-    stream: Stream,
-    uses: Uses,
-}
-
-/// A buffer's claim on a block of a pool.
-pub(crate) struct Lease {
-    pool: Arc<Pool>,
-    block: Block,
-}
 
 /// How much memory a [`MemoryPool`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,8 +96,9 @@ impl MemoryPool {
         })?;
         let pool = Self(Arc::new(Pool {
             raw,
-            janitor: device.new_stream()?,
-            spare: Mutex::default(),
+            idle_stream: device.new_stream()?,
+            kept: Blocks::new(),
+            release_threshold: AtomicUsize::new(usize::MAX),
         }));
         // HIP takes a wait for any event of a stream, however old, as a wait for all its frees.
         let policy = sys::hipMemPoolAttr::hipMemPoolReuseFollowEventDependencies;
@@ -157,9 +107,7 @@ impl MemoryPool {
         // SAFETY: the pool is alive, and this attribute is an `int`.
         unsafe { call!(sys::hipMemPoolSetAttribute(raw, policy, value)) }?;
         pool.set_release_threshold(usize::MAX)?;
-        let mut all = lock(&POOLS);
-        all.retain(|known| known.strong_count() > 0);
-        all.push(Arc::downgrade(&pool.0));
+        allocator::register(&pool.0);
         Ok(pool)
     }
 
@@ -212,27 +160,26 @@ impl MemoryPool {
     pub unsafe fn uninit<T: Element>(&self, stream: &Stream, len: usize) -> Result<Buffer<T>> {
         self.0.raw.tracker.check_reachable(stream.device())?;
         let bytes = byte_len::<T>(len)?;
-        if bytes == 0 || graph::is_capturing() {
+        if bytes == 0 || guards::is_capturing() {
             // SAFETY: the caller's promise.
             return unsafe { stream.uninit(len) };
         }
-        let bytes = size_class(bytes);
-        let mut block = match self.0.take_spare(stream, bytes) {
+        let size = size_class(bytes);
+        let block = match self.0.kept.take(stream.timeline(), size) {
             Some(block) => block,
-            None => self.allocate(stream, bytes)?,
+            None => self.allocate(stream, size)?,
         };
-        let (start, uses) = (block.start.get().cast(), std::mem::take(&mut block.uses));
-        let lease = Release::Pool(Lease {
-            pool: Arc::clone(&self.0),
-            block,
-        });
-        let buffer = Buffer::own(self.device(), Place::Private, start, len, lease);
-        buffer.tracker().inherit(uses);
-        Ok(buffer)
+        block.note_bytes_in_use(bytes);
+        let pool = Arc::clone(&self.0);
+        Ok(Buffer::in_block(block, Place::Private, len, move |block| pool.put(block)))
     }
 
     fn allocate(&self, stream: &Stream, bytes: usize) -> Result<Block> {
-        reaper::make_room()?;
+        deferred::limit_queue()?;
+        // HIP can serve the request from what goes back, unless that is deferred.
+        if self.0.kept.bytes() > KEPT_BYTES && guards::try_freeing().is_some() {
+            self.0.keep_at_most(KEPT_BYTES);
+        }
         let allocate = || {
             let work = stream.submit()?;
             // SAFETY: the pool and stream are alive, and on success the output is written.
@@ -250,7 +197,8 @@ impl MemoryPool {
             Ok(Block {
                 start: Handle::new(start),
                 bytes,
-                stream: stream.clone(),
+                home: Arc::clone(stream.timeline()),
+                origin: stream.clone(),
                 uses,
             })
         };
@@ -273,9 +221,8 @@ impl MemoryPool {
                 (&raw mut value).cast()
             ))
         }?;
-        let mut spare = lock(&self.0.spare);
-        spare.release_threshold = bytes;
-        self.0.shed(spare, bytes);
+        self.0.release_threshold.store(bytes, Relaxed);
+        self.0.keep_at_most(bytes);
         Ok(())
     }
 
@@ -286,11 +233,11 @@ impl MemoryPool {
     /// During graph capture.
     #[doc(alias = "hipMemPoolTrimTo")]
     pub fn trim(&self, keep: usize) -> Result<()> {
-        graph::refuse_during_capture("trimming a memory pool")?;
-        self.0.free_spares();
-        reaper::collect();
+        refuse_during_capture("trimming a memory pool")?;
+        self.0.free_blocks();
+        deferred::collect();
         // HIP releases only the memory of frees that it has seen finish.
-        self.0.janitor.drain()?;
+        self.0.idle_stream.drain()?;
         // SAFETY: the pool is alive.
         unsafe { call!(sys::hipMemPoolTrimTo(self.as_raw(), keep)) }
     }
@@ -313,58 +260,42 @@ impl MemoryPool {
                 })
             }
         };
-        let spare = lock(&self.0.spare).bytes;
+        let kept = self.0.kept.bytes();
         Ok(PoolUsage {
             used: (get(sys::hipMemPoolAttr::hipMemPoolAttrUsedMemCurrent)? as usize)
-                .saturating_sub(spare),
+                .saturating_sub(kept),
             reserved: get(sys::hipMemPoolAttr::hipMemPoolAttrReservedMemCurrent)? as usize,
         })
     }
 }
 
 impl Pool {
-    fn take_spare(&self, stream: &Stream, bytes: usize) -> Option<Block> {
-        let mut spare = lock(&self.spare);
-        let fits = |block: &Block| block.bytes == bytes && block.stream == *stream;
-        let Some(index) = spare.blocks.iter().rposition(fits) else {
-            let is_excess = spare.bytes > SPARE_BYTES;
-            drop(spare);
-            // HIP gets the request, and can serve it from what goes back, unless that is deferred.
-            if is_excess && reaper::try_freeing().is_some() {
-                self.shed(lock(&self.spare), SPARE_BYTES);
-            }
-            return None;
-        };
-        spare.remove(index)
-    }
-
-    /// Frees the oldest spares until they are few enough, and have at most `bytes` in all.
-    fn shed<'a>(&'a self, mut spare: MutexGuard<'a, Spares>, bytes: usize) {
-        while (spare.blocks.len() > SPARE_BLOCKS || spare.bytes > bytes)
-            && let Some(oldest) = spare.remove(0)
-        {
-            drop(spare);
-            self.free(oldest);
-            spare = lock(&self.spare);
+    /// Takes back the block of a dropped buffer. If another stream still uses it, HIP gets it.
+    fn put(&self, block: Block) {
+        if !block.uses.precede(&block.home) {
+            return self.free(block);
+        }
+        let (blocks, bytes) = (KEPT_BLOCKS, self.release_threshold.load(Relaxed));
+        if self.kept.put(block, Limits { blocks, bytes }) {
+            self.keep_at_most(bytes);
         }
     }
 
-    fn free_spares(&self) {
-        self.shed(lock(&self.spare), 0);
+    fn keep_at_most(&self, bytes: usize) {
+        let blocks = KEPT_BLOCKS;
+        for block in self.kept.evict(Limits { blocks, bytes }) {
+            self.free(block);
+        }
     }
 
     #[doc(alias = "hipFreeAsync")]
     fn free(&self, block: Block) {
-        let Block {
-            start,
-            stream,
-            uses,
-            ..
-        } = block;
-        let work: Vec<Stamp> = uses.conflicts(&Access::whole(Mode::Write)).collect();
+        let (start, work) = (block.start, Vec::from_iter(block.uses.unfinished()));
         // HIP lends a block again at once to the stream that allocated it, wherever it was freed.
-        let idle = work.is_empty();
-        let stream = if idle { self.janitor.clone() } else { stream };
+        let stream = match work.is_empty() {
+            true => self.idle_stream.clone(),
+            false => block.origin,
+        };
         // SAFETY: the block is ours, and both callers make the stream follow all work on it.
         let free = move |stream: &Stream| unsafe {
             call!(sys::hipFreeAsync(start.get(), stream.as_raw()))
@@ -374,19 +305,19 @@ impl Pool {
         let mut queued = false;
         if !runtime::is_lost()
             && work.iter().all(Stamp::is_published)
-            && let Some(_freeing) = reaper::try_freeing()
+            && let Some(_freeing) = guards::try_freeing()
         {
             let own = stream.timeline();
             let _ = stream.device().visit(|| {
                 for stamp in work.iter().filter(|it| !Arc::ptr_eq(&it.timeline, own)) {
-                    Lane::default().follow(own, &stamp.timeline, stamp.ticket)?;
+                    Awaited::default().follow(&own.queue, &stamp.timeline, stamp.ticket)?;
                 }
                 free(&stream).inspect(|()| queued = true)
             });
         }
         if !queued {
             let pool = self.raw.clone();
-            reaper::retire(
+            deferred::free(
                 stream.device(),
                 work,
                 Box::new(move || drop((free(&stream), pool))),
@@ -395,25 +326,23 @@ impl Pool {
     }
 }
 
-impl Lease {
-    /// Returns the block, whose unfinished work is `uses`.
-    pub(crate) fn end(self, uses: Uses) {
-        let Self { pool, mut block } = self;
-        block.uses = uses;
-        if !block.uses.is_confined_to(block.stream.timeline()) {
-            return pool.free(block);
-        }
-        let mut spare = lock(&pool.spare);
-        spare.bytes += block.bytes;
-        spare.blocks.push_back(block);
-        let most = spare.release_threshold;
-        pool.shed(spare, most);
+impl Reserve for Pool {
+    fn free_blocks(&self) {
+        self.keep_at_most(0);
+    }
+
+    fn trim(&self) -> Result<()> {
+        // SAFETY: the pool is alive.
+        self.raw.device().visit(|| unsafe {
+            call!(sys::hipDeviceSynchronize())?;
+            call!(sys::hipMemPoolTrimTo(self.raw.0.get(), 0))
+        })
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.free_spares();
+        self.free_blocks();
     }
 }
 

@@ -3,8 +3,12 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::{Place, Release, Tracker, reaper};
-use crate::{Device, Result, call, thread};
+use super::{Place, Release, Tracker};
+use crate::device::Device;
+use crate::queue::deferred;
+use crate::queue::guards::NoCapture;
+use crate::runtime::thread;
+use crate::{Result, allocator, call};
 
 /// A vendor object, such as a handle, plan or module, that queued work and graphs can use.
 ///
@@ -23,13 +27,15 @@ pub struct Resource<T> {
 
 impl<T: Send + Sync + 'static> Resource<T> {
     /// Runs `create` with `device` current and no capture open on any thread, and owns its
-    /// result. `what` names the attempt in errors.
+    /// result. `what` names the attempt in errors. If memory is short, the allocator's cache is
+    /// emptied first.
     ///
     /// # Errors
     /// During graph capture, or if `create` fails.
     pub fn create(device: &Device, what: &str, create: impl FnOnce() -> Result<T>) -> Result<Self> {
-        reaper::make_room()?;
-        let no_capture = reaper::NoCapture::enter(what)?;
+        deferred::limit_queue()?;
+        let no_capture = NoCapture::enter(what)?;
+        allocator::release_above(*device, 1)?;
         device.make_current()?;
         let value = create().map_err(|error| error.context(what))?;
         drop(no_capture);

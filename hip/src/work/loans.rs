@@ -11,7 +11,7 @@ use std::alloc::{self, Layout};
 use std::ffi::{c_int, c_void};
 use std::sync::{Arc, Weak};
 
-use super::Mode;
+use crate::order::Mode;
 use crate::runtime::Handle;
 use crate::{Error, ErrorKind, Result};
 
@@ -91,7 +91,7 @@ impl Draft {
     /// Overwrites the memory with `values`, which is `block` or a copy of it.
     fn store(&self, values: &Block) {
         // SAFETY: the memory has the size of every such block. It is idle, as `memory` says, and
-        // the caller holds the record's lock, which all new work takes first.
+        // the caller holds the history's lock, which all new work takes first.
         unsafe { copy(self.memory.get(), values.start.get(), values.layout.size()) };
     }
 }

@@ -2,7 +2,7 @@
 
 use hip_sys as sys;
 
-use crate::order::reaper;
+use crate::queue::guards::NoCapture;
 use crate::runtime::output;
 use crate::{Device, Result, call};
 
@@ -54,34 +54,10 @@ impl Device {
     /// If the device has no such limit or refuses the value, or during graph capture.
     #[doc(alias = "hipDeviceSetLimit")]
     pub fn set_limit(&self, limit: Limit, bytes: usize) -> Result<()> {
-        let _no_capture = reaper::NoCapture::enter("Device::set_limit")?;
+        let _no_capture = NoCapture::enter("Device::set_limit")?;
         self.make_current()?;
         // SAFETY: it takes integers only.
         let set = unsafe { call!(sys::hipDeviceSetLimit(limit.as_raw(), bytes)) };
         set.map_err(|error| error.context(format_args!("setting {limit:?} of {self} to {bytes}")))
-    }
-
-    /// The number of its compute dies (XCCs).
-    ///
-    /// # Errors
-    /// If the device does not say.
-    #[doc(alias = "hipDeviceAttributeNumberOfXccs")]
-    pub fn xcc_count(&self) -> Result<u32> {
-        self.attribute(sys::hipDeviceAttribute_t::hipDeviceAttributeNumberOfXccs)
-            .map(i32::cast_unsigned)
-    }
-
-    /// The PCI device identifier of its chip.
-    ///
-    /// # Errors
-    /// If the device does not say.
-    #[doc(alias = "hipDeviceAttributePciChipId")]
-    pub fn pci_chip_id(&self) -> Result<u32> {
-        // Later releases put another attribute before this one.
-        let attribute = match crate::runtime_version()? {
-            (7, 0, _) => sys::hipDeviceAttribute_t(10019),
-            _ => sys::hipDeviceAttribute_t::hipDeviceAttributePciChipId,
-        };
-        self.attribute(attribute).map(i32::cast_unsigned)
     }
 }

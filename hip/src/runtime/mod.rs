@@ -1,12 +1,12 @@
 //! Making vendor calls, and HIP 7's error semantics.
 
+pub(crate) mod thread;
+
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rocm_core::{Error, ErrorKind, Function, Result, Status, Symbol, VendorCall};
 
-use crate::thread;
 
 /// Calls a -sys function and checks its status. The call itself needs an `unsafe` block.
 ///
@@ -223,9 +223,3 @@ impl<T> Copy for Handle<T> {}
 unsafe impl<T> Send for Handle<T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T> Sync for Handle<T> {}
-
-/// Locks bookkeeping that stays consistent if its holder panics.
-#[inline]
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -10,11 +10,12 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use crate::runtime::{Handle, lock};
-use crate::{Error, ErrorKind, Result, thread};
+use super::Rank;
+use crate::runtime::{Handle, thread};
+use crate::{Error, ErrorKind, Result};
 
 /// Each thread that waits for a lock, and that lock's `holder`.
-static WAITING: Mutex<Vec<(usize, Handle<AtomicUsize>)>> = Mutex::new(Vec::new());
+static WAITING: super::Mutex<Vec<(usize, Handle<AtomicUsize>)>> = super::Mutex::new(Rank::Table, Vec::new());
 
 /// A number that no other running thread has, and never zero.
 #[inline]
@@ -54,6 +55,7 @@ impl<T> Lock<T> {
     /// A host callback cannot wait either, since the holder may be waiting for the callback.
     #[inline]
     pub fn lock(&self) -> Result<LockGuard<'_, T>> {
+        Rank::Shared.check();
         let value = match self.value.try_lock() {
             Ok(value) => value,
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
@@ -90,7 +92,7 @@ impl<T> Lock<T> {
     fn wait(&self) -> Result<MutexGuard<'_, T>> {
         self.refuse_if_held_here()?;
         thread::enter()?;
-        let (this, mut waiting) = (this_thread(), lock(&WAITING));
+        let (this, mut waiting) = (this_thread(), WAITING.lock());
         // A listed thread took and released its other locks before it listed itself under this
         // mutex, and does neither until it is unlisted. So a circle that is seen here is real.
         let next = |thread: &usize| {
@@ -110,8 +112,8 @@ impl<T> Lock<T> {
             Handle::new(std::ptr::from_ref(&self.holder).cast_mut()),
         ));
         drop(waiting);
-        let value = lock(&self.value);
-        lock(&WAITING).retain(|&(waiter, _)| waiter != this);
+        let value = self.value.lock().unwrap_or_else(PoisonError::into_inner);
+        WAITING.lock().retain(|&(waiter, _)| waiter != this);
         Ok(value)
     }
 }

@@ -1,0 +1,151 @@
+//! The blocks of dropped buffers, which the next request on the same stream takes with no wait.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::{Arc, OnceLock};
+
+use crate::queue::{Stamp, Timeline, Uses, guards};
+use crate::runtime::Handle;
+use crate::sync::{Mutex, Rank};
+
+/// Rounds a size up, so that similar requests share their blocks. A small one grows by less than
+/// a quarter, and a large one to whole pages of 2 MiB, as the driver would round it.
+pub(crate) fn size_class(bytes: usize) -> usize {
+    bytes.next_multiple_of((bytes.next_power_of_two() / 8).clamp(256, 2 << 20))
+}
+
+/// One allocation of the vendor's. `O` is whatever its allocator needs to free it.
+pub(crate) struct Block<O = ()> {
+    pub(crate) start: Handle<c_void>,
+    pub(crate) bytes: usize,
+    /// The stream that it was allocated on, and the only one that gets it again. So C code that
+    /// queued work there without declaring it still comes before the next owner's work.
+    pub(crate) home: Arc<Timeline>,
+    /// The unfinished work of its last owner, which the next one inherits.
+    pub(crate) uses: Uses,
+    pub(crate) origin: O,
+}
+
+impl<O> Block<O> {
+    /// Tells a platform that checks accesses how many of the block's bytes a buffer has now.
+    pub(crate) fn note_bytes_in_use(&self, bytes: usize) {
+        type Note = unsafe extern "C" fn(*mut c_void, usize);
+        static NOTE: OnceLock<Option<Note>> = OnceLock::new();
+        if let Some(note) = NOTE.get_or_init(|| rocm_core::platform::BYTES_IN_USE.get().ok()) {
+            // SAFETY: the block is a live allocation of at least `bytes`, and no buffer has it.
+            unsafe { note(self.start.get(), bytes) };
+        }
+    }
+}
+
+/// The address of the home stream, the size, and the time of the drop with the latest first.
+type Key = (usize, usize, Reverse<u64>);
+
+struct Kept<O> {
+    blocks: BTreeMap<Key, Block<O>>,
+    bytes: usize,
+    clock: u64,
+}
+
+impl<O> Kept<O> {
+    fn remove(&mut self, key: Key) -> Option<Block<O>> {
+        let block = self.blocks.remove(&key)?;
+        self.bytes -= block.bytes;
+        Some(block)
+    }
+}
+
+/// Blocks by stream and size. It never calls the vendor's allocator: its owner frees what it evicts.
+pub(crate) struct Blocks<O = ()>(Mutex<Kept<O>>);
+
+impl<O> Blocks<O> {
+    pub(crate) const fn new() -> Self {
+        let kept = Kept {
+            blocks: BTreeMap::new(),
+            bytes: 0,
+            clock: 0,
+        };
+        Self(Mutex::new(Rank::Blocks, kept))
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.lock().bytes
+    }
+
+    pub(crate) fn exceed(&self, limits: Limits) -> bool {
+        limits.are_exceeded_by(&self.0.lock())
+    }
+
+    /// Keeps `block`, and says whether that makes more blocks or bytes than `limits`.
+    pub(crate) fn put(&self, block: Block<O>, limits: Limits) -> bool {
+        block.note_bytes_in_use(0);
+        let mut kept = self.0.lock();
+        kept.bytes += block.bytes;
+        kept.clock += 1;
+        let key = (Arc::as_ptr(&block.home).addr(), block.bytes, Reverse(kept.clock));
+        kept.blocks.insert(key, block);
+        limits.are_exceeded_by(&kept)
+    }
+
+    /// A block of `home`'s with `bytes`, or up to an eighth more, that makes `home` wait for no
+    /// other stream. Such a wait could be for a collective that needs `home` to go on.
+    pub(crate) fn take(&self, home: &Arc<Timeline>, bytes: usize) -> Option<Block<O>> {
+        let stream = Arc::as_ptr(home).addr();
+        let fitting = (stream, bytes, Reverse(u64::MAX))..=(stream, bytes + bytes / 8, Reverse(0));
+        let mut kept = self.0.lock();
+        let mut candidates = kept.blocks.range(fitting.clone());
+        if let Some((&key, _)) = candidates.find(|(_, block)| block.uses.precede(home)) {
+            return kept.remove(key);
+        }
+        // The work of other streams on the oldest one may be done, though nobody has asked yet.
+        let (&key, oldest) = kept.blocks.range(fitting).max_by_key(|(key, _)| key.2)?;
+        let elsewhere = |stamp: &Stamp| !Arc::ptr_eq(&stamp.timeline, home);
+        let work = Vec::from_iter(oldest.uses.unfinished().filter(elsewhere));
+        drop(kept);
+        if guards::is_capturing() || !work.iter().all(|it| it.is_done().unwrap_or(false)) {
+            return None;
+        }
+        let mut kept = self.0.lock();
+        let is_ready = kept.blocks.get(&key)?.uses.precede(home);
+        kept.remove(is_ready.then_some(key)?)
+    }
+
+    /// Takes out blocks until the rest are within `limits`: those that are too large by
+    /// themselves, and then those that were dropped longest ago.
+    pub(crate) fn evict(&self, limits: Limits) -> Vec<Block<O>> {
+        let mut kept = self.0.lock();
+        let mut keys = Vec::from_iter(kept.blocks.keys().copied());
+        keys.sort_unstable_by_key(|&(_, bytes, Reverse(time))| (bytes <= limits.bytes, time));
+        let evict = |key| {
+            let is_over = limits.are_exceeded_by(&kept);
+            kept.remove(is_over.then_some(key)?)
+        };
+        keys.into_iter().map_while(evict).collect()
+    }
+
+    /// Takes out the blocks of `home`.
+    pub(crate) fn evict_stream(&self, home: &Arc<Timeline>) -> Vec<Block<O>> {
+        let (stream, mut kept) = (Arc::as_ptr(home).addr(), self.0.lock());
+        let keys = Vec::from_iter(kept.blocks.keys().copied().filter(|key| key.0 == stream));
+        keys.into_iter().filter_map(|key| kept.remove(key)).collect()
+    }
+}
+
+/// How much [`Blocks`] may keep.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub(crate) blocks: usize,
+    pub(crate) bytes: usize,
+}
+
+impl Limits {
+    pub(crate) const NOTHING: Self = Self {
+        blocks: 0,
+        bytes: 0,
+    };
+
+    fn are_exceeded_by<O>(self, kept: &Kept<O>) -> bool {
+        kept.blocks.len() > self.blocks || kept.bytes > self.bytes
+    }
+}
