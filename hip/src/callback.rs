@@ -4,8 +4,8 @@ use std::ffi::c_void;
 
 use hip_sys as sys;
 
-use crate::runtime::thread;
 use crate::queue::guards;
+use crate::runtime::thread;
 use crate::{Result, Stream, call};
 
 impl Stream {

@@ -62,7 +62,8 @@ pub use hip_sys as sys;
 pub use limits::Limit;
 pub use lowp;
 pub use memory::{
-    Advice, Buffer, Element, HostMut, HostRef, Location, ManagedBuffer, PinnedBuffer, Slice, SliceMut, Span, storage,
+    Advice, Buffer, Element, HostMut, HostRef, Location, ManagedBuffer, PinnedBuffer, Slice,
+    SliceMut, Span, storage,
 };
 #[cfg(feature = "ndarray")]
 pub use ndarray;

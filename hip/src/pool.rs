@@ -8,7 +8,7 @@ use hip_sys as sys;
 
 use crate::allocator::{self, Blocks, Limits, Reserve, size_class, with_reclaimed_memory};
 use crate::memory::byte_len;
-use crate::order::{Awaited};
+use crate::order::Awaited;
 use crate::queue::guards::{self, refuse_during_capture};
 use crate::queue::{Stamp, Uses, deferred};
 use crate::runtime::{self, Handle, output};
@@ -171,7 +171,9 @@ impl MemoryPool {
         };
         block.note_bytes_in_use(bytes);
         let pool = Arc::clone(&self.0);
-        Ok(Buffer::in_block(block, Place::Private, len, move |block| pool.put(block)))
+        Ok(Buffer::in_block(block, Place::Private, len, move |block| {
+            pool.put(block)
+        }))
     }
 
     fn allocate(&self, stream: &Stream, bytes: usize) -> Result<Block> {

@@ -1,8 +1,8 @@
 //! Queues of device work.
 
 use std::fmt;
-use std::sync::atomic::Ordering;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use hip_sys as sys;
 

@@ -83,7 +83,11 @@ impl<O> Blocks<O> {
         let mut kept = self.0.lock();
         kept.bytes += block.bytes;
         kept.clock += 1;
-        let key = (Arc::as_ptr(&block.home).addr(), block.bytes, Reverse(kept.clock));
+        let key = (
+            Arc::as_ptr(&block.home).addr(),
+            block.bytes,
+            Reverse(kept.clock),
+        );
         kept.blocks.insert(key, block);
         limits.are_exceeded_by(&kept)
     }
@@ -128,7 +132,9 @@ impl<O> Blocks<O> {
     pub(crate) fn evict_stream(&self, home: &Arc<Timeline>) -> Vec<Block<O>> {
         let (stream, mut kept) = (Arc::as_ptr(home).addr(), self.0.lock());
         let keys = Vec::from_iter(kept.blocks.keys().copied().filter(|key| key.0 == stream));
-        keys.into_iter().filter_map(|key| kept.remove(key)).collect()
+        keys.into_iter()
+            .filter_map(|key| kept.remove(key))
+            .collect()
     }
 }
 

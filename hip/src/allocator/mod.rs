@@ -15,8 +15,8 @@ use std::sync::{Arc, OnceLock};
 use hip_sys as sys;
 
 pub(crate) use self::blocks::{Block, Blocks, Limits, size_class};
-pub(crate) use self::pressure::{Reserve, register, release_above, with_reclaimed_memory};
 pub use self::pressure::{MemoryInfo, allocating};
+pub(crate) use self::pressure::{Reserve, register, release_above, with_reclaimed_memory};
 use crate::device::Device;
 use crate::queue::guards::try_freeing;
 use crate::queue::{Timeline, Uses, deferred};
@@ -70,7 +70,10 @@ impl Cache {
         let limit = configured_limit()?;
         let both = |device: Device| {
             let bytes = limit.unwrap_or(device.properties().total_memory / 4);
-            let limits = [(Kind::Device, bytes), (Kind::Pinned, bytes.min(MOST_PINNED_BYTES))];
+            let limits = [
+                (Kind::Device, bytes),
+                (Kind::Pinned, bytes.min(MOST_PINNED_BYTES)),
+            ];
             limits.map(|(kind, bytes)| Self {
                 device,
                 kind,

@@ -9,8 +9,8 @@ use std::task::{Context, Poll, Waker};
 
 use hip_sys as sys;
 
-use crate::sync::{Mutex, Rank};
 use crate::queue::guards;
+use crate::sync::{Mutex, Rank};
 
 use crate::transfer::{unpack, without_repeats};
 use crate::{Element, Event, Order, Result, Stream, Strided, TensorView};
@@ -39,10 +39,13 @@ impl<T: Send + 'static> Pending<T> {
     /// Resolves to `finish(&state)` once the event has happened. `state` is dropped later, and
     /// not on the executor's thread, where a free could block.
     fn after<S: Send + 'static>(start: Result<(Event, S)>, finish: fn(&S) -> Result<T>) -> Self {
-        let slot = Arc::new(Mutex::new(Rank::Table, Slot {
-            result: None,
-            waker: None,
-        }));
+        let slot = Arc::new(Mutex::new(
+            Rank::Table,
+            Slot {
+                result: None,
+                waker: None,
+            },
+        ));
         let resolved = Arc::clone(&slot);
         let queued = start.and_then(|(event, state)| {
             event.check_observable("awaiting")?;
@@ -124,7 +127,8 @@ impl Stream {
         guards::refuse_during_capture("awaiting")?;
         let timeline = Arc::clone(self.timeline());
         // HIP spins unless this is the event's only flag.
-        let mark = timeline.record_apart(|| timeline.queue.record_once(sys::hipEventBlockingSync, None))?;
+        let mark = timeline
+            .record_apart(|| timeline.queue.record_once(sys::hipEventBlockingSync, None))?;
         Ok(Event { timeline, mark })
     }
 

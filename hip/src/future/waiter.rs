@@ -7,7 +7,6 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-
 use crate::sync::{Mutex, Rank};
 use crate::{Error, ErrorKind, Event, Result};
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use hip_sys as sys;
 
 use super::{Graph, ends};
-use crate::order::{Access};
+use crate::order::Access;
 use crate::queue::deferred;
 use crate::queue::guards::{Capturing, refuse_during_capture};
 use crate::runtime::{Handle, thread};

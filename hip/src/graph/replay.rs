@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use hip_sys as sys;
 
-use super::capture::Recorded;
 use super::Capture;
+use super::capture::Recorded;
 use crate::order::{Access, Mode};
 use crate::queue::RawEvent;
 use crate::queue::guards::refuse_during_capture;

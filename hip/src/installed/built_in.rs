@@ -5,8 +5,8 @@ use std::ffi::c_void;
 use rocm_core::{Library, Symbol};
 
 use super::{check_archives, is_about_missing_kernels, mapped, no_kernels};
+use crate::runtime::output;
 use crate::sync::{Mutex, Rank};
-use crate::runtime::{output};
 use crate::{Device, Error, Result, call, sys};
 
 /// Checks that the library of `function` has kernels for `device`.

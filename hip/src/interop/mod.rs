@@ -104,10 +104,12 @@ pub use operand::{Borrow, IntoView};
 pub use crate::allocator::allocating;
 pub use crate::installed::{KernelFiles, check_built_in_kernels, check_launches, no_kernels};
 pub use crate::memory::{alias, assume_unique, staging_buffer};
-pub use crate::queue::guards::{DeferFrees, Freeing, await_freeing, is_capturing, refuse_during_capture};
+pub use crate::queue::guards::{
+    DeferFrees, Freeing, await_freeing, is_capturing, refuse_during_capture,
+};
+pub use crate::runtime::{Handle, output, parse_version, split_version};
 pub use crate::sync::{Lock, LockGuard};
 pub use crate::work::{Resource, Submission};
-pub use crate::runtime::{Handle, output, parse_version, split_version};
 
 // For `call!` and this project's library crates, and no part of the interface.
 #[doc(hidden)]

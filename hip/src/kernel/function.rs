@@ -97,7 +97,8 @@ impl<S: Signature> Function<S> {
         arguments: impl Arguments<'a, S>,
     ) -> Result<Duration> {
         refuse_during_capture("Function::time")?;
-        let event = || RawEvent::new(stream.device(), hip_sys::hipEventDefault, None).map(HipEvent::new);
+        let event =
+            || RawEvent::new(stream.device(), hip_sys::hipEventDefault, None).map(HipEvent::new);
         let events = [event()?, event()?];
         let [start, stop] = events.each_ref().map(HipEvent::raw);
         arguments.pass(&mut stream.submit()?, |work, values| {

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::program::Program;
-use crate::sync::{Mutex, Rank};
 use crate::kernel::{Compiler, LaunchConfig, Module, RawFunction};
-use crate::work::{Submission};
+use crate::sync::{Mutex, Rank};
+use crate::work::Submission;
 
 use crate::settings::FolderSetting;
 use crate::{Device, Error, ErrorKind, Result};
@@ -64,10 +64,13 @@ impl<K: Ord + Clone, V> Cache<K, V> {
     /// An empty one, for a `static`.
     #[expect(clippy::new_without_default, reason = "every cache is a static")]
     pub const fn new() -> Self {
-        Self(Mutex::new(Rank::Table, Loaded {
-            clock: 0,
-            devices: Vec::new(),
-        }))
+        Self(Mutex::new(
+            Rank::Table,
+            Loaded {
+                clock: 0,
+                devices: Vec::new(),
+            },
+        ))
     }
 
     fn find(&self, ordinal: usize, key: &K) -> Option<Arc<V>> {

@@ -6,8 +6,8 @@ use super::operands::{declare, sealed};
 use super::program::Op;
 use super::tape::Trace;
 use super::{Expr, Inputs, Integer, Scalar};
-use crate::order::{Mode};
-use crate::work::{Submission};
+use crate::order::Mode;
+use crate::work::Submission;
 use crate::{Element, Result, TensorView};
 
 /// Makes an input that the closure gets whole, as a [`Table`], whatever its shape.

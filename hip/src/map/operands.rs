@@ -3,9 +3,9 @@
 use super::space::{Operand, Role};
 use super::tape::{self, Trace};
 use super::{Expr, Scalar};
-use crate::order::{Mode};
-use crate::work::{Submission};
+use crate::order::Mode;
 use crate::storage::{Shared, Storage, StorageMut, Unique};
+use crate::work::Submission;
 use crate::{Element, Result, Span, Strided, TensorView};
 
 /// The arrays that a closure gets elements of.

@@ -7,9 +7,9 @@ use super::scalar::Type;
 use super::space::{Operand, Role};
 use super::tape::{self, Trace};
 use super::{ArgMax, ArgMin, Inputs, Max, Min, Number, Ordered, Outputs, Reducer, Sum, Values};
-use guards::refuse_during_capture;
 use crate::queue::guards;
 use crate::{Error, ErrorKind, Result, Stream, TensorView};
+use guards::refuse_during_capture;
 
 /// Records the four sections of a reduction, up to the final state.
 fn record<I: Inputs, V, R: Reducer<V>>(

@@ -79,7 +79,11 @@ impl<T: Element, M> Span<T, Owned<M>> {
         let uses = std::mem::take(&mut block.uses);
         let release = Release::Reuse(Box::new(move |uses| give_back(Block { uses, ..block })));
         let capture = recording().map(|recording| recording.id);
-        Self::tracked(Tracker::inheriting(device, place, release, uses, capture), start, len)
+        Self::tracked(
+            Tracker::inheriting(device, place, release, uses, capture),
+            start,
+            len,
+        )
     }
 
     fn empty(device: Device, place: Place) -> Self {
@@ -116,8 +120,16 @@ impl<T: Element, M> Span<T, Owned<M>> {
             // SAFETY: any address is a valid pointer value.
             unsafe { output(|out| allocate(out, bytes)) }
         })?;
-        let capture = recording().filter(|_| place == Place::Device).map(|it| it.id);
-        let tracker = Tracker::inheriting(device, place, release(start, free), Uses::default(), capture);
+        let capture = recording()
+            .filter(|_| place == Place::Device)
+            .map(|it| it.id);
+        let tracker = Tracker::inheriting(
+            device,
+            place,
+            release(start, free),
+            Uses::default(),
+            capture,
+        );
         Ok(Self::tracked(tracker, start.cast(), len))
     }
 }

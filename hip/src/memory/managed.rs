@@ -6,8 +6,8 @@ use std::ops::RangeBounds;
 use hip_sys as sys;
 
 use crate::queue::guards;
-use crate::work::{Place};
 use crate::storage::{Managed, Owned};
+use crate::work::Place;
 use crate::{Device, Element, Error, ErrorKind, Result, Span, Stream, call};
 
 /// Elements that the host and every device can use, and that move to whoever does.

@@ -5,9 +5,9 @@ use std::mem::ManuallyDrop;
 use hip_sys as sys;
 
 use super::storage::Owned;
-use crate::work::{Place, Release, Tracker};
-use crate::queue::{deferred};
+use crate::queue::deferred;
 use crate::runtime::{Handle, output};
+use crate::work::{Place, Release, Tracker};
 use crate::{Device, Element, Error, PinnedBuffer, Result, call};
 
 impl<T: Element> PinnedBuffer<T> {

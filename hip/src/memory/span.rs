@@ -5,8 +5,8 @@ use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
 use super::storage::{Owned, Pinned, Shared, Storage, StorageMut, Unique};
-use crate::work::{Place, Tracker};
 use crate::runtime::Handle;
+use crate::work::{Place, Tracker};
 use crate::{Device, Element, Error, ErrorKind, Result};
 
 /// Elements in a device's memory, from [`Stream::zeros`](crate::Stream::zeros) or

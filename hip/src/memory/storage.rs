@@ -6,7 +6,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::work::{Tracker};
+use crate::work::Tracker;
 
 pub(crate) mod sealed {
     use super::{Arc, Tracker};

@@ -89,10 +89,12 @@ impl<Q: Queue> Uses<Q> {
 
     /// Whether the work that is queued on `own` from now on follows all of these, with no wait.
     pub(crate) fn precede(&self, own: &Arc<Timeline<Q>>) -> bool {
-        self.0.iter().all(|entry| match Arc::ptr_eq(&entry.timeline, own) {
-            true => entry.touched <= own.published(),
-            false => entry.touched <= entry.timeline.completed(),
-        })
+        self.0
+            .iter()
+            .all(|entry| match Arc::ptr_eq(&entry.timeline, own) {
+                true => entry.touched <= own.published(),
+                false => entry.touched <= entry.timeline.completed(),
+            })
     }
 
     /// All of the unfinished work.
@@ -131,7 +133,8 @@ impl<Q: Queue> Uses<Q> {
 
     /// Stamps an access that is ordered already, and newer than `own`'s others.
     pub(super) fn note(&mut self, own: &Arc<Timeline<Q>>, ticket: u64, access: &Access) {
-        let same = |entry: &Use<Q>| Arc::ptr_eq(&entry.timeline, own) && entry.range == access.range;
+        let same =
+            |entry: &Use<Q>| Arc::ptr_eq(&entry.timeline, own) && entry.range == access.range;
         let index = self
             .0
             .iter()
@@ -174,10 +177,13 @@ impl<Q: Queue> Uses<Q> {
     }
 
     /// The unfinished work that conflicts with `access`.
-    pub(crate) fn conflicts<'a>(&'a self, access: &'a Access) -> impl Iterator<Item = Stamp<Q>> + 'a {
-        self.0.iter().filter_map(|entry| {
-            Some(entry.timeline.stamp(entry.conflict(access)?))
-        })
+    pub(crate) fn conflicts<'a>(
+        &'a self,
+        access: &'a Access,
+    ) -> impl Iterator<Item = Stamp<Q>> + 'a {
+        self.0
+            .iter()
+            .filter_map(|entry| Some(entry.timeline.stamp(entry.conflict(access)?)))
     }
 
     /// Every range with the strongest thing that was done to it.
@@ -207,6 +213,7 @@ fn follow<Q: Queue>(
     if has_replay && ticket > published {
         return Ok(Some(other.stamp(ticket)));
     }
-    awaited.follow(&own.queue, other, ticket.min(published))
+    awaited
+        .follow(&own.queue, other, ticket.min(published))
         .map(|()| None)
 }

@@ -4,7 +4,7 @@ use lowp::{MX_BLOCK_LEN, MxElement, ScaleRule};
 
 use super::Wide;
 use crate::map::{BLOCK, Cache, PRELUDE, Type, declare, narrow_type};
-use crate::order::{Mode};
+use crate::order::Mode;
 use crate::{Buffer, Error, ErrorKind, MatrixView, Order, Result, Stream};
 
 #[derive(Clone, Copy)]

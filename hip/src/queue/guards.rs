@@ -33,11 +33,14 @@ enum Role {
     ExcludingCaptures,
 }
 
-static STATE: Mutex<State> = Mutex::new(Rank::Frees, State {
-    blocking: Vec::new(),
-    guards: [0; 4],
-    waiting: 0,
-});
+static STATE: Mutex<State> = Mutex::new(
+    Rank::Frees,
+    State {
+        blocking: Vec::new(),
+        guards: [0; 4],
+        waiting: 0,
+    },
+);
 static GUARD_DROPPED: Condvar = Condvar::new();
 
 thread_local! {
@@ -234,4 +237,3 @@ pub(crate) fn try_freeing() -> Option<Freeing> {
     let free = state.blocking.is_empty() && state.guards[Role::DeferringFrees as usize] == 0;
     free.then(|| Freeing(Guard::new(&mut state, Role::Freeing)))
 }
-

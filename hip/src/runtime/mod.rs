@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rocm_core::{Error, ErrorKind, Function, Result, Status, Symbol, VendorCall};
 
-
 /// Calls a -sys function and checks its status. The call itself needs an `unsafe` block.
 ///
 /// The function is named by a path, as in `call!(sys::hipFree(pointer))`, or by an expression

@@ -15,7 +15,8 @@ use crate::runtime::{Handle, thread};
 use crate::{Error, ErrorKind, Result};
 
 /// Each thread that waits for a lock, and that lock's `holder`.
-static WAITING: super::Mutex<Vec<(usize, Handle<AtomicUsize>)>> = super::Mutex::new(Rank::Table, Vec::new());
+static WAITING: super::Mutex<Vec<(usize, Handle<AtomicUsize>)>> =
+    super::Mutex::new(Rank::Table, Vec::new());
 
 /// A number that no other running thread has, and never zero.
 #[inline]

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::{Layout, Order};
 use crate::memory::resolve_range;
-use crate::work::{Tracker};
 use crate::runtime::Handle;
 use crate::storage::{Owned, Storage, StorageMut, Unique};
+use crate::work::Tracker;
 use crate::{Complex, Device, Element, Error, ErrorKind, Result, Span, TensorView, TensorViewMut};
 
 /// An array of `N` axes over memory that a device can use: a [`Vector`](crate::Vector),

@@ -1,7 +1,7 @@
 //! Copies between buffers.
 
 use super::pitched::{self, End, Peers};
-use crate::order::{Mode};
+use crate::order::Mode;
 use crate::{Element, Error, ErrorKind, Result, Stream, TensorView, TensorViewMut};
 
 impl Stream {

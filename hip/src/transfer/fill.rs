@@ -3,8 +3,8 @@
 use hip_sys as sys;
 
 use super::pitched::{self, End};
-use crate::work::{Submission};
 use crate::tensor::Layout;
+use crate::work::Submission;
 use crate::{Element, Result, Stream, TensorViewMut, call};
 
 impl Stream {

@@ -1,13 +1,11 @@
 //! Copies to and from plain host memory, which are done when they return.
 
 use super::pitched::{self, End};
+use crate::order::Mode;
 use crate::queue::guards;
-use crate::order::{Mode};
-use crate::work::{Submission};
 use crate::tensor::Layout;
-use crate::{
-    Buffer, Element, Error, ErrorKind, Order, Result, Stream, TensorView, TensorViewMut,
-};
+use crate::work::Submission;
+use crate::{Buffer, Element, Error, ErrorKind, Order, Result, Stream, TensorView, TensorViewMut};
 
 /// An empty vector with room for `len` elements, or an error where `Vec` would abort.
 fn host_vec<T>(len: usize) -> Result<Vec<T>> {

@@ -4,8 +4,8 @@ use std::ffi::c_void;
 
 use hip_sys as sys;
 
-use crate::work::{Place, Submission, Tracker};
 use crate::tensor::Layout;
+use crate::work::{Place, Submission, Tracker};
 use crate::{Device, Error, ErrorKind, Result, call};
 
 /// One end of a copy: the address of the first element, and where the others lie.

@@ -185,7 +185,9 @@ impl Recording {
         other: &Arc<Timeline>,
         mark: &Mark,
     ) -> Result<()> {
-        self.with_twin(private, |twin| twin.awaited.wait(&private.queue, other, mark))
+        self.with_twin(private, |twin| {
+            twin.awaited.wait(&private.queue, other, mark)
+        })
     }
 
     #[inline(never)]
@@ -219,7 +221,11 @@ impl Recording {
 
     /// Memory of `bytes` to twice that, from a buffer that was made and dropped during the capture
     /// and used only on `real`. The graph owns it already, and its tracker orders the two uses.
-    pub(crate) fn reuse(&self, real: &Arc<Timeline>, bytes: usize) -> Option<(Arc<Tracker>, *mut u8)> {
+    pub(crate) fn reuse(
+        &self,
+        real: &Arc<Timeline>,
+        bytes: usize,
+    ) -> Option<(Arc<Tracker>, *mut u8)> {
         let (twins, operands) = (self.twins.borrow(), self.operands.borrow());
         let twin = twins.iter().find(|twin| Arc::ptr_eq(&twin.real, real))?;
         let is_free = |it: &Allocation| {
@@ -267,7 +273,8 @@ impl Recording {
                 .try_for_each(|twin| self.wait(origin, twin, &record(twin)?))
         });
         // SAFETY: the stream is alive, and on success the call has written its output.
-        let graph = unsafe { output(|out| call!(sys::hipStreamEndCapture(origin.queue.raw(), out))) }?;
+        let graph =
+            unsafe { output(|out| call!(sys::hipStreamEndCapture(origin.queue.raw(), out))) }?;
         Ok((graph, joined))
     }
 

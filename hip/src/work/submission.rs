@@ -119,7 +119,9 @@ impl<'a> Submission<'a> {
     pub(crate) fn declare(&mut self, tracker: &Arc<Tracker>, access: &Access) -> Result<()> {
         match &mut self.0 {
             Target::Live(open) => tracker.declare(open, access),
-            Target::Captured(it) => (it.recording).declare(&it.timeline, it.ticket, tracker, access.clone()),
+            Target::Captured(it) => {
+                (it.recording).declare(&it.timeline, it.ticket, tracker, access.clone())
+            }
         }
     }
 

@@ -144,7 +144,10 @@ impl Tracker {
         work.declare_replay(&self.history, access, |state| {
             state.check_has_value(Some(capture))?;
             state.check_no_guard(access.mode)?;
-            state.loans.as_deref_mut().map_or(Ok(()), Loans::before_replay)
+            state
+                .loans
+                .as_deref_mut()
+                .map_or(Ok(()), Loans::before_replay)
         })
     }
 
@@ -267,7 +270,13 @@ pub(crate) struct HostAccess<'a> {
 impl HostAccess<'_> {
     /// Uses the memory's loans, if a graph has ever captured it.
     pub(crate) fn with_loans<R>(&self, work: impl FnOnce(&mut Loans) -> R) -> Option<R> {
-        self.tracker.history.lock().state.loans.as_deref_mut().map(work)
+        self.tracker
+            .history
+            .lock()
+            .state
+            .loans
+            .as_deref_mut()
+            .map(work)
     }
 }
 

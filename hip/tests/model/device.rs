@@ -40,7 +40,10 @@ pub(crate) fn check<const S: usize, const B: usize>(
             log: RefCell::default(),
             host: Rc::clone(&host),
         };
-        program(std::array::from_fn(stream), std::array::from_fn(buffer).map(Arc::new));
+        program(
+            std::array::from_fn(stream),
+            std::array::from_fn(buffer).map(Arc::new),
+        );
     });
 }
 
@@ -108,7 +111,9 @@ impl Buffer {
         for earlier in self.log.borrow().iter() {
             let writes = mode == Mode::Write || earlier.mode == Mode::Write;
             assert!(
-                !writes || elements & earlier.elements == 0 || earlier.count <= clock[earlier.stream],
+                !writes
+                    || elements & earlier.elements == 0
+                    || earlier.count <= clock[earlier.stream],
                 "a {mode:?} at {clock:?} is not ordered after {earlier:?}"
             );
         }
@@ -173,7 +178,10 @@ impl Stream {
     pub(crate) fn replay(&self, buffers: &[&Buffer]) {
         loop {
             let (mut open, access) = (Open::new(&self.0).unwrap(), Access::whole(Mode::Write));
-            let declare = |it: &&Buffer| open.declare_replay(&it.history, &access, |()| Ok(())).unwrap();
+            let declare = |it: &&Buffer| {
+                open.declare_replay(&it.history, &access, |()| Ok(()))
+                    .unwrap()
+            };
             let Some(conflict) = buffers.iter().find_map(declare) else {
                 return self.enqueue(buffers, Mode::Write, ALL);
             };

@@ -48,7 +48,8 @@ fn a_writer_follows_readers_on_and_off_the_fast_path() {
         a.run(&x, Write, ALL);
         a.run(&x, Read, ALL);
         let x2 = Arc::clone(&x);
-        let read_twice = |stream: &Stream, x: &Buffer| (0..2).for_each(|_| stream.run(x, Read, ALL));
+        let read_twice =
+            |stream: &Stream, x: &Buffer| (0..2).for_each(|_| stream.run(x, Read, ALL));
         let a2 = Arc::clone(&a);
         beside(move || a2.run(&x2, Read, ALL), || read_twice(&b, &x));
         c.run(&x, Write, ALL);

@@ -85,6 +85,7 @@ fn a_resource_outlives_its_work() -> Outcome {
 /// `hipFree` drains only the memory's own device.
 fn two_devices_free_after_the_others_work() -> Outcome {
     let [near, far] = crate::support::two_devices()?.map(|device| device.new_stream().unwrap());
+    near.device().set_cache_limit(0)?;
     let mut target = far.zeros::<u32>(4)?;
     far.copy(&near.full(4, 1)?, &mut target)?;
     assert_eq!(far.download(&target)?, [1; 4]);
@@ -109,7 +110,10 @@ fn deferred_frees_are_bounded() -> Outcome {
         refused.map_or(Ok(()), Err)
     });
     assert_error(made, ErrorKind::Busy, &["waiting to be freed", "capture"]);
-    assert_eq!(rocm_cpu::calls("hipHostFree"), rocm_cpu::calls("hipHostMalloc"));
+    assert_eq!(
+        rocm_cpu::calls("hipHostFree"),
+        rocm_cpu::calls("hipHostMalloc")
+    );
     Ok(())
 }
 
@@ -121,7 +125,7 @@ fn deferred_memory_is_reclaimed_for_an_allocation() -> Outcome {
     drop(large);
     let out_of_memory = crate::support::Breakpoint::at("hipGetLastError");
     std::thread::scope(|scope| {
-        let second = scope.spawn(|| stream.zeros::<u8>(700 << 10));
+        let second = scope.spawn(|| stream.zeros::<u8>(800 << 10));
         out_of_memory.wait();
         drop(deferring);
         out_of_memory.resume();
@@ -198,6 +202,7 @@ fn a_stream_that_an_event_keeps_still_finishes() -> Outcome {
 /// The last copy is stamped without a lock, after an event that covers the others.
 fn two_devices_free_after_repeated_work() -> Outcome {
     let [near, far] = crate::support::two_devices()?.map(|device| device.new_stream().unwrap());
+    near.device().set_cache_limit(0)?;
     let (source, mut target) = (near.full(4, 1u32)?, far.zeros(4)?);
     (0..3).try_for_each(|_| far.copy(&source, &mut target))?;
     far.synchronize()?;

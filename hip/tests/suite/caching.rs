@@ -39,7 +39,10 @@ fn cached(stream: &Stream) -> hip::Result<usize> {
 fn a_steady_loop_makes_no_call_and_does_not_wait() -> Outcome {
     let stream = stream()?;
     for step in 0..100 {
-        drop((stream.zeros::<u8>(4000 + step % 90)?, stream.zeros::<u8>(9)?));
+        drop((
+            stream.zeros::<u8>(4000 + step % 90)?,
+            stream.zeros::<u8>(9)?,
+        ));
     }
     assert_eq!(["hipMalloc", "hipFree"].map(calls), [2, 0]);
     assert_eq!(event_calls() + calls("hipStreamSynchronize"), 0);
@@ -114,7 +117,11 @@ fn the_limit_holds_and_the_oldest_go_first() -> Outcome {
     }
     assert_eq!(cached(&stream)?, 6 * MIB);
     drop(stream.zeros::<u8>(9 * MIB)?);
-    assert_eq!(cached(&stream)?, 6 * MIB, "one past the limit evicts no other");
+    assert_eq!(
+        cached(&stream)?,
+        6 * MIB,
+        "one past the limit evicts no other"
+    );
     stream.device().set_cache_limit(3 * MIB)?;
     assert_eq!(cached(&stream)?, 3 * MIB);
 
@@ -205,7 +212,7 @@ fn a_cached_block_is_still_checked() -> Outcome {
         // SAFETY: it is wrong on purpose, and the CPU device refuses it.
         let set = unsafe { call!(sys::hipMemsetAsync(start.cast(), 0, len, stream.as_raw())) };
         assert!(set.is_err());
-        Vec::from_iter(rocm_cpu::take_reports().iter().map(|report| report.kind))
+        Vec::from_iter(rocm_cpu::take_reports().iter().map(rocm_cpu::Report::kind))
     };
     let start = stream.full(200, 1u8)?.as_raw();
     assert_eq!(report_of(start, 1), [ReportKind::UseAfterFree]);

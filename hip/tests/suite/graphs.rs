@@ -305,6 +305,7 @@ fn other_threads_work_and_drop_meanwhile() -> Outcome {
 }
 
 fn frees_wait_for_the_end() -> Outcome {
+    hip::Device::best()?.set_cache_limit(0)?;
     let stream = stream()?;
     let doomed = stream.zeros::<u8>(8)?;
     let capture = Capture::begin(&stream)?;
@@ -448,6 +449,7 @@ fn replays_follow_each_other_with_no_operand_in_common() -> Outcome {
 }
 
 fn frees_wait_for_a_replay_that_may_block() -> Outcome {
+    hip::Device::best()?.set_cache_limit(0)?;
     let stream = stream()?;
     let (mut x, doomed) = (stream.zeros::<u8>(1)?, stream.zeros::<u8>(1)?);
     let graph = stream.capture(|| {

@@ -88,23 +88,24 @@ fn any_accepted_strides_stay_inside() -> Outcome {
     let len = prop_oneof![9 => 0..4usize, 1 => Just(usize::MAX / 2)];
     let stride = prop_oneof![9 => -9..10isize, 1 => Just(isize::MIN), 1 => Just(isize::MAX)];
     let axes = (prop::array::uniform3(len), prop::array::uniform3(stride));
-    let accepted = std::cell::Cell::new(0);
-    testkit::property(2000, axes, |(shape, strides)| {
+    // If hardly any were accepted, the property would fail for want of cases.
+    let accepted = axes.prop_filter("a view with elements", |&(shape, strides)| {
         let mut buffer = buffer.borrow_mut();
-        let Ok(view) = Strided::with_strides(buffer.slice_mut(8..32)?, shape, strides) else {
-            return Ok(());
-        };
-        accepted.update(|count| count + usize::from(view.len() > 1));
+        let view = buffer
+            .slice_mut(8..32)
+            .and_then(|it| Strided::with_strides(it, shape, strides));
+        view.is_ok_and(|view| !view.is_empty())
+    });
+    testkit::property(400, accepted, |(shape, strides)| {
+        let mut buffer = buffer.borrow_mut();
+        let view = Strided::with_strides(buffer.slice_mut(8..32)?, shape, strides)?;
         let mut seen = stream.download(&view)?;
         assert!(seen.iter().all(|index| (8..32).contains(index)), "{seen:?}");
         seen.sort_unstable();
         seen.dedup();
         assert_eq!(seen.len(), view.len());
         Ok(())
-    })?;
-    // About one case in seven is a view with several elements.
-    assert!(accepted.get() > 50, "{accepted:?} views were checked");
-    Ok(())
+    })
 }
 
 fn matrix_parts_are_right() -> Outcome {

@@ -11,9 +11,8 @@ use disk::Folder;
 pub(super) use key::{APPENDED_OPTIONS, Key};
 
 use super::code::Compiled;
-use crate::sync::{Mutex, Rank};
 use crate::Result;
-
+use crate::sync::{Mutex, Rank};
 
 const MEMORY_LIMIT: usize = 64 << 20;
 

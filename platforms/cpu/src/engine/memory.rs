@@ -323,7 +323,11 @@ pub(crate) fn set_bytes_in_use(start: *mut c_void, bytes: usize) {
         return;
     };
     allocation.check_red_zone();
-    allocation.guarded = if is_idle { bytes } else { allocation.block.bytes };
+    allocation.guarded = if is_idle {
+        bytes
+    } else {
+        allocation.block.bytes
+    };
     if is_idle {
         let start = with_exposed_provenance_mut::<u8>(allocation.block.start);
         let stale = if is_new { 0 } else { bytes.min(MAX_POISONED) };
