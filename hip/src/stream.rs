@@ -1,5 +1,6 @@
 //! Queues of device work.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -10,6 +11,7 @@ use crate::device::Device;
 use crate::queue::guards::{NoCapture, refuse_during_capture};
 use crate::queue::{HipQueue, RawStream, Timeline, deferred, poison};
 use crate::runtime::{self, output, thread};
+use crate::sync::{Mutex, Rank};
 use crate::work::{Submission, recording};
 use crate::{Event, Result, allocator, call};
 
@@ -24,6 +26,7 @@ struct Inner {
     timeline: Arc<Timeline>,
     /// Nothing, if the HIP stream is someone else's.
     owner: Option<Arc<RawStream>>,
+    workspace: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 /// Whose kernels a device starts first.
@@ -99,11 +102,29 @@ impl Stream {
     fn new(queue: HipQueue, owner: Option<Arc<RawStream>>) -> Self {
         queue.device.open_streams().fetch_add(1, Ordering::AcqRel);
         let timeline = Timeline::new(queue);
-        Self(Arc::new(Inner { timeline, owner }))
+        let workspace = Mutex::new(Rank::Table, None);
+        Self(Arc::new(Inner {
+            timeline,
+            owner,
+            workspace,
+        }))
     }
 
     fn owning(stream: Arc<RawStream>) -> Self {
         Self::new(HipQueue::owned(&stream), Some(stream))
+    }
+
+    /// Lends `work` the `W` that the last call left, or a new one if another thread has that.
+    pub(crate) fn with_workspace<W: Any + Default + Send, R>(
+        &self,
+        work: impl FnOnce(&mut W) -> R,
+    ) -> R {
+        let kept = self.0.workspace.lock().take();
+        let mut workspace: Box<W> = kept.and_then(|it| it.downcast().ok()).unwrap_or_default();
+        let result = work(&mut workspace);
+        // One that another thread has left meanwhile is dropped after the lock is released.
+        let _displaced = self.0.workspace.lock().replace(workspace);
+        result
     }
 
     /// Takes over a HIP stream, and destroys it after the last clone, event and work are gone.

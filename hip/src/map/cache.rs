@@ -7,10 +7,9 @@ use std::sync::Arc;
 
 use super::program::Program;
 use crate::kernel::{Compiler, LaunchConfig, Module, RawFunction};
+use crate::settings::FolderSetting;
 use crate::sync::{Mutex, Rank};
 use crate::work::Submission;
-
-use crate::settings::FolderSetting;
 use crate::{Device, Error, ErrorKind, Result};
 
 /// The threads of a block, as in the prelude.

@@ -10,8 +10,8 @@ use super::reducer::MAX_FIELDS;
 use super::scalar::Words;
 use super::space::{MAX_RANK, Operand, PACK_BYTES, Role, Shape, Space, check_axis, common_shape};
 use super::tape::{Tape, Trace};
-use crate::runtime::lock;
-use crate::{Buffer, Error, ErrorKind, PinnedBuffer, Result, Stream, graph};
+use crate::queue::guards::is_capturing;
+use crate::{Buffer, Error, ErrorKind, PinnedBuffer, Result, Stream};
 
 /// The blocks for each compute unit that keep a device busy to the end.
 const BLOCKS_PER_UNIT: usize = 16;
@@ -168,7 +168,7 @@ impl Reduction {
 
 /// The workspace that a stream's reductions share.
 #[derive(Default)]
-pub(crate) struct Scratch {
+struct Scratch {
     /// The state of each part. Each field is as wide as the largest type.
     states: Option<Buffer<Words>>,
     /// The results for the host.
@@ -189,14 +189,10 @@ impl Scratch {
 
     /// Lends `work` the stream's workspace, or a new one if a graph is going to own it.
     fn with(stream: &Stream, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        if graph::is_capturing() {
-            return work(&mut Self::default());
+        match is_capturing() {
+            true => work(&mut Self::default()),
+            false => stream.with_workspace(work),
         }
-        let mut scratch = std::mem::take(&mut *lock(stream.scratch()));
-        let result = work(&mut scratch);
-        // A workspace that another thread put back meanwhile is freed after the lock is released.
-        let _displaced = std::mem::replace(&mut *lock(stream.scratch()), scratch);
-        result
     }
 }
 

@@ -306,34 +306,32 @@ pub(crate) fn allocate_async(
 
 /// Notes that a buffer of `bytes` has taken the allocation at `start`, or with 0 that it has left.
 ///
-/// The next buffer gets poison and a red zone, as in new memory, unless the last one's work is
-/// stuck. Running that work early hides no race, since races are found as work is submitted.
+/// As a free would, this runs the last buffer's work and checks its red zone, unless that work is
+/// stuck. The next buffer then gets poison and a red zone of its own. Running the work early hides
+/// no race, since races are found as work is submitted.
 pub(crate) fn set_bytes_in_use(start: *mut c_void, bytes: usize) {
     let mut machine = machine();
-    let Some(allocation) = machine.memory.find_mut(start.addr()) else {
+    let uses = (machine.memory.find(start.addr())).map(|it| it.history.uses.clone());
+    let is_idle = uses.is_some_and(|uses| machine.advance_all(&uses));
+    let allocation = machine.memory.find_mut(start.addr());
+    let Some(allocation) = allocation.filter(|it| it.is_live() && bytes <= it.block.bytes) else {
         return;
     };
     let is_new = std::mem::replace(&mut allocation.in_use, bytes) > 0;
-    let uses = allocation.history.uses.clone();
-    if bytes == 0 || !allocation.is_live() || bytes > allocation.block.bytes {
+    if !is_idle {
+        if bytes > 0 {
+            allocation.guarded = allocation.block.bytes;
+        }
         return;
     }
-    let is_idle = machine.advance_all(&uses);
-    let Some(allocation) = machine.memory.find_mut(start.addr()) else {
-        return;
-    };
     allocation.check_red_zone();
-    allocation.guarded = if is_idle {
-        bytes
-    } else {
-        allocation.block.bytes
-    };
-    if is_idle {
-        let start = with_exposed_provenance_mut::<u8>(allocation.block.start);
-        let stale = if is_new { 0 } else { bytes.min(MAX_POISONED) };
-        // SAFETY: the block is live, has at least `bytes` and then a red zone, and is not in use.
-        unsafe {
-            start.write_bytes(POISON, stale);
+    let start = with_exposed_provenance_mut::<u8>(allocation.block.start);
+    // SAFETY: the block is live and idle, and has at least `bytes`, and then a red zone.
+    unsafe {
+        start.write_bytes(POISON, if is_new { 0 } else { bytes.min(MAX_POISONED) });
+        start.add(allocation.guarded).write_bytes(POISON, RED_ZONE);
+        if bytes > 0 {
+            allocation.guarded = bytes;
             start.add(bytes).write_bytes(POISON, RED_ZONE);
         }
     }
