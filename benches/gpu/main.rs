@@ -3,6 +3,7 @@
 //! `cargo bench` runs every group, and `cargo bench --bench gpu -- calls map` some of them.
 //! `--out FILE` saves the [results].
 
+mod allocation;
 mod calls;
 mod cg;
 mod hipblaslt;
@@ -56,6 +57,7 @@ struct Gpu {
 const GROUPS: &[(&str, Group)] = &[
     ("calls", calls::run),
     ("kernels", kernels::run),
+    ("allocation", allocation::run),
     ("pool", pool::run),
     ("pipeline", pipeline::run),
     ("map", map::run),

@@ -47,16 +47,21 @@ impl Method {
     /// Each rival's seconds per call in each round.
     pub(crate) fn sample(self, gpu: &Gpu, rivals: &mut [Rival<'_>]) -> Outcome<Vec<Vec<f64>>> {
         take_turns(self.rounds, rivals.len(), |rival| {
-            let start = Instant::now();
-            (0..self.calls).try_for_each(|_| rivals[rival].1())?;
-            let queued = start.elapsed();
-            gpu.context.synchronize()?;
-            let took = match self.until_done {
-                true => start.elapsed(),
-                false => queued,
-            };
-            Ok(took.as_secs_f64() / f64::from(self.calls))
+            self.time(gpu, rivals[rival].1)
         })
+    }
+
+    /// The seconds per call in one batch.
+    pub(crate) fn time(self, gpu: &Gpu, call: &mut dyn FnMut() -> Outcome) -> Outcome<f64> {
+        let start = Instant::now();
+        (0..self.calls).try_for_each(|_| call())?;
+        let queued = start.elapsed();
+        gpu.context.synchronize()?;
+        let took = match self.until_done {
+            true => start.elapsed(),
+            false => queued,
+        };
+        Ok(took.as_secs_f64() / f64::from(self.calls))
     }
 }
 

@@ -10,21 +10,16 @@ use crate::{Gpu, Outcome};
 pub(crate) fn run(gpu: &Gpu) -> Outcome {
     let similar = Vec::from_iter((0..100).map(|step| (16 << 10) + 256 * step));
     let varied = Vec::from_iter((0..24).map(|step| (4 + step % 4) << (12 + step / 4)));
-    case(gpu, "block at hand: 16 KiB", &[16 << 10], 1)?;
+    case(gpu, "cached block: 16 KiB", &[16 << 10], 1)?;
     case(
         gpu,
-        "block at hand: 100 sizes from 16 to 41 KiB",
+        "cached block: 100 sizes from 16 to 41 KiB",
         &similar,
         1,
     )?;
-    case(
-        gpu,
-        "block at hand: 24 sizes from 16 to 896 KiB",
-        &varied,
-        1,
-    )?;
-    case(gpu, "block at hand: 32 MiB", &[32 << 20], 1)?;
-    case(gpu, "block at hand: 1 GiB", &[1 << 30], 1)?;
+    case(gpu, "cached block: 24 sizes from 16 to 896 KiB", &varied, 1)?;
+    case(gpu, "cached block: 32 MiB", &[32 << 20], 1)?;
+    case(gpu, "cached block: 1 GiB", &[1 << 30], 1)?;
     let large = Vec::from_iter((0..100).map(|step| (128 + step) << 20));
     let title = "block from the driver: 100 sizes from 128 MiB";
     case(gpu, title, &large, 1)?;

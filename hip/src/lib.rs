@@ -29,6 +29,7 @@ mod callback;
 mod device;
 pub mod element;
 mod event;
+mod format;
 mod future;
 mod graph;
 mod installed;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rocm_core::{Fit, Target};
 
 use super::{mapped, names, no_kernels};
-use crate::kernel::format::message_pack::{get, parse, text};
+use crate::format::message_pack::{get, parse, text};
 use crate::{Device, Error, ErrorKind, Library, Result};
 
 /// These variables make HIP look for archives in other places.

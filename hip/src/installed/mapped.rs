@@ -6,7 +6,7 @@ use std::path::Path;
 
 use elf::{ElfStream, endian::NativeEndian, section::SectionHeader};
 
-use crate::kernel::bundle::{COMPRESSED_MAGIC, MAGIC};
+use crate::format::bundle::{COMPRESSED_MAGIC, MAGIC};
 
 /// The file at `path`, and its section `name`.
 fn section(path: &Path, name: &str) -> Option<(ElfStream<NativeEndian, File>, SectionHeader)> {

@@ -15,7 +15,7 @@ pub use tensile::KernelFiles;
 
 use crate::runtime::explain_missing_kernels;
 use crate::sys::{hipError_t, hipGetLastError};
-use crate::{Device, Error, ErrorKind, Library, Properties, Result, interop};
+use crate::{Device, Error, ErrorKind, Library, Properties, Result, runtime};
 
 /// Marks `error` as one about `library`'s lack of kernels for `device`, and says what to install.
 pub fn no_kernels(error: Error, library: Library, device: Device) -> Error {
@@ -44,9 +44,9 @@ pub fn check_launches<R>(
     calls: impl FnOnce() -> Result<R>,
 ) -> Result<R> {
     // SAFETY: it takes no arguments.
-    let take_last_error = || Ok::<_, Error>(unsafe { interop::function(&hipGetLastError)?() });
+    let take_last_error = || Ok::<_, Error>(unsafe { runtime::function(&hipGetLastError)?() });
     let (_earlier, result, status) = (take_last_error()?, calls()?, take_last_error()?);
-    match interop::check(status, &hipGetLastError) {
+    match runtime::check(status, &hipGetLastError) {
         Err(error) if is_about_missing_kernels(&error) => Err(no_kernels(error, library, device)),
         Err(error) if status == hipError_t::hipErrorInvalidConfiguration => {
             Err(error.context(format_args!("{library} could not launch a kernel")))

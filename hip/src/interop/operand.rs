@@ -63,7 +63,7 @@ macro_rules! borrows {
                 view: &'s mut Strided<T, Self, N>,
                 work: &mut Submission<'s>,
             ) -> Result<*const T> {
-                Ok(work.$declare(&$($mut)? *view)?)
+                work.$declare(&$($mut)? *view).map(|start| start as _)
             }
         }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rocm_core::{Fit, Target};
 
-use super::format::{self, Image};
+use crate::format::{self, Image};
 use crate::{Device, Error, ErrorKind, Result};
 
 /// What a compilation gives.

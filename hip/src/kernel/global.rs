@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Module;
-use crate::interop::Handle;
+use crate::runtime::Handle;
 use crate::storage::Owned;
 use crate::{Buffer, Element, Result, SliceMut, Span, Stream};
 
@@ -65,7 +65,7 @@ impl<T: Element> Global<T> {
     /// # Errors
     /// If the stream is on another device, during graph capture, or if earlier work failed.
     pub fn download(&self, stream: &Stream) -> Result<Vec<T>> {
-        crate::interop::refuse_during_capture("Global::download")?;
+        crate::queue::guards::refuse_during_capture("Global::download")?;
         stream.submit()?.mutates(&self.module.0)?;
         stream.download(&self.memory)
     }

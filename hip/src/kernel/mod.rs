@@ -49,7 +49,6 @@ mod cache;
 mod code;
 mod compiler;
 mod config;
-pub(crate) mod format;
 mod function;
 mod global;
 mod includes;
@@ -58,12 +57,12 @@ mod program;
 mod raw;
 mod signature;
 
+#[doc(hidden)]
+pub use crate::format::bundle;
+pub use crate::format::{ParameterInfo, ParameterKind};
 pub use code::CodeObject;
 pub use compiler::Compiler;
 pub use config::{Extent, LaunchConfig};
-#[doc(hidden)]
-pub use format::bundle;
-pub use format::{ParameterInfo, ParameterKind};
 pub use function::Function;
 pub use global::Global;
 pub use module::Module;

@@ -6,8 +6,9 @@ use hip_sys as sys;
 
 use super::{CodeObject, Function, Global, RawFunction, Signature, c_string};
 use crate::installed::is_about_missing_kernels;
-use crate::interop::{Handle, Resource, explain_missing_kernels, output};
 use crate::queue::deferred;
+use crate::runtime::{Handle, explain_missing_kernels, output};
+use crate::work::Resource;
 use crate::{Device, Element, Error, ErrorKind, Result, call};
 
 /// How many kernels an error lists.

@@ -8,8 +8,7 @@ use rocm_core::Function;
 use super::code::Compiled;
 use super::includes::Includes;
 use super::{Compiler, c_string};
-use crate::interop::output;
-use crate::runtime::thread;
+use crate::runtime::{output, thread};
 use crate::{Error, ErrorKind, Result, call};
 
 /// The bytes of stack for the compiler. Only those that it touches take memory.

@@ -8,8 +8,10 @@ use std::sync::Arc;
 use hip_sys::{self as sys, hipFunction_attribute as Attribute};
 
 use super::{LaunchConfig, Module, ParameterInfo};
-use crate::interop::{Handle, Submission, output, refuse_during_capture};
 use crate::order::{Access, Mode};
+use crate::queue::guards::refuse_during_capture;
+use crate::runtime::{Handle, output};
+use crate::work::Submission;
 use crate::{Error, ErrorKind, Result, call};
 
 /// What a kernel needs from its device. Sizes are in bytes.

@@ -4,8 +4,8 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use super::{ParameterInfo, ParameterKind};
-use crate::interop::Submission;
 use crate::storage::{Storage, StorageMut};
+use crate::work::Submission;
 use crate::{Element, Result, Slice, SliceMut, Span, Strided};
 
 /// In a signature, a pointer that the kernel only reads through: `const T *`.

@@ -1,12 +1,9 @@
 //! Vectors, matrices, batches and tensors: memory with a shape.
 
 mod convert;
-mod create;
 mod declare;
 mod layout;
 mod matrix;
-#[cfg(feature = "ndarray")]
-mod ndarray;
 mod strided;
 
 pub(crate) use layout::Layout;

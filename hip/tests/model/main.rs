@@ -1,6 +1,11 @@
 //! Checks the ordering with loom, which runs each test under every interleaving of its threads,
 //! up to a bound on preemptions, and with the stale values that relaxed atomics may give.
 
+#![allow(
+    clippy::arc_with_non_send_sync,
+    reason = "loom runs its threads in turn on one"
+)]
+
 mod device;
 #[path = "../../src/order/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the model has no captures")]

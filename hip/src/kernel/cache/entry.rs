@@ -4,8 +4,8 @@
 //! name expression and its symbol. Each follows its length. Numbers are little-endian `u64`s.
 
 use super::Key;
+use crate::format::Reader;
 use crate::kernel::code::Compiled;
-use crate::kernel::format::Reader;
 
 /// The last byte is the format's version.
 const HEADER: &[u8] = b"rocm-rs kernel\n\x01";

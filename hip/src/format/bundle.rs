@@ -85,7 +85,7 @@ impl<'a> Compressed<'a> {
 
 /// The bundle inside `bytes` if they are compressed in a way that this build can undo, and
 /// otherwise `bytes`, which are left to HIP.
-pub(in crate::kernel) fn decompress(bytes: Vec<u8>) -> Result<Vec<u8>> {
+pub(crate) fn decompress(bytes: Vec<u8>) -> Result<Vec<u8>> {
     if !bytes.starts_with(COMPRESSED_MAGIC) {
         return Ok(bytes);
     }

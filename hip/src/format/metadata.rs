@@ -39,10 +39,10 @@ impl fmt::Display for ParameterInfo {
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::kernel) struct Kernel {
-    pub(in crate::kernel) name: String,
+pub(crate) struct Kernel {
+    pub(crate) name: String,
     /// The hidden parameters, which the runtime fills in, are left out.
-    pub(in crate::kernel) parameters: Vec<ParameterInfo>,
+    pub(crate) parameters: Vec<ParameterInfo>,
 }
 
 /// The target and the kernels, each if it can be read.

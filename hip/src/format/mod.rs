@@ -13,10 +13,10 @@ mod tests;
 
 use std::ops::Range;
 
-pub(super) use bundle::decompress;
-pub(super) use metadata::Kernel;
+pub(crate) use bundle::decompress;
+pub(crate) use metadata::Kernel;
 pub use metadata::{ParameterInfo, ParameterKind};
-pub(super) use reader::Reader;
+pub(crate) use reader::Reader;
 
 use rocm_core::Target;
 
@@ -24,18 +24,18 @@ use crate::{Error, ErrorKind, Result};
 
 /// Code that HIP can be asked to load.
 #[derive(Debug)]
-pub(super) struct Image {
+pub(crate) struct Image {
     /// Where it lies in the code object.
-    pub(super) range: Range<usize>,
+    pub(crate) range: Range<usize>,
     /// Its target ID, if that can be read.
-    pub(super) target: Option<String>,
+    pub(crate) target: Option<String>,
     /// Its kernels, if they can be read.
-    pub(super) kernels: Option<Vec<Kernel>>,
+    pub(crate) kernels: Option<Vec<Kernel>>,
 }
 
 impl Image {
     /// All of `bytes`, unread.
-    pub(super) fn whole(bytes: &[u8]) -> Self {
+    pub(crate) fn whole(bytes: &[u8]) -> Self {
         Self {
             range: 0..bytes.len(),
             target: None,
@@ -45,7 +45,7 @@ impl Image {
 }
 
 /// The images in an ELF file or an offload bundle.
-pub(super) fn images(bytes: &[u8]) -> Result<Vec<Image>> {
+pub(crate) fn images(bytes: &[u8]) -> Result<Vec<Image>> {
     let image = |id: Option<&str>, range: Range<usize>| {
         let name = |spelling: &str| Target::new(spelling).id().to_owned();
         // HIP takes code of another form, such as SPIR-V, only within its bundle.

@@ -2,8 +2,8 @@
 
 use ndarray::{Array, ArrayRef, Dim, Dimension, ShapeBuilder};
 
-use super::{Order, Strided};
 use crate::storage::Storage;
+use crate::tensor::{Order, Strided};
 use crate::{Element, Result, Stream, Tensor};
 
 impl<T: Element, const N: usize> Tensor<T, N>

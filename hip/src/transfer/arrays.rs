@@ -1,7 +1,7 @@
 //! Allocating arrays.
 
-use super::{Layout, Order, Strided};
 use crate::storage::Storage;
+use crate::tensor::{Layout, Order, Strided};
 use crate::{Batch, Element, Matrix, Result, Stream, Tensor, Vector};
 
 impl<T: Element, const N: usize> Tensor<T, N> {
