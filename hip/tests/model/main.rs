@@ -75,6 +75,16 @@ fn interleaved_views_follow_the_work_that_a_stamp_replaced() {
 }
 
 #[test]
+fn the_fast_path_is_not_armed_beside_unpublished_work() {
+    check(|[a, b], [x]| {
+        let x2 = Arc::clone(&x);
+        let write_twice = || (0..2).for_each(|_| b.run(&x, Write, ODD));
+        beside(move || a.run(&x2, Write, EVEN), write_twice);
+        b.run(&x, Write, ALL);
+    });
+}
+
+#[test]
 fn a_replay_is_ordered_with_work_that_is_being_submitted() {
     check(|[a, b], [x]| {
         (0..2).for_each(|_| a.run(&x, Write, ALL));
