@@ -1,7 +1,7 @@
 //! Planning a call from its arguments: which entry point it needs, and how many calls.
 
-use std::cell::RefMut;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use hip::interop::{Submission, is_capturing, refuse_during_capture};
 use hip::{Buffer, Error, ErrorKind, Result, call};
@@ -222,7 +222,7 @@ impl Blas {
         plan: &mut Plan,
         arguments: &[Argument<'_>],
         forms: RangeInclusive<Form>,
-    ) -> Result<(usize, Option<RefMut<'_, Buffer<usize>>>)> {
+    ) -> Result<(usize, Option<Arc<Buffer<usize>>>)> {
         plan.form = plan.form.max(*forms.start());
         // A graph cannot hold the upload of the addresses, so it gets a call per item.
         if !forms.contains(&plan.form) || plan.form == Form::List && is_capturing() {

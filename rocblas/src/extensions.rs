@@ -12,6 +12,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the shapes differ, or for the adjoint of a complex matrix in another order than `c`.
+    #[doc = reference!("extension", "geam")]
     #[doc(alias = "rocblas_sgeam")]
     pub fn geam<'a, T: Field>(
         &self,
@@ -49,6 +50,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the sizes do not agree, or `a` and `c` are stored in different orders.
+    #[doc = reference!("extension", "dgmm")]
     #[doc(alias = "rocblas_sdgmm")]
     pub fn dgmm<'a, T: Field>(
         &self,
@@ -67,10 +69,8 @@ impl Blas {
                 let [a, c] = [a.layout, c.layout].map(|it| it.transpose_if(flip));
                 Some((flip, c.shape, a.lead()?, c.lead()?))
             })?;
-            #[rustfmt::skip]
-            let arguments = (
-                side.argument(flip), m, n, a.matrix(lda), x.vector()?, c.matrix(ldc),
-            );
+            let (a, c) = (a.matrix(lda), c.matrix(ldc));
+            let arguments = (side.argument(flip), m, n, a, x.vector()?, c);
             // SAFETY: the sizes are those of the stored matrices, and the vector agrees with them.
             unsafe { self.run(T::DGMM, arguments) }
         })
@@ -132,11 +132,8 @@ impl Blas {
             }
             let ([op_a, op_b], [m, n, k]) = (product.operations, product.sizes);
             let (a, b, c) = product.arguments(&a, &b, &c);
-            #[rustfmt::skip]
-            let arguments = (
-                op_a, op_b, m, n, k, alpha.factor(), a, b,
-                beta.factor(), c, semiring,
-            );
+            let (alpha, beta) = (alpha.factor(), beta.factor());
+            let arguments = (op_a, op_b, m, n, k, alpha, a, b, beta, c, semiring);
             // SAFETY: the sizes are those of the stored matrices.
             unsafe { self.run(T::SEMIRING, arguments) }
         })

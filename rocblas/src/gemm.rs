@@ -71,6 +71,7 @@ impl Blas {
     ///
     /// # Errors
     /// Unless the shapes are m×k, k×n and m×n, and each matrix has contiguous rows or columns.
+    #[doc = reference!("level-3", "gemm")]
     #[doc(alias = "rocblas_sgemm", alias = "rocblas_gemm_ex")]
     pub fn gemm<'a, T: Multiply<C>, C: Number>(
         &self,
@@ -135,9 +136,8 @@ impl Blas {
         product.operations[side] = [TRANSPOSE, PLAIN][side];
         let with_copy = |from: &Matrices<'_, T>, other: &Matrices<'_, T>, factors| {
             let items = from.layout.items;
-            let multiply = |spare: &Buffer<u8>| {
-                let bytes = spare.slice(..shape.iter().product::<usize>() * size_of::<T>())?;
-                let batch = Strided::new(bytes.cast::<T>()?, shape, Order::RowMajor)?;
+            let multiply = |bytes: &Buffer<u8>| {
+                let batch = Strided::new(bytes.as_slice().cast::<T>()?, shape, Order::RowMajor)?;
                 let copy: Matrices<'_, T> = match items {
                     Items::One => batch.matrix(0)?.into(),
                     _ => batch.into(),

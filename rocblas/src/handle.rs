@@ -1,76 +1,67 @@
 //! The handle, its workspace, and the way out to raw calls.
 
-use std::cell::{Cell, RefCell, RefMut};
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use hip::interop::{
-    Handle, Resource, Submission, await_freeing, is_capturing, output, refuse_during_capture,
-};
-use hip::{Buffer, Error, ErrorKind, PinnedBuffer, Result, Stream, call};
+use hip::interop::{Binding, HandleGuard, Object, StreamHandle, Submission};
+use hip::interop::{await_freeing, is_capturing, output, refuse_during_capture};
+use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
 
 use crate::defects::products::Backend;
 use crate::{check_kernels, sys};
 
 /// Enough for GEMM to have its choice of kernels, and no more than rocBLAS allocates by itself.
 const FIRST_WORKSPACE: usize = 32 << 20;
-const FIRST_SPARE: usize = 1 << 20;
 
 /// How long a new handle, and a routine that cannot do without its workspace, wait for pending
-/// callbacks and collectives; see [`Blas::adopt_workspace`].
+/// callbacks and collectives; see [`adopt_workspace`].
 const TIMEOUT_WHEN_NEW: Duration = Duration::from_secs(1);
 const TIMEOUT_WHEN_NEEDED: Duration = Duration::from_secs(10);
+
+/// rocBLAS's major, minor and patch version.
+///
+/// # Errors
+/// If rocBLAS is not installed.
+#[doc(alias = "rocblas_get_version_string")]
+pub fn version() -> Result<(u32, u32, u32)> {
+    // Registers the platforms that are built in.
+    hip::platform::current()?;
+    // SAFETY: on success the call has written its one output.
+    let len = unsafe { output(|out| call!(sys::rocblas_get_version_string_size(out))) }?;
+    let mut text = vec![0u8; len];
+    // SAFETY: the buffer has `len` bytes.
+    unsafe {
+        call!(sys::rocblas_get_version_string(
+            text.as_mut_ptr().cast(),
+            len
+        ))
+    }?;
+    hip::interop::parse_version(&text)
+}
 
 /// rocBLAS on one stream.
 ///
 /// Its methods queue work and return at once, unless they return a value. It owns a workspace of
-/// 32 MiB, which grows when a routine needs more. It can move between threads, but threads cannot
-/// share it.
+/// 32 MiB, which grows when a routine needs more. Its clones share the handle and the workspace,
+/// and one thread at a time queues work with them.
+#[derive(Clone)]
 #[doc(alias = "rocblas_handle")]
 pub struct Blas {
-    handle: Resource<Owned>,
-    /// It is borrowed for as long as a call has the handle.
-    workspace: RefCell<Buffer<u8>>,
-    /// The addresses of the items of the last call on lists, on the device and on the host.
-    addresses: RefCell<(Buffer<usize>, Vec<usize>)>,
-    /// Memory that a detour keeps across a call of rocBLAS; see [`Self::with_spare`].
-    spare: RefCell<Buffer<u8>>,
-    /// Where our own kernels leave a result for the host.
-    pub(crate) result: Cell<Option<PinnedBuffer<u64>>>,
+    pub(crate) handle: StreamHandle<sys::_rocblas_handle, State>,
     backend: Backend,
-    has_kernels: Cell<bool>,
+}
+
+pub(crate) struct State {
+    pub(crate) workspace: Buffer<u8>,
+    /// The addresses of the items of the last call on lists, on the host and on the device.
+    addresses: Option<(Vec<usize>, Arc<Buffer<usize>>)>,
+    has_kernels: bool,
     /// Whether rocBLAS still works in the memory that it allocated itself, and not in `workspace`.
-    has_vendors_workspace: Cell<bool>,
-    stream: Stream,
+    has_vendors_workspace: bool,
 }
 
-struct Owned(Handle<sys::_rocblas_handle>);
-
-impl Owned {
-    fn bind_workspace(&self, start: *mut u8, len: usize) -> Result<()> {
-        // SAFETY: the handle is alive, and each call declares the workspace that it is bound to.
-        unsafe { call!(sys::rocblas_set_workspace(self.0.get(), start.cast(), len)) }
-    }
-
-    #[cold]
-    fn reset_pointer_mode(&self) {
-        let host = sys::rocblas_pointer_mode::rocblas_pointer_mode_host;
-        // SAFETY: the handle is alive.
-        let _ = unsafe { call!(sys::rocblas_set_pointer_mode(self.0.get(), host)) };
-    }
-
-    fn bind_stream(&self, stream: sys::hipStream_t) -> Result<()> {
-        // SAFETY: the handle is alive, and so is the stream for as long as it is bound.
-        unsafe { call!(sys::rocblas_set_stream(self.0.get(), stream)) }
-    }
-}
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        // SAFETY: the handle is ours, and no work needs it any more.
-        let _ = unsafe { call!(sys::rocblas_destroy_handle(self.0.get())) };
-    }
-}
+type Locked<'a> = HandleGuard<'a, sys::_rocblas_handle, State>;
 
 /// Puts a setting of the handle back, on an error or a panic too.
 pub(crate) struct Restore<F: FnMut() -> Result<()>>(pub(crate) F);
@@ -89,74 +80,37 @@ impl Blas {
     /// If rocBLAS is not installed, memory runs out, or during graph capture.
     #[doc(alias = "rocblas_create_handle")]
     pub fn new(stream: &Stream) -> Result<Self> {
-        const ATTEMPT: &str = "creating a rocBLAS handle";
-        refuse_during_capture(ATTEMPT)?;
-        let workspace = scratch(stream, FIRST_WORKSPACE)?;
-        let handle = Resource::create(&stream.device(), ATTEMPT, || {
-            // SAFETY: on success the call has written its one output.
-            let raw = unsafe { output(|out| call!(sys::rocblas_create_handle(out))) }?;
-            let owned = Owned(Handle::new(raw));
-            owned.bind_stream(stream.as_raw())?;
-            Ok(owned)
-        })?;
-        let blas = Self {
-            handle,
-            workspace: RefCell::new(workspace),
-            addresses: RefCell::new((stream.zeros(0)?, Vec::new())),
-            spare: RefCell::new(stream.zeros(0)?),
-            result: Cell::new(None),
-            backend: Backend::of(stream.device()),
-            has_kernels: Cell::new(false),
-            has_vendors_workspace: Cell::new(true),
-            stream: stream.clone(),
+        refuse_during_capture("creating a rocBLAS handle")?;
+        let state = State {
+            workspace: scratch(stream, FIRST_WORKSPACE)?,
+            addresses: None,
+            has_kernels: false,
+            has_vendors_workspace: true,
         };
-        blas.adopt_workspace(&blas.workspace.borrow(), TIMEOUT_WHEN_NEW)?;
+        // SAFETY: the two functions are a pair.
+        let create = || unsafe {
+            let create = |out| call!(sys::rocblas_create_handle(out));
+            Object::new(create, &sys::rocblas_destroy_handle)
+        };
+        let binding = Binding::Setter(&sys::rocblas_set_stream);
+        let blas = Self {
+            handle: StreamHandle::new(stream, "the rocBLAS handle", binding, state, create)?,
+            backend: Backend::of(stream.device()),
+        };
+        adopt_workspace(&mut blas.handle.lock()?, TIMEOUT_WHEN_NEW)?;
         Ok(blas)
     }
 
-    /// Binds the handle to `own`, if that is possible within `timeout`, and says whether it was.
-    ///
-    /// rocBLAS then frees the workspace that it made, and so waits for the whole device. That wait
-    /// would never end behind a callback or collective that waits for this thread.
-    #[cold]
-    fn adopt_workspace(&self, own: &Buffer<u8>, timeout: Duration) -> Result<bool> {
-        let Some(_freeing) = await_freeing(timeout) else {
-            return Ok(false);
-        };
-        self.stream.device().make_current()?;
-        self.handle.bind_workspace(own.as_raw(), own.len())?;
-        self.has_vendors_workspace.set(false);
-        Ok(true)
-    }
-
-    /// Readies a handle that still has rocBLAS's workspace for a call that needs `bytes`. That
-    /// workspace will do for a while, but no graph can own it, and to grow it is to free it.
-    #[cold]
-    fn leave_vendors_workspace(&self, own: &Buffer<u8>, bytes: usize) -> Result<()> {
-        let will_do = !is_capturing() && bytes <= FIRST_WORKSPACE;
-        let timeout = if will_do {
-            Duration::ZERO
-        } else {
-            TIMEOUT_WHEN_NEEDED
-        };
-        if self.adopt_workspace(own, timeout)? || will_do {
-            return Ok(());
-        }
-        let message = "this rocBLAS handle was made while a callback or collective was pending, \
-                       and cannot be captured or grow its workspace yet";
-        Err(Error::new(ErrorKind::Busy, message)
-            .with_hint("make the handle first, or call any routine once that work is done"))
-    }
-
     /// The stream that its routines run on.
+    #[inline]
     pub fn stream(&self) -> &Stream {
-        &self.stream
+        self.handle.stream()
     }
 
-    /// The rocBLAS handle, valid while `self` lives. To queue work, use [`Self::with_raw`].
+    /// The rocBLAS handle, valid while a clone lives. To call rocBLAS with it, use [`Self::with_raw`].
     #[inline]
     pub fn as_raw(&self) -> sys::rocblas_handle {
-        self.handle.0.get()
+        self.handle.as_raw()
     }
 
     /// Runs `calls` with an open submission and the handle, for raw rocBLAS and rocSOLVER calls.
@@ -191,30 +145,37 @@ impl Blas {
         workspace: usize,
         calls: impl FnOnce(&mut Submission<'a>, sys::rocblas_handle) -> Result<R>,
     ) -> Result<R> {
-        let mut own = self.enter()?;
-        if self.has_vendors_workspace.get() {
-            self.leave_vendors_workspace(&own, workspace)?;
+        let (mut handle, raw) = (self.lock()?, self.as_raw());
+        if handle.has_vendors_workspace {
+            leave_vendors_workspace(&mut handle, workspace)?;
         }
-        let mut for_graph = match workspace > own.len() {
-            true => self.grow(&mut own, workspace)?,
-            false => None,
-        };
-        let (start, len) = (own.as_raw(), own.len());
-        let rebind = || Restore(|| self.handle.bind_workspace(start, len));
-        let _workspace = for_graph.is_some().then(rebind);
-        let used: *mut Buffer<u8> = for_graph.as_mut().unwrap_or(&mut own);
-        let mut work = self.stream.submit()?;
-        // SAFETY: the buffer outlives `work`, which keeps no reference to an operand anyway.
-        work.write(unsafe { &mut *used })?;
-        let mut _stream = None;
-        if work.is_captured() {
-            // Other work needs no such note: a resource is destroyed with the device idle.
-            work.uses(&self.handle)?;
-            self.handle.bind_stream(work.raw_stream())?;
-            _stream = Some(Restore(|| self.handle.bind_stream(self.stream.as_raw())));
+        let mut for_graph = None;
+        if workspace > handle.workspace.len() {
+            let larger = scratch(self.stream(), workspace)?;
+            if is_capturing() {
+                // It has no use outside the graph, so the handle does not keep it.
+                for_graph = Some(larger);
+            } else {
+                bind_workspace(&handle, &larger)?;
+                handle.workspace = larger;
+            }
+        }
+        let mut call = handle.submit()?;
+        call.workspace(|state| &mut state.workspace)?;
+        let mut _rebind = None;
+        if let Some(larger) = &mut for_graph {
+            let (handle, used) = (&call.handle, std::ptr::from_mut(larger));
+            bind_workspace(handle, larger)?;
+            _rebind = Some(Restore(|| bind_workspace(handle, &handle.workspace)));
+            // SAFETY: `for_graph` is dropped after `call`, and is not used again.
+            call.work.write(unsafe { &mut *used })?;
         }
         // rocSOLVER leaves the handle in device pointer mode when it fails halfway.
-        calls(&mut work, self.as_raw()).inspect_err(|_| self.handle.reset_pointer_mode())
+        calls(&mut call.work, raw).inspect_err(|_| {
+            let host = sys::rocblas_pointer_mode::rocblas_pointer_mode_host;
+            // SAFETY: `call` locks the handle.
+            let _ = unsafe { call!(sys::rocblas_set_pointer_mode(raw, host)) };
+        })
     }
 
     /// The bytes of workspace that `calls` need, by rocBLAS's size query.
@@ -232,9 +193,9 @@ impl Blas {
         &self,
         calls: impl FnOnce(sys::rocblas_handle) -> Result<()>,
     ) -> Result<usize> {
-        let (_busy, raw, mut bytes) = (self.enter()?, self.as_raw(), 0);
-        self.stream.device().make_current()?;
-        // SAFETY: the handle is alive, and no other call has it.
+        let (_locked, raw, mut bytes) = (self.lock()?, self.as_raw(), 0);
+        self.stream().device().make_current()?;
+        // SAFETY: the handle is locked.
         unsafe { call!(sys::rocblas_start_device_memory_size_query(raw)) }?;
         // SAFETY: as above, and `bytes` is writable.
         let stop = || unsafe { call!(sys::rocblas_stop_device_memory_size_query(raw, &mut bytes)) };
@@ -251,79 +212,78 @@ impl Blas {
         self.backend
     }
 
-    /// Puts `addresses` at the start of a buffer on the device, unless they are there.
-    pub(crate) fn upload_addresses(
-        &self,
-        addresses: Vec<usize>,
-    ) -> Result<RefMut<'_, Buffer<usize>>> {
-        drop(self.enter()?);
-        let mut both = self.addresses.borrow_mut();
-        let (buffer, uploaded) = &mut *both;
-        if *uploaded != addresses {
-            uploaded.clear();
-            if buffer.len() < addresses.len() {
-                *buffer = self.stream.zeros(addresses.len().next_power_of_two())?;
-            }
-            (self.stream).upload_into(&addresses, buffer.slice_mut(..addresses.len())?)?;
-            *uploaded = addresses;
+    /// A copy of `addresses` on the device, which is that of the last call if they are the same.
+    pub(crate) fn upload_addresses(&self, addresses: Vec<usize>) -> Result<Arc<Buffer<usize>>> {
+        if let Some((last, copy)) = &self.lock()?.addresses
+            && *last == addresses
+        {
+            return Ok(Arc::clone(copy));
         }
-        Ok(RefMut::map(both, |both| &mut both.0))
+        let copy = Arc::new(self.stream().upload(&addresses)?);
+        self.lock()?.addresses = Some((addresses, Arc::clone(&copy)));
+        Ok(copy)
     }
 
-    /// Lends `calls` at least `bytes` of uninitialised memory that rocBLAS does not touch. A graph
-    /// gets its own, because a replay could come between the calls of a later routine.
-    pub(crate) fn with_spare(
-        &self,
-        bytes: usize,
-        calls: impl FnOnce(&mut Buffer<u8>) -> Result<()>,
-    ) -> Result<()> {
-        drop(self.enter()?);
-        if is_capturing() {
-            return calls(&mut scratch(&self.stream, bytes)?);
-        }
-        let mut spare = self.spare.borrow_mut();
-        if spare.len() < bytes {
-            // Freeing the old one waits for the device, so it grows in large steps.
-            let least = FIRST_SPARE.max(spare.len() + spare.len() / 2);
-            *spare = scratch(&self.stream, bytes.max(least).saturating_add(15) & !15)?;
-        }
-        calls(&mut spare)
-    }
-
-    /// Takes the handle for one call.
+    /// Locks the handle, once rocBLAS is known to have kernels for the device.
     #[inline]
-    pub(crate) fn enter(&self) -> Result<RefMut<'_, Buffer<u8>>> {
-        if !self.has_kernels.get() {
-            check_kernels(&self.stream.device())?;
-            self.has_kernels.set(true);
+    pub(crate) fn lock(&self) -> Result<Locked<'_>> {
+        let mut handle = self.handle.lock()?;
+        if !handle.has_kernels {
+            check_kernels(&self.stream().device())?;
+            handle.has_kernels = true;
         }
-        self.workspace.try_borrow_mut().map_err(|_| {
-            Error::new(ErrorKind::Busy, "a raw call has the rocBLAS handle")
-                .with_hint("use the Blas after that closure has returned")
-        })
-    }
-
-    /// Gives the handle a larger workspace. One that is made during capture has no use outside
-    /// the graph, so it is returned instead of kept.
-    #[cold]
-    fn grow(&self, own: &mut Buffer<u8>, bytes: usize) -> Result<Option<Buffer<u8>>> {
-        let larger = scratch(&self.stream, bytes)?;
-        self.handle.bind_workspace(larger.as_raw(), bytes)?;
-        if is_capturing() {
-            return Ok(Some(larger));
-        }
-        *own = larger;
-        Ok(None)
+        Ok(handle)
     }
 }
 
-fn scratch(stream: &Stream, bytes: usize) -> Result<Buffer<u8>> {
+#[cold]
+fn bind_workspace(handle: &Locked<'_>, workspace: &Buffer<u8>) -> Result<()> {
+    let (start, len) = (workspace.as_raw().cast(), workspace.len());
+    // SAFETY: the handle is locked, and each call declares the workspace that it is bound to.
+    unsafe { call!(sys::rocblas_set_workspace(handle.as_raw(), start, len)) }
+}
+
+/// Binds the handle to our workspace, if that is possible within `timeout`, and says whether it was.
+///
+/// rocBLAS then frees the workspace that it made, and so waits for the whole device. That wait
+/// would never end behind a callback or collective that waits for this thread.
+#[cold]
+fn adopt_workspace(handle: &mut Locked<'_>, timeout: Duration) -> Result<bool> {
+    let Some(_freeing) = await_freeing(timeout) else {
+        return Ok(false);
+    };
+    handle.workspace.device().make_current()?;
+    bind_workspace(handle, &handle.workspace)?;
+    handle.has_vendors_workspace = false;
+    Ok(true)
+}
+
+/// Readies a handle that still has rocBLAS's workspace for a call that needs `bytes`. That
+/// workspace will do for a while, but no graph can own it, and to grow it is to free it.
+#[cold]
+fn leave_vendors_workspace(handle: &mut Locked<'_>, bytes: usize) -> Result<()> {
+    let will_do = !is_capturing() && bytes <= FIRST_WORKSPACE;
+    let timeout = match will_do {
+        true => Duration::ZERO,
+        false => TIMEOUT_WHEN_NEEDED,
+    };
+    if adopt_workspace(handle, timeout)? || will_do {
+        return Ok(());
+    }
+    let message = "this rocBLAS handle was made while a callback or collective was pending, \
+                   and cannot be captured or grow its workspace yet";
+    Err(Error::new(ErrorKind::Busy, message)
+        .with_hint("make the handle first, or call any routine once that work is done"))
+}
+
+/// Memory for rocBLAS or one of our kernels to work in.
+pub(crate) fn scratch(stream: &Stream, bytes: usize) -> Result<Buffer<u8>> {
     // SAFETY: only rocBLAS and the detours see it, and they write before they read.
     unsafe { stream.uninit(bytes) }.map_err(|error| error.context("rocBLAS's workspace"))
 }
 
 impl fmt::Debug for Blas {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "rocBLAS on {:?}", self.stream)
+        write!(f, "rocBLAS on {:?}", self.stream())
     }
 }

@@ -17,6 +17,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the lengths differ.
+    #[doc = reference!("level-1", "axpy")]
     #[doc(alias = "rocblas_saxpy", alias = "rocblas_axpy_ex")]
     pub fn axpy<'a, T: Float>(
         &self,
@@ -41,6 +42,7 @@ impl Blas {
     ///
     /// # Errors
     /// If a factor on the device is not one element.
+    #[doc = reference!("level-1", "scal")]
     #[doc(alias = "rocblas_sscal", alias = "rocblas_scal_ex")]
     pub fn scal<'a, T: Float>(
         &self,
@@ -54,6 +56,7 @@ impl Blas {
     ///
     /// # Errors
     /// If a factor on the device is not one element.
+    #[doc = reference!("level-1", "scal")]
     #[doc(alias = "rocblas_csscal")]
     pub fn scal_real<'a, T: Field>(
         &self,
@@ -80,6 +83,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the lengths differ.
+    #[doc = reference!("level-1", "copy")]
     #[doc(alias = "rocblas_scopy")]
     pub fn copy<'a, T: Field>(
         &self,
@@ -98,6 +102,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the lengths differ.
+    #[doc = reference!("level-1", "swap")]
     #[doc(alias = "rocblas_sswap")]
     pub fn swap<'a, T: Field>(
         &self,

@@ -27,6 +27,7 @@ impl Blas {
     ///
     /// # Errors
     /// Unless `a` is m×n with contiguous rows or columns, and the lengths are n and m.
+    #[doc = reference!("level-2", "gemv")]
     #[doc(alias = "rocblas_sgemv", alias = "rocblas_hshgemv_batched")]
     pub fn gemv<'a, T: Multiply<C>, C: Number>(
         &self,
@@ -55,23 +56,18 @@ impl Blas {
                 // Nothing may be written if it does not compile.
                 self.compile_gemv::<T>()?;
             }
+            let (alpha, beta, x, y) = (alpha.factor(), beta.factor(), x.vector()?, y.vector()?);
             if first > 0 {
-                let (operation, lda) =
-                    a.layout.operation().ok_or_else(|| unsuitable(CONTIGUOUS))?;
-                let (m, n) = swap_if(operation != PLAIN, m, first);
-                #[rustfmt::skip]
-                let arguments = (
-                    operation, m, n,
-                    alpha.factor(), a.matrix(lda), x.vector()?, beta.factor(), y.vector()?,
-                );
+                let (op, lda) = a.layout.operation().ok_or_else(|| unsuitable(CONTIGUOUS))?;
+                let (m, n) = swap_if(op != PLAIN, m, first);
+                let arguments = (op, m, n, alpha, a.matrix(lda), x, beta, y);
                 // SAFETY: the sizes are within those of the stored matrix, and of the vectors.
                 unsafe { self.run(table, arguments) }?;
             }
             if first == n {
                 return Ok(());
             }
-            let (alpha, beta) = (alpha.factor(), beta.factor());
-            let operands = (alpha, beta, a.array(), x.vector()?, y.vector()?).roles();
+            let operands = (alpha, beta, a.array(), x, y).roles();
             // SAFETY: the matrix is real and column-major, and the vectors agree with it.
             unsafe { self.own_gemv::<T, C>([0..m, first..n], Half::Whole, operands) }
         })
@@ -86,11 +82,9 @@ impl Blas {
         x: Vectors<'_, T>,
         y: VectorsMut<'_, C>,
     ) -> Result<()> {
-        #[rustfmt::skip]
-        let arguments = (
-            PLAIN, PLAIN, 1, y.layout.len(), 0,
-            alpha.factor(), x.matrix(1), x.matrix(1), beta.factor(), y.unordered()?,
-        );
+        let (n, x, y) = (y.layout.len(), x.matrix(1), y.unordered()?);
+        let (alpha, beta) = (alpha.factor(), beta.factor());
+        let arguments = (PLAIN, PLAIN, 1, n, 0, alpha, x, x, beta, y);
         // SAFETY: the factors are empty, and the row is the elements of `y`.
         unsafe { self.run(T::GEMM, arguments) }
     }
@@ -100,6 +94,7 @@ impl Blas {
     /// # Errors
     /// If the lengths do not fit the matrix, or its storage lacks the main diagonal or is not
     /// column-major.
+    #[doc = reference!("level-2", "gbmv")]
     #[doc(alias = "rocblas_sgbmv")]
     pub fn gbmv<'a, T: Field>(
         &self,
@@ -135,6 +130,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the sizes differ, or a complex matrix is a band or packed.
+    #[doc = reference!("level-2", "symv")]
     #[doc(alias = "rocblas_ssymv", alias = "sbmv", alias = "spmv")]
     pub fn symv<'a, T: Field>(
         &self,
@@ -152,6 +148,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the sizes differ, or a complex matrix is not column-major.
+    #[doc = reference!("level-2", "hemv")]
     #[doc(alias = "rocblas_chemv", alias = "hbmv", alias = "hpmv")]
     pub fn hemv<'a, T: Field>(
         &self,

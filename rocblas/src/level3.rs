@@ -23,8 +23,8 @@ fn plan_update<T: Number>(
     orient(SAME_ORDER, |flip| {
         let (mut a, mut b, ldc) = (a, b, c.transpose_if(flip).lead()?);
         // The transpose of a Hermitian update is the update by the conjugates.
-        a.conjugate ^= flip && hermitian && T::IS_COMPLEX;
-        b.conjugate ^= flip && hermitian && T::IS_COMPLEX;
+        a.conjugate ^= flip && hermitian && T::COMPLEX;
+        b.conjugate ^= flip && hermitian && T::COMPLEX;
         let plan = |it| Some((flip, it, [a.lead_for(it)?, b.lead_for(it)?, ldc]));
         plan(PLAIN).or_else(|| plan(mirror::<T>(hermitian)))
     })
@@ -35,6 +35,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the shapes do not agree, or `b` and `c` are stored in different orders.
+    #[doc = reference!("level-3", "symm")]
     #[doc(alias = "rocblas_ssymm")]
     pub fn symm<'a, T: Field>(
         &self,
@@ -53,6 +54,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the shapes do not agree, or `b`, `c` and a complex `a` are not all in one order.
+    #[doc = reference!("level-3", "hemm")]
     #[doc(alias = "rocblas_chemm")]
     pub fn hemm<'a, T: Field>(
         &self,
@@ -107,6 +109,7 @@ impl Blas {
     ///
     /// # Errors
     /// Unless the shapes are n×k and n×n, and each matrix has contiguous rows or columns.
+    #[doc = reference!("level-3", "syrk")]
     #[doc(alias = "rocblas_ssyrk")]
     pub fn syrk<'a, T: Field>(
         &self,
@@ -124,6 +127,7 @@ impl Blas {
     /// # Errors
     /// As for [`Self::syrk`]. A complex `a` must also be a matrix in the order of `c`, or the
     /// adjoint of one.
+    #[doc = reference!("level-3", "herk")]
     #[doc(alias = "rocblas_cherk")]
     pub fn herk<'a, T: Field>(
         &self,
@@ -140,6 +144,7 @@ impl Blas {
     ///
     /// # Errors
     /// Unless `a` and `b` are n×k and in one order, and `c` is n×n.
+    #[doc = reference!("level-3", "syr2k")]
     #[doc(alias = "rocblas_ssyr2k")]
     pub fn syr2k<'a, T: Field>(
         &self,
@@ -157,6 +162,7 @@ impl Blas {
     ///
     /// # Errors
     /// As for [`Self::syr2k`] and [`Self::herk`].
+    #[doc = reference!("level-3", "her2k")]
     #[doc(alias = "rocblas_cher2k")]
     pub fn her2k<'a, T: Field>(
         &self,
@@ -174,6 +180,7 @@ impl Blas {
     ///
     /// # Errors
     /// As for [`Self::syr2k`].
+    #[doc = reference!("level-3", "syrkx")]
     #[doc(alias = "rocblas_ssyrkx")]
     pub fn syrkx<'a, T: Field>(
         &self,
@@ -191,6 +198,7 @@ impl Blas {
     ///
     /// # Errors
     /// As for [`Self::syr2k`] and [`Self::herk`].
+    #[doc = reference!("level-3", "herkx")]
     #[doc(alias = "rocblas_cherkx")]
     pub fn herkx<'a, T: Field>(
         &self,
@@ -246,6 +254,7 @@ impl Blas {
     /// # Errors
     /// Unless the shapes are n×k, k×n and n×n; or for the adjoint of a complex matrix in another
     /// order than `c`.
+    #[doc = reference!("extension", "gemmt")]
     #[doc(alias = "rocblas_sgemmt")]
     pub fn gemmt<'a, T: Field>(
         &self,
@@ -264,11 +273,8 @@ impl Blas {
             let ([op_a, op_b], [m, n, k]) = (product.operations, product.sizes);
             require(m == n, "the output must be square")?;
             let (a, b, c) = product.arguments(&a, &b, &c);
-            #[rustfmt::skip]
-            let arguments = (
-                fill(upper != product.flip), op_a, op_b, n, k,
-                alpha.factor(), a, b, beta.factor(), c,
-            );
+            let (fill, alpha, beta) = (fill(upper != product.flip), alpha.factor(), beta.factor());
+            let arguments = (fill, op_a, op_b, n, k, alpha, a, b, beta, c);
             // SAFETY: the sizes are those of the stored matrices.
             unsafe { self.run(T::GEMMT, arguments) }
         })

@@ -30,6 +30,22 @@
 //!
 //! The `half` feature adds `f16` and `bf16`.
 
+/// A section of documentation that links to a routine on a page of rocBLAS's reference.
+macro_rules! reference {
+    ($page:literal, $name:literal) => {
+        concat!(
+            "\n# Reference\n[`rocblas_X",
+            $name,
+            "`](https://rocm.docs.amd.com/projects/rocBLAS/en/",
+            "latest/reference/",
+            $page,
+            ".html#rocblas-x",
+            $name,
+            "-batched-strided-batched)"
+        )
+    };
+}
+
 #[expect(missing_debug_implementations, reason = "its types are not exported")]
 mod argument;
 #[expect(missing_debug_implementations, reason = "its types are not exported")]
@@ -57,10 +73,10 @@ mod triangular;
 mod update;
 
 pub use element::{Field, Float, Multiply, Number, Real};
-pub use handle::Blas;
+pub use handle::{Blas, version};
 pub use hip;
 pub use kernels::{check_kernels, installed_architectures};
-pub use modes::{MathMode, version};
+pub use modes::MathMode;
 pub use operand::{Matrices, MatricesMut, Operand, Vectors, VectorsMut, adjoint};
 pub use rocblas_sys as sys;
 pub use scalar::Scalar;

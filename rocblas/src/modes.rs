@@ -1,4 +1,4 @@
-//! Settings that trade exactness for speed, and the library's version.
+//! Settings that trade exactness for speed. The clones of a handle share them.
 
 use hip::interop::output;
 use hip::{Result, call};
@@ -18,77 +18,60 @@ pub enum MathMode {
     Tf32,
 }
 
-/// rocBLAS's major, minor and patch version.
-///
-/// # Errors
-/// If rocBLAS is not installed.
-#[doc(alias = "rocblas_get_version_string")]
-pub fn version() -> Result<(u32, u32, u32)> {
-    // Registers the platforms that are built in.
-    hip::platform::current()?;
-    // SAFETY: on success the call has written its one output.
-    let len = unsafe { output(|out| call!(sys::rocblas_get_version_string_size(out))) }?;
-    let mut text = vec![0u8; len];
-    // SAFETY: the buffer has `len` bytes.
-    unsafe {
-        call!(sys::rocblas_get_version_string(
-            text.as_mut_ptr().cast(),
-            len
-        ))
-    }?;
-    hip::interop::parse_version(&text)
-}
-
 impl Blas {
     /// Lets routines sum with atomic operations. That can be faster, but the last bits of a result
-    /// then vary between runs. They are not allowed at first.
+    /// then vary between runs. They are not allowed at first. Clones share the setting.
     ///
     /// # Errors
-    /// If rocBLAS refuses.
+    /// If rocBLAS refuses, or inside a raw call.
     #[doc(alias = "rocblas_set_atomics_mode")]
-    pub fn allow_atomics(&mut self, allow: bool) -> Result<()> {
+    pub fn allow_atomics(&self, allow: bool) -> Result<()> {
         let mode = match allow {
             true => rocblas_atomics_mode::rocblas_atomics_allowed,
             false => rocblas_atomics_mode::rocblas_atomics_not_allowed,
         };
-        // SAFETY: the handle is alive.
-        unsafe { call!(sys::rocblas_set_atomics_mode(self.as_raw(), mode)) }
+        let handle = self.handle.lock()?;
+        // SAFETY: the handle is locked.
+        unsafe { call!(sys::rocblas_set_atomics_mode(handle.as_raw(), mode)) }
     }
 
     /// Whether routines may sum with atomic operations.
     ///
     /// # Errors
-    /// If rocBLAS refuses.
+    /// If rocBLAS refuses, or inside a raw call.
     #[doc(alias = "rocblas_get_atomics_mode")]
     pub fn allows_atomics(&self) -> Result<bool> {
-        // SAFETY: the handle is alive, and on success the call has written its one output.
+        let handle = self.handle.lock()?;
+        // SAFETY: the handle is locked, and on success the call has written its one output.
         let mode =
-            unsafe { output(|out| call!(sys::rocblas_get_atomics_mode(self.as_raw(), out))) };
+            unsafe { output(|out| call!(sys::rocblas_get_atomics_mode(handle.as_raw(), out))) };
         Ok(mode? == rocblas_atomics_mode::rocblas_atomics_allowed)
     }
 
-    /// Asks for a math mode. A GPU that lacks it keeps [`MathMode::Full`].
+    /// Asks for a math mode, for all clones. A GPU that lacks it keeps [`MathMode::Full`].
     ///
     /// # Errors
-    /// If rocBLAS refuses.
+    /// If rocBLAS refuses, or inside a raw call.
     #[doc(alias = "rocblas_set_math_mode")]
-    pub fn set_math_mode(&mut self, mode: MathMode) -> Result<()> {
+    pub fn set_math_mode(&self, mode: MathMode) -> Result<()> {
         let mode = match mode {
             MathMode::Full => rocblas_math_mode::rocblas_default_math,
             MathMode::Tf32 => rocblas_math_mode::rocblas_xf32_xdl_math_op,
         };
-        // SAFETY: the handle is alive.
-        unsafe { call!(sys::rocblas_set_math_mode(self.as_raw(), mode)) }
+        let handle = self.handle.lock()?;
+        // SAFETY: the handle is locked.
+        unsafe { call!(sys::rocblas_set_math_mode(handle.as_raw(), mode)) }
     }
 
     /// The math mode in force.
     ///
     /// # Errors
-    /// If rocBLAS refuses.
+    /// If rocBLAS refuses, or inside a raw call.
     #[doc(alias = "rocblas_get_math_mode")]
     pub fn math_mode(&self) -> Result<MathMode> {
-        // SAFETY: the handle is alive, and on success the call has written its one output.
-        let mode = unsafe { output(|out| call!(sys::rocblas_get_math_mode(self.as_raw(), out))) };
+        let handle = self.handle.lock()?;
+        // SAFETY: the handle is locked, and on success the call has written its one output.
+        let mode = unsafe { output(|out| call!(sys::rocblas_get_math_mode(handle.as_raw(), out))) };
         Ok(match mode? {
             rocblas_math_mode::rocblas_xf32_xdl_math_op => MathMode::Tf32,
             _ => MathMode::Full,

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use hip::interop::Submission;
-use hip::storage::{Shared, Storage, StorageMut, Unique};
-use hip::{Element, Error, ErrorKind, Result, Span, Strided};
+use hip::interop::{Borrow, IntoView, Submission};
+use hip::storage::{Shared, Storage, Unique};
+use hip::{Element, Error, ErrorKind, Result, Strided};
 
 use crate::Number;
 use crate::argument::{Array, Typed};
@@ -47,7 +47,7 @@ enum Source<T, S, const N: usize> {
 pub fn adjoint<'a, T: Number>(matrices: impl Into<Matrices<'a, T>>) -> Matrices<'a, T> {
     let mut matrices = matrices.into();
     matrices.layout = matrices.layout.transpose_if(true);
-    matrices.layout.conjugate ^= T::IS_COMPLEX;
+    matrices.layout.conjugate ^= T::COMPLEX;
     matrices
 }
 
@@ -86,14 +86,6 @@ impl<T: Element, S: Storage, const N: usize> Operand<T, S, N> {
         Self {
             layout: first,
             source: Source::List(list),
-        }
-    }
-
-    #[inline]
-    fn one(array: Strided<T, S, N>) -> Self {
-        Self {
-            layout: layout(&array.shape(), &array.strides(), 1, Items::One),
-            source: Source::One(array),
         }
     }
 
@@ -182,10 +174,10 @@ pub(crate) trait Memory {
 impl<T: Element, S: Access, const N: usize> Memory for Source<T, S, N> {
     fn declare<'s>(&'s self, work: &mut Submission<'s>) -> Result<()> {
         match self {
-            Self::One(array) => S::declare(array, work),
-            Self::Rows(array) => S::declare(array, work),
-            Self::Batch(array) => S::declare(array, work),
-            Self::List(list) => list.iter().try_for_each(|it| S::declare(it, work)),
+            Self::One(array) => S::declare_view(array, work),
+            Self::Rows(array) => S::declare_view(array, work),
+            Self::Batch(array) => S::declare_view(array, work),
+            Self::List(list) => list.iter().try_for_each(|it| S::declare_view(it, work)),
         }
     }
 
@@ -200,16 +192,21 @@ impl<T: Element, S: Access, const N: usize> Memory for Source<T, S, N> {
 }
 
 pub(crate) use sealed::Access;
+use sealed::View;
 
 mod sealed {
-    use super::{Element, Result, Storage, Strided, Submission};
+    use super::{Borrow, Element, Operand, Result, Strided, Submission};
 
-    /// A borrow, which says whether a routine reads or writes.
-    pub trait Access: Storage + Sized {
+    /// A view that is one array of `N` axes, or a batch of them.
+    pub trait View<T, S, const N: usize> {
+        fn into_operand(self) -> Operand<T, S, N>;
+    }
+
+    /// A borrow that can be declared through the shared reference that each argument holds.
+    pub trait Access: Borrow {
         type Pointer<T>: Copy;
-        const WRITTEN: bool;
 
-        fn declare<'s, T: Element, const N: usize>(
+        fn declare_view<'s, T: Element, const N: usize>(
             array: &'s Strided<T, Self, N>,
             work: &mut Submission<'s>,
         ) -> Result<()>;
@@ -218,10 +215,9 @@ mod sealed {
 
 impl Access for Shared<'_> {
     type Pointer<T> = *const T;
-    const WRITTEN: bool = false;
 
     #[inline]
-    fn declare<'s, T: Element, const N: usize>(
+    fn declare_view<'s, T: Element, const N: usize>(
         array: &'s Strided<T, Self, N>,
         work: &mut Submission<'s>,
     ) -> Result<()> {
@@ -231,10 +227,9 @@ impl Access for Shared<'_> {
 
 impl Access for Unique<'_> {
     type Pointer<T> = *mut T;
-    const WRITTEN: bool = true;
 
     #[inline]
-    fn declare<'s, T: Element, const N: usize>(
+    fn declare_view<'s, T: Element, const N: usize>(
         array: &'s Strided<T, Self, N>,
         work: &mut Submission<'s>,
     ) -> Result<()> {
@@ -244,66 +239,32 @@ impl Access for Unique<'_> {
     }
 }
 
-/// The conversions to an operand that is read, and to one that is written.
-macro_rules! borrows {
-    ($($borrow:ident, $storage:ident $(, $mut:tt)?;)*) => {$(
-        impl<'a, T: Element, S: $storage, const M: usize, const N: usize>
-            From<&'a $($mut)? Strided<T, S, M>> for Operand<T, $borrow<'a>, N>
-        where
-            Strided<T, $borrow<'a>, M>: Into<Self>,
-        {
-            #[inline]
-            fn from(array: &'a $($mut)? Strided<T, S, M>) -> Self {
-                Strided::<T, $borrow<'a>, M>::from(array).into()
-            }
+impl<T, S, const N: usize, A: IntoView<View: View<T, S, N>>> From<A> for Operand<T, S, N> {
+    #[inline]
+    fn from(array: A) -> Self {
+        array.into_view().into_operand()
+    }
+}
+
+impl<T: Element, S: Storage, const N: usize> View<T, S, N> for Strided<T, S, N> {
+    #[inline]
+    fn into_operand(self) -> Operand<T, S, N> {
+        Operand {
+            layout: layout(&self.shape(), &self.strides(), 1, Items::One),
+            source: Source::One(self),
         }
-
-        impl<'a, T: Element, S: $storage> From<&'a $($mut)? Span<T, S>>
-            for Operand<T, $borrow<'a>, 1>
-        {
-            #[inline]
-            fn from(span: &'a $($mut)? Span<T, S>) -> Self {
-                Self::one(span.into())
-            }
-        }
-    )*};
-}
-
-borrows! {
-    Shared, Storage;
-    Unique, StorageMut, mut;
-}
-
-impl<T: Element, S: Storage> From<Span<T, S>> for Operand<T, S, 1> {
-    #[inline]
-    fn from(span: Span<T, S>) -> Self {
-        Self::one(span.into())
     }
 }
 
-impl<T: Element, S: Storage> From<Strided<T, S, 1>> for Operand<T, S, 1> {
-    #[inline]
-    fn from(vector: Strided<T, S, 1>) -> Self {
-        Self::one(vector)
+impl<T: Element, S: Storage> View<T, S, 1> for Strided<T, S, 2> {
+    fn into_operand(self) -> Operand<T, S, 1> {
+        Operand::strided(self, Source::Rows)
     }
 }
 
-impl<T: Element, S: Storage> From<Strided<T, S, 2>> for Operand<T, S, 1> {
-    fn from(rows: Strided<T, S, 2>) -> Self {
-        Self::strided(rows, Source::Rows)
-    }
-}
-
-impl<T: Element, S: Storage> From<Strided<T, S, 2>> for Operand<T, S, 2> {
-    #[inline]
-    fn from(matrix: Strided<T, S, 2>) -> Self {
-        Self::one(matrix)
-    }
-}
-
-impl<T: Element, S: Storage> From<Strided<T, S, 3>> for Operand<T, S, 2> {
-    fn from(batch: Strided<T, S, 3>) -> Self {
-        Self::strided(batch, Source::Batch)
+impl<T: Element, S: Storage> View<T, S, 2> for Strided<T, S, 3> {
+    fn into_operand(self) -> Operand<T, S, 2> {
+        Operand::strided(self, Source::Batch)
     }
 }
 

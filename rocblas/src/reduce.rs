@@ -1,7 +1,7 @@
 //! Level 1 routines that make one number of a vector.
 
-use hip::interop::refuse_during_capture;
-use hip::{PinnedBuffer, Result, SliceMut};
+use hip::interop::{refuse_during_capture, staging_buffer};
+use hip::{Result, SliceMut};
 
 use crate::argument::Results;
 use crate::defects::measure::Measure;
@@ -56,6 +56,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the lengths differ, for a batch, or during graph capture.
+    #[doc = reference!("level-1", "dot")]
     #[doc(
         alias = "rocblas_sdot",
         alias = "rocblas_cdotu",
@@ -87,6 +88,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the lengths differ, for a batch, or during graph capture.
+    #[doc = reference!("level-1", "dot")]
     #[doc(alias = "rocblas_cdotc", alias = "rocblas_dotc_ex")]
     pub fn dotc<'a, T: Float>(
         &self,
@@ -139,6 +141,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the stride is zero, for a batch, or during graph capture.
+    #[doc = reference!("level-1", "asum")]
     #[doc(alias = "rocblas_sasum")]
     pub fn asum<'a, T: Field>(&self, x: impl Into<Vectors<'a, T>>) -> Result<T::Real> {
         to_host(|out| self.absolute_sum(x.into(), out))
@@ -263,12 +266,10 @@ impl Blas {
                 Place::Host(value) => value,
                 Place::Device(results) => return into(results),
             };
-            let new = || PinnedBuffer::zeros(&self.stream().device(), 1);
-            let mut word = self.result.take().map_or_else(new, Ok)?;
-            into(word.as_slice_mut().cast::<R>()?.into_slice(..1)?.into())?;
-            // SAFETY: the word is large enough for an `R`, which the kernel has left at its start.
-            *value = unsafe { word.read()?.as_ptr().cast::<R>().read() };
-            self.result.set(Some(word));
+            // SAFETY: the kernel writes it before the host reads it.
+            let mut result = unsafe { staging_buffer::<R>(self.stream(), 1) }?;
+            into((&mut result).into())?;
+            *value = result.read()?[0];
             Ok(())
         })
     }

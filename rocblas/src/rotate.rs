@@ -16,6 +16,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the lengths differ.
+    #[doc = reference!("level-1", "rot")]
     #[doc(alias = "rocblas_srot", alias = "rocblas_rot_ex")]
     pub fn rot<'a, T: Float>(
         &self,
@@ -32,6 +33,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the lengths differ.
+    #[doc = reference!("level-1", "rot")]
     #[doc(alias = "rocblas_csrot")]
     pub fn rot_real<'a, T: Field>(
         &self,
@@ -99,6 +101,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the lengths differ, or `parameters` is not five contiguous elements.
+    #[doc = reference!("level-1", "rotm")]
     #[doc(alias = "rocblas_srotm")]
     pub fn rotm<'a, T: Real>(
         &self,

@@ -25,10 +25,10 @@ use crate::table::Table;
 
 /// The C type of a parameter, in a plain or an `_ex` function, on one array or on a list.
 macro_rules! c_type {
-    (plain list In $T:ident) => { *const *const $T::Raw };
-    (plain list Out $T:ident) => { *const *mut $T::Raw };
+    (plain list In $T:ident) => { *const *const $T::C };
+    (plain list Out $T:ident) => { *const *mut $T::C };
     (ex $form:ident $kind:ident $T:ident) => { c_type!($kind c_void) };
-    (plain $form:ident $kind:ident $T:ident) => { c_type!($kind $T::Raw) };
+    (plain $form:ident $kind:ident $T:ident) => { c_type!($kind $T::C) };
     ($mode:ident $form:ident usize) => { I };
     ($mode:ident $form:ident $other:ident) => { $other };
     (In $element:ty) => { *const $element };

@@ -89,13 +89,13 @@ pub(crate) struct Transform {
 
 impl Transform {
     fn apply<T: Number>(self, mut layout: Layout) -> Layout {
-        layout.conjugate ^= self.conjugate && T::IS_COMPLEX;
+        layout.conjugate ^= self.conjugate && T::COMPLEX;
         layout.transpose_if(self.transposed)
     }
 
     /// The operation that does it to band or packed storage.
     pub(crate) fn operation<T: Number>(self) -> Result<rocblas_operation> {
-        match (self.transposed, self.conjugate && T::IS_COMPLEX) {
+        match (self.transposed, self.conjugate && T::COMPLEX) {
             (false, false) => Ok(PLAIN),
             (true, false) => Ok(TRANSPOSE),
             (true, true) => Ok(ADJOINT),
@@ -181,7 +181,7 @@ impl<A> Triangular<A> {
 
 /// The operation that leaves a symmetric or Hermitian matrix as it is.
 pub(crate) fn mirror<T: Number>(hermitian: bool) -> rocblas_operation {
-    match hermitian && T::IS_COMPLEX {
+    match hermitian && T::COMPLEX {
         true => ADJOINT,
         false => TRANSPOSE,
     }

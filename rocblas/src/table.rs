@@ -85,3 +85,25 @@ macro_rules! table {
     };
 }
 pub(crate) use table;
+
+/// Declares a trait with a table for each row, and implements it for the type of each column. A row
+/// gives its table's type, the signature of its C functions, and their quirks.
+macro_rules! tables {
+    ($trait:ident: [$($bound:tt)*] for $types:tt $($name:ident: $kind:ty = $call:tt $cells:tt;)*) => {
+        pub trait $trait: $($bound)* {
+            $(const $name: $kind;)*
+        }
+        tables!(@columns $trait $types $($name: $kind = $call $cells;)*);
+    };
+    (@columns $trait:ident {} $($rows:tt)*) => {};
+    (@columns $trait:ident {$(#[$gate:meta])? $type:ident $($types:tt)*}
+        $($name:ident: $kind:ty = [$signature:ident $($quirk:ident)*] {$cell:tt $($cells:tt)*};)*
+    ) => {
+        $(#[$gate])?
+        impl $trait for $type {
+            $(const $name: $kind = table!($signature $cell $($quirk)*);)*
+        }
+        tables!(@columns $trait {$($types)*} $($name: $kind = [$signature $($quirk)*] {$($cells)*};)*);
+    };
+}
+pub(crate) use tables;

@@ -28,6 +28,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the sizes differ, or for the adjoint of a complex matrix that is not column-major.
+    #[doc = reference!("level-2", "trmv")]
     #[doc(alias = "rocblas_strmv", alias = "tbmv", alias = "tpmv")]
     pub fn trmv<'a, T: Field>(
         &self,
@@ -43,6 +44,7 @@ impl Blas {
     ///
     /// # Errors
     /// As for [`Self::trmv`].
+    #[doc = reference!("level-2", "trsv")]
     #[doc(alias = "rocblas_strsv", alias = "tbsv", alias = "tpsv")]
     pub fn trsv<'a, T: Field>(
         &self,
@@ -112,6 +114,7 @@ impl Blas {
     /// # Errors
     /// If the shapes do not agree; if `b` and `c` are stored in different orders; or for the
     /// adjoint of a complex matrix in another order than theirs.
+    #[doc = reference!("level-3", "trmm")]
     #[doc(alias = "rocblas_strmm")]
     pub fn trmm<'a, T: Field>(
         &self,
@@ -131,6 +134,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the shapes do not agree, or for the adjoint of a complex matrix in another order than `b`.
+    #[doc = reference!("level-3", "trsm")]
     #[doc(alias = "rocblas_strsm")]
     pub fn trsm<'a, T: Field>(
         &self,
@@ -209,6 +213,7 @@ impl Blas {
     ///
     /// # Errors
     /// Unless both are n×n and in the same order; or for a complex adjoint.
+    #[doc = reference!("level-3", "trtri")]
     #[doc(alias = "rocblas_strtri")]
     pub fn trtri<'a, T: Field>(
         &self,

@@ -51,6 +51,7 @@ impl Blas {
     ///
     /// # Errors
     /// Unless the lengths are m and n, and `a` is m×n with contiguous rows or columns.
+    #[doc = reference!("level-2", "ger")]
     #[doc(alias = "rocblas_sger", alias = "geru")]
     pub fn ger<'a, T: Field>(
         &self,
@@ -66,6 +67,7 @@ impl Blas {
     ///
     /// # Errors
     /// As for [`Self::ger`], and if a complex `a` is not column-major.
+    #[doc = reference!("level-2", "ger")]
     #[doc(alias = "rocblas_cgerc")]
     pub fn gerc<'a, T: Field>(
         &self,
@@ -96,7 +98,7 @@ impl Blas {
             )?;
             let needs = "contiguous columns, or contiguous rows if nothing is conjugated";
             let (flip, lda) = orient(needs, |flip| {
-                let possible = !(flip && CONJUGATE && T::IS_COMPLEX);
+                let possible = !(flip && CONJUGATE && T::COMPLEX);
                 Some((
                     flip,
                     a.layout.transpose_if(flip).lead().filter(|_| possible)?,
@@ -113,6 +115,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the sizes differ, or the order is above 46,340.
+    #[doc = reference!("level-2", "syr")]
     #[doc(alias = "rocblas_ssyr", alias = "spr")]
     pub fn syr<'a, T: Field>(
         &self,
@@ -130,6 +133,7 @@ impl Blas {
     /// # Errors
     /// If the sizes differ, or a complex matrix is not column-major. If the order is above
     /// 46,340, unless the matrix is complex and in full storage.
+    #[doc = reference!("level-2", "her")]
     #[doc(alias = "rocblas_cher", alias = "hpr")]
     pub fn her<'a, T: Field>(
         &self,
@@ -146,6 +150,7 @@ impl Blas {
     ///
     /// # Errors
     /// If the sizes differ, or a packed matrix is complex or of an order above 46,340.
+    #[doc = reference!("level-2", "syr2")]
     #[doc(alias = "rocblas_ssyr2", alias = "spr2")]
     pub fn syr2<'a, T: Field>(
         &self,
@@ -164,6 +169,7 @@ impl Blas {
     /// # Errors
     /// If the sizes differ, or a complex matrix is not column-major. If a packed matrix's order
     /// is above 46,340.
+    #[doc = reference!("level-2", "her2")]
     #[doc(alias = "rocblas_cher2", alias = "hpr2")]
     pub fn her2<'a, T: Field>(
         &self,
@@ -188,7 +194,7 @@ impl Blas {
     ) -> Result<()> {
         routine(name, &[x.layout, a.stored.layout()], || {
             let (n, table) = (x.layout.len(), tables[usize::from(a.is_packed())]);
-            let (fill, a) = a.arguments(n, !(a.hermitian && T::IS_COMPLEX))?;
+            let (fill, a) = a.arguments(n, !(a.hermitian && T::COMPLEX))?;
             // SAFETY: the table is for this storage, which is no band and has order `n`.
             unsafe { self.run(table, (fill, n, alpha.factor(), x.vector()?, a)) }
         })

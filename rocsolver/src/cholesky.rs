@@ -6,9 +6,11 @@ use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, call};
 
 use crate::defects::block_side;
 use crate::dense::{Dense, Part, Raw};
+use crate::element::{Arithmetic, C};
+use crate::handle::check_info;
+use crate::operand::batch;
 use crate::range::{Each, Scales, power_to_eliminate, root};
 use crate::shape::{Shown, attempt, attempt_now, require, require_square};
-use crate::solver::{Sides, check_info};
 use crate::sys::{rocblas_diagonal, rocblas_fill, rocblas_handle, rocblas_operation, rocblas_side};
 use crate::{Determinant, Input, Number, Output, Solver};
 
@@ -50,7 +52,7 @@ fn indefinite(batch: usize, order: usize) -> Error {
 /// for each.
 unsafe fn step<T: Number>(
     handle: rocblas_handle,
-    a: &Raw<T::Raw>,
+    a: &Raw<C<T>>,
     [count, n, side]: [i32; 3],
     block: i32,
     info: *mut i32,
@@ -62,8 +64,10 @@ unsafe fn step<T: Number>(
     // SAFETY: the block is within each matrix.
     unsafe {
         match count {
-            1 => call!((T::TABLE.potrf)(handle, LOWER, order, diagonal, lead, info)),
-            _ => call!((T::TABLE.potrf_batch)(
+            1 => call!((T::table().potrf)(
+                handle, LOWER, order, diagonal, lead, info
+            )),
+            _ => call!((T::table().potrf_batch)(
                 handle, LOWER, order, diagonal, lead, stride, info, count
             )),
         }
@@ -84,39 +88,15 @@ unsafe fn step<T: Number>(
     let [one, minus_one] = factors.each_ref().map(std::ptr::from_ref);
     // SAFETY: the three parts are within each matrix and apart, and the factors are read at once.
     unsafe {
-        call!((T::TABLE.trsm_batch)(
-            handle,
-            right,
-            LOWER,
-            T::ADJOINT,
-            stored,
-            rows,
-            half,
-            one.cast(),
-            first,
-            lead,
-            stride,
-            below,
-            lead,
-            stride,
-            count
+        #[rustfmt::skip]
+        call!((T::table().trsm_batch)(
+            handle, right, LOWER, T::ADJOINT, stored, rows, half, one.cast(), first, lead, stride,
+            below, lead, stride, count
         ))?;
-        call!((T::TABLE.herk_batch)(
-            handle,
-            LOWER,
-            plain,
-            rows,
-            half,
-            minus_one.cast(),
-            below,
-            lead,
-            stride,
-            one.cast(),
-            second,
-            lead,
-            stride,
-            count
-        ))
+        call! {(T::table().herk_batch)(
+            handle, LOWER, plain, rows, half, minus_one.cast(), below, lead, stride, one.cast(),
+            second, lead, stride, count
+        )}
     }
 }
 
@@ -127,9 +107,10 @@ impl Solver {
     /// # Errors
     /// [`ErrorKind::NotPositiveDefinite`] for the first matrix that is not, and the
     /// [common ones](crate#errors).
+    #[doc = reference!("potrf")]
     #[doc(alias = "potrf", alias = "posv")]
     pub fn cholesky<'a, T: Number>(&self, a: impl Input<'a, T>) -> Result<Cholesky<T>> {
-        let a = a.batch()?;
+        let a = batch(a)?;
         attempt_now(NAME, a.shape(), || {
             require_square(a.shape())?;
             let (solver, l) = (self.clone(), Dense::zeros(self.stream(), a.shape())?);
@@ -146,7 +127,7 @@ impl<T: Number> Cholesky<T> {
     /// # Errors
     /// As for [`Solver::cholesky`].
     pub fn refactor<'a>(self, a: impl Input<'a, T>) -> Result<Self> {
-        let a = a.batch()?;
+        let a = batch(a)?;
         attempt_now(NAME, a.shape(), || {
             require("a", a.shape(), [self.l.shape()])?;
             self.factorise(a)
@@ -164,7 +145,8 @@ impl<T: Number> Cholesky<T> {
     fn eliminate(&mut self, input: BatchView<'_, T>) -> Result<()> {
         let Self { solver, l, scales } = self;
         Part::Hermitian.copy(solver.stream(), input, l.view_mut()?)?;
-        let powers = (solver.screen(l, Each::Matrix)?.into_iter()).map(power_to_eliminate::<T>);
+        let powers =
+            (solver.check_finite(l, Each::Matrix)?.into_iter()).map(power_to_eliminate::<T>);
         scales.set(solver.stream(), powers.map(root).collect())?;
         divide_twice(solver, scales, l.view_mut()?)?;
         let (a, [count, n, _]) = (l.raw(), l.sizes());
@@ -177,8 +159,8 @@ impl<T: Number> Cholesky<T> {
                 unsafe { step::<T>(handle, &a.skip(first), [count, n, side], block, info) }
             })
         };
-        let room = (count, items * blocks as usize);
-        let codes = solver.run_for_status(room, [l.bytes_mut()?], steps)?;
+        let lengths = (count, items * blocks as usize);
+        let codes = solver.run_for_status(lengths, [l.bytes_mut()?], steps)?;
         let first_failure = |item: usize| {
             let code = |block: i32| codes[block as usize * items + item];
             let failed = (0..blocks).find(|&block| code(block) != 0);
@@ -196,7 +178,7 @@ impl<T: Number> Cholesky<T> {
     /// The [common ones](crate#errors).
     #[doc(alias = "potrs")]
     pub fn solve<'a>(&self, b: impl Input<'a, T>, x: impl Output<'a, T>) -> Result<()> {
-        self.substitute(Some(b.batch()?), x.batch()?)
+        self.substitute(Some(batch(b)?), batch(x)?)
     }
 
     /// Queues the inverse, with both of its triangles.
@@ -205,11 +187,11 @@ impl<T: Number> Cholesky<T> {
     /// The [common ones](crate#errors).
     #[doc(alias = "potri")]
     pub fn inverse<'a>(&self, inverse: impl Output<'a, T>) -> Result<()> {
-        self.substitute(None, inverse.batch()?)
+        self.substitute(None, batch(inverse)?)
     }
 
     fn substitute(&self, b: Option<BatchView<'_, T>>, x: BatchViewMut<'_, T>) -> Result<()> {
-        let potrs = |sides: &mut Sides<'_, T>| {
+        let potrs = |sides: &mut Dense<T>| {
             divide_twice(&self.solver, &self.scales, sides.view_mut()?)?;
             let (a, b, [count, n, k]) = (self.l.raw(), sides.raw(), sides.sizes());
             // SAFETY: both are declared, and `solve_with` has matched their sizes.
@@ -220,10 +202,10 @@ impl<T: Number> Cholesky<T> {
                 |handle, (first, count)| unsafe {
                     let (a, b) = (a.skip(first), b.skip(first));
                     match count {
-                        1 => call!((T::TABLE.potrs)(
+                        1 => call!((T::table().potrs)(
                             handle, LOWER, n, k, a.at, a.leading, b.at, b.leading
                         )),
-                        _ => call!((T::TABLE.potrs_batch)(
+                        _ => call!((T::table().potrs_batch)(
                             handle, LOWER, n, k, a.at, a.leading, a.stride, b.at, b.leading,
                             b.stride, count
                         )),
@@ -259,7 +241,7 @@ impl<T: Number> Cholesky<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn l<'a>(&self, l: impl Output<'a, T>) -> Result<()> {
-        let mut l = l.batch()?;
+        let mut l = batch(l)?;
         (self.solver).copy_factor("L", &self.l, Part::All, l.view_mut())?;
         self.scales.multiply(self.solver.stream(), l)
     }

@@ -1,15 +1,16 @@
 //! The private, column-major copies that rocSOLVER works on.
 
 use hip::map::{Expr, index};
-use hip::storage::{Owned, Storage, StorageMut};
-use hip::{BatchView, BatchViewMut, Order, Result, Slice, SliceMut, Span, Stream, Strided};
+use hip::storage::Storage;
+use hip::{BatchView, BatchViewMut, Buffer, Order, Result, Slice, SliceMut, Span, Stream, Strided};
 
 use crate::Number;
+use crate::element::Arithmetic;
 use crate::shape::{Shape, indexable};
 
 /// Column-major matrices with no gaps, whose sizes fit in an `i32`.
-pub(crate) struct Dense<T, S = Owned> {
-    data: Span<T, S>,
+pub(crate) struct Dense<T> {
+    data: Buffer<T>,
     shape: Shape,
 }
 
@@ -41,10 +42,8 @@ impl<T: Number> Dense<T> {
         part.copy(stream, a, dense.view_mut()?)?;
         Ok(dense)
     }
-}
 
-impl<T: Number, S: Storage> Dense<T, S> {
-    pub(crate) fn over(data: Span<T, S>, shape: Shape) -> Result<Self> {
+    pub(crate) fn over(data: Buffer<T>, shape: Shape) -> Result<Self> {
         indexable(shape)?;
         assert_eq!(data.len(), shape.iter().product());
         Ok(Self { data, shape })
@@ -92,9 +91,7 @@ impl<T: Number, S: Storage> Dense<T, S> {
         let diagonals = Strided::with_strides(self.elements(), shape, strides)?;
         stream.download(Dense::copy_of(stream, diagonals, Part::All)?.elements())
     }
-}
 
-impl<T: Number, S: StorageMut> Dense<T, S> {
     pub(crate) fn bytes_mut(&mut self) -> Result<SliceMut<'_, u8>> {
         self.data.as_slice_mut().cast()
     }

@@ -7,6 +7,7 @@ use hip::{Complex64, Error, ErrorKind, Result, Stream};
 
 use crate::Number;
 use crate::dense::Dense;
+use crate::element::Arithmetic;
 use crate::range::Scales;
 use crate::shape::{Shape, Shown, attempt_now, require_square};
 

@@ -3,10 +3,11 @@
 use hip::{BatchView, BatchViewMut, Result, call};
 
 use crate::dense::{Dense, Part};
-use crate::operand::lists;
+use crate::element::Arithmetic;
+use crate::handle::{check_info, not_converged};
+use crate::operand::{batch, lists};
 use crate::range::Each;
 use crate::shape::{attempt_now, require, require_square};
-use crate::solver::{check_info, not_converged};
 use crate::sys::{rocblas_evect, rocblas_fill};
 use crate::{Input, Number, Output, Solver};
 
@@ -19,6 +20,7 @@ impl Solver {
     ///
     /// # Errors
     /// [`NotConverged`](hip::ErrorKind::NotConverged), and the [common ones](crate#errors).
+    #[doc = reference!("syevd")]
     #[doc(alias = "syevd", alias = "heevd", alias = "eigh")]
     pub fn eigen<'a, T: Number>(
         &self,
@@ -26,7 +28,7 @@ impl Solver {
         values: impl Output<'a, T::Real>,
         vectors: impl Output<'a, T>,
     ) -> Result<()> {
-        self.diagonalise(a.batch()?, lists(values)?, Some(vectors.batch()?))
+        self.diagonalise(batch(a)?, lists(values)?, Some(batch(vectors)?))
     }
 
     /// As [`Self::eigen`], but finds only the values, which is faster.
@@ -39,7 +41,7 @@ impl Solver {
         a: impl Input<'a, T>,
         values: impl Output<'a, T::Real>,
     ) -> Result<()> {
-        self.diagonalise(a.batch()?, lists(values)?, None)
+        self.diagonalise(batch(a)?, lists(values)?, None)
     }
 
     fn diagonalise<T: Number>(
@@ -85,14 +87,18 @@ impl Solver {
     ) -> Result<Dense<T::Real>> {
         let [count, n, _] = square.sizes();
         let list = || Dense::zeros(self.stream(), [count as usize, n as usize, 1]);
-        let (mut values, mut spare): (Dense<T::Real>, Dense<T::Real>) = (list()?, list()?);
+        let (mut values, mut off_diagonal): (Dense<T::Real>, Dense<T::Real>) = (list()?, list()?);
         let (a, d, e, lower) = (
             square.raw(),
             values.raw(),
-            spare.raw(),
+            off_diagonal.raw(),
             rocblas_fill::rocblas_fill_lower,
         );
-        let writes = [square.bytes_mut()?, values.bytes_mut()?, spare.bytes_mut()?];
+        let writes = [
+            square.bytes_mut()?,
+            values.bytes_mut()?,
+            off_diagonal.bytes_mut()?,
+        ];
         // SAFETY: all three are declared, and each matrix has two lists of n and a code.
         let info = self.run_for_status(
             (count, count as usize),
@@ -100,10 +106,10 @@ impl Solver {
             |handle, (first, count), info| unsafe {
                 let (a, d, e) = (a.skip(first), d.skip(first), e.skip(first));
                 match count {
-                    1 => call!((T::TABLE.syevd)(
+                    1 => call!((T::table().syevd)(
                         handle, job, lower, n, a.at, a.leading, d.at, e.at, info
                     )),
-                    _ => call!((T::TABLE.syevd_batch)(
+                    _ => call!((T::table().syevd_batch)(
                         handle, job, lower, n, a.at, a.leading, a.stride, d.at, d.stride, e.at,
                         e.stride, info, count
                     )),

@@ -1,13 +1,15 @@
 //! Least squares in one call: by QR if the rank is surely full, and otherwise by the SVD.
 
 use hip::map::{Expr, Sum, gather, index};
-use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, call};
+use hip::{BatchView, BatchViewMut, Complex64, Error, ErrorKind, Result, call};
 
 use crate::defects::reflections::noise;
 use crate::dense::{Dense, Part};
+use crate::element::Arithmetic;
+use crate::handle::{check_info, singular};
+use crate::operand::batch;
 use crate::range::{Each, Scales, power_near, root};
 use crate::shape::{attempt_now, require_system};
-use crate::solver::{Sides, check_info, singular};
 use crate::sys::{rocblas_diagonal, rocblas_fill, rocblas_operation, rocblas_side};
 use crate::{Input, Number, Output, Solver};
 
@@ -35,6 +37,7 @@ impl Solver {
     ///
     /// # Errors
     /// The [common ones](crate#errors), and those of [`Solver::svd`] if the rank is in doubt.
+    #[doc = reference!("gels")]
     #[doc(alias = "gels", alias = "lstsq", alias = "pinv")]
     pub fn least_squares<'a, T: Number>(
         &self,
@@ -42,7 +45,7 @@ impl Solver {
         b: impl Input<'a, T>,
         x: impl Output<'a, T>,
     ) -> Result<()> {
-        self.check_and_fit(a.batch()?, b.batch()?, x.batch()?, None)
+        self.check_and_fit(batch(a)?, batch(b)?, batch(x)?, None)
             .map(drop)
     }
 
@@ -71,10 +74,10 @@ impl Solver {
         x: impl Output<'a, T>,
         cutoff: Option<f64>,
     ) -> Result<Vec<usize>> {
-        let a = a.batch()?;
+        let a = batch(a)?;
         let ([count, m, n], ranks) = (
             a.shape(),
-            self.check_and_fit(a, b.batch()?, x.batch()?, cutoff)?,
+            self.check_and_fit(a, batch(b)?, batch(x)?, cutoff)?,
         );
         ranks.map_or_else(
             || hip::interop::try_collect((0..count).map(|_| m.min(n))),
@@ -110,7 +113,6 @@ impl Solver {
         mut x: BatchViewMut<'_, T>,
         cutoff: f64,
     ) -> Result<Option<Vec<usize>>> {
-        let stream = self.stream();
         // With no right-hand side, QR would not run, and so not tell the rank.
         if a.is_empty() || !x.is_empty() {
             match self.fit_by_qr(a, b, x.view_mut(), cutoff) {
@@ -118,12 +120,25 @@ impl Solver {
                 done => return done.map(|()| None),
             }
         }
-        if size_of::<T>() == size_of::<T::Wide>() {
-            return self.fit_by_svd(a, b, x, cutoff).map(Some);
+        if T::IS_DOUBLE {
+            self.fit_by_svd(a, b, x, cutoff).map(Some)
+        } else if T::HAS_IMAGINARY_PART {
+            self.fit_widened::<T, Complex64>([a, b], x, cutoff)
+        } else {
+            self.fit_widened::<T, f64>([a, b], x, cutoff)
         }
-        // Single precision cannot tell a small singular value from its own rounding errors.
+    }
+
+    /// Single precision cannot tell a small singular value from its own rounding errors.
+    fn fit_widened<T: Number, Wide: Number>(
+        &self,
+        [a, b]: [BatchView<'_, T>; 2],
+        x: BatchViewMut<'_, T>,
+        cutoff: f64,
+    ) -> Result<Option<Vec<usize>>> {
+        let stream = self.stream();
         let widen = |narrow: BatchView<'_, T>| {
-            let mut wide = Dense::<T::Wide>::zeros(stream, narrow.shape())?;
+            let mut wide = Dense::<Wide>::zeros(stream, narrow.shape())?;
             stream.map(narrow, wide.view_mut()?, convert).map(|()| wide)
         };
         let (a, b, mut found) = (widen(a)?, widen(b)?, Dense::zeros(stream, x.shape())?);
@@ -161,7 +176,7 @@ impl Solver {
         })
     }
 
-    fn gels<T: Number>(&self, matrices: &mut Dense<T>, sides: &mut Sides<'_, T>) -> Result<()> {
+    fn gels<T: Number>(&self, matrices: &mut Dense<T>, sides: &mut Dense<T>) -> Result<()> {
         let (a, [count, m, n]) = (matrices.raw(), matrices.sizes());
         let (b, k) = (sides.raw(), sides.sizes()[2]);
         let writes = [matrices.bytes_mut()?, sides.bytes_mut()?];
@@ -172,10 +187,10 @@ impl Solver {
             |handle, (first, count), info| unsafe {
                 let (a, b) = (a.skip(first), b.skip(first));
                 match count {
-                    1 => call!((T::TABLE.gels)(
+                    1 => call!((T::table().gels)(
                         handle, PLAIN, m, n, k, a.at, a.leading, b.at, b.leading, info
                     )),
-                    _ => call!((T::TABLE.gels_batch)(
+                    _ => call!((T::table().gels_batch)(
                         handle, PLAIN, m, n, k, a.at, a.leading, a.stride, b.at, b.leading,
                         b.stride, info, count
                     )),
@@ -203,23 +218,12 @@ impl Solver {
         // probes have, and the factor is read at once.
         self.run(count, &reads, writes, |handle, (first, count)| unsafe {
             let (a, b) = (a.skip(first), b.skip(first));
-            call!((T::TABLE.trsm_batch)(
-                handle,
-                rocblas_side::rocblas_side_left,
-                fill,
-                PLAIN,
-                rocblas_diagonal::rocblas_diagonal_non_unit,
-                m.min(n),
-                PROBES as i32,
-                std::ptr::from_ref(&one).cast(),
-                a.at,
-                a.leading,
-                a.stride,
-                b.at,
-                b.leading,
-                b.stride,
-                count
-            ))
+            call! {(T::table().trsm_batch)(
+                handle, rocblas_side::rocblas_side_left, fill, PLAIN,
+                rocblas_diagonal::rocblas_diagonal_non_unit, m.min(n), PROBES as i32,
+                std::ptr::from_ref(&one).cast(), a.at, a.leading, a.stride, b.at, b.leading,
+                b.stride, count
+            )}
         })?;
         // An element of a probe has a variance of a third.
         let squares = self.squared_norms(&probes, Part::All)?.into_iter();
@@ -251,10 +255,9 @@ impl Solver {
             let [value, largest] = [value, largest].map(convert::<_, f64>);
             value.gt(largest * cutoff).select(value.recip(), 0.0)
         })?;
-        let ranks = self.status().with(stream, count, |mut ranks| {
+        let ranks = self.fetch(count, |ranks| {
             let weights = weights.view()?.index_axis::<2>(2, 0)?;
-            stream.reduce_axis(Sum, 1, weights, &mut ranks, |it| it.gt(0.0).cast::<usize>())?;
-            stream.download(&ranks)
+            stream.reduce_axis(Sum, 1, weights, ranks, |it| it.gt(0.0).cast::<usize>())
         })?;
         if x.is_empty() {
             return Ok(ranks);

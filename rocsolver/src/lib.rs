@@ -36,30 +36,43 @@
 //! | `Capture` | during graph capture, for a routine that waits, and for [`Qr`]'s |
 //! | `WrongDevice`, `OutOfMemory` | as elsewhere |
 
+/// A section of documentation that links to a routine in rocSOLVER's reference.
+macro_rules! reference {
+    ($name:literal) => {
+        concat!(
+            "\n# Reference\n[`",
+            $name,
+            "`](https://rocm.docs.amd.com/projects/rocSOLVER/en/latest/",
+            "reference/lapack.html#rocsolver-type-",
+            $name,
+            ")"
+        )
+    };
+}
+
 mod cholesky;
 mod defects;
 mod dense;
 mod determinant;
 mod eigen;
+mod element;
+mod handle;
 mod least_squares;
 mod lu;
-mod number;
 mod operand;
 mod pivots;
 mod qr;
 mod range;
 mod shape;
-mod solver;
 mod svd;
-mod table;
 
 pub use cholesky::Cholesky;
 pub use determinant::Determinant;
+pub use element::Number;
+pub use handle::{Solver, version};
 pub use hip;
 pub use lu::Lu;
-pub use number::Number;
 pub use operand::{Input, Output};
 pub use qr::Qr;
 pub use rocblas;
 pub use rocsolver_sys as sys;
-pub use solver::{Solver, version};

@@ -6,10 +6,12 @@ use hip::{BatchView, BatchViewMut, Result, call};
 
 use crate::defects::{may_be_a_missed_pivot, may_race};
 use crate::dense::{Dense, Part};
+use crate::element::Arithmetic;
+use crate::handle::{check_info, singular};
+use crate::operand::batch;
 use crate::pivots::Pivots;
 use crate::range::{Each, Scales, power_to_eliminate};
 use crate::shape::{Shown, attempt, attempt_now, require, require_square};
-use crate::solver::{check_info, singular};
 use crate::{Determinant, Input, Number, Output, Solver};
 
 const NAME: &str = "the LU factorisation";
@@ -31,9 +33,10 @@ impl Solver {
     /// # Errors
     /// [`Singular`](hip::ErrorKind::Singular) for the first matrix with a pivot of exactly zero,
     /// and the [common ones](crate#errors).
+    #[doc = reference!("getrf")]
     #[doc(alias = "getrf", alias = "gesv")]
     pub fn lu<'a, T: Number>(&self, a: impl Input<'a, T>) -> Result<Lu<T>> {
-        let a = a.batch()?;
+        let a = batch(a)?;
         attempt_now(NAME, a.shape(), || {
             require_square(a.shape())?;
             let lu = Lu {
@@ -54,7 +57,7 @@ impl<T: Number> Lu<T> {
     /// # Errors
     /// As for [`Solver::lu`].
     pub fn refactor<'a>(self, a: impl Input<'a, T>) -> Result<Self> {
-        let a = a.batch()?;
+        let a = batch(a)?;
         attempt_now(NAME, a.shape(), || {
             require("a", a.shape(), [self.factors.shape()])?;
             self.factorise(a)
@@ -80,7 +83,7 @@ impl<T: Number> Lu<T> {
         let (solver, factors) = (&self.solver, &mut self.factors);
         Part::All.copy(solver.stream(), input, factors.view_mut()?)?;
         let powers = solver
-            .screen(factors, Each::Matrix)?
+            .check_finite(factors, Each::Matrix)?
             .into_iter()
             .map(power_to_eliminate::<T>);
         self.scales.set(solver.stream(), powers.collect())?;
@@ -89,22 +92,15 @@ impl<T: Number> Lu<T> {
         let getrf = |handle, (first, count), info: *mut i32| {
             let (a, before) = (a.skip(first), first as usize);
             let found = info.wrapping_add(items - before + before * order);
-            // SAFETY: `a` is declared, and the status has room for the codes and then the pivots.
+            // SAFETY: `a` is declared, and the status holds the codes and then the pivots.
             unsafe {
                 match count {
-                    1 => call!((T::TABLE.getrf)(handle, n, n, a.at, a.leading, found, info)),
-                    _ => call!((T::TABLE.getrf_batch)(
-                        handle,
-                        n,
-                        n,
-                        a.at,
-                        a.leading,
-                        a.stride,
-                        found,
-                        n.into(),
-                        info,
-                        count
+                    1 => call!((T::table().getrf)(
+                        handle, n, n, a.at, a.leading, found, info
                     )),
+                    _ => call! {(T::table().getrf_batch)(
+                        handle, n, n, a.at, a.leading, a.stride, found, n.into(), info, count
+                    )},
                 }
             }
         };
@@ -113,27 +109,18 @@ impl<T: Number> Lu<T> {
             let found = info.wrapping_add(items - before + before * order);
             // SAFETY: as above.
             unsafe {
-                call!((T::TABLE.getrf_batch_64)(
-                    handle,
-                    n,
-                    n,
-                    a.at,
-                    n,
-                    a.stride,
-                    found,
-                    n,
-                    info,
-                    count.into()
-                ))
+                call! {(T::table().getrf_batch_64)(
+                    handle, n, n, a.at, n, a.stride, found, n, info, count.into()
+                )}
             }
         };
-        let (room, writes) = ((count, items * (1 + order)), [factors.bytes_mut()?]);
+        let (lengths, writes) = ((count, items * (1 + order)), [factors.bytes_mut()?]);
         let status: Vec<i32> = if is_wide {
-            let wide = solver.run_for_status(room, writes, getrf_64)?;
+            let wide = solver.run_for_status(lengths, writes, getrf_64)?;
             let narrow = |it: i64| i32::try_from(it).unwrap_or(i32::MAX);
             wide.into_iter().map(narrow).collect()
         } else {
-            solver.run_for_status(room, writes, getrf)?
+            solver.run_for_status(lengths, writes, getrf)?
         };
         solver.check_overflow(factors, (&self.scales, Each::Matrix), true)?;
         check_info(&status[..items], singular)?;
@@ -146,7 +133,7 @@ impl<T: Number> Lu<T> {
     /// The [common ones](crate#errors).
     #[doc(alias = "getrs")]
     pub fn solve<'a>(&self, b: impl Input<'a, T>, x: impl Output<'a, T>) -> Result<()> {
-        self.substitute(Some(b.batch()?), x.batch()?)
+        self.substitute(Some(batch(b)?), batch(x)?)
     }
 
     /// Queues the inverse. To apply it, [`Self::solve`] is faster and more accurate.
@@ -155,7 +142,7 @@ impl<T: Number> Lu<T> {
     /// The [common ones](crate#errors).
     #[doc(alias = "getri")]
     pub fn inverse<'a>(&self, inverse: impl Output<'a, T>) -> Result<()> {
-        self.substitute(None, inverse.batch()?)
+        self.substitute(None, batch(inverse)?)
     }
 
     fn substitute(&self, b: Option<BatchView<'_, T>>, x: BatchViewMut<'_, T>) -> Result<()> {
@@ -200,7 +187,7 @@ impl<T: Number> Lu<T> {
     /// The [common ones](crate#errors).
     pub fn l<'a>(&self, l: impl Output<'a, T>) -> Result<()> {
         self.solver
-            .copy_factor("L", &self.factors, Part::UnitLower, l.batch()?)
+            .copy_factor("L", &self.factors, Part::UnitLower, batch(l)?)
     }
 
     /// Queues a copy of U.
@@ -208,7 +195,7 @@ impl<T: Number> Lu<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn u<'a>(&self, u: impl Output<'a, T>) -> Result<()> {
-        let mut u = u.batch()?;
+        let mut u = batch(u)?;
         (self.solver).copy_factor("U", &self.factors, Part::Upper, u.view_mut())?;
         self.scales.multiply(self.solver.stream(), u)
     }

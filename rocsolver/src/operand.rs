@@ -1,81 +1,56 @@
 //! Vectors, matrices and batches, all seen as batches.
 
-use hip::storage::{Storage, StorageMut};
-use hip::{BatchView, BatchViewMut, Element, Result, Slice, SliceMut, Span, Strided};
-use hip::{TensorView, TensorViewMut};
+use hip::interop::IntoView;
+use hip::storage::{Shared, Storage, Unique};
+use hip::{BatchViewMut, Element, Result, Strided};
 
 /// What a routine reads: a view of, or a reference to, a matrix or a batch with any strides.
 ///
 /// A vector or a buffer counts as a matrix of one column.
-pub trait Input<'a, T>: sealed::Input<'a, T> {}
+pub trait Input<'a, T>: IntoView<View: Lift<T, Shared<'a>>> {}
 
 /// What a routine writes: a mutable view of, or reference to, anything that can be an [`Input`].
 ///
 /// Eigenvalues and singular values go in a vector, or for a batch in the rows of a matrix.
-pub trait Output<'a, T>: sealed::Output<'a, T> {}
+pub trait Output<'a, T>: IntoView<View: Lift<T, Unique<'a>>> {}
 
-mod sealed {
-    use super::{BatchView, BatchViewMut, Result};
+impl<'a, T, A: IntoView<View: Lift<T, Shared<'a>>>> Input<'a, T> for A {}
+impl<'a, T, A: IntoView<View: Lift<T, Unique<'a>>>> Output<'a, T> for A {}
 
-    pub trait Input<'a, T> {
-        fn batch(self) -> Result<BatchView<'a, T>>;
-    }
+/// A view that can be seen as a batch.
+pub trait Lift<T, S> {
+    const RANK: usize;
 
-    pub trait Output<'a, T> {
-        const RANK: usize;
+    fn lift(self) -> Result<Strided<T, S, 3>>;
+}
 
-        fn batch(self) -> Result<BatchViewMut<'a, T>>;
-    }
+macro_rules! lifts {
+    ($($rank:literal: $view:ident => $batch:expr;)*) => {$(
+        impl<T: Element, S: Storage> Lift<T, S> for Strided<T, S, $rank> {
+            const RANK: usize = $rank;
+
+            fn lift(self) -> Result<Strided<T, S, 3>> {
+                let $view = self;
+                $batch
+            }
+        }
+    )*};
+}
+
+lifts! {
+    1: vector => vector.insert_axis::<2>(1)?.insert_axis(0);
+    2: matrix => matrix.insert_axis(0);
+    3: batch => Ok(batch);
+}
+
+pub(crate) fn batch<T, S>(operand: impl IntoView<View: Lift<T, S>>) -> Result<Strided<T, S, 3>> {
+    operand.into_view().lift()
 }
 
 /// Sees `values` as a batch of columns.
 pub(crate) fn lists<'a, T: Element, O: Output<'a, T>>(values: O) -> Result<BatchViewMut<'a, T>> {
-    match O::RANK {
-        2 => values.batch()?.permute([1, 2, 0]),
-        _ => values.batch(),
+    match O::View::RANK {
+        2 => batch(values)?.permute([1, 2, 0]),
+        _ => batch(values),
     }
-}
-
-fn from_vector<T: Element, S: Storage>(vector: Strided<T, S, 1>) -> Result<Strided<T, S, 3>> {
-    from_matrix(vector.insert_axis(1)?)
-}
-
-fn from_matrix<T: Element, S: Storage>(matrix: Strided<T, S, 2>) -> Result<Strided<T, S, 3>> {
-    matrix.insert_axis(0)
-}
-
-macro_rules! operands {
-    ($($rank:literal $lift:ident: $(<$($s:ident)?> $input:ty, $output:ty;)*)*) => {$($(
-        impl<'a, T: Element $(, $s: Storage)?> Input<'a, T> for $input {}
-
-        impl<'a, T: Element $(, $s: Storage)?> sealed::Input<'a, T> for $input {
-            fn batch(self) -> Result<BatchView<'a, T>> {
-                $lift(TensorView::<T, $rank>::from(self))
-            }
-        }
-
-        impl<'a, T: Element $(, $s: StorageMut)?> Output<'a, T> for $output {}
-
-        impl<'a, T: Element $(, $s: StorageMut)?> sealed::Output<'a, T> for $output {
-            const RANK: usize = $rank;
-
-            fn batch(self) -> Result<BatchViewMut<'a, T>> {
-                $lift(TensorViewMut::<T, $rank>::from(self))
-            }
-        }
-    )*)*};
-}
-
-operands! {
-    1 from_vector:
-        <S> &'a Span<T, S>, &'a mut Span<T, S>;
-        <> Slice<'a, T>, SliceMut<'a, T>;
-        <S> &'a Strided<T, S, 1>, &'a mut Strided<T, S, 1>;
-        <> TensorView<'a, T, 1>, TensorViewMut<'a, T, 1>;
-    2 from_matrix:
-        <S> &'a Strided<T, S, 2>, &'a mut Strided<T, S, 2>;
-        <> TensorView<'a, T, 2>, TensorViewMut<'a, T, 2>;
-    3 Ok:
-        <S> &'a Strided<T, S, 3>, &'a mut Strided<T, S, 3>;
-        <> TensorView<'a, T, 3>, TensorViewMut<'a, T, 3>;
 }

@@ -3,7 +3,7 @@
 use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
 
 use crate::dense::Dense;
-use crate::solver::Sides;
+use crate::element::Arithmetic;
 use crate::sys::rocblas_operation;
 use crate::{Number, Solver};
 
@@ -46,7 +46,7 @@ impl Pivots {
         &self,
         solver: &Solver,
         factors: &Dense<T>,
-        sides: &mut Sides<'_, T>,
+        sides: &mut Dense<T>,
     ) -> Result<()> {
         let ([count, n, columns], [items, rows, k]) = (factors.sizes(), sides.sizes());
         assert!((n as usize, n, count) == (self.order, columns, items) && rows >= n);
@@ -63,24 +63,13 @@ impl Pivots {
                 let (a, b) = (a.skip(first), b.skip(first));
                 let pivots = pivots.wrapping_add(first as usize * self.order);
                 match count {
-                    1 => call!((T::TABLE.getrs)(
+                    1 => call!((T::table().getrs)(
                         handle, plain, n, k, a.at, a.leading, pivots, b.at, b.leading
                     )),
-                    _ => call!((T::TABLE.getrs_batch)(
-                        handle,
-                        plain,
-                        n,
-                        k,
-                        a.at,
-                        a.leading,
-                        a.stride,
-                        pivots,
-                        n.into(),
-                        b.at,
-                        b.leading,
-                        b.stride,
-                        count
-                    )),
+                    _ => call! {(T::table().getrs_batch)(
+                        handle, plain, n, k, a.at, a.leading, a.stride, pivots, n.into(), b.at,
+                        b.leading, b.stride, count
+                    )},
                 }
             },
         )

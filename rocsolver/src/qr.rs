@@ -7,10 +7,11 @@ use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, call};
 
 use crate::defects::reflections::Attempt;
 use crate::dense::{Dense, Part, set_identity};
+use crate::element::Arithmetic;
+use crate::operand::batch;
 use crate::pivots::Pivots;
 use crate::range::{Each, Scales};
 use crate::shape::{Shape, Shown, attempt_now, require, require_square};
-use crate::solver::Sides;
 use crate::sys::rocblas_side;
 use crate::{Determinant, Input, Number, Output, Solver};
 
@@ -43,9 +44,10 @@ impl Solver {
     ///
     /// # Errors
     /// The [common ones](crate#errors).
+    #[doc = reference!("geqrf")]
     #[doc(alias = "geqrf")]
     pub fn qr<'a, T: Number>(&self, a: impl Input<'a, T>) -> Result<Qr<T>> {
-        let (a, stream) = (a.batch()?, self.stream());
+        let (a, stream) = (batch(a)?, self.stream());
         let shape @ [count, m, n] = a.shape();
         attempt_now(NAME, shape, || {
             let (k, copying) = (m.min(n), (Part::All, Each::Column));
@@ -88,8 +90,8 @@ impl<T: Number> Reflectors<T> {
         solver.run(count, &[], writes, |handle, (first, count)| unsafe {
             let (a, tau) = (a.skip(first), tau.skip(first));
             match count {
-                1 => call!((T::TABLE.geqrf)(handle, m, n, a.at, a.leading, tau.at)),
-                _ => call!((T::TABLE.geqrf_batch)(
+                1 => call!((T::table().geqrf)(handle, m, n, a.at, a.leading, tau.at)),
+                _ => call!((T::table().geqrf_batch)(
                     handle, m, n, a.at, a.leading, a.stride, tau.at, tau.stride, count
                 )),
             }
@@ -98,7 +100,7 @@ impl<T: Number> Reflectors<T> {
     }
 
     /// Multiplies `sides`, which have m rows, by Qᴴ.
-    fn apply_adjoint(&mut self, solver: &Solver, sides: &mut Sides<'_, T>) -> Result<()> {
+    fn apply_adjoint(&mut self, solver: &Solver, sides: &mut Dense<T>) -> Result<()> {
         let (a, tau, c) = (self.vectors.raw(), self.scalars.raw(), sides.raw());
         let ([count, m, columns], k) = (sides.sizes(), self.scalars.sizes()[1]);
         let writes = [
@@ -110,19 +112,10 @@ impl<T: Number> Reflectors<T> {
         solver.run(count, &[], writes, |handle, (first, count)| {
             // SAFETY: all three are declared, and `solve_with` has matched their sizes.
             (first..first + count).try_for_each(|i| unsafe {
-                call!((T::TABLE.ormqr)(
-                    handle,
-                    left,
-                    T::ADJOINT,
-                    m,
-                    columns,
-                    k,
-                    a.skip(i).at,
-                    a.leading,
-                    tau.skip(i).at,
-                    c.skip(i).at,
-                    c.leading
-                ))
+                call! {(T::table().ormqr)(
+                    handle, left, T::ADJOINT, m, columns, k, a.skip(i).at, a.leading,
+                    tau.skip(i).at, c.skip(i).at, c.leading
+                )}
             })
         })
     }
@@ -141,15 +134,9 @@ impl<T: Number> Reflectors<T> {
         solver.run(count, &[], writes, |handle, (first, count)| {
             // SAFETY: both are declared, and there are k scalars for each matrix.
             (first..first + count).try_for_each(|i| unsafe {
-                call!((T::TABLE.orgqr)(
-                    handle,
-                    m,
-                    columns,
-                    k as i32,
-                    a.skip(i).at,
-                    a.leading,
-                    tau.skip(i).at
-                ))
+                call! {(T::table().orgqr)(
+                    handle, m, columns, k as i32, a.skip(i).at, a.leading, tau.skip(i).at
+                )}
             })
         })?;
         Ok(q)
@@ -165,7 +152,7 @@ impl<T: Number> Qr<T> {
     /// within rounding; and the [common ones](crate#errors).
     #[doc(alias = "ormqr", alias = "unmqr")]
     pub fn solve<'a>(&self, b: impl Input<'a, T>, x: impl Output<'a, T>) -> Result<()> {
-        self.substitute(Some(b.batch()?), x.batch()?)
+        self.substitute(Some(batch(b)?), batch(x)?)
     }
 
     /// Queues the inverse of a square matrix.
@@ -173,7 +160,7 @@ impl<T: Number> Qr<T> {
     /// # Errors
     /// As for [`Self::solve`].
     pub fn inverse<'a>(&self, inverse: impl Output<'a, T>) -> Result<()> {
-        self.substitute(None, inverse.batch()?)
+        self.substitute(None, batch(inverse)?)
     }
 
     fn substitute(&self, b: Option<BatchView<'_, T>>, x: BatchViewMut<'_, T>) -> Result<()> {
@@ -237,7 +224,7 @@ impl<T: Number> Qr<T> {
     /// The [common ones](crate#errors).
     #[doc(alias = "orgqr", alias = "ungqr")]
     pub fn q<'a>(&self, q: impl Output<'a, T>) -> Result<()> {
-        let (q, [count, m, n]) = (q.batch()?, self.shape);
+        let (q, [count, m, n]) = (batch(q)?, self.shape);
         attempt_now("forming the factor Q", self.shape, || {
             require("Q", q.shape(), [[count, m, m.min(n)], [count, m, m]])?;
             let formed = self.reflectors.lock()?.expand(&self.solver, q.shape()[2])?;
@@ -250,7 +237,7 @@ impl<T: Number> Qr<T> {
     /// # Errors
     /// The [common ones](crate#errors).
     pub fn r<'a>(&self, r: impl Output<'a, T>) -> Result<()> {
-        let mut r = r.batch()?;
+        let mut r = batch(r)?;
         (self.solver).copy_factor("R", &self.r, Part::All, r.view_mut())?;
         self.scales.multiply(self.solver.stream(), r)
     }

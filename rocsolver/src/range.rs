@@ -5,11 +5,11 @@
 
 use hip::interop::is_capturing;
 use hip::map::{Expr, Max, index};
-use hip::storage::Storage;
 use hip::{BatchView, BatchViewMut, Error, ErrorKind, Order, Result, Stream, Strided, Tensor};
 
 use crate::defects::MOST_MULTIPLIER;
 use crate::dense::{Dense, Part};
+use crate::element::Arithmetic;
 use crate::shape::Shape;
 use crate::{Number, Solver};
 
@@ -41,8 +41,8 @@ pub(crate) fn power_near<T: Number>(largest: f64) -> f64 {
     }
 }
 
-/// What to divide a matrix by for LU or Cholesky. Dividing can lose its small elements, so a large one only gets room
-/// to grow by 2²⁶.
+/// What to divide a matrix by for LU or Cholesky. Dividing can lose its small elements, so a large one
+/// is divided only until its elements can grow by 2²⁶.
 pub(crate) fn power_to_eliminate<T: Number>(largest: f64) -> f64 {
     let (near, limit) = (power_near::<T>(largest), 2f64.powi(T::MOST_EXPONENT - 26));
     match near < limit.sqrt().recip() {
@@ -158,22 +158,13 @@ impl Scales {
 
 impl Solver {
     /// Waits for the largest magnitude of a part in `each`, with NaN counted as infinity.
-    pub(crate) fn largest<T: Number>(
-        &self,
-        a: &Dense<T, impl Storage>,
-        each: Each,
-    ) -> Result<Vec<f64>> {
+    pub(crate) fn largest<T: Number>(&self, a: &Dense<T>, each: Each) -> Result<Vec<f64>> {
         self.measure(a, each, false)
     }
 
     /// With `has_pivots`, a subnormal number on the diagonal counts as infinity too, and so does
     /// one above [`MOST_MULTIPLIER`] below it.
-    fn measure<T: Number>(
-        &self,
-        a: &Dense<T, impl Storage>,
-        each: Each,
-        has_pivots: bool,
-    ) -> Result<Vec<f64>> {
+    fn measure<T: Number>(&self, a: &Dense<T>, each: Each, has_pivots: bool) -> Result<Vec<f64>> {
         let (stream, [count, rows, columns]) = (self.stream(), a.shape());
         if a.is_empty() {
             return Ok(Vec::new());
@@ -183,8 +174,8 @@ impl Solver {
             Each::Column => [count * columns, rows],
         };
         let groups = Strided::new(a.elements(), shape, Order::RowMajor)?;
-        self.status().with(stream, shape[0], |mut largest| {
-            stream.reduce_axis(Max, 1, groups, &mut largest, |x| {
+        self.fetch(shape[0], |largest| {
+            stream.reduce_axis(Max, 1, groups, largest, |x| {
                 let [re, im] = T::parts_expr(x);
                 let (size, mut is_bad) = (re.abs().max(im.abs()), re.is_nan() | im.is_nan());
                 if has_pivots {
@@ -195,13 +186,12 @@ impl Solver {
                     is_bad |= size.gt(MOST_MULTIPLIER) & row.gt(column);
                 }
                 is_bad.select(f64::INFINITY, size)
-            })?;
-            stream.download(&largest)
+            })
         })
     }
 
     /// Fails unless the input `a` is finite, and gives the size of the elements of `each`.
-    pub(crate) fn screen<T: Number>(&self, a: &Dense<T>, each: Each) -> Result<Vec<f64>> {
+    pub(crate) fn check_finite<T: Number>(&self, a: &Dense<T>, each: Each) -> Result<Vec<f64>> {
         let largest = self.largest(a, each)?;
         let Some(at) = largest.iter().position(|x| x.is_infinite()) else {
             return Ok(largest);
@@ -249,7 +239,11 @@ impl Solver {
     ) -> Result<(Dense<T>, Scales)> {
         let stream = self.stream();
         let mut a = Dense::copy_of(stream, a, part)?;
-        let powers = self.screen(&a, each)?.into_iter().map(power).collect();
+        let powers = self
+            .check_finite(&a, each)?
+            .into_iter()
+            .map(power)
+            .collect();
         let scales = Scales::new(stream, a.shape()[0], powers)?;
         scales.divide(stream, a.view_mut()?)?;
         Ok((a, scales))

@@ -4,10 +4,11 @@ use hip::{BatchView, BatchViewMut, Error, ErrorKind, Result, call};
 
 use crate::defects::{MOST_VALUES, bordered};
 use crate::dense::{Dense, Part, set_identity};
-use crate::operand::lists;
+use crate::element::Arithmetic;
+use crate::handle::{check_info, not_converged};
+use crate::operand::{batch, lists};
 use crate::range::Each;
 use crate::shape::{attempt_now, require};
-use crate::solver::{check_info, not_converged};
 use crate::sys::{rocblas_svect, rocblas_workmode};
 use crate::{Input, Number, Output, Solver};
 
@@ -19,6 +20,7 @@ impl Solver {
     /// # Errors
     /// [`ErrorKind::NotConverged`], [`ErrorKind::Overflow`] if k is over 18,918, and the
     /// [common ones](crate#errors).
+    #[doc = reference!("gesvd")]
     #[doc(alias = "gesvd")]
     pub fn svd<'a, T: Number>(
         &self,
@@ -27,7 +29,7 @@ impl Solver {
         values: impl Output<'a, T::Real>,
         vh: impl Output<'a, T>,
     ) -> Result<()> {
-        self.decompose(a.batch()?, lists(values)?, Some([u.batch()?, vh.batch()?]))
+        self.decompose(batch(a)?, lists(values)?, Some([batch(u)?, batch(vh)?]))
     }
 
     /// As [`Self::svd`], but finds only the values, which is faster.
@@ -40,7 +42,7 @@ impl Solver {
         a: impl Input<'a, T>,
         values: impl Output<'a, T::Real>,
     ) -> Result<()> {
-        self.decompose(a.batch()?, lists(values)?, None)
+        self.decompose(batch(a)?, lists(values)?, None)
     }
 
     fn decompose<T: Number>(
@@ -118,20 +120,20 @@ impl Solver {
         };
         let (job_u, job_v) = (job(left.sizes()[2]), job(right.sizes()[1]));
         let list = || Dense::zeros(self.stream(), [count as usize, m.min(n) as usize, 1]);
-        let (mut values, mut spare): (Dense<T::Real>, Dense<T::Real>) = (list()?, list()?);
+        let (mut values, mut off_diagonal): (Dense<T::Real>, Dense<T::Real>) = (list()?, list()?);
         let (a, u, v, s, e) = (
             matrices.raw(),
             left.raw(),
             right.raw(),
             values.raw(),
-            spare.raw(),
+            off_diagonal.raw(),
         );
         let writes = [
             matrices.bytes_mut()?,
             left.bytes_mut()?,
             right.bytes_mut()?,
             values.bytes_mut()?,
-            spare.bytes_mut()?,
+            off_diagonal.bytes_mut()?,
         ];
         let mode = rocblas_workmode::rocblas_outofplace;
         // SAFETY: all five are declared, the jobs follow from the factors' sizes, and each matrix
@@ -143,11 +145,11 @@ impl Solver {
                 let [a, u, v] = [&a, &u, &v].map(|it| it.skip(first));
                 let (s, e) = (s.skip(first), e.skip(first));
                 match count {
-                    1 => call!((T::TABLE.gesvd)(
+                    1 => call!((T::table().gesvd)(
                         handle, job_u, job_v, m, n, a.at, a.leading, s.at, u.at, u.leading, v.at,
                         v.leading, e.at, mode, info
                     )),
-                    _ => call!((T::TABLE.gesvd_batch)(
+                    _ => call!((T::table().gesvd_batch)(
                         handle, job_u, job_v, m, n, a.at, a.leading, a.stride, s.at, s.stride,
                         u.at, u.leading, u.stride, v.at, v.leading, v.stride, e.at, e.stride, mode,
                         info, count

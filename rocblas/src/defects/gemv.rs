@@ -36,7 +36,7 @@ pub(crate) enum Half {
 /// finds the start of a backward `x` by its length.
 pub(crate) fn vendors_columns<T: Number, C: Number>(a: &Layout, x: &Layout) -> usize {
     let (n, rest) = (a.shape[1], a.shape[1] % STEP);
-    if T::IS_COMPLEX || a.lead().is_none() || rest == 0 {
+    if T::COMPLEX || a.lead().is_none() || rest == 0 {
         n
     } else if n > MANY_COLUMNS && size_of::<C>() > 2 && x.strides[0] > 0 {
         n - rest
@@ -47,7 +47,7 @@ pub(crate) fn vendors_columns<T: Number, C: Number>(a: &Layout, x: &Layout) -> u
 
 impl Blas {
     pub(crate) fn compile_gemv<T: Number>(&self) -> Result<()> {
-        self.kernel(source!("gemv.hip", T::IN_KERNELS)).map(drop)
+        self.kernel(source!("gemv.hip", T::TYPE)).map(drop)
     }
 
     /// `symv` of order `n`. `vendor` does it for a leading block of the order that it is given.
@@ -61,7 +61,7 @@ impl Blas {
         vendor: impl FnOnce(usize) -> Result<()>,
     ) -> Result<()> {
         let inner = n - n % STEP;
-        if T::IS_COMPLEX || inner == n {
+        if T::COMPLEX || inner == n {
             return vendor(n);
         }
         if inner > 0 {
@@ -111,6 +111,6 @@ impl Blas {
         };
         // SAFETY: the caller's promise. With several parts a tile has at most 64 rows, so their sums
         // take 512 bytes for each block that fills the device, far less than the workspace has.
-        unsafe { self.launch(source!("gemv.hip", T::IN_KERNELS), arguments, None, blocks) }
+        unsafe { self.launch(source!("gemv.hip", T::TYPE), arguments, None, blocks) }
     }
 }

@@ -96,7 +96,7 @@ impl Blas {
         &self,
         source: Source,
         arguments: &[Argument<'_>],
-        scratch: Option<&mut Buffer<u8>>,
+        mut scratch: Option<&mut Buffer<u8>>,
         blocks: impl Fn(usize) -> [usize; PASSES],
     ) -> Result<()> {
         let mut plan = Plan::new(arguments)?;
@@ -104,17 +104,21 @@ impl Blas {
             return Ok(());
         }
         let (most, addresses) = self.divide(&mut plan, arguments, Form::Single..=Form::List)?;
-        let mut workspace = self.enter()?;
-        let (kernel, scratch) = (self.kernel(source)?, scratch.unwrap_or(&mut workspace));
+        // As in every routine, missing kernel files and a raw call are errors before all else.
+        drop(self.lock()?);
+        let kernel = self.kernel(source)?;
         for part in plan.parts(most) {
-            let mut words = words(part, scratch.as_raw(), arguments);
-            let mut work = self.stream().submit()?;
-            work.write(&mut *scratch)?;
-            declare(&mut work, arguments, addresses.as_deref())?;
+            let mut call = self.handle.submit()?;
+            let start = match &mut scratch {
+                Some(scratch) => call.work.write(&mut **scratch)?,
+                None => call.workspace(|state| &mut state.workspace)?,
+            };
+            let mut words = words(part, start, arguments);
+            declare(&mut call.work, arguments, addresses.as_deref())?;
             for (pass, blocks) in (0..).zip(blocks(part.count)).filter(|it| it.1 > 0) {
                 words[2..4].copy_from_slice(&[pass, blocks as u64]);
                 // SAFETY: the caller's promise, for items that there are and that are declared.
-                unsafe { kernel.launch(&mut work, blocks, &mut words) }?;
+                unsafe { kernel.launch(&mut call.work, blocks, &mut words) }?;
             }
         }
         Ok(())

@@ -81,7 +81,7 @@ struct Best {
 
 // An integer that grows with |re| + |im|, also where that sum overflows. It is
 // turned over to find the smallest. Either way, NaN has the greatest.
-template <class T> DEVICE Key key_of(T x, Key turn) {
+template <class T> DEVICE Key key_of(T x, Key mask) {
   Sum size;
   Key key;
   if constexpr (is_complex<T>) {
@@ -93,7 +93,7 @@ template <class T> DEVICE Key key_of(T x, Key turn) {
     size = Abs(convert<Sum>(x));
     key = bit_cast<Key>(size);
   }
-  return size != size ? ~Key(0) : (key + 1) ^ turn;
+  return size != size ? ~Key(0) : (key + 1) ^ mask;
 }
 
 DEVICE Best combine(Best a, Best b) {

@@ -33,16 +33,13 @@ impl Blas {
         let units = self.stream().device().properties().compute_units as usize;
         let parts = (units * BLOCKS_PER_UNIT / count.max(1)).min(threads / lanes);
         let parts = parts.max(1);
-        #[rustfmt::skip]
-        let arguments = &(
-            kind as usize, n, lanes, parts, x.vector()?,
-            Results::device(results.array()),
-        ).roles();
+        let results = Results::device(results.array());
+        let arguments = &(kind as usize, n, lanes, parts, x.vector()?, results).roles();
         let blocks = |count: usize| {
             let tiles = count.div_ceil(BLOCK / lanes);
             [tiles * parts, if parts > 1 { tiles } else { 0 }]
         };
-        let source = source!("measure.hip", T::IN_KERNELS);
+        let source = source!("measure.hip", T::TYPE);
         // SAFETY: the length is the vector's own, and the results have the caller's type. The parts
         // take 24 bytes for each block that fills the device, far less than the workspace has.
         unsafe { self.launch(source, arguments, None, blocks) }

@@ -14,7 +14,8 @@ use hip::{Buffer, Device, Result};
 
 use super::launch::source;
 use crate::Blas;
-use crate::argument::{Argument, Array};
+use crate::argument::{Argument, Arguments, Array};
+use crate::handle::scratch;
 use crate::layout::{Items, Layout, PLAIN};
 use crate::operand::Memory;
 use crate::sys::rocblas_operation;
@@ -140,19 +141,13 @@ impl Blas {
         then: impl FnOnce(&Buffer<u8>) -> Result<()>,
     ) -> Result<()> {
         let len = [count, rows, columns].into_iter();
-        self.with_spare(len.fold(bytes, usize::saturating_mul), |spare| {
-            let source = source!("transpose.hip", [Type::U8, Type::U16][bytes - 1]);
-            let arguments = &[
-                rows.into(),
-                columns.into(),
-                lead.into(),
-                Argument::Array(from),
-            ];
-            let blocks = |count: usize| [count * rows.div_ceil(TILE) * columns.div_ceil(TILE)];
-            // SAFETY: the caller's promise, and the spare memory holds all the elements.
-            unsafe { self.launch(source, arguments, Some(spare), blocks) }?;
-            then(spare)
-        })
+        let mut copy = scratch(self.stream(), len.fold(bytes, usize::saturating_mul))?;
+        let source = source!("transpose.hip", [Type::U8, Type::U16][bytes - 1]);
+        let arguments = (rows, columns, lead, Argument::Array(from)).roles();
+        let blocks = |count: usize| [count * rows.div_ceil(TILE) * columns.div_ceil(TILE)];
+        // SAFETY: the caller's promise, and the copy holds all the elements.
+        unsafe { self.launch(source, &arguments, Some(&mut copy), blocks) }?;
+        then(&copy)
     }
 
     /// The same for the cudarc port, whose matrices are at `start` and `step` elements apart.

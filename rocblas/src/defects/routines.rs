@@ -27,7 +27,7 @@ impl Blas {
         let pieces = n.div_ceil(PIECE_BYTES / size_of::<T>());
         let blocks = |count: usize| [(count * pieces).div_ceil(BLOCK)];
         // SAFETY: the caller's promise.
-        unsafe { self.launch(source!("pairs.hip", T::IN_KERNELS), arguments, None, blocks) }
+        unsafe { self.launch(source!("pairs.hip", T::TYPE), arguments, None, blocks) }
     }
 
     /// `rotg`, or `rotmg` if there is a fifth operand.
@@ -40,7 +40,7 @@ impl Blas {
     ) -> Result<()> {
         let modified = !matches!(e, Argument::Other);
         let arguments = &(modified, a, b, c, d, e).roles();
-        let source = source!("rotations.hip", T::IN_KERNELS);
+        let source = source!("rotations.hip", T::TYPE);
         // SAFETY: the caller's promise.
         unsafe { self.launch(source, arguments, None, |count| [count.div_ceil(BLOCK)]) }
     }
@@ -61,13 +61,10 @@ impl Blas {
             *layout = layout.transpose_if(flip);
         }
         let ([m, n], k) = (c.layout.shape, b.layout.len());
-        #[rustfmt::skip]
-        let arguments = &(
-            m, n, k, alpha.factor(), beta.factor(),
-            a.array(), b.array(), c.array(),
-        ).roles();
+        let (a, b, c) = (a.array(), b.array(), c.array());
+        let arguments = &(m, n, k, alpha.factor(), beta.factor(), a, b, c).roles();
         let tiles = m.div_ceil(TILE[0]).saturating_mul(n.div_ceil(TILE[1]));
-        let source = source!("min_plus.hip", T::IN_KERNELS);
+        let source = source!("min_plus.hip", T::TYPE);
         // SAFETY: the caller's promise, which holds for the transposes too.
         unsafe { self.launch(source, arguments, None, |count| [count * tiles]) }
     }

@@ -2,7 +2,7 @@
 //!
 //! rocBLAS multiplies by reciprocals of the diagonal, and by inverses of whole blocks. Those
 //! overflow or vanish where the solution does not. The diagonal is on the device, so a kernel looks
-//! at it there. If it is extreme, that kernel solves by substitution into spare memory, and a second
+//! at it there. If it is extreme, that kernel solves by substitution into scratch memory, and a second
 //! launch puts the solution over rocBLAS's. Otherwise both end at once.
 
 use hip::interop::BLOCK;
@@ -11,6 +11,7 @@ use hip::{Buffer, Result};
 use super::launch::source;
 use crate::argument::{Argument, Arguments};
 use crate::call::Plan;
+use crate::handle::scratch;
 use crate::layout::{Layout, swap_if};
 use crate::{Blas, Field, Side, Triangular};
 
@@ -72,8 +73,8 @@ impl Blas {
             Storage::Band => a.len() - 1,
             _ => n,
         };
-        let source = source!("solve.hip", T::IN_KERNELS);
-        let launch = |phase, spare: Option<&mut Buffer<u8>>| {
+        let source = source!("solve.hip", T::TYPE);
+        let launch = |phase, scratch: Option<&mut Buffer<u8>>| {
             let [alpha, matrix, sides] = operands;
             #[rustfmt::skip]
             let arguments = &(
@@ -84,9 +85,9 @@ impl Blas {
                 alpha, matrix, sides,
             ).roles();
             let blocks = |count: usize| [count.div_ceil(tile) * parts];
-            // SAFETY: the caller's promise. The spare memory has the solutions and a mark for each
-            // item, and inverting touches no scratch.
-            unsafe { self.launch(source, arguments, spare, blocks) }
+            // SAFETY: the caller's promise. The scratch memory has the solutions and a mark for each
+            // item, and inverting touches none.
+            unsafe { self.launch(source, arguments, scratch, blocks) }
         };
         if system.inverts {
             // Nothing may be written if it does not compile.
@@ -94,10 +95,9 @@ impl Blas {
             vendor()?;
             return launch(Phase::Invert, None);
         }
-        self.with_spare(solutions + count, |spare| {
-            launch(Phase::Solve, Some(spare))?;
-            vendor()?;
-            launch(Phase::Restore, Some(spare))
-        })
+        let mut solved = scratch(self.stream(), solutions + count)?;
+        launch(Phase::Solve, Some(&mut solved))?;
+        vendor()?;
+        launch(Phase::Restore, Some(&mut solved))
     }
 }

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hip::{ErrorKind, Matrix, Stream, call};
 use rocblas::sys::{self, rocblas_diagonal, rocblas_fill, rocblas_operation};
-use rocblas::{Blas, MathMode, Packed, Side, Triangular};
+use rocblas::{Blas, MathMode, Packed, Side, Triangular, VectorsMut};
 use testkit::{CountingAllocator, Outcome, Test, assert_error, tests};
 
 use crate::start;
@@ -13,6 +13,7 @@ pub(crate) fn tests() -> Vec<Test> {
     tests![
         work_outlives_its_handle_and_operands,
         work_is_ordered_across_streams_and_threads,
+        threads_share_a_handle,
         a_graph_owns_the_handle_and_is_ordered_with_it,
         capture_refuses_what_blocks,
         the_workspace_grows,
@@ -58,6 +59,25 @@ fn work_is_ordered_across_streams_and_threads() -> Outcome {
     });
     assert_eq!(sum.join().unwrap()?, -27.0);
     Ok(())
+}
+
+/// Each thread's calls change what the handle keeps: its pointer mode, and its list of addresses.
+fn threads_share_a_handle() -> Outcome {
+    let (stream, blas) = start()?;
+    let double = |start: f32| -> hip::Result<Vec<f32>> {
+        let (two, mut x) = (stream.upload(&[2.0f32])?, stream.upload(&[start])?);
+        for _ in 0..8 {
+            blas.scal(&two, VectorsMut::list([&mut x]))?;
+            blas.scal(2.0, &mut x)?;
+        }
+        stream.download(&x)
+    };
+    std::thread::scope(|scope| {
+        for (start, thread) in [1.0, 3.0, 5.0].map(|it| (it, scope.spawn(move || double(it)))) {
+            assert_eq!(thread.join().unwrap()?, [start * 65_536.0]);
+        }
+        Ok(())
+    })
 }
 
 fn a_graph_owns_the_handle_and_is_ordered_with_it() -> Outcome {
@@ -175,12 +195,12 @@ fn a_raw_call_has_the_handle_to_itself() -> Outcome {
     assert_error(
         blas.with_raw(0, |_, _| square()),
         ErrorKind::Busy,
-        &["raw call"],
+        &["the rocBLAS handle"],
     );
     assert_error(
         blas.workspace_bytes(|_| square()),
         ErrorKind::Busy,
-        &["raw call"],
+        &["the rocBLAS handle"],
     );
     let unwind = || std::panic::resume_unwind(Box::new(()));
     assert!(catch_unwind(AssertUnwindSafe(|| blas.workspace_bytes(|_| unwind()))).is_err());
@@ -192,13 +212,13 @@ fn a_raw_call_has_the_handle_to_itself() -> Outcome {
 }
 
 fn modes_are_kept() -> Outcome {
-    let (stream, mut blas) = start()?;
+    let (stream, blas) = start()?;
     assert_eq!(rocblas::version()?.0, 5);
     assert_eq!(
         (blas.allows_atomics()?, blas.math_mode()?),
         (false, MathMode::Full)
     );
-    blas.allow_atomics(true)?;
+    blas.clone().allow_atomics(true)?;
     blas.set_math_mode(MathMode::Tf32)?;
     assert!(blas.allows_atomics()?);
     if stream.device().properties().arch == "gfx942" {

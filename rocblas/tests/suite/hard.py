@@ -74,7 +74,7 @@ def total(got, terms, old):
 
 
 def solves(got, matrix, sides):
-    """Substitution, in a type whose range has room for every step."""
+    """Substitution, in a type whose range holds every step."""
     want = np.array(sides, dtype=got.dtype).reshape(n, -1)
     # An inverse is zero outside its triangle, whatever the matrix holds.
     counts = lower if sides.shape == (n, n) else np.ones(want.shape, bool)

@@ -341,10 +341,10 @@ fn measures<T: Value>(routine: impl Fn(&Blas, hip::VectorView<'_, T>, &[T]) -> O
     let ((stream, blas), mut failures) = (start()?, Vec::new());
     let sizes = SIZES.into_iter().cycle();
     let long = [(Values::Mixed, 40_000), (Values::NaN, 40_001)];
-    for (turn, (values, n)) in Values::all().zip(sizes).chain(long).enumerate() {
+    for (case, (values, n)) in Values::all().zip(sizes).chain(long).enumerate() {
         let x = values.array::<T, _>(n, 1).to_vec();
         let on_device = Vector::from(stream.upload(&x)?);
-        let (view, x) = match turn % 4 {
+        let (view, x) = match case % 4 {
             0 => (on_device.view(), x),
             1 => (on_device.view().narrow(0, 1..)?, x[1..].to_vec()),
             2 => (

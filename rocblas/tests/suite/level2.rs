@@ -62,31 +62,28 @@ impl<T: Value> Input<T> {
     }
 
     pub(crate) fn at(&self, item: usize) -> Array2<T> {
-        turned(
-            self.0.at(item),
-            if self.1 { Turn::Adjoint } else { Turn::None },
-        )
+        transformed(self.0.at(item), if self.1 { Op::Adjoint } else { Op::None })
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Turn {
+pub(crate) enum Op {
     None,
     Transpose,
     Adjoint,
 }
 
-impl Turn {
+impl Op {
     pub(crate) fn any(t: &Trial<'_>) -> Self {
         [Self::None, Self::Transpose, Self::Adjoint][t.below(3)]
     }
 }
 
-fn turned<T: Value>(a: ArrayView2<'_, T>, turn: Turn) -> Array2<T> {
-    match turn {
-        Turn::None => a.to_owned(),
-        Turn::Transpose => a.t().to_owned(),
-        Turn::Adjoint => reference::conjugate(a.t()),
+fn transformed<T: Value>(a: ArrayView2<'_, T>, op: Op) -> Array2<T> {
+    match op {
+        Op::None => a.to_owned(),
+        Op::Transpose => a.t().to_owned(),
+        Op::Adjoint => reference::conjugate(a.t()),
     }
 }
 
@@ -121,14 +118,14 @@ fn gemv<T: Multiply<C, Factor: Value> + Value, C: Value>(t: &Trial<'_>) -> Optio
 }
 
 fn gbmv<T: Field + Value>(t: &Trial<'_>) -> Option<()> {
-    let (alpha, beta, turn) = (t.factor::<T>(), t.factor::<T>(), Turn::any(t));
+    let (alpha, beta, op) = (t.factor::<T>(), t.factor::<T>(), Op::any(t));
     let (below, above, m) = (t.below(4), t.below(4), t.m());
     let outside = |(row, j): (usize, usize)| !(above..m + above).contains(&(row + j));
     let a = t
         .matrix::<T>(below + above + 1, t.n(), COLUMNS)
         .hide(&outside)
         .input();
-    let (x, y) = if turn == Turn::None {
+    let (x, y) = if op == Op::None {
         (t.n(), t.m())
     } else {
         (t.m(), t.n())
@@ -136,14 +133,14 @@ fn gbmv<T: Field + Value>(t: &Trial<'_>) -> Option<()> {
     let (x, mut y) = (t.vector(x).input(), t.vector(y).times(&beta).output());
     t.run(&mut |blas| {
         let band = Banded::new(a.matrices(), m, below);
-        let band = match turn {
-            Turn::None => band,
-            Turn::Transpose => band.transpose(),
-            Turn::Adjoint => band.adjoint(),
+        let band = match op {
+            Op::None => band,
+            Op::Transpose => band.transpose(),
+            Op::Adjoint => band.adjoint(),
         };
         blas.gbmv(alpha.get(), band, x.vectors(), beta.get(), y.vectors_mut())
     })?;
-    let a = |i| turned(reference::banded(a.at(i), m, below).view(), turn);
+    let a = |i| transformed(reference::banded(a.at(i), m, below).view(), op);
     y.check(t, &|i| {
         reference::gemv(alpha.value, &a(i), x.column(i), beta.value, y.column(i))
     })
@@ -254,11 +251,11 @@ pub(crate) fn real_diagonal(hermitian: bool) -> impl Fn((usize, usize), c64) -> 
 pub(crate) struct Triangles<T> {
     pub(crate) stored: Half<T>,
     unit: bool,
-    turn: Turn,
+    op: Op,
 }
 
 impl<T: Value> Triangles<T> {
-    pub(crate) fn new(t: &Trial<'_>, shape: (Storage, Order, usize), turn: Turn) -> Self {
+    pub(crate) fn new(t: &Trial<'_>, shape: (Storage, Order, usize), op: Op) -> Self {
         let (unit, n) = (t.below(3) == 0, shape.2 as f64);
         // A diagonal this large is solved by our own kernel.
         let extreme = 2f64.powi(if T::LARGEST > 1e39 { 502 } else { 62 });
@@ -275,23 +272,23 @@ impl<T: Value> Triangles<T> {
         Self {
             stored: Half::new(t, shape, |it| it.input(), &edit),
             unit,
-            turn,
+            op,
         }
     }
 
     pub(crate) fn of<A>(&self, operand: A) -> Triangular<A> {
         let a = half!(Triangular, self.stored.half, operand);
         let a = if self.unit { a.unit_diagonal() } else { a };
-        match self.turn {
-            Turn::None => a,
-            Turn::Transpose => a.transpose(),
-            Turn::Adjoint => a.adjoint(),
+        match self.op {
+            Op::None => a,
+            Op::Transpose => a.transpose(),
+            Op::Adjoint => a.adjoint(),
         }
     }
 
     pub(crate) fn at(&self, item: usize) -> Array2<T> {
         let a = reference::triangular(&self.stored.at(item), self.stored.half, self.unit);
-        turned(a.view(), self.turn)
+        transformed(a.view(), self.op)
     }
 
     /// `alpha a⁻¹ b`, with the transpose of `a` if `flip` is set.
@@ -302,7 +299,7 @@ impl<T: Value> Triangles<T> {
         alpha: T,
         b: ArrayView2<'_, T>,
     ) -> Expected<Ix2> {
-        let upper = (self.stored.half == Triangle::Upper) ^ (self.turn != Turn::None) ^ flip;
+        let upper = (self.stored.half == Triangle::Upper) ^ (self.op != Op::None) ^ flip;
         let a = if flip {
             self.at(item).reversed_axes()
         } else {
@@ -365,10 +362,10 @@ fn mirrored_product<T: Field + Value>(
 }
 
 fn triangular<T: Field + Value>(t: &Trial<'_>, storage: Storage, solve: bool) -> Option<()> {
-    let turn = Turn::any(t);
-    let order = t.order_unless(turn == Turn::Adjoint && T::is_complex(), COLUMNS);
+    let op = Op::any(t);
+    let order = t.order_unless(op == Op::Adjoint && T::is_complex(), COLUMNS);
     let (a, mut x) = (
-        Triangles::<T>::new(t, (storage, order, t.sizes[1]), turn),
+        Triangles::<T>::new(t, (storage, order, t.sizes[1]), op),
         t.vector(t.n()).output(),
     );
     t.run(
@@ -416,12 +413,12 @@ fn outer<T: Field + Value>(t: &Trial<'_>, conjugate: bool) -> Option<()> {
 
 /// The transpose, or the adjoint.
 pub(crate) fn across<T: Value>(a: ArrayView2<'_, T>, conjugate: bool) -> Array2<T> {
-    turned(
+    transformed(
         a,
         if conjugate {
-            Turn::Adjoint
+            Op::Adjoint
         } else {
-            Turn::Transpose
+            Op::Transpose
         },
     )
 }

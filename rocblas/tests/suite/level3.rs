@@ -6,7 +6,7 @@ use rocblas::{Field, Multiply, Real, Side};
 use rocm_reference::{Expected, Scalar, blas as reference, gemm as product};
 
 use crate::data::{Factor, Value, c32, c64, half};
-use crate::level2::{Half, Input, Storage, Triangles, Turn, across, real_diagonal, variants};
+use crate::level2::{Half, Input, Op, Storage, Triangles, across, real_diagonal, variants};
 use crate::trial::{Trial, routines};
 
 routines! {
@@ -293,9 +293,9 @@ variants! {
 
 /// A triangular matrix that multiplies matrices in `order` from `side`.
 fn triangles<T: Value>(t: &Trial<'_>, side: Side, order: Order) -> Triangles<T> {
-    let turn = Turn::any(t);
-    let stored = t.order_unless(turn == Turn::Adjoint && T::is_complex(), order);
-    Triangles::new(t, (Storage::Full, stored, meeting(t, side)), turn)
+    let op = Op::any(t);
+    let stored = t.order_unless(op == Op::Adjoint && T::is_complex(), order);
+    Triangles::new(t, (Storage::Full, stored, meeting(t, side)), op)
 }
 
 fn trmm<T: Field + Value>(t: &Trial<'_>) -> Option<()> {
@@ -350,7 +350,7 @@ fn trsm<T: Field + Value>(t: &Trial<'_>) -> Option<()> {
 
 fn trtri<T: Field + Value>(t: &Trial<'_>) -> Option<()> {
     let (order, n) = (t.order(), t.sizes[1]);
-    let a = Triangles::<T>::new(t, (Storage::Full, order, n), Turn::None);
+    let a = Triangles::<T>::new(t, (Storage::Full, order, n), Op::None);
     let mut inverse = t.matrix(t.n(), t.n(), order).hide(&|_| true).output();
     t.run(&mut |blas| blas.trtri(a.of(a.stored.data.matrices()), inverse.matrices_mut()))?;
     let identity = Array2::<f64>::eye(n).mapv(T::narrow);

@@ -55,7 +55,7 @@ enum Mode {
     Direct,
     Graph,
     /// The size that is asked for after this many others is one too large.
-    Spoil(usize),
+    Mismatch(usize),
 }
 
 pub(crate) struct Trial<'a> {
@@ -106,7 +106,7 @@ impl Trial<'_> {
     /// A size that the routine has to check.
     pub(crate) fn size(&self, size: usize) -> usize {
         let asked = self.asked.replace(self.asked.get() + 1);
-        size + usize::from(self.mode == Mode::Spoil(asked))
+        size + usize::from(self.mode == Mode::Mismatch(asked))
     }
 
     pub(crate) fn m(&self) -> usize {
@@ -129,7 +129,7 @@ impl Trial<'_> {
     pub(crate) fn run(&self, call: &mut dyn FnMut(&Blas) -> hip::Result<()>) -> Option<()> {
         let stream = self.blas.stream();
         match self.mode {
-            Mode::Spoil(index) if index < self.asked.get() => {
+            Mode::Mismatch(index) if index < self.asked.get() => {
                 let before = rocm_cpu::thread_calls();
                 assert_error(call(self.blas), ErrorKind::ShapeMismatch, &[]);
                 assert_eq!(rocm_cpu::thread_calls(), before, "a C function was called");
@@ -173,8 +173,8 @@ fn trials(
             seed: hasher.finish().into(),
             asked: 0.into(),
         };
-        let (turn, form) = (trial.below(3), trial.below(6));
-        trial.sizes.rotate_left(turn);
+        let (shift, form) = (trial.below(3), trial.below(6));
+        trial.sizes.rotate_left(shift);
         if trial.below(10) == 0 {
             trial.sizes[trial.below(3)] = least;
         }
@@ -213,7 +213,7 @@ fn graph(routine: &Routine) -> Outcome {
     })
 }
 
-/// Spoils each size of each routine in turn.
+/// Makes each size of each routine wrong, one at a time.
 fn mismatches(routines: &[Routine]) -> Outcome {
     let (_, blas) = crate::start()?;
     for routine in routines {
@@ -222,7 +222,8 @@ fn mismatches(routines: &[Routine]) -> Outcome {
             let seed = trial.seed.get();
             trial.on_device = true;
             for index in 0.. {
-                (trial.mode, trial.seed, trial.asked) = (Mode::Spoil(index), seed.into(), 0.into());
+                (trial.mode, trial.seed, trial.asked) =
+                    (Mode::Mismatch(index), seed.into(), 0.into());
                 match (routine.test)(&trial) {
                     None => refused.set(refused.get() + 1),
                     Some(()) => break,
@@ -230,7 +231,11 @@ fn mismatches(routines: &[Routine]) -> Outcome {
             }
         })
         .map_err(|failure| format!("{}: {failure:?}", routine.name))?;
-        assert!(refused.get() >= 4, "{} has no size to spoil", routine.name);
+        assert!(
+            refused.get() >= 4,
+            "{} has no size to get wrong",
+            routine.name
+        );
     }
     Ok(())
 }

@@ -15,6 +15,7 @@ pub(crate) mod reflections;
 use hip::{Error, ErrorKind, Result, Stream};
 
 use crate::dense::{Dense, Part};
+use crate::element::Arithmetic;
 use crate::{Number, Solver, version};
 
 /// The order of the diagonal blocks that rocSOLVER is given. Before 3.34, its kernel can scale a
@@ -59,7 +60,7 @@ pub(crate) const MOST_VALUES: usize = (i32::MAX / 6).isqrt() as usize;
 /// Puts a row and a column before each balanced matrix, which are zero but for [`CORNER`]. That is
 /// then the first singular value, and the factors are the old ones with such a border.
 ///
-/// rocSOLVER's list of diagonal blocks has room for k / 2. An odd k can need one more, and it then
+/// rocSOLVER's list of diagonal blocks holds k / 2 of them. An odd k can need one more, and it then
 /// takes the bounds of that block from whatever follows the list.
 pub(crate) fn bordered<T: Number>(stream: &Stream, a: &Dense<T>) -> Result<Dense<T>> {
     let [count, m, n] = a.shape();

@@ -13,9 +13,9 @@ use hip::map::{Expr, Sum, index};
 use hip::{BatchView, Complex64, ErrorKind, Order, Result, Stream, Strided};
 
 use crate::dense::{Dense, Part};
-use crate::number::square;
+use crate::element::{Arithmetic, square};
+use crate::handle::not_converged;
 use crate::range::{Each, Scales, power_near};
-use crate::solver::not_converged;
 use crate::{Number, Solver};
 
 /// It is far below the rounding errors of a balanced matrix, and its square is far from subnormal.
@@ -112,10 +112,9 @@ impl Solver {
         term: impl FnOnce(Expr<T>) -> Expr<f64>,
     ) -> Result<Vec<f64>> {
         let (stream, [count, rows, _]) = (self.stream(), a.shape());
-        self.status().with(stream, count * rows, |sums| {
-            let mut sums = Strided::new(sums, [count, rows], Order::RowMajor)?;
-            stream.reduce_axis(Sum, 2, a, &mut sums, term)?;
-            stream.download(&sums)
+        self.fetch(count * rows, |sums| {
+            let sums = Strided::new(sums, [count, rows], Order::RowMajor)?;
+            stream.reduce_axis(Sum, 2, a, sums, term)
         })
     }
 
@@ -168,15 +167,14 @@ impl Solver {
         let inputs = (vectors.view()?.narrow(2, ..k)?, scalars.view()?.transpose());
         let lost = (T::EPSILON * (4.0 + (k as f64).sqrt())).powi(2);
         // The real part is |τ|²‖v‖² − 2 Re τ, and the imaginary one `lost` ‖r‖² − |r's last|².
-        let sums: Vec<Complex64> = self.status().with(stream, count * k, |sums| {
-            let mut sums = Strided::new(sums, [count, k], Order::RowMajor)?;
-            stream.reduce_axis(Sum, 1, inputs, &mut sums, |(x, tau)| {
+        let sums: Vec<Complex64> = self.fetch(count * k, |sums| {
+            let sums = Strided::new(sums, [count, k], Order::RowMajor)?;
+            stream.reduce_axis(Sum, 1, inputs, sums, |(x, tau)| {
                 let (x, zero) = (square(x), Expr::from(0.0));
                 let on = (square(tau) - T::parts_expr(tau)[0] * 2.0).complex(-x);
                 let (below, above) = ((square(tau) * x).complex(zero), zero.complex(x * lost));
                 (index(1).gt(index(2))).select(below, index(1).eq(index(2)).select(on, above))
-            })?;
-            stream.download(&sums)
+            })
         })?;
         let is_right =
             |sum: &Complex64| sum.is_finite() && sum.re.abs() <= attempt.tolerance::<T>(0, m);

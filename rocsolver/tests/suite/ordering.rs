@@ -15,7 +15,7 @@ pub(crate) fn tests() -> Vec<Test> {
         a_replay_follows_the_scale_of_a_refactor,
         what_waits_is_refused_during_capture,
         cpu_only(a_failed_call_writes_nothing),
-        cpu_only(a_lent_handle_is_not_taken_again),
+        cpu_only(a_raw_call_has_the_handle_to_itself),
     ]
 }
 
@@ -53,7 +53,7 @@ fn threads_share_a_factorisation() -> Outcome {
     })
 }
 
-/// The larger case takes rocSOLVER's blocked path, and outgrows the solver's scratch memory.
+/// The larger case takes rocSOLVER's blocked path.
 fn graphs_replay_solves() -> Outcome {
     for (count, n, sides) in [(2, 3, 1), (1, 72, 8)] {
         let solver = solver()?;
@@ -163,21 +163,23 @@ fn a_failed_call_writes_nothing() -> Outcome {
     Ok(())
 }
 
-fn a_lent_handle_is_not_taken_again() -> Outcome {
+fn a_raw_call_has_the_handle_to_itself() -> Outcome {
     let solver = solver()?;
     let stream = solver.stream();
     let a = Matrix::from_slice(stream, [2, 2], &A)?;
     let (b, mut x) = (stream.upload(&[7.0, 6.0])?, stream.zeros(2)?);
     let (lu, qr) = (solver.lu(&a)?, solver.qr(&a)?);
     let sum = solver.with_blas(|blas| {
-        for outcome in [
-            solver.with_blas(|_| Ok(())),
-            solver.lu(&a).map(drop),
-            lu.solve(&b, &mut x),
-            qr.solve(&b, &mut x),
-        ] {
-            assert_error(outcome, ErrorKind::Busy, &["with_blas"]);
-        }
+        blas.workspace_bytes(|_| {
+            for outcome in [
+                solver.lu(&a).map(drop),
+                lu.solve(&b, &mut x),
+                qr.solve(&b, &mut x),
+            ] {
+                assert_error(outcome, ErrorKind::Busy, &["the rocBLAS handle"]);
+            }
+            Ok(())
+        })?;
         blas.asum::<f64>(&b)
     })?;
     assert_eq!((sum, stream.download(&x)?), (13.0, vec![0.0; 2]));

@@ -172,7 +172,7 @@ fn svd_with_repeated_values() -> Outcome {
     Ok(())
 }
 
-/// Given as it is, this makes rocSOLVER count two diagonal blocks, with room for one.
+/// Given as it is, this makes rocSOLVER count two diagonal blocks, in a list that holds one.
 fn svd_whose_last_value_stands_apart() -> Outcome {
     let solver = solver()?;
     let stream = solver.stream();

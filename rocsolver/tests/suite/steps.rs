@@ -24,9 +24,9 @@ fn replay_amid_a_solve() -> Outcome {
     lu.solve(&b, &mut x)?;
     let graph = stream.capture(|| lu.solve(&other_b, &mut other_x))?;
     // Each submission starts by asking for the device, so the graph runs between any two steps.
-    let turn = std::sync::Mutex::new((graph, stream.clone()));
+    let replay = std::sync::Mutex::new((graph, stream.clone()));
     rocm_cpu::on_call("hipGetDevice", move || {
-        drop(turn.try_lock().map(|it| it.0.replay(&it.1).unwrap()));
+        drop(replay.try_lock().map(|it| it.0.replay(&it.1).unwrap()));
     });
     lu.solve(&b, &mut x)?;
     rocm_cpu::on_call("hipGetDevice", || ());

@@ -80,7 +80,7 @@ impl<T: Kind> Block<T> {
         })
     }
 
-    /// Stores as much of `values` as there is room for.
+    /// Stores as much of `values` as fits.
     pub(super) fn store(self, item: Item, values: &ArrayRef2<Complex64>) {
         let fits = |(row, column)| row < self.shape.0 && column < self.shape.1;
         for (index, &value) in values.indexed_iter().filter(|&(index, _)| fits(index)) {

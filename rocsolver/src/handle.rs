@@ -1,11 +1,9 @@
 //! The handle, and how a routine reaches rocSOLVER.
 
 use std::fmt;
-use std::sync::Arc;
 
-use hip::interop::{Lock, check_launches, is_capturing};
-use hip::storage::Unique;
-use hip::{BatchView, BatchViewMut, Buffer, Element, Error, ErrorKind, Result};
+use hip::interop::check_launches;
+use hip::{BatchView, BatchViewMut, Element, Error, ErrorKind, Result};
 use hip::{Library, Slice, SliceMut, Stream, call};
 use rocblas::Blas;
 
@@ -40,67 +38,10 @@ pub fn version() -> Result<(u32, u32, u32)> {
 
 /// rocSOLVER on one stream.
 ///
-/// Its clones and its factorisations share one handle and one workspace, and threads take turns
-/// with them. Its routines wait for the stream, because they report how they went.
+/// Its clones and its factorisations share one rocBLAS handle, and one thread at a time queues work
+/// with that. Its routines wait for the stream, because they report how they went.
 #[derive(Clone)]
-pub struct Solver(Arc<Shared>);
-
-/// The locks are taken in the order of the fields.
-struct Shared {
-    sides: Scratch,
-    status: Scratch,
-    blas: Lock<Blas>,
-    stream: Stream,
-}
-
-/// Device memory that is kept from call to call.
-pub(crate) struct Scratch(Lock<Kept>);
-
-struct Kept {
-    memory: Buffer<u8>,
-    /// A replay could come between the steps of a routine, so only graphs go on using it.
-    is_in_graph: bool,
-}
-
-impl Kept {
-    fn new(stream: &Stream, bytes: usize) -> Result<Self> {
-        let memory = stream.zeros(bytes)?;
-        Ok(Self {
-            memory,
-            is_in_graph: false,
-        })
-    }
-}
-
-impl Scratch {
-    fn new(stream: &Stream) -> Result<Self> {
-        Ok(Self(Lock::new("the solver", Kept::new(stream, 4096)?)))
-    }
-
-    /// Lends `len` elements, which hold what earlier calls left there.
-    pub(crate) fn with<T: Element, R>(
-        &self,
-        stream: &Stream,
-        len: usize,
-        borrower: impl FnOnce(SliceMut<'_, T>) -> Result<R>,
-    ) -> Result<R> {
-        let (mut kept, bytes) = (self.0.lock()?, len * size_of::<T>());
-        let capturing = is_capturing();
-        if kept.memory.len() < bytes || kept.is_in_graph && !capturing {
-            let mut fresh = Kept::new(stream, bytes)?;
-            if capturing {
-                // It has no value outside the graph, so it is not kept.
-                return borrower(fresh.memory.as_slice_mut().cast()?);
-            }
-            *kept = fresh;
-        }
-        kept.is_in_graph |= capturing;
-        borrower(kept.memory.slice_mut(..bytes)?.cast()?)
-    }
-}
-
-/// Right-hand sides that a routine turns into solutions.
-pub(crate) type Sides<'a, T> = Dense<T, Unique<'a>>;
+pub struct Solver(Blas);
 
 impl Solver {
     /// Creates a solver whose routines run on `stream`.
@@ -113,49 +54,50 @@ impl Solver {
         Self::from_blas(Blas::new(stream)?)
     }
 
-    /// Creates a solver on `blas`'s stream, with its handle and settings.
+    /// Creates a solver on `blas`'s stream. It shares the handle and its settings with the clones of
+    /// `blas`.
     ///
     /// # Errors
     /// As for [`Self::new`].
     pub fn from_blas(blas: Blas) -> Result<Self> {
         hip::interop::refuse_during_capture("creating a solver")?;
         version()?;
-        let stream = blas.stream().clone();
-        let device = stream.device();
+        let device = blas.stream().device();
         rocblas::check_kernels(&device)?;
         let any_function = &sys::rocsolver_get_version_string;
         let check = || hip::interop::check_built_in_kernels(any_function, device);
         hip::interop::Resource::create(&device, "creating a solver", check)?;
-        Ok(Self(Arc::new(Shared {
-            sides: Scratch::new(&stream)?,
-            status: Scratch::new(&stream)?,
-            blas: Lock::new("the handle that with_blas lends", blas),
-            stream,
-        })))
+        Ok(Self(blas))
     }
 
     /// The stream that its routines run on.
     pub fn stream(&self) -> &Stream {
-        &self.0.stream
+        self.0.stream()
     }
 
     /// Lends its rocBLAS handle, for BLAS routines, or for raw rocSOLVER calls through
     /// [`Blas::with_raw`].
     ///
     /// # Errors
-    /// If `borrower` fails. Inside it, this method and this solver's routines give
-    /// [`ErrorKind::Busy`].
+    /// If `borrower` fails.
     #[doc(alias = "as_raw")]
     pub fn with_blas<R>(&self, borrower: impl FnOnce(&Blas) -> Result<R>) -> Result<R> {
-        borrower(&*self.0.blas.lock()?)
+        borrower(&self.0)
     }
 
     pub(crate) fn wave_size(&self) -> i32 {
         self.stream().device().properties().wave_size as i32
     }
 
-    pub(crate) fn status(&self) -> &Scratch {
-        &self.0.status
+    /// Gives `fill` an array of `len` zeros on the device, and waits for what it leaves there.
+    pub(crate) fn fetch<I: Element>(
+        &self,
+        len: usize,
+        fill: impl FnOnce(SliceMut<'_, I>) -> Result<()>,
+    ) -> Result<Vec<I>> {
+        let mut values = self.stream().zeros(len)?;
+        fill(values.as_slice_mut())?;
+        self.stream().download(&values)
     }
 
     /// Makes `calls` twice on each part of a batch of `count`: to size the workspace, and with
@@ -171,7 +113,7 @@ impl Solver {
             let mut firsts = (0..count).step_by(MOST_ITEMS as usize);
             firsts.try_for_each(|first| calls(handle, (first, MOST_ITEMS.min(count - first))))
         };
-        let blas = self.0.blas.lock()?;
+        let blas = &self.0;
         blas.with_raw(blas.workspace_bytes(calls)?, |work, handle| {
             for operand in reads {
                 work.read(operand)?;
@@ -183,26 +125,21 @@ impl Solver {
         })
     }
 
-    /// As [`Self::run`], but lends `calls` room for `len` integers, from that of its first matrix
-    /// on, and waits for them.
+    /// As [`Self::run`], but with `len` status codes on the device, which it waits for. `calls` gets
+    /// the address of the code of its first matrix.
     pub(crate) fn run_for_status<I: Element, const W: usize>(
         &self,
         (count, len): (i32, usize),
         writes: [SliceMut<'_, u8>; W],
         calls: impl Fn(rocblas_handle, Items, *mut I) -> Result<()>,
     ) -> Result<Vec<I>> {
-        self.status()
-            .with(self.stream(), len, |mut status: SliceMut<'_, I>| {
-                let (raw, bytes) = (status.as_raw(), status.as_slice_mut().cast()?);
-                let writes: [SliceMut<'_, u8>; W] = writes;
-                self.run(
-                    count,
-                    &[],
-                    writes.into_iter().chain([bytes]),
-                    |handle, items| calls(handle, items, raw.wrapping_add(items.0 as usize)),
-                )?;
-                self.stream().download(&status)
+        self.fetch(len, |status: SliceMut<'_, I>| {
+            let (raw, writes): (_, [SliceMut<'_, u8>; W]) = (status.as_raw(), writes);
+            let writes = writes.into_iter().chain([status.cast()?]);
+            self.run(count, &[], writes, |handle, items| {
+                calls(handle, items, raw.wrapping_add(items.0 as usize))
             })
+        })
     }
 
     /// Fails now if writing `output` would, so that no other output is written first.
@@ -229,7 +166,7 @@ impl Solver {
         a: Shape,
         b: Option<BatchView<'_, T>>,
         x: BatchViewMut<'_, T>,
-        solve: impl FnOnce(&mut Sides<'_, T>) -> Result<()>,
+        solve: impl FnOnce(&mut Dense<T>) -> Result<()>,
     ) -> Result<()> {
         let (stream, [count, m, n]) = (self.stream(), a);
         match b {
@@ -241,18 +178,18 @@ impl Solver {
         if x.is_empty() || m == 0 {
             return stream.map((), x, |()| T::default().into());
         }
-        self.0
-            .sides
-            .with(stream, shape.iter().product(), |scratch| {
-                let mut sides = Dense::over(scratch, shape)?;
-                let top = sides.view_mut()?.narrow(1, ..m)?;
-                match b {
-                    Some(b) => Part::All.copy(stream, b, top)?,
-                    None => set_identity(stream, top)?,
-                }
-                solve(&mut sides)?;
-                Part::All.copy(stream, sides.view()?.narrow(1, ..n)?, x)
-            })
+        let mut sides = match m < n {
+            true => Dense::zeros(stream, shape)?,
+            // SAFETY: it has m rows, which are all written next.
+            false => Dense::over(unsafe { stream.uninit(shape.iter().product()) }?, shape)?,
+        };
+        let top = sides.view_mut()?.narrow(1, ..m)?;
+        match b {
+            Some(b) => Part::All.copy(stream, b, top)?,
+            None => set_identity(stream, top)?,
+        }
+        solve(&mut sides)?;
+        Part::All.copy(stream, sides.view()?.narrow(1, ..n)?, x)
     }
 }
 
