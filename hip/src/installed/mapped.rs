@@ -76,3 +76,18 @@ fn base(address: *const c_void) -> Option<*const c_void> {
 fn base(_: *const c_void) -> Option<*const c_void> {
     None
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    #[used]
+    // SAFETY: no loader or linker gives a section of this name a meaning.
+    #[unsafe(link_section = ".rocm_rs_test")]
+    static MARK: [u8; 4] = *b"mark";
+
+    #[test]
+    fn a_section_is_read_by_its_name() {
+        let program = std::env::current_exe().unwrap();
+        assert_eq!(super::contents(&program, ".rocm_rs_test").unwrap(), MARK);
+        assert_eq!(super::contents(&program, ".rocm_rs"), None);
+    }
+}
