@@ -53,10 +53,9 @@ fn driver_problem() -> Option<Error> {
             "if there is one, load the driver with `sudo modprobe amdgpu` and read `dmesg`",
         ),
         io::ErrorKind::PermissionDenied => no_permission("/dev/kfd"),
-        _ => no_device(
-            &format!("cannot open /dev/kfd: {cause}"),
-            "read the amdgpu driver's messages in `dmesg`",
-        ),
+        _ => Error::caused_by(ErrorKind::NoDevice, cause)
+            .context("cannot open /dev/kfd")
+            .with_hint("read the amdgpu driver's messages in `dmesg`"),
     })
 }
 
