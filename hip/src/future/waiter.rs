@@ -38,7 +38,8 @@ pub(super) fn after(event: Event, then: Then) -> Result<()> {
         None => {
             let builder = std::thread::Builder::new().name("hip-waiter".into());
             let thread = builder.spawn(serve).map_err(|cause| {
-                Error::new(ErrorKind::Io, cause).context("starting a thread to await the device")
+                Error::caused_by(ErrorKind::Io, cause)
+                    .context("starting a thread to await the device")
             })?;
             waiters.push(Waiter {
                 thread: thread.thread().id(),

@@ -255,7 +255,8 @@ impl Graph {
         })?;
         thread::enter()?;
         // HIP does not say why a file cannot be written.
-        std::fs::File::create(path).map_err(|cause| failed(Error::new(ErrorKind::Io, cause)))?;
+        std::fs::File::create(path)
+            .map_err(|cause| failed(Error::caused_by(ErrorKind::Io, cause)))?;
         let _locked = self.lock.lock()?;
         // SAFETY: the graph is alive, and the name ends in NUL.
         unsafe {

@@ -78,7 +78,7 @@ pub(crate) fn with_stack<R: Send>(
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().stack_size(bytes);
         let helper = builder.spawn_scoped(scope, work).map_err(|cause| {
-            Error::new(ErrorKind::Io, cause).context("starting a thread with a large stack")
+            Error::caused_by(ErrorKind::Io, cause).context("starting a thread with a large stack")
         })?;
         helper.join().unwrap_or_else(|panic| resume_unwind(panic))
     })
