@@ -14,7 +14,9 @@ pub trait Input<'a, T>: IntoView<View: Lift<T, Shared<'a>>> {}
 /// Eigenvalues and singular values go in a vector, or for a batch in the rows of a matrix.
 pub trait Output<'a, T>: IntoView<View: Lift<T, Unique<'a>>> {}
 
+#[diagnostic::do_not_recommend]
 impl<'a, T, A: IntoView<View: Lift<T, Shared<'a>>>> Input<'a, T> for A {}
+#[diagnostic::do_not_recommend]
 impl<'a, T, A: IntoView<View: Lift<T, Unique<'a>>>> Output<'a, T> for A {}
 
 /// A view that can be seen as a batch.
