@@ -1,6 +1,9 @@
 //! From NumPy's shapes and axes to rocFFT's lengths, strides and distances.
 
-use hip::{Error, ErrorKind, Result};
+use hip::interop::Type;
+use hip::{Device, Error, ErrorKind, Result};
+
+use crate::element::sealed::Kind;
 
 /// Where an operand's elements lie. No two coincide, and the extent fits an `isize`.
 #[derive(Clone, Copy, Debug)]
@@ -180,4 +183,29 @@ impl Geometry {
             spectrum: steps(spectrum)?,
         })
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Forward,
+    Inverse,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Placement {
+    InPlace,
+    OutOfPlace,
+}
+
+/// All that rocFFT needs to know for a plan.
+#[derive(Debug)]
+pub(crate) struct Request {
+    pub(crate) device: Device,
+    pub(crate) direction: Direction,
+    pub(crate) placement: Placement,
+    pub(crate) precision: Type,
+    pub(crate) signal: Kind,
+    pub(crate) spectrum: Kind,
+    pub(crate) factor: f64,
+    pub(crate) geometry: Geometry,
 }

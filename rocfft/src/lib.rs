@@ -27,8 +27,8 @@
 //!
 //! # Layouts that are copied
 //!
-//! ROCm 7's rocFFT gets these wrong, so their plans copy the input and the output through packed
-//! arrays of their own:
+//! ROCm 7's rocFFT gets these wrong, so their plans copy the input and the output through
+//! packed temporary arrays:
 //!
 //! - contiguous real rows of even length that are an odd number of elements apart, or that make
 //!   planes with gaps between them;
@@ -42,20 +42,19 @@
 //! and computed in `f32`.
 
 mod defects;
-mod format;
+mod descriptor;
+mod element;
 mod frequency;
 mod geometry;
-mod hermitian;
+mod handle;
 mod plan;
-mod room;
 mod route;
 mod transform;
-mod vendor;
 
-pub use format::{ComplexFormat, Format, Planar, Real};
+pub use element::{ComplexFormat, Format, Planar, Real};
 pub use frequency::{fftfreq, fftshift, ifftshift, rfftfreq};
+pub use handle::version;
 pub use hip;
 pub use plan::{InPlacePlan, Plan};
 pub use rocfft_sys as sys;
 pub use transform::{Norm, Transform};
-pub use vendor::version;

@@ -5,13 +5,11 @@ use std::marker::PhantomData;
 
 use hip::{Complex, Element, Error, Order, Result, Stream, TensorView, TensorViewMut};
 
-use crate::format::Planes;
-use crate::format::sealed::{Kind, Stored};
-use crate::geometry::Layout;
-use crate::room::{shared, unique};
-use crate::route::Route;
-use crate::vendor::Direction;
-use crate::{Format, Real, sys};
+use crate::element::sealed::{Kind, Stored};
+use crate::element::{Format, Planes, Real};
+use crate::geometry::{Direction, Layout};
+use crate::route::{Route, shared, unique};
+use crate::sys;
 
 fn check<T: Element, const N: usize>(
     layout: &Layout<N>,
@@ -42,8 +40,7 @@ fn reals<'a, E: Element, T: Element, const N: usize>(
 /// [`Transform`](crate::Transform).
 ///
 /// It runs on the stream that it was made for, owns its work buffer, and can be captured in a
-/// graph. A run changes nothing in it but scratch memory, and so takes `&self`. It can move to
-/// another thread, but two cannot share it.
+/// graph. Threads can share it.
 #[doc(alias = "rocfft_plan")]
 pub struct Plan<I, O, const N: usize> {
     route: Route<N>,
@@ -58,7 +55,6 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
             route,
             input,
             output,
-
             format: PhantomData,
         }
     }
@@ -67,7 +63,6 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
     ///
     /// The input may have any strides, even overlapping ones. It is copied first, unless it has
     /// the planned strides and the library promises to keep it. rocFFT makes no such promise.
-    /// The first copy, and the first after a capture, allocates room, which the plan keeps.
     ///
     /// # Errors
     /// If a shape or the output's strides are not the plan's, an operand is on another device, or
@@ -87,7 +82,7 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
             if !self.needs_copy(&input) {
                 // SAFETY: the types give the formats, the layouts have been checked, and the plan
                 // keeps its input.
-                return unsafe { self.route.executor.run_reading(input, output) };
+                return unsafe { self.route.executor.run(input, output) };
             }
             self.run_on_copy(input, output)
         };
@@ -173,7 +168,7 @@ impl<I: Format, O: Format, const N: usize> Plan<I, O, N> {
     /// The size of its work buffer.
     #[doc(alias = "rocfft_plan_get_work_buffer_size")]
     pub fn workspace_bytes(&self) -> usize {
-        self.route.executor.workspace_bytes()
+        self.route.executor.workspace_bytes
     }
 
     /// rocFFT's plan, valid while this one lives. It is for other layouts than this one's if the
@@ -243,7 +238,7 @@ impl<S: Format, const N: usize> InPlacePlan<S, N> {
                 return self.take_detour(data);
             }
             // SAFETY: the spectrum's layout has been checked, and the signal lies within it.
-            unsafe { self.route.executor.run::<_, u8, N>(data, [None, None]) }
+            unsafe { (self.route.executor).run::<_, u8, N>(data, [None, None]) }
         };
         let shape = self.signal.shape;
         attempt().map_err(|error| error.context(format_args!("the in-place FFT of {shape:?}")))
@@ -287,7 +282,7 @@ impl<S: Format, const N: usize> InPlacePlan<S, N> {
 
     /// The size of its work buffer.
     pub fn workspace_bytes(&self) -> usize {
-        self.route.executor.workspace_bytes()
+        self.route.executor.workspace_bytes
     }
 
     /// rocFFT's plan, valid while this one lives. It is for other layouts than this one's if the

@@ -1,19 +1,17 @@
 //! How a plan's operands reach rocFFT: as they are, or as copies.
 
-use std::cell::RefCell;
+use hip::storage::{Storage, StorageMut};
+use hip::{Element, Result, Stream, Strided, Tensor, TensorView, TensorViewMut};
 
-use hip::{Result, Stream, TensorView, TensorViewMut};
+use crate::descriptor::Executor;
+use crate::element::Planes;
+use crate::element::sealed::Stored;
+use crate::geometry::{Direction, Layout};
 
-use crate::format::Planes;
-use crate::format::sealed::Stored;
-use crate::geometry::Layout;
-use crate::room::{Room, copy, shared, unique};
-use crate::vendor::{Direction, Executor};
-
-/// What the vendor's plan is for.
+/// The arrays that rocFFT's plan works on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Way {
-    /// The operands' own layouts.
+pub(crate) enum Staging {
+    /// They have the operands' own layouts.
     Direct,
     /// Packed copies of the input and the output.
     Packed,
@@ -21,36 +19,19 @@ pub(crate) enum Way {
     Widened,
 }
 
-/// A vendor plan, and rooms for its input and its output.
+/// A plan of rocFFT's, and the copies that it needs.
 pub(crate) struct Route<const N: usize> {
     pub(crate) executor: Executor,
     pub(crate) direction: Direction,
-    way: Way,
-    rooms: RefCell<[Room<N>; 2]>,
+    pub(crate) staging: Staging,
+    /// The layouts of the input and the output that `executor` was planned for.
+    pub(crate) layouts: [Layout<N>; 2],
 }
 
 impl<const N: usize> Route<N> {
-    /// `layouts` are those of the signal and the spectrum that `executor` was planned for.
-    pub(crate) fn new(
-        executor: Executor,
-        direction: Direction,
-        mut layouts: [Layout<N>; 2],
-        way: Way,
-    ) -> Self {
-        if direction == Direction::Inverse {
-            layouts.reverse();
-        }
-        Self {
-            executor,
-            direction,
-            way,
-            rooms: RefCell::new(layouts.map(Room::new)),
-        }
-    }
-
-    /// Whether the vendor plan is from one room to the other.
+    /// Whether rocFFT's plan is from one temporary copy to another.
     pub(crate) fn is_detour(&self) -> bool {
-        self.way != Way::Direct
+        self.staging != Staging::Direct
     }
 
     pub(crate) fn stream(&self) -> &Stream {
@@ -68,32 +49,71 @@ impl<const N: usize> Route<N> {
         input: impl FnOnce(&mut D) -> Result<Planes<TensorView<'_, I, N>>>,
         output: impl FnOnce(&mut D) -> Result<Planes<TensorViewMut<'_, O, N>>>,
     ) -> Result<()> {
-        let (stream, [from, to]) = (self.stream(), &mut *self.rooms.borrow_mut());
-        if self.way == Way::Widened {
-            let input = input(operands)?;
-            // SAFETY: the conversion writes every element.
-            let mut wide = unsafe { from.lend::<I::Single, _>(stream, &input) }?;
-            convert::<I, I::Single, N>(stream, input, unique(&mut wide))?;
-            let output = output(operands)?;
-            // SAFETY: rocFFT writes every element of its output.
-            let mut result = unsafe { to.lend::<O::Single, _>(stream, &output) }?;
-            // SAFETY: the rooms have the planned layouts, and a widened plan is for `f32`.
-            unsafe { self.executor.run(wide, unique(&mut result)) }?;
-            return convert::<O::Single, O, N>(stream, shared(&result), output);
-        }
-        let input = from.copy_of(stream, input(operands)?)?;
-        let mut output = output(operands)?;
-        // SAFETY: the caller's promise, the rooms have the planned layouts, and rocFFT writes
-        // every element of its output.
+        let (stream, [from, to], input) = (self.stream(), &self.layouts, input(operands)?);
+        // SAFETY: a copy, a conversion or rocFFT writes each temporary before anything reads it.
+        // The temporaries have the planned layouts, a widened plan is for `f32`, and the rest is
+        // the caller's promise.
         unsafe {
-            if self.way == Way::Direct {
+            if self.staging == Staging::Widened {
+                let mut wide = temporary::<I::Single, N>(stream, from, &input)?;
+                convert::<I, I::Single, N>(stream, input, unique(&mut wide))?;
+                let output = output(operands)?;
+                let mut result = temporary::<O::Single, N>(stream, to, &output)?;
+                self.executor.run(unique(&mut wide), unique(&mut result))?;
+                return convert::<O::Single, O, N>(stream, shared(&result), output);
+            }
+            let mut staged = temporary(stream, from, &input)?;
+            copy(stream, input, unique(&mut staged))?;
+            let (input, output) = (unique(&mut staged), output(operands)?);
+            if self.staging == Staging::Direct {
                 return self.executor.run(input, output);
             }
-            let mut result = to.lend(stream, &output)?;
+            let mut result = temporary(stream, to, &output)?;
             self.executor.run(input, unique(&mut result))?;
-            copy(stream, shared(&result), &mut output)
+            copy(stream, shared(&result), output)
         }
     }
+}
+
+/// Allocates as many arrays with `layout` as `like` has.
+///
+/// # Safety
+/// Their elements are written before they are read.
+unsafe fn temporary<T: Element, const N: usize>(
+    stream: &Stream,
+    layout: &Layout<N>,
+    like: &Planes<impl Sized>,
+) -> Result<Planes<Tensor<T, N>>> {
+    let allocate = |_| {
+        // SAFETY: the caller's promise.
+        let elements = unsafe { stream.uninit(layout.extent) }?;
+        Tensor::with_strides(elements, layout.shape, layout.strides)
+    };
+    let [first, second] = like.each_ref().map(|it| it.as_ref().map(allocate));
+    Ok([first.transpose()?, second.transpose()?])
+}
+
+/// Borrows each plane for reading.
+pub(crate) fn shared<T: Element, const N: usize>(
+    planes: &Planes<Strided<T, impl Storage, N>>,
+) -> Planes<TensorView<'_, T, N>> {
+    planes.each_ref().map(|it| it.as_ref().map(Into::into))
+}
+
+/// Borrows each plane for writing.
+pub(crate) fn unique<T: Element, const N: usize>(
+    planes: &mut Planes<Strided<T, impl StorageMut, N>>,
+) -> Planes<TensorViewMut<'_, T, N>> {
+    planes.each_mut().map(|it| it.as_mut().map(Into::into))
+}
+
+fn copy<T: Element, const N: usize>(
+    stream: &Stream,
+    from: Planes<TensorView<'_, T, N>>,
+    to: Planes<TensorViewMut<'_, T, N>>,
+) -> Result<()> {
+    let mut pairs = from.into_iter().flatten().zip(to.into_iter().flatten());
+    pairs.try_for_each(|(from, to)| stream.copy(from, to))
 }
 
 /// Copies an operand to another precision.

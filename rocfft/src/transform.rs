@@ -1,13 +1,14 @@
 //! Describing a transform, and planning it.
 
+use hip::interop::Type;
 use hip::{Complex, Result, Stream};
 
-use crate::format::sealed::{Kind, Precision};
-use crate::geometry::{Geometry, Layout, check_axes, invalid};
-use crate::route::{Route, Way};
-use crate::sys::rocfft_precision;
-use crate::vendor::{Direction, Executor, Placement, Request};
-use crate::{ComplexFormat, Format, InPlacePlan, Plan, Real};
+use crate::descriptor::Executor;
+use crate::element::sealed::Kind;
+use crate::element::{ComplexFormat, Format, Real};
+use crate::geometry::{Direction, Geometry, Layout, Placement, Request, check_axes, invalid};
+use crate::plan::{InPlacePlan, Plan};
+use crate::route::{Route, Staging};
 
 /// How results are scaled, where n is the number of points in one transform. The first three
 /// are NumPy's `norm`, under which an inverse undoes a forward transform.
@@ -169,7 +170,7 @@ impl<const N: usize> Transform<N> {
         stream: &Stream,
     ) -> Result<Plan<I, O, N>> {
         let (route, signal, spectrum) =
-            self.plan::<I, O>(stream, Direction::Forward, Placement::Apart)?;
+            self.plan::<I, O>(stream, Direction::Forward, Placement::OutOfPlace)?;
         Ok(Plan::new(route, signal, spectrum))
     }
 
@@ -182,7 +183,7 @@ impl<const N: usize> Transform<N> {
         stream: &Stream,
     ) -> Result<Plan<I, O, N>> {
         let (route, signal, spectrum) =
-            self.plan::<O, I>(stream, Direction::Inverse, Placement::Apart)?;
+            self.plan::<O, I>(stream, Direction::Inverse, Placement::OutOfPlace)?;
         Ok(Plan::new(route, spectrum, signal))
     }
 
@@ -207,7 +208,7 @@ impl<const N: usize> Transform<N> {
         Ok(InPlacePlan::new(route, signal, spectrum))
     }
 
-    /// The way to rocFFT, and the layouts of the signal and the spectrum.
+    /// The route to rocFFT, and the layouts of the signal and the spectrum.
     fn plan<Signal: Format, Spectrum: Format>(
         &self,
         stream: &Stream,
@@ -238,27 +239,34 @@ impl<const N: usize> Transform<N> {
         };
         let attempt = || {
             let (signal, spectrum) = self.layouts(is_real, direction, placement)?;
-            let (mut given, mut way) = ([signal, spectrum], Way::Direct);
+            let (mut layouts, mut staging) = ([signal, spectrum], Staging::Direct);
             let packed = |step| -> Result<_> {
                 Ok([
                     signal.packed(&self.axes, step)?,
                     spectrum.packed(&self.axes, 1)?,
                 ])
             };
-            let mut first = request(&given, placement, Signal::Real::PRECISION)?;
+            let mut first = request(&layouts, placement, Signal::PRECISION)?;
             if first.needs_single_precision() {
-                (given, way) = (packed(1)?, Way::Widened);
-                let single = rocfft_precision::rocfft_precision_single;
-                first = request(&given, Placement::Apart, single)?;
+                (layouts, staging) = (packed(1)?, Staging::Widened);
+                first = request(&layouts, Placement::OutOfPlace, Type::F32)?;
             }
             let executor = Executor::new(stream, |live| {
                 let Some(step) = first.detour(live) else {
                     return Ok(first);
                 };
-                (given, way) = (packed(step)?, way.max(Way::Packed));
-                request(&given, Placement::Apart, first.precision)
+                (layouts, staging) = (packed(step)?, staging.max(Staging::Packed));
+                request(&layouts, Placement::OutOfPlace, first.precision)
             })?;
-            let route = Route::new(executor, direction, given, way);
+            if direction == Direction::Inverse {
+                layouts.reverse();
+            }
+            let route = Route {
+                executor,
+                direction,
+                staging,
+                layouts,
+            };
             Ok((route, signal, spectrum))
         };
         attempt().map_err(|error: hip::Error| {
@@ -291,8 +299,8 @@ impl<const N: usize> Transform<N> {
         }
         let (input, output) = (self.input_strides, self.output_strides);
         let (signal, spectrum) = match (placement, direction) {
-            (Placement::Apart, Direction::Forward) => (input, output),
-            (Placement::Apart, Direction::Inverse) => (output, input),
+            (Placement::OutOfPlace, Direction::Forward) => (input, output),
+            (Placement::OutOfPlace, Direction::Inverse) => (output, input),
             _ if output.is_some() => {
                 return Err(invalid("an in-place transform has no output strides")
                     .with_hint("the input strides serve for both"));

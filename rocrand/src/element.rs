@@ -1,31 +1,19 @@
 //! The element types that can be filled.
 
-use hip::{Element, f16};
+/// [`f16`](struct@f16), `f32` or `f64`.
+pub use hip::element::Ieee as Float;
+use hip::interop::Type;
+use hip::{Element, Result, call, f16};
 use rocm_core::Function;
 
 use crate::engine::{Engine, Wide};
 use crate::sys::{self, rocrand_generator, rocrand_status};
 
 type Fill<T> = Function<unsafe extern "C" fn(rocrand_generator, *mut T, usize) -> rocrand_status>;
-type Shaped<T> =
-    Function<unsafe extern "C" fn(rocrand_generator, *mut T, usize, T, T) -> rocrand_status>;
 
-pub(crate) mod sealed {
-    use super::{Fill, Shaped};
-
+mod sealed {
     pub trait Unsigned: Sized + 'static {
-        const GENERATE: &Fill<Self>;
-    }
-
-    pub trait Real: Into<f64> {
-        /// The C type, which has the same layout.
-        type Raw: Copy + 'static;
-        const BELOW_ONE: Self;
-        const UNIFORM: &Fill<Self::Raw>;
-        const NORMAL: &Shaped<Self::Raw>;
-        const LOG_NORMAL: &Shaped<Self::Raw>;
-
-        fn raw(self) -> Self::Raw;
+        const GENERATE: &super::Fill<Self>;
     }
 }
 
@@ -49,35 +37,55 @@ integers! {
     u64: Wide, rocrand_generate_long_long;
 }
 
-/// [`f16`](struct@f16), `f32` or `f64`.
-pub trait Float: hip::map::Float + sealed::Real {}
-
-macro_rules! floats {
-    ($($type:ty as $raw:ty = $convert:expr, $below_one:expr,
-        $uniform:ident, $normal:ident, $log:ident;)*) => {$(
-        impl Float for $type {}
-
-        impl sealed::Real for $type {
-            type Raw = $raw;
-            const BELOW_ONE: Self = $below_one;
-            const UNIFORM: &Fill<$raw> = &sys::$uniform;
-            const NORMAL: &Shaped<$raw> = &sys::$normal;
-            const LOG_NORMAL: &Shaped<$raw> = &sys::$log;
-
-            fn raw(self) -> $raw {
-                $convert(self)
-            }
-        }
-    )*};
+/// A distribution of floats. The parameters are a mean and a standard deviation.
+#[derive(Clone, Copy)]
+pub(crate) enum Distribution {
+    Uniform,
+    Normal(f64, f64),
+    LogNormal(f64, f64),
 }
 
-floats! {
-    f16 as sys::half = |x: f16| sys::half { data: x.to_bits() }, f16::from_bits(0x3BFF),
-        rocrand_generate_uniform_half, rocrand_generate_normal_half,
-        rocrand_generate_log_normal_half;
-    f32 as f32 = f32::from, 1f32.next_down(),
-        rocrand_generate_uniform, rocrand_generate_normal, rocrand_generate_log_normal;
-    f64 as f64 = f64::from, 1f64.next_down(),
-        rocrand_generate_uniform_double, rocrand_generate_normal_double,
-        rocrand_generate_log_normal_double;
+/// Calls rocRAND's function for `T` and `distribution`.
+///
+/// # Safety
+/// No other thread is using `raw`, and work on its stream may write `len` elements at `start`.
+pub(crate) unsafe fn generate<T: Float>(
+    raw: rocrand_generator,
+    distribution: Distribution,
+    start: *mut T,
+    len: usize,
+) -> Result<()> {
+    macro_rules! with {
+        ($narrow:expr, $uniform:ident, $normal:ident, $log_normal:ident) => {{
+            let (function, mean, deviation) = match distribution {
+                Distribution::Uniform => return call!(sys::$uniform(raw, start.cast(), len)),
+                Distribution::Normal(mean, deviation) => (&sys::$normal, mean, deviation),
+                Distribution::LogNormal(mean, deviation) => (&sys::$log_normal, mean, deviation),
+            };
+            call!((function)(
+                raw,
+                start.cast(),
+                len,
+                $narrow(mean),
+                $narrow(deviation)
+            ))
+        }};
+    }
+    // SAFETY: the caller's promise, and each function's element has the layout of `T`.
+    unsafe {
+        match T::TYPE {
+            Type::F16 => with! {
+                |x| sys::half { data: f16::from_f64(x).to_bits() }, rocrand_generate_uniform_half,
+                rocrand_generate_normal_half, rocrand_generate_log_normal_half
+            },
+            Type::F32 => with! {
+                |x| x as f32, rocrand_generate_uniform,
+                rocrand_generate_normal, rocrand_generate_log_normal
+            },
+            _ => with! {
+                f64::from, rocrand_generate_uniform_double,
+                rocrand_generate_normal_double, rocrand_generate_log_normal_double
+            },
+        }
+    }
 }

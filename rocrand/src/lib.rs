@@ -12,7 +12,7 @@
 //! let stream = hip::Device::best()?.new_stream()?;
 //! let mut values = stream.zeros::<f32>(1001)?;
 //!
-//! let mut random = Generator::<Philox>::new(&stream, 42)?;
+//! let random = Generator::<Philox>::new(&stream, 42)?;
 //! random.normal(10.0, 0.5, &mut values)?;
 //! let mean = stream.download(&values)?.iter().sum::<f32>() / 1001.0;
 //! assert!((mean - 10.0).abs() < 0.1);
@@ -29,12 +29,11 @@ mod defects;
 mod element;
 pub mod engine;
 mod fill;
-mod generator;
+mod handle;
 pub mod ordering;
-mod vendor;
+mod settings;
 
 pub use element::{Bits, Float};
-pub use generator::Generator;
+pub use handle::{Generator, version};
 pub use hip;
 pub use rocrand_sys as sys;
-pub use vendor::version;

@@ -2,18 +2,19 @@
 
 use std::ptr::{null, null_mut};
 
+use hip::interop::Object;
 use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
 
-use crate::context::{Aligned, erased, scratch};
-use crate::descriptor::{BASE, SpMat, Spgeam};
-use crate::element::check_fits;
+use crate::descriptor::SpMat;
+use crate::element::{check_fits, datatype};
+use crate::format::Kind;
+use crate::handle::{Aligned, erased, scratch};
+use crate::operation::PLAIN;
 use crate::structure::SLACK;
 use crate::sys::{
     self, rocsparse_spgeam_input as Input, rocsparse_spgeam_stage, rocsparse_spgemm_stage,
 };
 use crate::{CsrMatrix, Index, Number, Sparse, Structure};
-
-const PLAIN: sys::rocsparse_operation = sys::rocsparse_operation::rocsparse_operation_none;
 
 /// The columns that SpGEMM takes at once, in a row of more entries than this. It adds that to a
 /// column index, and never ends if the sum overflows.
@@ -55,27 +56,8 @@ impl<T: Number, I: Index> Draft<T, I> {
     }
 
     fn describe(&self) -> Result<SpMat> {
-        let [m, n, count] =
-            [self.shape[0], self.shape[1], self.values.len()].map(|size| size as i64);
-        let [offsets, columns, values] = self.pointers();
-        // SAFETY: the call only notes its arguments, and writes its output.
-        unsafe {
-            SpMat::new(|out| {
-                call!(sys::rocsparse_create_csr_descr(
-                    out,
-                    m,
-                    n,
-                    count,
-                    offsets,
-                    columns,
-                    values,
-                    I::TYPE,
-                    I::TYPE,
-                    BASE,
-                    T::TYPE
-                ))
-            })
-        }
+        let sizes = [self.shape[0], self.shape[1], self.values.len(), 1];
+        SpMat::new::<T, I>(Kind::Csr, sizes, self.pointers())
     }
 
     /// Runs a stage that reads `operands`, and writes the draft and the workspace.
@@ -104,11 +86,12 @@ impl Sparse {
         &self,
         what: std::fmt::Arguments<'_>,
         shape: [usize; 2],
-        fill: impl FnOnce(&mut Draft<T, I>) -> Result<O>,
+        fill: impl Fn(&mut Draft<T, I>) -> Result<O>,
     ) -> Result<CsrMatrix<T, I>> {
-        hip::interop::refuse_during_capture("finding a structure").map_err(|e| e.context(what))?;
-        let mut draft = Draft::new(self.stream(), shape)?;
-        let objects = self.create(what, || fill(&mut draft))?;
+        let (objects, draft) = self.create(what, || {
+            let mut draft = Draft::new(self.stream(), shape)?;
+            Ok((fill(&mut draft)?, draft))
+        })?;
         self.with_raw(|work, _| work.uses(&objects))?;
         let structure = Structure::adopt(self.stream(), shape, draft.offsets, draft.columns);
         CsrMatrix::new(
@@ -183,7 +166,7 @@ impl Sparse {
     ) -> Result<[SpMat; 4]> {
         // The third is the matrix to add. Without a beta it is never read.
         let objects = [SpMat::of(a)?, SpMat::of(b)?, c.describe()?, c.describe()?];
-        let [left, right, unused, product] = objects.each_ref().map(SpMat::raw);
+        let [left, right, unused, product] = objects.each_ref().map(SpMat::as_raw);
         let algorithm = sys::rocsparse_spgemm_alg::rocsparse_spgemm_alg_default;
         // SAFETY: the shapes agree, and each stage below declares the operands and has the
         // workspace and the result's arrays that the stages before it asked for.
@@ -198,7 +181,7 @@ impl Sparse {
                 null(),
                 unused,
                 product,
-                T::TYPE,
+                datatype::<T>(),
                 algorithm,
                 stage,
                 bytes,
@@ -278,49 +261,29 @@ impl Sparse {
         [alpha, beta]: &[Aligned<T>; 2],
         operands @ [a, b]: [&CsrMatrix<T, I>; 2],
         c: &mut Draft<T, I>,
-    ) -> Result<(Spgeam, [SpMat; 3])> {
-        // SAFETY: on success the call has written its one output.
-        let spgeam = unsafe { Spgeam::new(|out| call!(sys::rocsparse_create_spgeam_descr(out))) }?;
-        let (left, right, raw) = (SpMat::of(a)?, SpMat::of(b)?, spgeam.raw());
+    ) -> Result<(Object<sys::_rocsparse_spgeam_descr>, [SpMat; 3])> {
+        // SAFETY: the two functions are a pair.
+        let spgeam = unsafe {
+            let create = |out| call!(sys::rocsparse_create_spgeam_descr(out));
+            Object::new(create, &sys::rocsparse_destroy_spgeam_descr)
+        }?;
+        let (left, right, raw) = (SpMat::of(a)?, SpMat::of(b)?, spgeam.as_raw());
         let algorithm = sys::rocsparse_spgeam_alg::rocsparse_spgeam_alg_default;
-        let (option, address) = (size_of_val(&algorithm), size_of::<*const T>());
-        for (input, start, bytes) in [
-            (
-                Input::rocsparse_spgeam_input_alg,
-                erased(&algorithm),
-                option,
-            ),
-            (
-                Input::rocsparse_spgeam_input_operation_A,
-                erased(&PLAIN),
-                option,
-            ),
-            (
-                Input::rocsparse_spgeam_input_operation_B,
-                erased(&PLAIN),
-                option,
-            ),
-            (
-                Input::rocsparse_spgeam_input_scalar_datatype,
-                erased(&T::TYPE),
-                option,
-            ),
-            (
-                Input::rocsparse_spgeam_input_compute_datatype,
-                erased(&T::TYPE),
-                option,
-            ),
-            (
-                Input::rocsparse_spgeam_input_scalar_alpha,
-                erased(alpha),
-                address,
-            ),
-            (
-                Input::rocsparse_spgeam_input_scalar_beta,
-                erased(beta),
-                address,
-            ),
-        ] {
+        let (value, plain) = (datatype::<T>(), PLAIN);
+        let options = [
+            (Input::rocsparse_spgeam_input_alg, &algorithm.0),
+            (Input::rocsparse_spgeam_input_operation_A, &plain.0),
+            (Input::rocsparse_spgeam_input_operation_B, &plain.0),
+            (Input::rocsparse_spgeam_input_scalar_datatype, &value.0),
+            (Input::rocsparse_spgeam_input_compute_datatype, &value.0),
+        ]
+        .map(|(input, option)| (input, erased(option), size_of_val(option)));
+        let factors = [
+            (Input::rocsparse_spgeam_input_scalar_alpha, alpha),
+            (Input::rocsparse_spgeam_input_scalar_beta, beta),
+        ]
+        .map(|(input, factor)| (input, erased(factor), size_of::<*const T>()));
+        for (input, start, bytes) in options.into_iter().chain(factors) {
             // SAFETY: the call copies an option. Of a factor it keeps the address, which stays
             // valid until the last stage has returned.
             self.with_raw(|_, handle| unsafe {
@@ -335,7 +298,7 @@ impl Sparse {
             })?;
         }
         let run = |c: &mut Draft<T, I>, sum: sys::rocsparse_spmat_descr, stage| {
-            let (a, b) = (left.raw(), right.raw());
+            let (a, b) = (left.as_raw(), right.as_raw());
             // SAFETY: the objects are alive, and `bytes` is writable.
             let mut workspace = self.workspace(|handle, bytes| unsafe {
                 call!(sys::rocsparse_spgeam_buffer_size(
@@ -350,7 +313,7 @@ impl Sparse {
                 ))
             })?;
             let bytes = workspace.len();
-            // SAFETY: the shapes agree, and the result has room for what the analysis counted.
+            // SAFETY: the shapes agree, and the result is large enough for what the analysis counted.
             c.stage(self, operands, &mut workspace, |handle, buffer| unsafe {
                 call!(sys::rocsparse_spgeam(
                     handle,
@@ -390,7 +353,7 @@ impl Sparse {
         let sum = c.describe()?;
         run(
             c,
-            sum.raw(),
+            sum.as_raw(),
             rocsparse_spgeam_stage::rocsparse_spgeam_stage_compute,
         )?;
         Ok((spgeam, [left, right, sum]))

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
+use hip::interop::Object;
 use hip::storage::Storage;
 use hip::{Error, ErrorKind, Order, Result, Strided, call};
 
-use crate::descriptor::DnMat;
-use crate::element::check_fits;
+use crate::element::{check_fits, datatype};
 use crate::sys::{self, rocsparse_order};
 use crate::{Index, Value};
 
@@ -87,7 +87,7 @@ pub(crate) struct Dense {
     name: &'static str,
     shape: [usize; 2],
     layout: Layout,
-    descriptor: DnMat,
+    descriptor: Object<sys::_rocsparse_dnmat_descr>,
 }
 
 impl Dense {
@@ -108,20 +108,15 @@ impl Dense {
             "dense elements",
         )?;
         let [m, n, leading] = [shape[0], shape[1], layout.leading].map(|size| size as i64);
-        let start = matrix.as_raw().cast();
-        // SAFETY: the call only notes its arguments, and writes its output.
+        let (start, value) = (matrix.as_raw().cast(), datatype::<T>());
+        // SAFETY: the two functions are a pair, and the first only notes its arguments.
         let descriptor = unsafe {
-            DnMat::new(|out| {
+            let create = |out| {
                 call!(sys::rocsparse_create_dnmat_descr(
-                    out,
-                    m,
-                    n,
-                    leading,
-                    start,
-                    T::TYPE,
-                    order
+                    out, m, n, leading, start, value, order
                 ))
-            })
+            };
+            Object::new(create, &sys::rocsparse_destroy_dnmat_descr)
         }?;
         Ok(Self {
             name,
@@ -131,8 +126,8 @@ impl Dense {
         })
     }
 
-    pub(crate) fn raw(&self) -> sys::rocsparse_dnmat_descr {
-        self.descriptor.raw()
+    pub(crate) fn as_raw(&self) -> sys::rocsparse_dnmat_descr {
+        self.descriptor.as_raw()
     }
 
     /// Checks that `matrix` is laid out like the planned one, and describes it instead.
@@ -158,7 +153,7 @@ impl Dense {
         // SAFETY: it is alive, and the call only notes the address.
         unsafe {
             call!(sys::rocsparse_dnmat_set_values(
-                self.raw(),
+                self.as_raw(),
                 matrix.as_raw().cast()
             ))
         }

@@ -1,85 +1,46 @@
-//! rocSPARSE's objects, each with an owner.
+//! rocSPARSE's descriptors of sparse matrices and dense vectors.
 
-use hip::interop::{Handle, output};
+use std::ffi::c_void;
+
+use hip::interop::Object;
 use hip::{Result, call};
 
+use crate::element::{Index, Value, datatype};
 use crate::format::{Format, Kind};
+use crate::matrix::SparseMatrix;
 use crate::sys::{self, rocsparse_index_base};
-use crate::{Index, SparseMatrix, Value};
 
 pub(crate) const BASE: rocsparse_index_base = rocsparse_index_base::rocsparse_index_base_zero;
 
-/// What a C handle points to.
-pub(crate) trait Object {
-    /// # Safety
-    /// `raw` is alive, and nothing needs it any more.
-    unsafe fn destroy(raw: *mut Self) -> Result<()>;
-}
-
-macro_rules! objects {
-    ($($alias:ident = $type:ident, $destroy:ident;)*) => {$(
-        pub(crate) type $alias = Owned<sys::$type>;
-
-        impl Object for sys::$type {
-            unsafe fn destroy(raw: *mut Self) -> Result<()> {
-                // SAFETY: the caller's promise.
-                unsafe { call!(sys::$destroy(raw)) }
-            }
-        }
-    )*};
-}
-
-objects! {
-    Library = _rocsparse_handle, rocsparse_destroy_handle;
-    SpMat = _rocsparse_spmat_descr, rocsparse_destroy_spmat_descr;
-    SpVec = _rocsparse_spvec_descr, rocsparse_destroy_spvec_descr;
-    DnMat = _rocsparse_dnmat_descr, rocsparse_destroy_dnmat_descr;
-    DnVec = _rocsparse_dnvec_descr, rocsparse_destroy_dnvec_descr;
-    Spmv = _rocsparse_spmv_descr, rocsparse_destroy_spmv_descr;
-    Spgeam = _rocsparse_spgeam_descr, rocsparse_destroy_spgeam_descr;
-    MatDescr = _rocsparse_mat_descr, rocsparse_destroy_mat_descr;
-    MatInfo = _rocsparse_mat_info, rocsparse_destroy_mat_info;
-}
-
-/// An object that is destroyed with its owner. All but the descriptors of vectors and dense
-/// matrices can hold device memory, and so live in a `Resource`.
-pub(crate) struct Owned<T: Object>(Handle<T>);
-
-impl<T: Object> Owned<T> {
-    /// # Safety
-    /// If `create` succeeds, it has written a new object's handle.
-    #[inline]
-    pub(crate) unsafe fn new(create: impl FnOnce(*mut *mut T) -> Result<()>) -> Result<Self> {
-        // SAFETY: the caller's promise.
-        unsafe { output(create) }.map(|raw| Self(Handle::new(raw)))
-    }
-
-    #[inline]
-    pub(crate) fn raw(&self) -> *mut T {
-        self.0.get()
-    }
-}
-
-impl<T: Object> Drop for Owned<T> {
-    fn drop(&mut self) {
-        // SAFETY: it is ours, and queued work needs only objects that a `Resource` keeps.
-        let _ = unsafe { T::destroy(self.raw()) };
-    }
-}
+/// An analysis leaves device memory in it, so it lives in a `Resource`.
+pub(crate) struct SpMat(Object<sys::_rocsparse_spmat_descr>);
 
 impl SpMat {
     pub(crate) fn of<F: Format, T: Value, I: Index>(
         matrix: &SparseMatrix<F, T, I>,
     ) -> Result<Self> {
-        let arrays = matrix.structure().arrays();
-        let [m, n] = matrix.shape().map(|length| length as i64);
-        let (count, size) = (arrays.inner.len() as i64, arrays.size as i64);
+        let (arrays, [m, n]) = (matrix.structure().arrays(), matrix.shape());
         let (outer, inner) = (arrays.outer().as_raw().cast(), arrays.inner.as_raw().cast());
-        let (values, index, value) = (matrix.values().as_raw().cast(), I::TYPE, T::TYPE);
+        let sizes = [m, n, arrays.inner.len(), arrays.size];
+        Self::new::<T, I>(
+            F::KIND,
+            sizes,
+            [outer, inner, matrix.values().as_raw().cast()],
+        )
+    }
+
+    /// `sizes` are the rows, the columns, the number of inner indices, and the block size or width.
+    pub(crate) fn new<T: Value, I: Index>(
+        kind: Kind,
+        sizes: [usize; 4],
+        [outer, inner, values]: [*mut c_void; 3],
+    ) -> Result<Self> {
+        let [m, n, count, size] = sizes.map(|size| size as i64);
+        let (index, value) = (I::TYPE, datatype::<T>());
         let by_rows = sys::rocsparse_direction::rocsparse_direction_row;
         // SAFETY: each call only notes its arguments, and writes its output.
-        unsafe {
-            Self::new(|out| match F::KIND {
+        let create = |out| unsafe {
+            match kind {
                 Kind::Csr => call!(sys::rocsparse_create_csr_descr(
                     out, m, n, count, outer, inner, values, index, index, BASE, value
                 )),
@@ -107,8 +68,15 @@ impl SpMat {
                 Kind::Ell => call!(sys::rocsparse_create_ell_descr(
                     out, m, n, inner, values, size, index, BASE, value
                 )),
-            })
-        }
+            }
+        };
+        // SAFETY: that function frees a descriptor of any format.
+        unsafe { Object::new(create, &sys::rocsparse_destroy_spmat_descr) }.map(Self)
+    }
+
+    #[inline]
+    pub(crate) fn as_raw(&self) -> sys::rocsparse_spmat_descr {
+        self.0.as_raw()
     }
 
     /// # Safety
@@ -118,37 +86,35 @@ impl SpMat {
         &self,
         values: *const T,
     ) -> Result<sys::rocsparse_spmat_descr> {
+        let (raw, values) = (self.as_raw(), values.cast_mut().cast());
         // SAFETY: it is alive, and the call only notes the address.
-        unsafe {
-            call!(sys::rocsparse_spmat_set_values(
-                self.raw(),
-                values.cast_mut().cast()
-            ))
-        }?;
-        Ok(self.raw())
+        unsafe { call!(sys::rocsparse_spmat_set_values(raw, values)) }.map(|()| raw)
     }
 }
 
+pub(crate) struct DnVec(Object<sys::_rocsparse_dnvec_descr>);
+
 impl DnVec {
     pub(crate) fn at<T: Value>(start: *const T, len: usize) -> Result<Self> {
-        let (start, len) = (start.cast_mut().cast(), len as i64);
-        // SAFETY: the call only notes its arguments, and writes its output.
+        let (start, len, value) = (start.cast_mut().cast(), len as i64, datatype::<T>());
+        // SAFETY: the two functions are a pair, and the first only notes its arguments.
         unsafe {
-            Self::new(|out| call!(sys::rocsparse_create_dnvec_descr(out, len, start, T::TYPE)))
+            let create = |out| call!(sys::rocsparse_create_dnvec_descr(out, len, start, value));
+            Object::new(create, &sys::rocsparse_destroy_dnvec_descr).map(Self)
         }
+    }
+
+    #[inline]
+    pub(crate) fn as_raw(&self) -> sys::rocsparse_dnvec_descr {
+        self.0.as_raw()
     }
 
     /// # Safety
     /// No other thread is using it.
     #[inline]
     pub(crate) unsafe fn point_at<T>(&self, start: *const T) -> Result<sys::rocsparse_dnvec_descr> {
+        let (raw, start) = (self.as_raw(), start.cast_mut().cast());
         // SAFETY: it is alive, and the call only notes the address.
-        unsafe {
-            call!(sys::rocsparse_dnvec_set_values(
-                self.raw(),
-                start.cast_mut().cast()
-            ))
-        }?;
-        Ok(self.raw())
+        unsafe { call!(sys::rocsparse_dnvec_set_values(raw, start)) }.map(|()| raw)
     }
 }

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::fmt::Debug;
 use std::ops::Add;
 
+use hip::element::{Field, Ieee, Inexact};
 use hip::interop::Type;
 use hip::{Complex32, Complex64, Element, Error, ErrorKind, Result, f16};
 use rocm_core::Function;
@@ -17,19 +18,34 @@ use crate::sys::{
 pub trait Index: Element + Debug + Into<i64> + sealed::Index {}
 
 /// The type of stored values: a [`Number`], or [`f16`](struct@f16).
-pub trait Value: Element + Debug + PartialEq + Add<Output = Self> + sealed::Value {
+pub trait Value: Inexact + Debug + Add<Output = Self> {
     /// The type of factors, sums and results: `f32` for `f16`, and otherwise the type itself.
     type Factor: Number;
 }
 
 /// A type that every routine takes: `f32`, `f64`, [`Complex32`] or [`Complex64`].
-pub trait Number: Value<Factor = Self> + sealed::Number {}
+pub trait Number: Field + Value<Factor = Self> + sealed::Number {}
 
 /// `f32` or `f64`.
-pub trait Real: Number {}
+pub trait Real: Number + Ieee {}
+
+impl Value for f16 {
+    type Factor = f32;
+}
 
 impl Real for f32 {}
 impl Real for f64 {}
+
+#[inline]
+pub(crate) const fn datatype<T: Value>() -> rocsparse_datatype {
+    match T::TYPE {
+        Type::F16 => rocsparse_datatype::rocsparse_datatype_f16_r,
+        Type::F32 => rocsparse_datatype::rocsparse_datatype_f32_r,
+        Type::F64 => rocsparse_datatype::rocsparse_datatype_f64_r,
+        Type::C32 => rocsparse_datatype::rocsparse_datatype_f32_c,
+        _ => rocsparse_datatype::rocsparse_datatype_f64_c,
+    }
+}
 
 /// Checks that `I` can count to `count`, and one further.
 pub(crate) fn check_fits<I: Index>(count: usize, what: &str) -> Result<()> {
@@ -58,13 +74,6 @@ pub(crate) mod sealed {
         fn new(position: usize) -> Self;
         /// It is not negative.
         fn position(self) -> usize;
-    }
-
-    pub trait Value {
-        const TYPE: rocsparse_datatype;
-        const IS_COMPLEX: bool;
-        /// What our kernels call it, and each of its parts.
-        const IN_KERNELS: [Type; 2];
     }
 
     /// The three functions of an incomplete factorisation.
@@ -149,31 +158,13 @@ indices! {
     i64: rocsparse_indextype_i64;
 }
 
-macro_rules! values {
-    ($($type:ty: $compute:ty, $code:ident, $complex:literal, $name:ident, $part:ident;)*) => {$(
-        impl Value for $type {
-            type Factor = $compute;
-        }
-
-        impl sealed::Value for $type {
-            const TYPE: rocsparse_datatype = rocsparse_datatype::$code;
-            const IS_COMPLEX: bool = $complex;
-            const IN_KERNELS: [Type; 2] = [Type::$name, Type::$part];
-        }
-    )*};
-}
-
-values! {
-    f16: f32, rocsparse_datatype_f16_r, false, F16, F16;
-    f32: f32, rocsparse_datatype_f32_r, false, F32, F32;
-    f64: f64, rocsparse_datatype_f64_r, false, F64, F64;
-    Complex32: Complex32, rocsparse_datatype_f32_c, true, C32, F32;
-    Complex64: Complex64, rocsparse_datatype_f64_c, true, C64, F64;
-}
-
 macro_rules! numbers {
     ($($type:ty: $c:ty, $one:expr,
         $([$constant:ident $size:ident $analyse:ident $factor:ident])*;)*) => {$(
+        impl Value for $type {
+            type Factor = Self;
+        }
+
         impl Number for $type {}
 
         impl sealed::Number for $type {

@@ -6,7 +6,6 @@ use hip::interop::{Kernel, KernelCache, PRELUDE, Type};
 use hip::storage::Storage;
 use hip::{Result, Stream, Strided};
 
-use crate::element::sealed::Value as _;
 use crate::{Index, Value};
 
 /// A kernel's C++. It can name the types `Stored`, `T`, `Part` and `I`, and all of `kernel.hip`.
@@ -23,8 +22,13 @@ impl Code {
 
     /// The kernel for values of `V` and indices of `I`.
     pub(crate) fn load<V: Value, I: Index>(&self, stream: &Stream) -> Result<Arc<Kernel>> {
-        let ([stored, _], [factor, part]) = (V::IN_KERNELS, V::Factor::IN_KERNELS);
-        let bits = 8 * size_of::<I>();
+        let (stored, bits) = (V::TYPE, 8 * size_of::<I>());
+        let [factor, part] = match stored {
+            Type::F16 => [Type::F32; 2],
+            Type::C32 => [stored, Type::F32],
+            Type::C64 => [stored, Type::F64],
+            _ => [stored; 2],
+        };
         self.loaded.get(stream.device(), &(stored, bits), || {
             format!(
                 "{PRELUDE}\nnamespace rocm {{\nusing Stored = {stored:?};\nusing T = {factor:?};\n\
@@ -42,10 +46,7 @@ pub(crate) fn address<T>(pointer: *const T) -> u64 {
 
 /// A number as the C++ `Words`.
 pub(crate) fn number<T: Value>(value: T) -> [u64; 2] {
-    let mut words = [0; 2];
-    bytemuck::bytes_of_mut(&mut words)[..size_of::<T>()]
-        .copy_from_slice(bytemuck::bytes_of(&value));
-    words
+    value.to_words()
 }
 
 /// A vector or a matrix as the C++ `Grid`.

@@ -13,7 +13,7 @@
 //! let a = CsrMatrix::<f64>::from_triplets(&stream, [2, 3], entries)?;
 //! let (x, mut y) = (stream.upload(&[1.0, 10.0, 100.0])?, stream.zeros(2)?);
 //!
-//! let mut plan = Sparse::new(&stream)?.plan_spmv(Operation::Plain, &a)?;
+//! let plan = Sparse::new(&stream)?.plan_spmv(Operation::Plain, &a)?;
 //! plan.run(1.0, &a, &x, 0.0, &mut y)?;
 //! assert_eq!(stream.download(&y)?, [21.0, 300.0]);
 //! # Ok(()) }
@@ -22,15 +22,16 @@
 //! The `sprs` feature adds conversions from and to the types of that crate.
 
 mod combine;
-mod context;
 mod convert;
 mod defects;
 mod dense;
 mod descriptor;
 mod element;
 pub mod format;
+mod handle;
 mod kernel;
 mod matrix;
+mod operation;
 mod plan;
 mod source;
 mod structure;
@@ -38,14 +39,12 @@ mod vector;
 #[cfg(feature = "sprs")]
 mod with_sprs;
 
-pub use context::Sparse;
 pub use element::{Index, Number, Real, Value};
+pub use handle::Sparse;
 pub use hip;
 pub use matrix::{BsrMatrix, CooMatrix, CscMatrix, CsrMatrix, EllMatrix, SparseMatrix};
-pub use plan::{
-    Diagonal, FactorPlan, Operation, SddmmPlan, SpmmPlan, SpmvPlan, SpsmPlan, SpsvPlan, Triangle,
-    TridiagonalPlan,
-};
+pub use operation::{Diagonal, Operation, Triangle};
+pub use plan::{FactorPlan, SddmmPlan, SpmmPlan, SpmvPlan, SpsmPlan, SpsvPlan, TridiagonalPlan};
 pub use rocsparse_sys as sys;
 pub use source::Source;
 #[cfg(feature = "sprs")]

@@ -2,20 +2,21 @@
 
 use std::fmt;
 
-use hip::interop::{Submission, refuse_during_capture};
+use hip::interop::{Object, Submission, refuse_during_capture};
 use hip::{
     Buffer, Error, ErrorKind, Result, Slice, SliceMut, Stream, VectorView, VectorViewMut, call,
 };
 
-use crate::context::{Aligned, erased, scratch};
 use crate::dense::check_vector;
-use crate::descriptor::{BASE, DnVec, SpVec};
-use crate::element::check_fits;
-use crate::element::sealed::Value as _;
+use crate::descriptor::{BASE, DnVec};
+use crate::element::{check_fits, datatype};
+use crate::handle::{Aligned, erased, scratch};
 use crate::matrix::check_value_count;
 use crate::structure::{check_rising, merge_duplicates};
 use crate::sys::{self, rocsparse_operation};
 use crate::{Index, Real, Source, Sparse, Value};
+
+type SpVec = Object<sys::_rocsparse_spvec_descr>;
 
 /// Rising indices, which are validated and frozen, and their values, on a device.
 ///
@@ -115,20 +116,15 @@ impl<T: Value, I: Index> SparseVector<T, I> {
         check_vector("y", &y, self.dimension)?;
         let (len, count) = (self.dimension as i64, self.values.len() as i64);
         let (indices, values) = (self.indices.as_raw().cast(), self.values.as_raw().cast());
-        // SAFETY: the call only notes its arguments, and writes its output.
+        let (index, value) = (I::TYPE, datatype::<T>());
+        // SAFETY: the two functions are a pair, and the first only notes its arguments.
         let x = unsafe {
-            SpVec::new(|out| {
+            let create = |out| {
                 call!(sys::rocsparse_create_spvec_descr(
-                    out,
-                    len,
-                    count,
-                    indices,
-                    values,
-                    I::TYPE,
-                    BASE,
-                    T::TYPE
+                    out, len, count, indices, values, index, BASE, value
                 ))
-            })
+            };
+            Object::new(create, &sys::rocsparse_destroy_spvec_descr)
         }?;
         Ok((x, DnVec::at(y.as_raw(), self.dimension)?))
     }
@@ -169,8 +165,10 @@ impl Sparse {
             sys::rocsparse_dnvec_descr,
         ) -> Result<()>,
     ) -> Result<()> {
-        pair.and_then(|(x, y)| self.with_raw(|work, handle| call(work, handle, x.raw(), y.raw())))
-            .map_err(|error| error.context(format_args!("{routine} with a sparse vector")))
+        pair.and_then(|(x, y)| {
+            self.with_raw(|work, handle| call(work, handle, x.as_raw(), y.as_raw()))
+        })
+        .map_err(|error| error.context(format_args!("{routine} with a sparse vector")))
     }
 
     /// Queues `y = alpha * x + beta * y`.
@@ -304,7 +302,7 @@ impl Sparse {
         x: &SparseVector<T, I>,
         y: impl Into<VectorView<'a, T>>,
     ) -> Result<T::Factor> {
-        self.spvv(T::IS_COMPLEX, x, y.into())
+        self.spvv(T::HAS_IMAGINARY_PART, x, y.into())
     }
 
     fn spvv<T: Value, I: Index>(
@@ -326,7 +324,7 @@ impl Sparse {
             self.on_pair(ROUTINE, x.describe(y), |work, handle, sparse, dense| {
                 x.read(work)?;
                 work.read(y)?;
-                let (compute, buffer) = (T::Factor::TYPE, scratch(work, workspace)?);
+                let (compute, buffer) = (datatype::<T::Factor>(), scratch(work, workspace)?);
                 // SAFETY: the operands are declared, and `sum` outlives the wait below. With no
                 // workspace the call only gives its size.
                 unsafe {

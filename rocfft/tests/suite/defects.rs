@@ -121,9 +121,9 @@ fn replay_amid_a_run() -> Outcome {
     plan.run(&x, &mut y)?;
     let graph = stream.capture(|| plan.run(&other_x, &mut other_y))?;
     // Each submission starts by asking for the device, so the graph runs between any two steps.
-    let turn = std::sync::Mutex::new((graph, stream.clone()));
+    let replayer = std::sync::Mutex::new((graph, stream.clone()));
     rocm_cpu::on_call("hipGetDevice", move || {
-        drop(turn.try_lock().map(|it| it.0.replay(&it.1).unwrap()));
+        drop(replayer.try_lock().map(|it| it.0.replay(&it.1).unwrap()));
     });
     plan.run(&x, &mut y)?;
     rocm_cpu::on_call("hipGetDevice", || ());

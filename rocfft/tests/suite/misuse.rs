@@ -15,6 +15,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         cpu_only(the_input_is_ruined_only_if_given_up),
         cpu_only(another_device),
         cpu_only(failures_leak_nothing),
+        cpu_only(failed_planning_releases_the_cache),
         cpu_only(the_copy_is_allocated_once),
     ]
 }
@@ -169,6 +170,16 @@ fn failures_leak_nothing() -> Outcome {
     let leaks = format!("{:?}", rocm_cpu::leaks());
     assert!(!leaks.contains("rocFFT"), "{leaks}");
     assert_eq!(rocm_cpu::calls("rocfft_setup"), 2);
+    Ok(())
+}
+
+fn failed_planning_releases_the_cache() -> Outcome {
+    let stream = stream()?;
+    drop(stream.zeros::<u8>(4096)?);
+    rocm_cpu::fail_call("rocfft_plan_create", 0, 1);
+    Transform::new([8]).rfft::<f32>(&stream)?;
+    assert_eq!(rocm_cpu::calls("rocfft_plan_create"), 2);
+    assert_eq!(stream.device().memory_info()?.cached, 0);
     Ok(())
 }
 

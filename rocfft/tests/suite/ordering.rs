@@ -2,7 +2,7 @@
 
 use hip::{Buffer, Complex32, Stream};
 use ndarray::Array1;
-use rocfft::{Plan, Transform};
+use rocfft::{InPlacePlan, Plan, Transform};
 use rocm_reference::{check_close, fft, sample};
 use testkit::Outcome;
 
@@ -15,6 +15,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
     testkit::tests![
         other_streams_and_drops,
         another_thread,
+        threads_share_a_plan,
         graphs_own_the_plan,
         isolated(forgotten)
     ]
@@ -60,6 +61,24 @@ fn another_thread() -> Outcome {
     );
     let worker = std::thread::spawn(move || plan.run(&x, &mut y).map(|()| y));
     check(&stream, &worker.join().unwrap()?, 2)
+}
+
+const _: () = {
+    const fn shareable<T: Send + Sync>() {}
+    shareable::<(Plan<f32, Complex32, 1>, InPlacePlan<f32, 1>)>();
+};
+
+fn threads_share_a_plan() -> Outcome {
+    let (stream, plan) = (&stream()?, &plan(&stream()?)?);
+    let run = |seed| {
+        let (x, mut y) = (stream.upload(&input(seed))?, stream.zeros(LEN)?);
+        (0..5).try_for_each(|_| plan.run(&x, &mut y)).map(|()| y)
+    };
+    let outputs = std::thread::scope(|scope| {
+        let threads = [8, 9].map(|seed| (seed, scope.spawn(move || run(seed))));
+        threads.map(|(seed, thread)| (seed, thread.join().unwrap()))
+    });
+    (outputs.into_iter()).try_for_each(|(seed, y)| check(stream, &y?, seed))
 }
 
 fn graphs_own_the_plan() -> Outcome {

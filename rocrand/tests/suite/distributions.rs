@@ -158,7 +158,7 @@ fn poisson<E: Engine>(subject: &mut Subject<E>) -> Outcome {
 
 fn the_mean_can_change_back_and_forth() -> Outcome {
     let (stream, means) = (stream()?, [2.0, 300.0, 2.0]);
-    let mut generator = Generator::<rocrand::engine::Philox>::new(&stream, 1)?;
+    let generator = Generator::<rocrand::engine::Philox>::new(&stream, 1)?;
     let mut counts = stream.zeros(3 * count())?;
     generator.poisson(2.0, &mut counts)?;
     stream.synchronize()?;
@@ -177,10 +177,10 @@ fn the_mean_can_change_back_and_forth() -> Outcome {
 /// Checks that a fill writes all of a range and nothing else, over several backgrounds in case a
 /// value happens to equal one.
 fn fills_exactly<E: Engine, T: Element + PartialEq>(
-    generator: &mut Generator<E>,
+    generator: &Generator<E>,
     (start, len): (usize, usize),
     backgrounds: &[T],
-    fill: impl Fn(&mut Generator<E>, SliceMut<'_, T>) -> hip::Result<()>,
+    fill: impl Fn(&Generator<E>, SliceMut<'_, T>) -> hip::Result<()>,
 ) -> Outcome {
     let (stream, mut written) = (generator.stream().clone(), vec![false; start + len + 40]);
     for &background in backgrounds {

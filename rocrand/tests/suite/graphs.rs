@@ -18,13 +18,13 @@ pub(crate) fn tests() -> Vec<Test> {
 
 fn replays_give_new_numbers<E: Pseudo>() -> Outcome {
     let (own, other) = (stream()?, stream()?);
-    let (mut generator, mut buffer) = (Generator::<E>::new(&own, 5)?, own.zeros::<u32>(33)?);
+    let (generator, mut buffer) = (Generator::<E>::new(&own, 5)?, own.zeros::<u32>(33)?);
     let graph = own.capture(|| generator.bits(&mut buffer))?;
     assert_eq!(own.download(&buffer)?, [0; 33]);
 
     // The replay and the plain fill share the state, on different streams.
     graph.replay(&other)?;
-    let mut seen = words(&mut generator, 33)?;
+    let mut seen = words(&generator, 33)?;
     seen.extend(own.download(&buffer)?);
     generator.set_seed(5)?;
     drop(generator);
@@ -40,26 +40,26 @@ fn replays_give_new_numbers<E: Pseudo>() -> Outcome {
 
 fn capture_is_refused<E: Pseudo>() -> Outcome {
     let stream = stream()?;
-    let (mut generator, mut buffer) = (Generator::<E>::new(&stream, 5)?, stream.zeros::<u32>(8)?);
+    let (generator, mut buffer) = (Generator::<E>::new(&stream, 5)?, stream.zeros::<u32>(8)?);
     assert_error(
         stream.capture(|| generator.bits(&mut buffer)),
         Capture,
         &["repeat", "Xorwow"],
     );
     assert_error(stream.capture(|| generator.set_seed(1)), Capture, &[]);
-    assert_ne!(words(&mut generator, 8)?, [0; 8]);
+    assert_ne!(words(&generator, 8)?, [0; 8]);
     Ok(())
 }
 
 fn other_refusals() -> Outcome {
     let stream = stream()?;
-    let (mut twister, mut buffer) = (Generator::<Mtgp32>::new(&stream, 5)?, stream.zeros(8)?);
+    let (twister, mut buffer) = (Generator::<Mtgp32>::new(&stream, 5)?, stream.zeros(8)?);
     assert_error(
         stream.capture(|| twister.poisson(3.0, &mut buffer)),
         Capture,
         &["Poisson"],
     );
-    let mut sobol = Generator::<Sobol32>::with_dimensions(&stream, 2)?;
+    let sobol = Generator::<Sobol32>::with_dimensions(&stream, 2)?;
     assert_error(
         stream.capture(|| sobol.bits(&mut buffer)),
         Capture,

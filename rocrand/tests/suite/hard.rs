@@ -57,9 +57,9 @@ fn parameters<T: Float + Scalar>() -> Outcome {
 }
 
 fn means() -> Outcome {
-    let mut generator = Generator::<Philox>::new(&stream()?, 7)?;
+    let generator = Generator::<Philox>::new(&stream()?, 7)?;
     for mean in [1e-300, 1e-9, 0.01, 3989.5, 4000.0, 4000.5, 4e9] {
-        let counts = draw(&mut generator, 2049, |it, out| it.poisson(mean, out))?;
+        let counts = draw(&generator, 2049, |it, out| it.poisson(mean, out))?;
         let counts = Vec::from_iter(counts.into_iter().map(f64::from));
         numpy!(counts, mean; "
             law = scipy.stats.poisson(float(mean))
@@ -73,17 +73,15 @@ fn means() -> Outcome {
 
 /// The first offset starts with the lowest point, and the second has the highest.
 fn quantiles<E: Quasi + Seekable, T: Float + Scalar, Uniform: Float + Scalar>() -> Outcome {
-    let mut generator = Generator::<E>::with_dimensions(&stream()?, 1)?;
+    let generator = Generator::<E>::with_dimensions(&stream()?, 1)?;
     for offset in [0, 0xAAAA_AAA0] {
         let [mean, deviation] = [0.5, 2.0].map(T::narrow);
         generator.set_offset(offset)?;
-        let p = draw(&mut generator, 258, |it, out| it.uniform::<Uniform>(out))?;
+        let p = draw(&generator, 258, |it, out| it.uniform::<Uniform>(out))?;
         generator.set_offset(offset)?;
-        let x = draw(&mut generator, 258, |it, out| {
-            it.normal(mean, deviation, out)
-        })?;
+        let x = draw(&generator, 258, |it, out| it.normal(mean, deviation, out))?;
         generator.set_offset(offset)?;
-        let y = draw(&mut generator, 258, |it, out| {
+        let y = draw(&generator, 258, |it, out| {
             it.log_normal(mean, deviation, out)
         })?;
         numpy!(x, y, p, step = Uniform::UNIT_ROUNDOFF; "

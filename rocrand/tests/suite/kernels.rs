@@ -22,7 +22,7 @@ fn missing() -> Outcome {
     assert_error(Generator::<Xorwow>::new(&stream, 1), kind, &[arch]);
     rocm_cpu::fail_call("rocrand_generate", 0, status);
     assert_error(
-        words(&mut Generator::<Philox>::new(&stream, 1)?, 4),
+        words(&Generator::<Philox>::new(&stream, 1)?, 4),
         kind,
         &[arch],
     );
@@ -32,7 +32,7 @@ fn missing() -> Outcome {
 /// Without the check, an install that lacks the GPU ends the process.
 fn the_install_decides() -> Outcome {
     let stream = stream()?;
-    match Generator::<Philox>::new(&stream, 1).and_then(|mut it| words(&mut it, 4)) {
+    match Generator::<Philox>::new(&stream, 1).and_then(|it| words(&it, 4)) {
         Ok(_) => Ok(()),
         refused => {
             let arch = &stream.device().properties().arch;

@@ -33,16 +33,16 @@ fn stream() -> hip::Result<Stream> {
 
 /// The next `len` values of one of a generator's fills.
 fn draw<E: Engine, T: Element>(
-    generator: &mut Generator<E>,
+    generator: &Generator<E>,
     len: usize,
-    fill: impl FnOnce(&mut Generator<E>, &mut Buffer<T>) -> hip::Result<()>,
+    fill: impl FnOnce(&Generator<E>, &mut Buffer<T>) -> hip::Result<()>,
 ) -> hip::Result<Vec<T>> {
     let mut buffer = generator.stream().zeros(len)?;
     fill(generator, &mut buffer)?;
     generator.stream().download(&buffer)
 }
 
-fn words<E: Engine>(generator: &mut Generator<E>, len: usize) -> hip::Result<Vec<u32>> {
+fn words<E: Engine>(generator: &Generator<E>, len: usize) -> hip::Result<Vec<u32>> {
     draw(generator, len, |generator, out| generator.bits(out))
 }
 

@@ -13,15 +13,17 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         bad_parameters,
         bad_dimensions,
         other_streams_threads_and_drops,
+        clones_on_threads_share_one_sequence,
         isolated(forgotten),
         cpu_only(another_device),
         cpu_only(failures_lose_nothing),
+        cpu_only(a_lack_of_memory_releases_the_cache),
     ]
 }
 
 fn bad_parameters() -> Outcome {
     let stream = stream()?;
-    let generator = &mut Generator::<Philox>::new(&stream, 3)?;
+    let generator = &Generator::<Philox>::new(&stream, 3)?;
     let (mut reals, mut counts) = (stream.zeros::<f32>(4)?, stream.zeros(4)?);
     for (mean, deviation) in [(f32::NAN, 1.0), (0.0, -1.0), (0.0, f32::INFINITY)] {
         assert_error(
@@ -50,7 +52,7 @@ fn bad_parameters() -> Outcome {
     assert_eq!(stream.download(&reals)?, [0.0; 4]);
     assert_eq!(
         words(generator, 4)?,
-        words(&mut Generator::<Philox>::new(&stream, 3)?, 4)?
+        words(&Generator::<Philox>::new(&stream, 3)?, 4)?
     );
     Ok(())
 }
@@ -65,7 +67,7 @@ fn bad_dimensions() -> Outcome {
             &["1 to 20000", &count.to_string()],
         );
     }
-    let sobol = &mut Generator::<Sobol32>::with_dimensions(&stream, 3)?;
+    let sobol = &Generator::<Sobol32>::with_dimensions(&stream, 3)?;
     assert_error(sobol.set_dimensions(0), InvalidArgument, &[]);
     assert_error(sobol.set_offset(1 << 32), Overflow, &["32 bits"]);
     assert_error(words(sobol, 7), ShapeMismatch, &["7 u32", "3 dimensions"]);
@@ -75,8 +77,8 @@ fn bad_dimensions() -> Outcome {
 
 fn other_streams_threads_and_drops() -> Outcome {
     let (own, other) = (stream()?, stream()?);
-    let mut generator = Generator::<Philox>::new(&own, 3)?;
-    let expected = words(&mut generator, 50)?;
+    let generator = Generator::<Philox>::new(&own, 3)?;
+    let expected = words(&generator, 50)?;
     generator.set_seed(3)?;
     let mut buffer = other.full(50, 1u32)?;
     drop(own);
@@ -88,9 +90,27 @@ fn other_streams_threads_and_drops() -> Outcome {
     Ok(())
 }
 
+const _: () = {
+    const fn shareable<T: Clone + Send + Sync>() {}
+    shareable::<Generator<Xorwow>>();
+};
+
+fn clones_on_threads_share_one_sequence() -> Outcome {
+    let generator = Generator::<Philox>::new(&stream()?, 3)?;
+    let mut expected = [words(&generator, 8)?, words(&generator, 8)?];
+    generator.clone().set_seed(3)?;
+    let threads =
+        [generator.clone(), generator].map(|it| std::thread::spawn(move || words(&it, 8)));
+    let mut found = threads.map(|thread| thread.join().unwrap().unwrap());
+    expected.sort_unstable();
+    found.sort_unstable();
+    assert_eq!(found, expected);
+    Ok(())
+}
+
 fn forgotten() -> Outcome {
     let stream = stream()?;
-    let (mut sobol, mut buffer) = (
+    let (sobol, mut buffer) = (
         Generator::<Sobol32>::with_dimensions(&stream, 1)?,
         stream.zeros(2)?,
     );
@@ -103,7 +123,7 @@ fn forgotten() -> Outcome {
 fn another_device() -> Outcome {
     rocm_cpu::pose(&[rocm_cpu::Pose::gfx942(), rocm_cpu::Pose::gfx942()]);
     let (here, there) = (Device::new(0)?.new_stream()?, Device::new(1)?.new_stream()?);
-    let sobol = &mut Generator::<Sobol32>::with_dimensions(&here, 1)?;
+    let sobol = &Generator::<Sobol32>::with_dimensions(&here, 1)?;
     assert_error(sobol.bits(&mut there.zeros::<u32>(2)?), WrongDevice, &[]);
     assert_error(
         Generator::<Sobol32>::with_dimensions(&there, 1),
@@ -117,8 +137,8 @@ fn another_device() -> Outcome {
 
 fn failures_lose_nothing() -> Outcome {
     let stream = stream()?;
-    let mut generator = Generator::<Xorwow>::new(&stream, 3)?;
-    let expected = words(&mut generator, 4)?;
+    let generator = Generator::<Xorwow>::new(&stream, 3)?;
+    let expected = words(&generator, 4)?;
     generator.set_seed(3)?;
     for call in [
         "rocrand_create_generator",
@@ -136,10 +156,24 @@ fn failures_lose_nothing() -> Outcome {
         Vendor,
         &["4 u32"],
     );
-    assert_eq!(words(&mut generator, 4)?, expected);
+    assert_eq!(words(&generator, 4)?, expected);
     drop(generator);
     stream.synchronize()?;
     let leaks = format!("{:?}", rocm_cpu::leaks());
     assert!(!leaks.contains("rocRAND"), "{leaks}");
+    Ok(())
+}
+
+fn a_lack_of_memory_releases_the_cache() -> Outcome {
+    let stream = stream()?;
+    let status = rocrand::sys::rocrand_status::ROCRAND_STATUS_ALLOCATION_FAILED.0;
+    let create = || {
+        rocm_cpu::fail_call("rocrand_initialize_generator", 0, status);
+        Generator::<Xorwow>::new(&stream, 3)
+    };
+    assert_error(create(), hip::ErrorKind::OutOfMemory, &["Xorwow"]);
+    drop(stream.zeros::<u8>(4096)?);
+    create()?;
+    assert_eq!(stream.device().memory_info()?.cached, 0);
     Ok(())
 }

@@ -27,7 +27,7 @@ pub(crate) fn tests() -> Vec<Test> {
 }
 
 fn seeds<E: Pseudo>() -> Outcome {
-    let generator = &mut Generator::<E>::new(&stream()?, 11)?;
+    let generator = &Generator::<E>::new(&stream()?, 11)?;
     let first = words(generator, 9)?;
     assert_ne!(words(generator, 9)?, first);
     for neighbour in [10, 12] {
@@ -40,7 +40,7 @@ fn seeds<E: Pseudo>() -> Outcome {
 }
 
 fn offsets<E: Pseudo + Seekable>() -> Outcome {
-    let generator = &mut Generator::<E>::new(&stream()?, 11)?;
+    let generator = &Generator::<E>::new(&stream()?, 11)?;
     let all = words(generator, 40)?;
     generator.set_offset(13)?;
     assert_eq!(words(generator, 27)?, all[13..]);
@@ -50,7 +50,7 @@ fn offsets<E: Pseudo + Seekable>() -> Outcome {
 }
 
 fn restarts_with<E: Pseudo>(
-    generator: &mut Generator<E>,
+    generator: &Generator<E>,
     ordering: impl ordering::Ordering<E> + Copy,
 ) -> Outcome {
     generator.set_ordering(ordering)?;
@@ -62,7 +62,7 @@ fn restarts_with<E: Pseudo>(
 }
 
 fn orderings<E: Tunable>() -> Outcome {
-    let generator = &mut Generator::<E>::new(&stream()?, 11)?;
+    let generator = &Generator::<E>::new(&stream()?, 11)?;
     let standard = words(generator, 9)?;
     restarts_with(generator, ordering::Dynamic)?;
     generator.set_ordering(ordering::Best)?;
@@ -74,14 +74,14 @@ fn orderings<E: Tunable>() -> Outcome {
 
 fn seeded() -> Outcome {
     restarts_with(
-        &mut Generator::<engine::Xorwow>::new(&stream()?, 11)?,
+        &Generator::<engine::Xorwow>::new(&stream()?, 11)?,
         ordering::Seeded,
     )
 }
 
 fn seed_words() -> Outcome {
-    let generator = &mut Generator::<engine::Lfsr113>::new(&stream()?, 11)?;
-    let mut from = |last| {
+    let generator = &Generator::<engine::Lfsr113>::new(&stream()?, 11)?;
+    let from = |last| {
         generator
             .set_seed_words([900, 901, 902, last])
             .and_then(|()| words(generator, 9))
@@ -93,7 +93,7 @@ fn seed_words() -> Outcome {
 }
 
 fn philox_bits() -> Outcome {
-    let generator = &mut Generator::<Philox>::new(&stream()?, 0)?;
+    let generator = &Generator::<Philox>::new(&stream()?, 0)?;
     property(
         64,
         (any::<u64>(), any::<u64>(), 0..70usize, 0..70usize),
@@ -113,7 +113,7 @@ fn rocrands_values<E: Pseudo + Seekable>() -> Outcome {
     fn wide<T: Into<f64>>(values: Vec<T>) -> Vec<f64> {
         values.into_iter().map(Into::into).collect()
     }
-    let generator = &mut Generator::<E>::new(&stream()?, 0x0123_4567_89ab_cdef)?;
+    let generator = &Generator::<E>::new(&stream()?, 0x0123_4567_89ab_cdef)?;
     generator.set_offset((1 << 40) + 3)?;
     let engine = std::any::type_name::<E>()
         .rsplit(':')
@@ -151,8 +151,8 @@ fn rocrands_values<E: Pseudo + Seekable>() -> Outcome {
 
 fn sobol_is_joe_and_kuos() -> Outcome {
     let (stream, sobol) = (stream()?, Sobol::new(16));
-    let narrow = &mut Generator::<Sobol32>::with_dimensions(&stream, 1)?;
-    let wide = &mut Generator::<Sobol64>::with_dimensions(&stream, 1)?;
+    let narrow = &Generator::<Sobol32>::with_dimensions(&stream, 1)?;
+    let wide = &Generator::<Sobol64>::with_dimensions(&stream, 1)?;
     property(
         32,
         (1..=16usize, 0..1u64 << 31, 0..20u64),
@@ -180,7 +180,7 @@ fn sobol_is_joe_and_kuos() -> Outcome {
 }
 
 fn points_are_stratified<E: Quasi>() -> Outcome {
-    let generator = &mut Generator::<E>::with_dimensions(&stream()?, 40)?;
+    let generator = &Generator::<E>::with_dimensions(&stream()?, 40)?;
     let values = draw::<E, f64>(generator, 40 * 64, |own, out| own.uniform(out))?;
     for coordinates in values.chunks(64) {
         let mut cells: Vec<_> = coordinates.iter().map(|x| (x * 64.0) as u32).collect();

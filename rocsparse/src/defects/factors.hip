@@ -1,10 +1,10 @@
-// Judges the rows of incomplete factors, or computes them on one thread.
+// Checks the rows of incomplete factors, or computes them on one thread.
 
 namespace rocm {
 
 // As in factors.rs.
 enum Fault { NOT_FINITE, NEGATIVE, TOO_LARGE, ZERO, UNSAFE_PIVOT, NONE = 7 };
-enum Task { JUDGE_VENDOR, FACTOR, JUDGE_OURS };
+enum Task { CHECK_VENDOR, FACTOR, CHECK_OURS };
 
 // Each row has its diagonal entry.
 struct Arguments {
@@ -17,7 +17,7 @@ struct Arguments {
   U64 *first_fault;
 };
 
-DEVICE Fault judge(const Arguments &all, I row) {
+DEVICE Fault check_row(const Arguments &all, I row) {
   bool is_given_finite = true, is_found_finite = true;
   Part squares = 0, own = 0;
   T pivot = {};
@@ -34,7 +34,7 @@ DEVICE Fault judge(const Arguments &all, I row) {
       squares += real(Mul(found, conjugate(found)));
   }
   const T divisor = all.is_mirrored ? Mul(pivot, pivot) : pivot;
-  const bool is_ours = all.task == JUDGE_OURS;
+  const bool is_ours = all.task == CHECK_OURS;
   if (!is_given_finite)
     return NOT_FINITE;
   // IC0 goes on with the magnitude of a negative pivot. An overflow in
@@ -94,7 +94,7 @@ extern "C" __global__ void __launch_bounds__(rocm::BLOCK)
     return;
   }
   for (U64 row = first_job(); row < all.order; row += job_step()) {
-    const Fault fault = judge(all, I(row));
+    const Fault fault = check_row(all, I(row));
     if (fault != NONE)
       atomicMin(all.first_fault, 8 * row + fault);
   }

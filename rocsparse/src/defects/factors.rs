@@ -1,7 +1,7 @@
 //! Checking rocSPARSE's incomplete factors.
 
 use hip::interop::BLOCK;
-use hip::{Buffer, Error, ErrorKind, Result, Stream};
+use hip::{Error, ErrorKind, Result, Stream};
 
 use crate::kernel::{Code, address};
 use crate::{CsrMatrix, Number};
@@ -17,13 +17,13 @@ const UNSAFE_PIVOT: u64 = 4;
 
 #[derive(Clone, Copy)]
 enum Task {
-    JudgeVendor,
+    CheckVendor,
     Factor,
-    JudgeOurs,
+    CheckOurs,
 }
 
-/// Waits for one launch that judges each row of rocSPARSE's `factors` of `a`. If its division may
-/// have spoilt them, one thread computes them again. `first_fault` is one word of scratch memory.
+/// Waits for one launch that checks each row of rocSPARSE's `factors` of `a`. If rocSPARSE may
+/// have divided wrongly, one thread computes them again.
 ///
 /// # Safety
 /// The matrices share a square structure that is not empty, and has its whole diagonal.
@@ -32,11 +32,10 @@ pub(crate) unsafe fn verify<T: Number>(
     [is_cholesky, is_mirrored]: [bool; 2],
     a: &CsrMatrix<T>,
     factors: &mut CsrMatrix<T>,
-    first_fault: &mut Buffer<u64>,
 ) -> Result<()> {
     let (kernel, order) = (CODE.load::<T, i32>(stream)?, a.shape()[0]);
     let mut run = |tasks: &[Task]| {
-        stream.fill(&mut *first_fault, u64::MAX)?;
+        let mut first_fault = stream.full(1, u64::MAX)?;
         for &task in tasks {
             let mut work = stream.submit()?;
             let [offsets, indices] = a.structure().declare(&mut work)?.map(address);
@@ -49,16 +48,16 @@ pub(crate) unsafe fn verify<T: Number>(
                 is_cholesky.into(),
                 is_mirrored.into(),
                 task as u64,
-                address(work.write(&mut *first_fault)?),
+                address(work.write(&mut first_fault)?),
             ];
             // SAFETY: the words are the kernel's `Arguments`, and the caller's promise.
             unsafe { kernel.launch(&mut work, order.div_ceil(BLOCK), &mut words) }?;
         }
-        stream.download(&*first_fault).map(|words| words[0])
+        stream.download(&first_fault).map(|words| words[0])
     };
-    let mut found = run(&[Task::JudgeVendor])?;
+    let mut found = run(&[Task::CheckVendor])?;
     if matches!(found % 8, TOO_LARGE | UNSAFE_PIVOT) {
-        found = run(&[Task::Factor, Task::JudgeOurs])?;
+        found = run(&[Task::Factor, Task::CheckOurs])?;
     }
     let (row, shift) = (
         found as usize / 8,

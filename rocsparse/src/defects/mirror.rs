@@ -28,7 +28,7 @@ impl<T: Number> Mirror<T> {
         let wave = stream.device().properties().wave_size as usize;
         let longest = a.structure().arrays().longest;
         let may_hang = longest.is_power_of_two() && (wave..=16 * wave).contains(&longest);
-        if !T::IS_COMPLEX && !may_hang {
+        if !T::HAS_IMAGINARY_PART && !may_hang {
             return Ok(None);
         }
         let mut entries = Vec::new();

@@ -1,7 +1,7 @@
-//! What rocSPARSE gets wrong, and the ways round it. Each is in rocSPARSE 4.2 (ROCm 7.2), and no
+//! What rocSPARSE gets wrong, and the detours around it. Each is in rocSPARSE 4.2 (ROCm 7.2), and no
 //! version is known to be free of it, so all are taken always.
 //!
-//! | defect | way round |
+//! | defect | detour |
 //! | --- | --- |
 //! | gtsv chooses pivots among 1×1 and 2×2 diagonal blocks, so it gives NaN or loses most digits on some well-conditioned matrices, and it reports no singular one | [`TridiagonalPlan`](crate::TridiagonalPlan) has a kernel of its own |
 //! | SpMM pads rows with zeros, which it multiplies by the first rows of B, so that NaN or infinity there spreads to rows that do not use it | [`padding`] |

@@ -10,7 +10,7 @@ struct Arguments {
   Grid<const Stored> b;
   Grid<T> c;
   Words alpha, beta;
-  // `rows` of C can be spoilt. `side` is that of a block.
+  // `rows` of C can be corrupt. `side` is that of a block.
   U64 rows, columns, entries, side, layout, conjugates;
   // Those rows as they were before the product, if beta is not zero.
   T *saved;
@@ -62,10 +62,10 @@ extern "C" __global__ void __launch_bounds__(rocm::BLOCK)
   using namespace rocm;
   const T beta = bit_cast<T>(all.beta);
   for (U64 column = blockIdx.x; column < all.columns; column += gridDim.x) {
-    bool is_spoilt = false;
+    bool is_corrupt = false;
     for (U64 row = 0; row < all.side; row++)
-      is_spoilt |= !is_finite(load(at(all.b, row, column)));
-    for (U64 line = threadIdx.x; is_spoilt && line * all.side < all.rows;
+      is_corrupt |= !is_finite(load(at(all.b, row, column)));
+    for (U64 line = threadIdx.x; is_corrupt && line * all.side < all.rows;
          line += BLOCK) {
       for (U64 within = 0; within < all.side; within++) {
         const U64 row = line * all.side + within,

@@ -6,8 +6,7 @@
 
 use std::sync::Arc;
 
-use hip::bytemuck::Zeroable;
-use hip::interop::{Kernel, Submission, is_capturing};
+use hip::interop::{Kernel, Submission};
 use hip::{Buffer, Result, Stream};
 
 use crate::format::{Format, Kind};
@@ -31,10 +30,6 @@ pub(crate) struct Padding {
     kernel: Arc<Kernel>,
     /// The kernel's arguments from `rows` to `conjugates`.
     settings: [usize; 6],
-    /// It is empty until a run has a beta.
-    saved: Buffer<u8>,
-    /// Memory that was made during a capture has no value outside that graph.
-    is_in_graph: bool,
 }
 
 impl Padding {
@@ -65,38 +60,34 @@ impl Padding {
                 layout as usize,
                 conjugates.into(),
             ],
-            saved: stream.zeros(0)?,
-            is_in_graph: false,
         }))
     }
 
-    /// Allocates what a run with `beta` needs.
-    pub(crate) fn reserve<T: Number>(&mut self, stream: &Stream, beta: T) -> Result<()> {
+    /// Allocates the memory in which a run saves columns of C, unless `beta` is zero.
+    pub(crate) fn scratch<T: Number>(&self, stream: &Stream, beta: T) -> Result<Option<Buffer<T>>> {
         let [rows, columns, ..] = self.settings;
-        let bytes = usize::from(beta != T::zeroed()) * rows * columns * size_of::<T>();
-        if self.saved.len() < bytes || self.is_in_graph {
-            // SAFETY: only the kernel reads it, and only what it has saved in the same run.
-            self.saved = unsafe { stream.uninit(bytes) }?;
-            self.is_in_graph = is_capturing();
-        }
-        Ok(())
+        // SAFETY: only the kernel reads it, and only what it has saved in the same run.
+        let allocate = || unsafe { stream.uninit(rows * columns) };
+        (beta != T::zeroed()).then(allocate).transpose()
     }
 
-    /// Queues rocSPARSE's `product`, and the launches round it.
+    /// Queues rocSPARSE's `product`, and the launches before and after it.
     ///
     /// # Safety
-    /// `a` has the types and the structure that `new` saw, and `reserve` has had this beta. `dense`
-    /// is the grids of B and C, which are declared and have the planned shapes.
+    /// `a` has the types and the structure that `new` saw, and `saved` is what `scratch` gave for
+    /// this beta. `dense` is the grids of B and C, which are declared and have the planned shapes.
     pub(crate) unsafe fn around<'a, F: Format, T: Value, I: Index>(
-        &'a mut self,
+        &self,
         work: &mut Submission<'a>,
         [alpha, beta]: [T::Factor; 2],
         a: &'a SparseMatrix<F, T, I>,
         dense: [[u64; 3]; 2],
+        saved: Option<&'a mut Buffer<T::Factor>>,
         product: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let [outer, inner] = a.structure().declare(work)?.map(address);
-        let (values, saved) = (work.read(a.values())?, work.write(&mut self.saved)?);
+        let values = work.read(a.values())?;
+        let saved = saved.map(|saved| work.write(saved)).transpose()?;
         let mut launch = |saves: bool| {
             let mut words = arguments::<21>(&[
                 &[outer, inner, address(values)],
@@ -104,12 +95,12 @@ impl Padding {
                 &number(alpha),
                 &number(beta),
                 &self.settings.map(|word| word as u64),
-                &[address(saved), saves.into()],
+                &[saved.map_or(0, |saved| address(saved)), saves.into()],
             ]);
             // SAFETY: the words are the kernel's `Arguments`, and the caller's promise.
             unsafe { (self.kernel).launch(work, self.settings[1].min(MOST_BLOCKS), &mut words) }
         };
-        if beta != T::Factor::zeroed() {
+        if saved.is_some() {
             launch(true)?;
         }
         product().and_then(|()| launch(false))

@@ -9,9 +9,9 @@ struct Arguments {
   Grid<T> x;
   Words alpha;
   U64 order, columns, is_upper, transposes, conjugates;
-  // The first launch sets `alarm` to the number of this run, and the second
+  // The first launch sets `flag` to the number of this run, and the second
   // works only if it has.
-  U64 *alarm, run, repairs;
+  U64 *flag, run, repairs;
 };
 
 DEVICE void solve(const Arguments &all, U64 column) {
@@ -46,8 +46,8 @@ extern "C" __global__ void __launch_bounds__(rocm::BLOCK)
   if (!all.repairs) {
     for (U64 row = first_job(); row < all.order; row += job_step())
       if (!is_safe_divisor(all.values[all.diagonal[row]]))
-        atomicMax(all.alarm, all.run);
-  } else if (*all.alarm == all.run) {
+        atomicMax(all.flag, all.run);
+  } else if (*all.flag == all.run) {
     for (U64 column = first_job(); column < all.columns; column += job_step())
       solve(all, column);
   }

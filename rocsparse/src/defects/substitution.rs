@@ -17,7 +17,8 @@ pub(crate) struct Substitution {
     kernel: Arc<Kernel>,
     /// The columns, and then the kernel's `is_upper`, `transposes` and `conjugates`.
     settings: [u64; 4],
-    alarm: Buffer<u64>,
+    /// The number of the last run in which the first launch found such an entry.
+    flag: Buffer<u64>,
     /// No graph can hold a triangular solve, so each has a number of its own.
     runs: u64,
 }
@@ -37,7 +38,7 @@ impl Substitution {
                 (operation != Operation::Plain).into(),
                 (operation == Operation::Adjoint).into(),
             ],
-            alarm: stream.zeros(1)?,
+            flag: stream.zeros(1)?,
             runs: 0,
         })
     }
@@ -57,7 +58,7 @@ impl Substitution {
         let (order, columns) = (a.shape()[0], self.settings[0] as usize);
         let [offsets, indices] = a.structure().declare(work)?.map(address);
         let (diagonal, values) = (work.read(diagonal)?, work.read(a.values())?);
-        let alarm = work.write(&mut self.alarm)?;
+        let flag = work.write(&mut self.flag)?;
         for (repairs, threads) in [(0, order), (1, columns)] {
             let mut words = arguments::<20>(&[
                 &[offsets, indices, address(diagonal), address(values)],
@@ -65,7 +66,7 @@ impl Substitution {
                 &number(alpha),
                 &[order as u64],
                 &self.settings,
-                &[address(alarm), self.runs, repairs],
+                &[address(flag), self.runs, repairs],
             ]);
             // SAFETY: the words are the kernel's `Arguments`, and the caller's promise.
             unsafe { (self.kernel).launch(work, threads.div_ceil(BLOCK), &mut words) }?;

@@ -1,12 +1,11 @@
 //! Incomplete factorisations with no fill-in.
 
-use hip::interop::refuse_during_capture;
+use hip::interop::{Object, refuse_during_capture};
 use hip::{Buffer, Result, call};
 
-use super::Analysis;
+use super::analysis::Analysis;
 use crate::defects::factors::verify;
 use crate::defects::mirror::Mirror;
-use crate::descriptor::{MatDescr, MatInfo};
 use crate::element::sealed::Factorisation;
 use crate::format::Csr;
 use crate::sys::{self, rocsparse_analysis_policy, rocsparse_solve_policy};
@@ -19,11 +18,14 @@ const POLICY: rocsparse_solve_policy = rocsparse_solve_policy::rocsparse_solve_p
 #[derive(Debug)]
 pub struct FactorPlan<T: Number> {
     method: Method,
-    analysis: Analysis<Csr, i32, (MatDescr, MatInfo)>,
-    first_fault: Buffer<u64>,
-    /// What rocSPARSE is given in the matrix's place.
-    mirror: Option<Mirror<T>>,
+    /// The state is what rocSPARSE is given in the matrix's place.
+    analysis: Analysis<Csr, i32, Objects, Option<Mirror<T>>>,
 }
+
+type Objects = (
+    Object<sys::_rocsparse_mat_descr>,
+    Object<sys::_rocsparse_mat_info>,
+);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Method {
@@ -69,13 +71,14 @@ impl<T: Number> FactorPlan<T> {
             Method::Ilu0 => "ILU0",
             Method::Ic0 => "IC0",
         };
-        let (structure, mut mirror) = (a.structure(), None);
+        let structure = a.structure();
         let analysis = Analysis::new(routine, sparse, structure, || {
             structure.order()?;
             structure.find_diagonal(sparse.stream())?;
-            if method == Method::Ic0 {
-                mirror = Mirror::if_needed(sparse.stream(), a)?;
-            }
+            let mirror = match method {
+                Method::Ilu0 => None,
+                Method::Ic0 => Mirror::if_needed(sparse.stream(), a)?,
+            };
             let functions = method.functions(mirror.as_ref());
             let a = mirror.as_ref().map_or(a, |mirror| &mirror.whole);
             let structure = a.structure();
@@ -86,15 +89,16 @@ impl<T: Number> FactorPlan<T> {
             );
             let values = a.values().as_raw().cast();
             let force = rocsparse_analysis_policy::rocsparse_analysis_policy_force;
-            // SAFETY: on success each call has written its one output.
+            // SAFETY: each destructor is the pair of the function that creates the object.
             let objects = unsafe {
-                let descriptor = MatDescr::new(|out| call!(sys::rocsparse_create_mat_descr(out)))?;
+                let descriptor = |out| call!(sys::rocsparse_create_mat_descr(out));
+                let info = |out| call!(sys::rocsparse_create_mat_info(out));
                 (
-                    descriptor,
-                    MatInfo::new(|out| call!(sys::rocsparse_create_mat_info(out)))?,
+                    Object::new(descriptor, &sys::rocsparse_destroy_mat_descr)?,
+                    Object::new(info, &sys::rocsparse_destroy_mat_info)?,
                 )
             };
-            let (descriptor, info) = (objects.0.raw(), objects.1.raw());
+            let (descriptor, info) = (objects.0.as_raw(), objects.1.as_raw());
             // SAFETY: these stages read `a`, which is square and sorted, and write the workspace.
             let workspace = sparse.preprocess(
                 a,
@@ -112,14 +116,9 @@ impl<T: Number> FactorPlan<T> {
                     }
                 },
             )?;
-            Ok((objects, workspace))
+            Ok((objects, (workspace, mirror)))
         })?;
-        Ok(Self {
-            method,
-            analysis,
-            first_fault: sparse.stream().zeros(1)?,
-            mirror,
-        })
+        Ok(Self { method, analysis })
     }
 
     /// Factors `a`, and waits to learn whether that worked. The result shares the structure of `a`,
@@ -129,52 +128,46 @@ impl<T: Number> FactorPlan<T> {
     /// For the first row at fault: `ZeroPivot`, `NotPositiveDefinite` if IC0 meets a negative
     /// pivot, `InvalidArgument` if it holds NaN or infinity, or `Overflow` if its factors are too
     /// large for `T`. Also if `a` has another structure, or during graph capture.
-    pub fn factor(&mut self, a: &CsrMatrix<T>) -> Result<CsrMatrix<T>> {
-        self.try_factor(a)
-            .map_err(|error| self.analysis.explain(a.structure(), error))
-    }
-
-    fn try_factor(&mut self, a: &CsrMatrix<T>) -> Result<CsrMatrix<T>> {
-        refuse_during_capture("looking for zero pivots")?;
-        self.analysis.structure.require(a.structure())?;
-        let stream = self.analysis.sparse.stream().clone();
-        let mut factors = a.duplicate(&stream)?;
-        if a.shape()[0] == 0 {
-            return Ok(factors);
-        }
-        let (analysis, functions) = (
-            &mut self.analysis,
-            self.method.functions(self.mirror.as_ref()),
-        );
-        let kind = [self.method == Method::Ic0, self.mirror.is_some()];
-        // SAFETY: both have the analysed structure, which is square, is not empty, and has its
-        // whole diagonal. Of a mirror, it is the whole matrix that rocSPARSE has analysed.
-        unsafe {
-            if let Some(mirror) = &mut self.mirror {
-                mirror.transfer(&stream, &mut factors, false)?;
-                Self::factor_in_place(analysis, functions, &mut mirror.whole)?;
-                mirror.transfer(&stream, &mut factors, true)?;
-            } else {
-                Self::factor_in_place(analysis, functions, &mut factors)?;
+    pub fn factor(&self, a: &CsrMatrix<T>) -> Result<CsrMatrix<T>> {
+        self.analysis.lock(a.structure(), |workspace, mirror| {
+            refuse_during_capture("looking for zero pivots")?;
+            let stream = self.analysis.sparse.stream();
+            let mut factors = a.duplicate(stream)?;
+            if a.shape()[0] == 0 {
+                return Ok(factors);
             }
-            verify(&stream, kind, a, &mut factors, &mut self.first_fault)?;
-        }
-        Ok(factors)
+            let functions = self.method.functions(mirror.as_ref());
+            let kind = [self.method == Method::Ic0, mirror.is_some()];
+            // SAFETY: both have the analysed structure, which is square, is not empty, and has its
+            // whole diagonal. If there is a mirror, rocSPARSE has analysed its whole matrix.
+            unsafe {
+                if let Some(mirror) = mirror {
+                    mirror.transfer(stream, &mut factors, false)?;
+                    self.factor_in_place(workspace, functions, &mut mirror.whole)?;
+                    mirror.transfer(stream, &mut factors, true)?;
+                } else {
+                    self.factor_in_place(workspace, functions, &mut factors)?;
+                }
+                verify(stream, kind, a, &mut factors)?;
+            }
+            Ok(factors)
+        })
     }
 
     /// # Safety
-    /// `functions` have analysed the structure of `a` for `analysis`.
+    /// `functions` have analysed the structure of `a` for this plan, and with this `workspace`.
     unsafe fn factor_in_place(
-        analysis: &mut Analysis<Csr, i32, (MatDescr, MatInfo)>,
+        &self,
+        workspace: &mut Buffer<u8>,
         functions: Factorisation<T::C>,
         a: &mut CsrMatrix<T>,
     ) -> Result<()> {
-        let (planned, structure) = (analysis.structure.clone(), a.structure().clone());
+        let structure = a.structure().clone();
         let (order, count) = (structure.shape()[0] as i32, structure.stored() as i32);
-        analysis.run(&planned, |mut run| {
-            let ((descriptor, info), handle) = (run.objects, run.turn.handle());
-            let [offsets, columns] = structure.declare(&mut run.turn.work)?;
-            let values = run.turn.work.write(a.values_mut())?.cast();
+        self.analysis.run(workspace, |mut run| {
+            let ((descriptor, info), handle) = (run.objects, run.call.handle.as_raw());
+            let [offsets, columns] = structure.declare(&mut run.call.work)?;
+            let values = run.call.work.write(a.values_mut())?.cast();
             // SAFETY: the operands are declared and have the analysed structure, and the run has the
             // handle and the objects to itself.
             unsafe {
@@ -182,11 +175,11 @@ impl<T: Number> FactorPlan<T> {
                     handle,
                     order,
                     count,
-                    descriptor.raw(),
+                    descriptor.as_raw(),
                     values,
                     offsets,
                     columns,
-                    info.raw(),
+                    info.as_raw(),
                     POLICY,
                     run.workspace
                 ))

@@ -3,15 +3,17 @@
 use std::marker::PhantomData;
 
 use hip::bytemuck::Zeroable;
-use hip::{MatrixView, Result, call};
+use hip::{Buffer, MatrixView, Result, call};
 use rocm_core::Function;
 
-use super::{Analysis, PLAIN};
-use crate::context::{Aligned, erased};
+use super::analysis::Analysis;
 use crate::dense::Dense;
 use crate::descriptor::SpMat;
-use crate::element::sealed::{Number as _, Value as _};
+use crate::element::datatype;
+use crate::element::sealed::Number as _;
 use crate::format::Csr;
+use crate::handle::{Aligned, erased};
+use crate::operation::PLAIN;
 use crate::{CsrMatrix, Index, Sparse, Value, sys};
 
 /// `C = alpha * A * B + beta * C` at the entries of a sparse `C`, for one structure and one layout
@@ -58,7 +60,7 @@ impl Objects {
             return Ok(());
         }
         let algorithm = sys::rocsparse_sddmm_alg::rocsparse_sddmm_alg_default;
-        let (a, b, c) = (self.a.raw(), self.b.raw(), self.c.raw());
+        let (a, b, c) = (self.a.as_raw(), self.b.as_raw(), self.c.as_raw());
         // SAFETY: the caller's promise, and the shapes agree.
         unsafe {
             call!((stage)(
@@ -70,7 +72,7 @@ impl Objects {
                 b,
                 erased(&Aligned(*beta)),
                 c,
-                T::Factor::TYPE,
+                datatype::<T::Factor>(),
                 algorithm,
                 last
             ))
@@ -121,7 +123,7 @@ impl Sparse {
                     }
                 },
             )?;
-            Ok((objects, workspace))
+            Ok((objects, (workspace, ())))
         })?;
         Ok(SddmmPlan {
             analysis,
@@ -136,7 +138,7 @@ impl<T: Value, I: Index> SddmmPlan<T, I> {
     /// # Errors
     /// If a structure, shape or layout is not the planned one.
     pub fn run<'a>(
-        &mut self,
+        &self,
         alpha: T::Factor,
         a: impl Into<MatrixView<'a, T>>,
         b: impl Into<MatrixView<'a, T>>,
@@ -144,37 +146,36 @@ impl<T: Value, I: Index> SddmmPlan<T, I> {
         c: &mut CsrMatrix<T::Factor, I>,
     ) -> Result<()> {
         let (operands, zero) = ([a.into(), b.into()], T::Factor::zeroed());
-        let mut queue = || {
+        self.analysis.lock(&c.structure().clone(), |workspace, ()| {
             // rocSPARSE multiplies the old values even by zero, which keeps a NaN.
             if beta == zero {
-                self.submit(operands, None, c)?;
+                self.submit(workspace, operands, None, c)?;
                 self.analysis.sparse.stream().fill(c.values_mut(), zero)?;
             }
-            self.submit(operands, Some([alpha, beta]), c)
-        };
-        queue().map_err(|error| self.analysis.explain(c.structure(), error))
+            self.submit(workspace, operands, Some([alpha, beta]), c)
+        })
     }
 
     /// Checks and declares the operands, and queues the product if there are `factors`.
     fn submit(
-        &mut self,
+        &self,
+        workspace: &mut Buffer<u8>,
         [a, b]: [MatrixView<'_, T>; 2],
         factors: Option<[T::Factor; 2]>,
         c: &mut CsrMatrix<T::Factor, I>,
     ) -> Result<()> {
-        let structure = c.structure().clone();
-        self.analysis.run(&structure, |run| {
-            let (mut turn, objects) = (run.turn, run.objects);
+        self.analysis.run(workspace, |run| {
+            let (mut call, objects) = (run.call, run.objects);
             // SAFETY: the run has the objects to itself, and they describe the declared operands.
             unsafe {
                 objects.a.point_at(&a)?;
                 objects.b.point_at(&b)?;
-                turn.work.read(a)?;
-                turn.work.read(b)?;
-                objects.c.point_at(turn.work.write(c.values_mut())?)?;
+                call.work.read(a)?;
+                call.work.read(b)?;
+                objects.c.point_at(call.work.write(c.values_mut())?)?;
                 factors.map_or(Ok(()), |factors| {
                     let stage = &sys::rocsparse_sddmm;
-                    objects.call::<T, _>(turn.handle(), &factors, stage, run.workspace)
+                    objects.call::<T, _>(call.handle.as_raw(), &factors, stage, run.workspace)
                 })
             }
         })

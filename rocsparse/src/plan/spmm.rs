@@ -3,16 +3,18 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
-use hip::{Error, ErrorKind, MatrixView, MatrixViewMut, Result, call};
+use hip::{Buffer, Error, ErrorKind, MatrixView, MatrixViewMut, Result, call};
 
-use super::{Analysis, Operation, PLAIN};
-use crate::context::{Aligned, erased};
+use super::analysis::Analysis;
 use crate::defects::padding::Padding;
 use crate::dense::Dense;
 use crate::descriptor::SpMat;
-use crate::element::sealed::{Number as _, Value as _};
+use crate::element::datatype;
+use crate::element::sealed::Number as _;
 use crate::format::{Format, Kind};
+use crate::handle::{Aligned, erased};
 use crate::kernel::grid;
+use crate::operation::{Operation, PLAIN};
 use crate::sys::{self, rocsparse_spmm_stage as Stage};
 use crate::{Index, Sparse, SparseMatrix, Value};
 
@@ -54,11 +56,11 @@ impl Objects {
                 self.operation.raw::<T>(),
                 PLAIN,
                 erased(&Aligned(*alpha)),
-                self.a.raw(),
-                self.b.raw(),
+                self.a.as_raw(),
+                self.b.as_raw(),
                 erased(&Aligned(*beta)),
-                self.c.raw(),
-                T::Factor::TYPE,
+                self.c.as_raw(),
+                datatype::<T::Factor>(),
                 algorithm,
                 stage,
                 bytes,
@@ -107,7 +109,7 @@ impl Sparse {
                 self.preprocess(a, stages, |handle, stage, bytes, workspace| unsafe {
                     objects.call::<T>(handle, &[T::Factor::ONE; 2], stage, (bytes, workspace))
                 })?;
-            Ok((objects, workspace))
+            Ok((objects, (workspace, ())))
         })?;
         Ok(SpmmPlan {
             analysis,
@@ -123,30 +125,33 @@ impl<F: Format, T: Value, I: Index> SpmmPlan<F, T, I> {
     /// # Errors
     /// If a structure, shape or layout is not the planned one.
     pub fn run<'a>(
-        &mut self,
+        &self,
         alpha: T::Factor,
         a: &SparseMatrix<F, T, I>,
         b: impl Into<MatrixView<'a, T>>,
         beta: T::Factor,
         c: impl Into<MatrixViewMut<'a, T::Factor>>,
     ) -> Result<()> {
-        self.queue([alpha, beta], a, b.into(), c.into())
-            .map_err(|error| self.analysis.explain(a.structure(), error))
+        let (b, c, factors) = (b.into(), c.into(), [alpha, beta]);
+        self.analysis.lock(a.structure(), |workspace, ()| {
+            self.queue(workspace, factors, a, b, c)
+        })
     }
 
     fn queue(
-        &mut self,
+        &self,
+        workspace: &mut Buffer<u8>,
         factors @ [_, beta]: [T::Factor; 2],
         a: &SparseMatrix<F, T, I>,
         b: MatrixView<'_, T>,
         c: MatrixViewMut<'_, T::Factor>,
     ) -> Result<()> {
-        let (mut padding, dense) = (self.padding.as_mut(), [grid(&b), grid(&c)]);
-        if let Some(padding) = &mut padding {
-            padding.reserve(self.analysis.sparse.stream(), beta)?;
-        }
-        self.analysis.run(a.structure(), |mut run| {
-            let (objects, handle, work) = (run.objects, run.turn.handle(), &mut run.turn.work);
+        let (padding, dense) = (self.padding.as_ref(), [grid(&b), grid(&c)]);
+        let stream = self.analysis.sparse.stream();
+        let mut saved = padding.map_or(Ok(None), |padding| padding.scratch(stream, beta))?;
+        self.analysis.run(workspace, |mut run| {
+            let (objects, handle, work) =
+                (run.objects, run.call.handle.as_raw(), &mut run.call.work);
             // SAFETY: the run has the objects to itself, and they describe the declared operands,
             // which have the shapes that the padding was made for.
             unsafe {
@@ -159,7 +164,9 @@ impl<F: Format, T: Value, I: Index> SpmmPlan<F, T, I> {
                 let mut product =
                     || objects.call::<T>(handle, &factors, stage, (&mut run.bytes, run.workspace));
                 match padding {
-                    Some(padding) => padding.around(work, factors, a, dense, product),
+                    Some(padding) => {
+                        padding.around(work, factors, a, dense, saved.as_mut(), product)
+                    }
                     None => product(),
                 }
             }

@@ -3,16 +3,18 @@
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-use hip::{Result, VectorView, VectorViewMut, call};
+use hip::interop::Object;
+use hip::{Buffer, Result, VectorView, VectorViewMut, call};
 
-use super::{Analysis, Operation};
-use crate::context::{Aligned, erased, scratch};
+use super::analysis::Analysis;
 use crate::dense::check_vector;
-use crate::descriptor::{DnVec, SpMat, Spmv};
-use crate::element::sealed::{Number as _, Value as _};
+use crate::descriptor::{DnVec, SpMat};
+use crate::element::datatype;
+use crate::element::sealed::Number as _;
 use crate::format::{Format, Kind};
+use crate::handle::{Aligned, erased, scratch};
 use crate::sys::{self, rocsparse_spmv_alg, rocsparse_spmv_input, rocsparse_v2_spmv_stage};
-use crate::{Index, Sparse, SparseMatrix, Value};
+use crate::{Index, Operation, Sparse, SparseMatrix, Value};
 
 const ANALYSIS: rocsparse_v2_spmv_stage = rocsparse_v2_spmv_stage::rocsparse_v2_spmv_stage_analysis;
 const COMPUTE: rocsparse_v2_spmv_stage = rocsparse_v2_spmv_stage::rocsparse_v2_spmv_stage_compute;
@@ -25,6 +27,8 @@ pub struct SpmvPlan<F: Format, T, I: Index = i32> {
     shape: [usize; 2],
     values: PhantomData<T>,
 }
+
+type Spmv = Object<sys::_rocsparse_spmv_descr>;
 
 struct Objects {
     spmv: Spmv,
@@ -60,7 +64,7 @@ impl Sparse {
         let shape @ [rows, columns] = operation.shape(a.structure())?;
         let analysis = Analysis::new("SpMV", self, a.structure(), || {
             if rows == 0 {
-                return Ok((None, self.stream().zeros(0)?));
+                return Ok((None, (self.stream().zeros(0)?, ())));
             }
             let x = self.stream().zeros::<T>(columns)?;
             let mut y = self.stream().zeros::<T::Factor>(rows)?;
@@ -70,8 +74,8 @@ impl Sparse {
                 x: DnVec::at(x.as_raw(), columns)?,
                 y: DnVec::at(y.as_raw(), rows)?,
             };
-            let (spmv, matrix) = (objects.spmv.raw(), objects.a.raw());
-            let (from, to) = (objects.x.raw(), objects.y.raw());
+            let (spmv, matrix) = (objects.spmv.as_raw(), objects.a.as_raw());
+            let (from, to) = (objects.x.as_raw(), objects.y.as_raw());
             let workspace = |stage| {
                 // SAFETY: the objects are alive, and `bytes` is writable.
                 self.workspace(|handle, bytes| unsafe {
@@ -111,8 +115,7 @@ impl Sparse {
                     ))
                 }
             })?;
-            let workspace = workspace(COMPUTE)?;
-            Ok((Some(objects), workspace))
+            Ok((Some(objects), (workspace(COMPUTE)?, ())))
         })?;
         Ok(SpmvPlan {
             analysis,
@@ -122,25 +125,24 @@ impl Sparse {
     }
 
     fn describe_spmv<T: Value>(&self, kind: Kind, operation: Operation) -> Result<Spmv> {
-        // SAFETY: on success the call has written its one output.
-        let spmv = unsafe { Spmv::new(|out| call!(sys::rocsparse_create_spmv_descr(out))) }?;
+        use rocsparse_spmv_input as Input;
+        // SAFETY: the two functions are a pair.
+        let spmv = unsafe {
+            let create = |out| call!(sys::rocsparse_create_spmv_descr(out));
+            Object::new(create, &sys::rocsparse_destroy_spmv_descr)
+        }?;
+        let (factor, raw) = (datatype::<T::Factor>().0, spmv.as_raw());
         let inputs = [
             (
-                rocsparse_spmv_input::rocsparse_spmv_input_alg,
+                Input::rocsparse_spmv_input_alg,
                 algorithm(kind, operation).0,
             ),
             (
-                rocsparse_spmv_input::rocsparse_spmv_input_operation,
+                Input::rocsparse_spmv_input_operation,
                 operation.raw::<T>().0,
             ),
-            (
-                rocsparse_spmv_input::rocsparse_spmv_input_scalar_datatype,
-                T::Factor::TYPE.0,
-            ),
-            (
-                rocsparse_spmv_input::rocsparse_spmv_input_compute_datatype,
-                T::Factor::TYPE.0,
-            ),
+            (Input::rocsparse_spmv_input_scalar_datatype, factor),
+            (Input::rocsparse_spmv_input_compute_datatype, factor),
         ];
         for (input, value) in inputs {
             let (start, bytes) = (erased(&value), size_of_val(&value));
@@ -148,7 +150,7 @@ impl Sparse {
             self.with_raw(|_, handle| unsafe {
                 call!(sys::rocsparse_spmv_set_input(
                     handle,
-                    spmv.raw(),
+                    raw,
                     input,
                     start,
                     bytes,
@@ -168,19 +170,22 @@ impl<F: Format, T: Value, I: Index> SpmvPlan<F, T, I> {
     /// not contiguous.
     #[inline]
     pub fn run<'a>(
-        &mut self,
+        &self,
         alpha: T::Factor,
         a: &SparseMatrix<F, T, I>,
         x: impl Into<VectorView<'a, T>>,
         beta: T::Factor,
         y: impl Into<VectorViewMut<'a, T::Factor>>,
     ) -> Result<()> {
-        self.queue([alpha, beta], a, x.into(), y.into())
-            .map_err(|error| self.analysis.explain(a.structure(), error))
+        let (x, y) = (x.into(), y.into());
+        self.analysis.lock(a.structure(), |workspace, ()| {
+            self.queue(workspace, [alpha, beta], a, x, y)
+        })
     }
 
     fn queue(
-        &mut self,
+        &self,
+        workspace: &mut Buffer<u8>,
         [alpha, beta]: [T::Factor; 2],
         a: &SparseMatrix<F, T, I>,
         x: VectorView<'_, T>,
@@ -188,19 +193,19 @@ impl<F: Format, T: Value, I: Index> SpmvPlan<F, T, I> {
     ) -> Result<()> {
         check_vector("x", &x, self.shape[1])?;
         check_vector("y", &y, self.shape[0])?;
-        self.analysis.run(a.structure(), |mut run| {
+        self.analysis.run(workspace, |mut run| {
             let Some(objects) = run.objects else {
                 return Ok(());
             };
-            let work = &mut run.turn.work;
+            let work = &mut run.call.work;
             let (values, x, y) = (work.read(a.values())?, work.read(x)?, work.write(y)?);
             // SAFETY: the operands are declared, and have the structure and lengths that were analysed.
             unsafe {
                 let a = objects.a.point_at(values)?;
                 let (x, y) = (objects.x.point_at(x)?, objects.y.point_at(y)?);
                 call!(sys::rocsparse_v2_spmv(
-                    run.turn.handle(),
-                    objects.spmv.raw(),
+                    run.call.handle.as_raw(),
+                    objects.spmv.as_raw(),
                     erased(&Aligned(alpha)),
                     a,
                     x,

@@ -2,41 +2,25 @@
 
 use std::ffi::c_void;
 
-use hip::interop::refuse_during_capture;
-use hip::{Error, ErrorKind, MatrixView, MatrixViewMut, Result, VectorView, VectorViewMut, call};
+use hip::interop::{Submission, refuse_during_capture};
+use hip::{
+    Buffer, Error, ErrorKind, MatrixView, MatrixViewMut, Result, VectorView, VectorViewMut, call,
+};
 
-use super::{Analysis, Operation, PLAIN};
-use crate::context::{Aligned, erased};
+use super::analysis::Analysis;
 use crate::defects::substitution::Substitution;
 use crate::dense::{Dense, check_vector};
 use crate::descriptor::{DnVec, SpMat};
+use crate::element::datatype;
 use crate::format::Csr;
+use crate::handle::{Aligned, erased};
 use crate::kernel::grid;
+use crate::operation::{Diagonal, Operation, PLAIN, Triangle};
 use crate::sys::{
     self, rocsparse_diag_type, rocsparse_fill_mode, rocsparse_spmat_attribute,
     rocsparse_spsm_stage, rocsparse_spsv_stage,
 };
 use crate::{CsrMatrix, Index, Number, Sparse, SparseVector};
-
-/// The half of a stored matrix that a solve reads. Entries in the other half are ignored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[doc(alias = "rocsparse_fill_mode")]
-pub enum Triangle {
-    /// The entries on and below the diagonal.
-    Lower,
-    /// The entries on and above the diagonal.
-    Upper,
-}
-
-/// What a solve divides by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[doc(alias = "rocsparse_diag_type")]
-pub enum Diagonal {
-    /// The matrix's own diagonal, which must be stored in full.
-    Stored,
-    /// Ones, whatever the matrix stores.
-    Unit,
-}
 
 /// Solves `op(A) * x = alpha * b` for one structure; see [`Sparse::plan_spsv`].
 #[derive(Debug)]
@@ -47,18 +31,11 @@ pub struct SpsvPlan<T: Number, I: Index = i32>(Solver<T, I, [DnVec; 2]>);
 #[derive(Debug)]
 pub struct SpsmPlan<T: Number, I: Index = i32>(Solver<T, I, [Dense; 2]>);
 
-struct Solver<T: Number, I: Index, D> {
-    analysis: Analysis<Csr, I, Objects<D>>,
-    /// The stored diagonal, as a part of the matrix's values, and what divides by it where
-    /// rocSPARSE cannot.
-    pivots: Option<(SparseVector<T, I>, Substitution)>,
-}
+type Solver<T, I, D> = Analysis<Csr, I, Objects<D>, Pivots<T, I>>;
 
-impl<T: Number, I: Index, D> std::fmt::Debug for Solver<T, I, D> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.analysis.fmt(f)
-    }
-}
+/// The stored diagonal, as a part of the matrix's values, and the detour for entries that rocSPARSE
+/// cannot divide by. A unit diagonal needs neither.
+type Pivots<T, I> = Option<(SparseVector<T, I>, Substitution)>;
 
 struct Objects<D> {
     operation: Operation,
@@ -116,10 +93,10 @@ impl Operands for [DnVec; 2] {
                 handle,
                 operation.raw::<T>(),
                 erased(&Aligned(*alpha)),
-                a.raw(),
-                b.raw(),
-                x.raw(),
-                T::TYPE,
+                a.as_raw(),
+                b.as_raw(),
+                x.as_raw(),
+                datatype::<T>(),
                 algorithm,
                 stage,
                 bytes,
@@ -155,10 +132,10 @@ impl Operands for [Dense; 2] {
                 operation,
                 PLAIN,
                 erased(&Aligned(*alpha)),
-                objects.a.raw(),
-                b.raw(),
-                x.raw(),
-                T::TYPE,
+                objects.a.as_raw(),
+                b.as_raw(),
+                x.as_raw(),
+                datatype::<T>(),
                 algorithm,
                 stage,
                 bytes,
@@ -193,7 +170,7 @@ fn describe<T: Number, I: Index>(
         // SAFETY: each attribute is a C enumeration, which the call copies.
         unsafe {
             call!(sys::rocsparse_spmat_set_attribute(
-                matrix.raw(),
+                matrix.as_raw(),
                 attribute,
                 start,
                 bytes
@@ -205,17 +182,17 @@ fn describe<T: Number, I: Index>(
 
 impl<T: Number, I: Index, D: Operands> Solver<T, I, D> {
     /// `dense` describes the operands for a matrix of some order, which have `columns` columns.
-    fn new(
+    fn analyse(
         sparse: &Sparse,
         (triangle, diagonal, operation): (Triangle, Diagonal, Operation),
         a: &CsrMatrix<T, I>,
         columns: usize,
-        dense: impl FnOnce(usize) -> Result<D>,
+        dense: impl Fn(usize) -> Result<D>,
     ) -> Result<Self> {
-        let (stream, structure, mut pivots) = (sparse.stream(), a.structure(), None);
-        let analysis = Analysis::new(D::ROUTINE, sparse, structure, || {
+        let (stream, structure) = (sparse.stream(), a.structure());
+        Self::new(D::ROUTINE, sparse, structure, || {
             let order = structure.order()?;
-            let dense = dense(order)?;
+            let (dense, mut pivots) = (dense(order)?, None);
             if diagonal == Diagonal::Stored {
                 let (positions, values) = (structure.find_diagonal(stream)?, stream.zeros(order)?);
                 pivots = Some((
@@ -243,55 +220,53 @@ impl<T: Number, I: Index, D: Operands> Solver<T, I, D> {
                         },
                     },
                 )?;
-            Ok((objects, workspace))
-        })?;
-        Ok(Self { analysis, pivots })
+            Ok((objects, (workspace, pivots)))
+        })
     }
 
-    fn check_pivots(&mut self, a: &CsrMatrix<T, I>) -> Result<()> {
-        refuse_during_capture("a triangular solve")?;
-        self.analysis.structure.require(a.structure())?;
-        let (sparse, Some((pivots, _))) = (&self.analysis.sparse, &mut self.pivots) else {
-            return Ok(());
-        };
-        sparse.gather(a.values(), pivots)?;
-        let pivots = sparse.stream().download(pivots.values())?;
-        match pivots.iter().position(|&pivot| pivot == T::zeroed()) {
-            None => Ok(()),
-            Some(row) => {
-                let message = format_args!("the diagonal entry of row {row} is zero");
-                Err(Error::new(ErrorKind::ZeroPivot { row }, message))
-            }
-        }
+    /// Waits for the diagonal of `a`, and fails at its first zero.
+    fn check_pivots(&self, a: &CsrMatrix<T, I>) -> Result<()> {
+        self.lock(a.structure(), |_, pivots| {
+            refuse_during_capture("a triangular solve")?;
+            let Some((pivots, _)) = pivots else {
+                return Ok(());
+            };
+            self.sparse.gather(a.values(), pivots)?;
+            let pivots = self.sparse.stream().download(pivots.values())?;
+            let Some(row) = pivots.iter().position(|&pivot| pivot == T::zeroed()) else {
+                return Ok(());
+            };
+            let message = format_args!("the diagonal entry of row {row} is zero");
+            Err(Error::new(ErrorKind::ZeroPivot { row }, message))
+        })
     }
 
     /// # Safety
     /// `point` makes the descriptors describe operands that it declares, whose grids are `dense`.
-    unsafe fn run<'a>(
-        &'a mut self,
+    /// `a` has the analysed structure.
+    unsafe fn solve<'a>(
+        &'a self,
+        (workspace, pivots): (&'a mut Buffer<u8>, &'a mut Pivots<T, I>),
         alpha: T,
         a: &'a CsrMatrix<T, I>,
         dense: [[u64; 3]; 2],
-        point: impl FnOnce(&mut hip::interop::Submission<'a>, &D) -> Result<()>,
+        point: impl FnOnce(&mut Submission<'a>, &D) -> Result<()>,
     ) -> Result<()> {
         refuse_during_capture("a triangular solve")?;
-        self.analysis.run(a.structure(), |mut run| {
-            point(&mut run.turn.work, &run.objects.dense)?;
-            if run.objects.is_empty {
+        self.run(workspace, |mut run| {
+            let (objects, handle, work) =
+                (run.objects, run.call.handle.as_raw(), &mut run.call.work);
+            point(work, &objects.dense)?;
+            if objects.is_empty {
                 return Ok(());
             }
             // SAFETY: the run has the objects to itself, and they describe the declared operands.
             unsafe {
-                run.objects.a.point_at(run.turn.work.read(a.values())?)?;
-                D::call(
-                    run.objects,
-                    run.turn.handle(),
-                    &alpha,
-                    D::STAGES[2],
-                    (&mut run.bytes, run.workspace),
-                )?;
-                self.pivots.as_mut().map_or(Ok(()), |(pivots, ours)| {
-                    ours.repair(&mut run.turn.work, alpha, a, pivots.indices(), dense)
+                objects.a.point_at(work.read(a.values())?)?;
+                let workspace = (&raw mut run.bytes, run.workspace);
+                D::call(objects, handle, &alpha, D::STAGES[2], workspace)?;
+                pivots.as_mut().map_or(Ok(()), |(pivots, detour)| {
+                    detour.repair(work, alpha, a, pivots.indices(), dense)
                 })
             }
         })
@@ -316,7 +291,7 @@ impl Sparse {
         let vector = || self.stream().zeros::<T>(a.shape()[0]);
         let (b, x) = (vector()?, vector()?);
         let dense = |order| Ok([DnVec::at(b.as_raw(), order)?, DnVec::at(x.as_raw(), order)?]);
-        Solver::new(self, (triangle, diagonal, operation), a, 1, dense).map(SpsvPlan)
+        Solver::analyse(self, (triangle, diagonal, operation), a, 1, dense).map(SpsvPlan)
     }
 
     /// Analyses one triangle of `a` for solves with matrices that are laid out like `b` and `x`.
@@ -342,7 +317,7 @@ impl Sparse {
                 Dense::new::<I, _>("X", &x, shape)?,
             ])
         };
-        Solver::new(self, (triangle, diagonal, operation), a, b.columns(), dense).map(SpsmPlan)
+        Solver::analyse(self, (triangle, diagonal, operation), a, b.columns(), dense).map(SpsmPlan)
     }
 }
 
@@ -353,15 +328,13 @@ impl<T: Number, I: Index> SpsvPlan<T, I> {
     /// [`ErrorKind::ZeroPivot`] with the first such row, and `x` is untouched. Also as for
     /// [`Self::run`].
     pub fn solve<'a>(
-        &mut self,
+        &self,
         alpha: T,
         a: &CsrMatrix<T, I>,
         b: impl Into<VectorView<'a, T>>,
         x: impl Into<VectorViewMut<'a, T>>,
     ) -> Result<()> {
-        self.0
-            .check_pivots(a)
-            .map_err(|error| self.0.analysis.explain(a.structure(), error))?;
+        self.0.check_pivots(a)?;
         self.run(alpha, a, b, x)
     }
 
@@ -372,7 +345,7 @@ impl<T: Number, I: Index> SpsvPlan<T, I> {
     /// If `a` has another structure than the planned one, a vector has the wrong length or is
     /// not contiguous, or during graph capture.
     pub fn run<'a>(
-        &mut self,
+        &self,
         alpha: T,
         a: &CsrMatrix<T, I>,
         b: impl Into<VectorView<'a, T>>,
@@ -380,16 +353,16 @@ impl<T: Number, I: Index> SpsvPlan<T, I> {
     ) -> Result<()> {
         let (b, x, [order, _]) = (b.into(), x.into(), a.shape());
         // SAFETY: the run has the descriptors to itself, and the vectors have their length.
-        let queued = unsafe {
+        self.0.lock(a.structure(), |workspace, pivots| unsafe {
+            let dense = [grid(&b), grid(&x)];
             self.0
-                .run(alpha, a, [grid(&b), grid(&x)], |work, [from, to]| {
+                .solve((workspace, pivots), alpha, a, dense, |work, [from, to]| {
                     check_vector("b", &b, order)?;
                     check_vector("x", &x, order)?;
                     from.point_at(work.read(b)?)?;
                     to.point_at(work.write(x)?).map(drop)
                 })
-        };
-        queued.map_err(|error| self.0.analysis.explain(a.structure(), error))
+        })
     }
 }
 
@@ -399,14 +372,13 @@ impl<T: Number, I: Index> SpsmPlan<T, I> {
     /// # Errors
     /// [`ErrorKind::ZeroPivot`], and as for [`Self::run`].
     pub fn solve<'a>(
-        &mut self,
+        &self,
         alpha: T,
         a: &CsrMatrix<T, I>,
         b: impl Into<MatrixView<'a, T>>,
         x: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        let checked = self.0.check_pivots(a);
-        checked.map_err(|error| self.0.analysis.explain(a.structure(), error))?;
+        self.0.check_pivots(a)?;
         self.run(alpha, a, b, x)
     }
 
@@ -415,7 +387,7 @@ impl<T: Number, I: Index> SpsmPlan<T, I> {
     /// # Errors
     /// If a structure, shape or layout is not the planned one, or during graph capture.
     pub fn run<'a>(
-        &mut self,
+        &self,
         alpha: T,
         a: &CsrMatrix<T, I>,
         b: impl Into<MatrixView<'a, T>>,
@@ -423,15 +395,15 @@ impl<T: Number, I: Index> SpsmPlan<T, I> {
     ) -> Result<()> {
         let (b, x) = (b.into(), x.into());
         // SAFETY: the run has the descriptors to itself, and they check the matrices.
-        let queued = unsafe {
+        self.0.lock(a.structure(), |workspace, pivots| unsafe {
+            let dense = [grid(&b), grid(&x)];
             self.0
-                .run(alpha, a, [grid(&b), grid(&x)], |work, [from, to]| {
+                .solve((workspace, pivots), alpha, a, dense, |work, [from, to]| {
                     from.point_at(&b)?;
                     to.point_at(&x)?;
                     work.read(b)?;
                     work.write(x).map(drop)
                 })
-        };
-        queued.map_err(|error| self.0.analysis.explain(a.structure(), error))
+        })
     }
 }

@@ -14,13 +14,13 @@ namespace rocm {
 
 constexpr int FAN = sizeof(T) > 8 ? 4 : 8;
 
-// Verdicts, from the mildest. ZERO_PIVOT has the pivot's column added to it.
+// Statuses, from the mildest. ZERO_PIVOT has the pivot's column added to it.
 constexpr U64 REGULAR = 0, SUSPECT = 1, ZERO_PIVOT = 2, NOT_FINITE = ~0ull;
 
 // The coefficients of a link, which all right-hand sides share.
 struct Link {
   T at[2][4];
-  U64 verdict;
+  U64 status;
 };
 
 // A link's right-hand sides on the way up, and its left pair on the way down.
@@ -41,8 +41,8 @@ struct Arguments {
   U64 order, columns, columns_are_adjacent;
   Level level, next;
   U64 rows_in_link, descends;
-  // This solve's verdict, and the first bad one that the host has not yet read.
-  U64 *verdict, *report;
+  // This solve's status, and the first bad one that the host has not yet read.
+  U64 *status, *report;
   U64 marks_failure;
 };
 
@@ -67,18 +67,18 @@ DEVICE void load_row(const Arguments &all, U64 row, T (&bands)[3]) {
   bands[2] = row + 1 < all.order ? at(all.upper, row, 0) : T{};
 }
 
-// Gives a link's verdict. Each row of the matrix is scaled by a power of two,
+// Gives a link's status. Each row of the matrix is scaled by a power of two,
 // so that its largest coefficient is near 1.
 DEVICE U64 load_link(const Arguments &all, U64 link, U64 column,
                      Equation (&rows)[2]) {
-  U64 verdict = REGULAR;
+  U64 status = REGULAR;
   UNROLL for (int i = 0; i < 2; i++) {
     rows[i] = {};
     if (all.rows_in_link > 2) {
       const Link &stored = all.level.links[link];
       UNROLL for (int j = 0; j < 4; j++) rows[i].at[LEFT + j] = stored.at[i][j];
       rows[i].at[SIDE] = pair(all, all.level, link, column).at[i];
-      verdict = stored.verdict;
+      status = stored.status;
       continue;
     }
     const U64 row = 2 * link + i;
@@ -87,7 +87,7 @@ DEVICE U64 load_link(const Arguments &all, U64 link, U64 column,
     Part size = 0;
     UNROLL for (int j = 0; j < 3; j++) {
       size = Max(size, magnitude(bands[j]));
-      verdict = is_finite(bands[j]) ? verdict : NOT_FINITE;
+      status = is_finite(bands[j]) ? status : NOT_FINITE;
     }
     int exponent = 0;
     split(size, &exponent);
@@ -97,7 +97,7 @@ DEVICE U64 load_link(const Arguments &all, U64 link, U64 column,
     if (row < all.order)
       rows[i].at[SIDE] = scaled(at(all.b, row, column), 1 - exponent);
   }
-  return verdict;
+  return status;
 }
 
 // Eliminates the first pair, which is `unknowns`, from `rows`. They
@@ -106,7 +106,7 @@ template <int ROWS>
 DEVICE U64 eliminate(Equation (&rows)[ROWS], const U64 (&unknowns)[2],
                      U64 span) {
   const Part noise = Min(Part(4 * span) * EPSILON, Part(0x1p-10));
-  U64 verdict = REGULAR;
+  U64 status = REGULAR;
   UNROLL for (int k = 0; k < 2; k++) {
     UNROLL for (int i = k + 1; i < ROWS; i++) {
       const bool swaps = magnitude(rows[i].at[k]) > magnitude(rows[k].at[k]);
@@ -118,8 +118,8 @@ DEVICE U64 eliminate(Equation (&rows)[ROWS], const U64 (&unknowns)[2],
     }
     const T pivot = rows[k].at[k];
     if (magnitude(pivot) <= noise)
-      verdict =
-          Max(verdict, is_zero(pivot) ? ZERO_PIVOT + unknowns[k] : SUSPECT);
+      status =
+          Max(status, is_zero(pivot) ? ZERO_PIVOT + unknowns[k] : SUSPECT);
     UNROLL for (int i = k + 1; i < ROWS; i++) {
       const T multiplier = Div(rows[i].at[k], pivot);
       UNROLL for (int j = k + 1; j <= SIDE; j++) {
@@ -127,7 +127,7 @@ DEVICE U64 eliminate(Equation (&rows)[ROWS], const U64 (&unknowns)[2],
       }
     }
   }
-  return verdict;
+  return status;
 }
 
 // Moves the terms of a known pair, which start at `first`, to the right-hand
@@ -147,7 +147,7 @@ DEVICE Pair substitute(const Equation (&rows)[2]) {
 // Looks for a zero pivot row by row, in the order of LAPACK's gtsv. That is
 // slow, but exact on the usual singular matrices, such as a Laplacian with free
 // ends.
-DEVICE U64 judge_in_order(const Arguments &all) {
+DEVICE U64 status_in_order(const Arguments &all) {
   T bands[3];
   load_row(all, 0, bands);
   T pivot = bands[1], beside = bands[2];
@@ -169,24 +169,24 @@ DEVICE U64 judge_in_order(const Arguments &all) {
 
 // Solves the last link. Its outer unknowns are not in the matrix, and are zero.
 DEVICE void solve_top(const Arguments &all, Equation (&rows)[2], U64 column,
-                      U64 verdict) {
+                      U64 status) {
   UNROLL for (int i = 0; i < 2; i++) {
     rows[i].at[0] = rows[i].at[LEFT + 1];
     rows[i].at[1] = rows[i].at[RIGHT];
   }
-  verdict = Max(verdict, eliminate(rows, {0, all.order - 1}, all.order));
+  status = Max(status, eliminate(rows, {0, all.order - 1}, all.order));
   const Pair ends = substitute(rows);
   pair(all, all.next, 0, column) = {{T{}, ends.at[0]}};
   pair(all, all.next, 1, column) = {{ends.at[1], T{}}};
   if (column > 0)
     return;
-  if (verdict != REGULAR && verdict != NOT_FINITE) {
-    const U64 in_order = judge_in_order(all);
-    verdict = in_order != REGULAR || verdict == SUSPECT ? in_order : verdict;
+  if (status != REGULAR && status != NOT_FINITE) {
+    const U64 in_order = status_in_order(all);
+    status = in_order != REGULAR || status == SUSPECT ? in_order : status;
   }
-  *all.verdict = verdict;
+  *all.status = status;
   if (*all.report == REGULAR)
-    *all.report = verdict;
+    *all.report = status;
 }
 
 // Writes what a link's pairs say about the level below, or about the solution.
@@ -198,7 +198,7 @@ DEVICE void store(const Arguments &all, U64 link, U64 column, Pair left,
       pair(all, all.level, link + 1, column) = right;
     return;
   }
-  const bool failed = *all.verdict != REGULAR;
+  const bool failed = *all.status != REGULAR;
   if (failed && !all.marks_failure)
     return;
   const T nan = Mul(T{Part(float_of(0x7FC00000))}, T{1});
@@ -215,12 +215,12 @@ DEVICE void visit(const Arguments &all, U64 group, U64 column) {
     left = pair(all, all.next, group, column);
     right = pair(all, all.next, group + 1, column);
   }
-  U64 verdict = load_link(all, first, column, merged);
+  U64 status = load_link(all, first, column, merged);
   UNROLL for (int k = 1; k < FAN; k++) {
     if (first + k >= all.level.count)
       continue;
     Equation added[2], rows[4];
-    verdict = Max(verdict, load_link(all, first + k, column, added));
+    status = Max(status, load_link(all, first + k, column, added));
     UNROLL for (int i = 0; i < 2; i++) {
       const T *a = merged[i].at, *b = added[i].at, none = {};
       rows[i] = {
@@ -229,7 +229,7 @@ DEVICE void visit(const Arguments &all, U64 group, U64 column) {
           {b[LEFT], b[LEFT + 1], none, none, b[RIGHT], b[RIGHT + 1], b[SIDE]}};
     }
     const U64 unknown = (first + k) * all.rows_in_link;
-    verdict = Max(verdict, eliminate(rows, {unknown - 1, unknown},
+    status = Max(status, eliminate(rows, {unknown - 1, unknown},
                                      FAN * all.rows_in_link));
     UNROLL for (int i = 0; i < 2; i++) {
       merged[i] = rows[2 + i];
@@ -249,7 +249,7 @@ DEVICE void visit(const Arguments &all, U64 group, U64 column) {
     }
     store(all, first, column, left, right);
   } else if (all.next.count == 1) {
-    solve_top(all, merged, column, verdict);
+    solve_top(all, merged, column, status);
   } else {
     pair(all, all.next, group,
          column) = {{merged[0].at[SIDE], merged[1].at[SIDE]}};
@@ -258,7 +258,7 @@ DEVICE void visit(const Arguments &all, U64 group, U64 column) {
     Link &link = all.next.links[group];
     UNROLL for (int j = 0; j < 8; j++) link.at[j / 4][j % 4] =
         merged[j / 4].at[LEFT + j % 4];
-    link.verdict = verdict;
+    link.status = status;
   }
 }
 

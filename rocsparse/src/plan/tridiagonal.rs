@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hip::interop::{BLOCK, Kernel, is_capturing, refuse_during_capture};
+use hip::interop::{BLOCK, Kernel, Lock, is_capturing, refuse_during_capture};
 use hip::{Buffer, Error, ErrorKind, MatrixViewMut, Result, Stream, VectorView};
 
 use crate::dense::check_shape;
@@ -11,8 +11,8 @@ use crate::{Number, Sparse};
 
 static CODE: Code = Code::new(include_str!("tridiagonal.hip"));
 
-/// The words of [`TridiagonalPlan::verdicts`]. A replay can come between a run and its wait, so
-/// what waits has a report of its own.
+/// The words of [`Memory::statuses`]: for the solve in progress, for a `run`, and for `check`. A
+/// graph's replay can come between a `run` and its wait, so those two do not share a word.
 const CURRENT: usize = 0;
 const AWAITED: usize = 1;
 const QUEUED: usize = 2;
@@ -26,9 +26,14 @@ pub struct TridiagonalPlan<T: Number> {
     kernel: Arc<Kernel>,
     /// The levels of the kernel's tree, from the matrix's own to one of a single link.
     levels: Vec<Level>,
+    memory: Lock<Memory<T>>,
+}
+
+#[derive(Debug)]
+struct Memory<T: Number> {
     links: Buffer<u64>,
     pairs: Buffer<T>,
-    verdicts: Buffer<u64>,
+    statuses: Buffer<u64>,
 }
 
 /// How many links a level has, and where its parts of the two buffers start.
@@ -82,13 +87,16 @@ impl<T: Number> TridiagonalPlan<T> {
             links = links.saturating_add(count.saturating_mul(Self::LINK));
             pairs = pairs.saturating_add((2 * count + 2).saturating_mul(columns));
         }
+        let memory = Memory {
+            links: stream.zeros(links)?,
+            pairs: stream.zeros(pairs)?,
+            statuses: stream.zeros(3)?,
+        };
         Ok(Self {
             stream: stream.clone(),
             shape,
             levels,
-            links: stream.zeros(links)?,
-            pairs: stream.zeros(pairs)?,
-            verdicts: stream.zeros(3)?,
+            memory: Lock::new("the tridiagonal plan", memory),
             kernel: CODE.load::<T, i32>(stream)?,
         })
     }
@@ -102,18 +110,18 @@ impl<T: Number> TridiagonalPlan<T> {
     /// [`ErrorKind::Singular`] if a pivot is exactly zero, [`ErrorKind::InvalidArgument`] if the
     /// matrix holds NaN or infinity, or if a shape is not the planned one. `b` is then untouched.
     pub fn run<'a>(
-        &mut self,
+        &self,
         lower: impl Into<VectorView<'a, T>>,
         diagonal: impl Into<VectorView<'a, T>>,
         upper: impl Into<VectorView<'a, T>>,
         b: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
         let (bands, b) = ([lower.into(), diagonal.into(), upper.into()], b.into());
-        let solved = match is_capturing() {
-            true => self.queue(bands, b, QUEUED),
-            false => (self.queue(bands, b, AWAITED)).and_then(|()| self.take_report(AWAITED)),
-        };
-        solved.map_err(|error| self.explain(error))
+        self.lock(|memory| match is_capturing() {
+            true => self.queue(memory, bands, b, QUEUED),
+            false => (self.queue(memory, bands, b, AWAITED))
+                .and_then(|()| self.take_report(memory, AWAITED)),
+        })
     }
 
     /// As [`Self::run`], but does not wait. A matrix that `run` would refuse fills `b` with NaN,
@@ -122,39 +130,41 @@ impl<T: Number> TridiagonalPlan<T> {
     /// # Errors
     /// If a shape is not the planned one.
     pub fn enqueue<'a>(
-        &mut self,
+        &self,
         lower: impl Into<VectorView<'a, T>>,
         diagonal: impl Into<VectorView<'a, T>>,
         upper: impl Into<VectorView<'a, T>>,
         b: impl Into<MatrixViewMut<'a, T>>,
     ) -> Result<()> {
-        let bands = [lower.into(), diagonal.into(), upper.into()];
-        (self.queue(bands, b.into(), QUEUED)).map_err(|error| self.explain(error))
+        let (bands, b) = ([lower.into(), diagonal.into(), upper.into()], b.into());
+        self.lock(|memory| self.queue(memory, bands, b, QUEUED))
     }
 
     /// Waits for the solves that were enqueued or replayed since the last check.
     ///
     /// # Errors
     /// What [`Self::run`] would have given for the first that failed, or during graph capture.
-    pub fn check(&mut self) -> Result<()> {
-        (self.take_report(QUEUED)).map_err(|error| self.explain(error))
+    pub fn check(&self) -> Result<()> {
+        self.lock(|memory| self.take_report(memory, QUEUED))
     }
 
-    fn explain(&self, error: Error) -> Error {
+    fn lock(&self, work: impl FnOnce(&mut Memory<T>) -> Result<()>) -> Result<()> {
         let [order, columns] = self.shape;
-        error.context(format_args!("a tridiagonal solve for {order}x{columns}"))
+        (self.memory.lock().and_then(|mut memory| work(&mut memory))).map_err(|error| {
+            error.context(format_args!("a tridiagonal solve for {order}x{columns}"))
+        })
     }
 
-    fn take_report(&mut self, report: usize) -> Result<()> {
-        let report = self.verdicts.slice_mut(report..=report)?;
+    fn take_report(&self, memory: &mut Memory<T>, report: usize) -> Result<()> {
+        let report = memory.statuses.slice_mut(report..=report)?;
         let error = match self.stream.download(&report)?[0] {
             0 => return Ok(()),
             u64::MAX => Error::new(
                 ErrorKind::InvalidArgument,
                 "the matrix holds NaN or infinity",
             ),
-            verdict => {
-                let index = verdict as usize - 2;
+            status => {
+                let index = status as usize - 2;
                 let message = format_args!("the matrix is singular: pivot {index} is zero");
                 Error::new(ErrorKind::Singular { batch: 0, index }, message)
             }
@@ -163,7 +173,8 @@ impl<T: Number> TridiagonalPlan<T> {
     }
 
     fn queue(
-        &mut self,
+        &self,
+        memory: &mut Memory<T>,
         bands: [VectorView<'_, T>; 3],
         b: MatrixViewMut<'_, T>,
         report: usize,
@@ -185,9 +196,12 @@ impl<T: Number> TridiagonalPlan<T> {
             work.read(band)?;
         }
         work.write(b)?;
-        let (links, pairs) = (work.write(&mut self.links)?, work.write(&mut self.pairs)?);
-        let verdicts = work.write(&mut self.verdicts)?;
-        let [verdict, reported] = [CURRENT, report].map(|at| address(verdicts.wrapping_add(at)));
+        let (links, pairs) = (
+            work.write(&mut memory.links)?,
+            work.write(&mut memory.pairs)?,
+        );
+        let statuses = work.write(&mut memory.statuses)?;
+        let [status, reported] = [CURRENT, report].map(|at| address(statuses.wrapping_add(at)));
         let level = |level: Level| {
             let (links, pairs) = (
                 links.wrapping_add(level.links),
@@ -206,7 +220,7 @@ impl<T: Number> TridiagonalPlan<T> {
                 &level(self.levels[depth]),
                 &level(next),
                 &[2 * Self::FAN.pow(depth as u32) as u64, descends.into()],
-                &[verdict, reported, (report == QUEUED).into()],
+                &[status, reported, (report == QUEUED).into()],
             ]);
             let blocks = (next.count * columns).div_ceil(BLOCK);
             // SAFETY: the words are the kernel's `Arguments`. The operands are declared and have

@@ -1,4 +1,4 @@
-//! The one pass that stands between indices and kernels.
+//! Validating indices, which rocSPARSE's kernels follow without any check.
 
 use std::fmt::Display;
 

@@ -32,7 +32,7 @@ fn a_kernel_that_is_not_launched() -> Outcome {
     let (stream, sparse) = open()?;
     let a = CsrMatrix::<f32>::from_triplets(&stream, [1, 1], [(0, 0, 2.0)])?;
     let (x, mut y) = (stream.zeros(1)?, stream.zeros(1)?);
-    let mut plan = sparse.plan_spmv(Operation::Plain, &a)?;
+    let plan = sparse.plan_spmv(Operation::Plain, &a)?;
     let words = &["could not launch"];
 
     spoil(
@@ -57,7 +57,7 @@ fn a_kernel_that_is_not_launched() -> Outcome {
 
 fn replay_amid_a_tridiagonal_solve() -> Outcome {
     let (stream, sparse) = open()?;
-    let mut plan = sparse.plan_tridiagonal::<f32>(2, 1)?;
+    let plan = sparse.plan_tridiagonal::<f32>(2, 1)?;
     let (side, diagonal) = (stream.zeros(1)?, stream.upload(&[2.0; 2])?);
     let column = |value| Matrix::from_slice(&stream, [2, 1], &[value; 2]);
     let (mut b, mut other_b) = (column(6.0)?, column(80.0)?);
@@ -105,7 +105,7 @@ fn spmm_keeps_nan_to_the_rows_that_use_it() -> Outcome {
     let a = csr(&stream, &[[2.0, 0.0], [0.0, 3.0]])?;
     let b = Matrix::from_slice(&stream, [2, 2], &[f64::INFINITY, 1.0, 1.0, 2.0])?;
     let mut c = Matrix::from_slice(&stream, [2, 2], &[1.0; 4])?;
-    let mut plan = sparse.plan_spmm(Operation::Plain, &a, &b, &c)?;
+    let plan = sparse.plan_spmm(Operation::Plain, &a, &b, &c)?;
     let graph = stream.capture(|| plan.run(1.0, &a, &b, 2.0, &mut c))?;
     plan.run(1.0, &a, &b, 2.0, &mut c)?;
     graph.replay(&stream)?;
@@ -117,7 +117,7 @@ fn a_zero_on_the_diagonal_is_divided_by() -> Outcome {
     let (stream, sparse) = open()?;
     let mut a = csr(&stream, &[[2.0, 0.0], [1.0, 4.0]])?;
     let (b, mut x) = (stream.upload(&[2.0, 9.0])?, stream.zeros(2)?);
-    let mut plan = sparse.plan_spsv(Triangle::Lower, Diagonal::Stored, Operation::Plain, &a)?;
+    let plan = sparse.plan_spsv(Triangle::Lower, Diagonal::Stored, Operation::Plain, &a)?;
     for (last, expected) in [(0.0, f64::INFINITY), (4.0, 2.0)] {
         stream.fill(a.values_mut().slice_mut(2..)?, last)?;
         plan.run(1.0, &a, &b, &mut x)?;

@@ -66,7 +66,7 @@ fn square(stream: &Stream) -> Result<Matrix<f64>> {
 fn spmv<F: Unblocked>() -> Outcome {
     let (stream, sparse) = open()?;
     let a: SparseMatrix<F, f64> = csr(&stream, &A)?.convert(&stream)?;
-    let (mut plain, mut transposed) = (
+    let (plain, transposed) = (
         sparse.plan_spmv(Plain, &a)?,
         sparse.plan_spmv(Transpose, &a)?,
     );
@@ -79,7 +79,7 @@ fn spmv<F: Unblocked>() -> Outcome {
 fn block_spmv() -> Outcome {
     let (stream, sparse) = open()?;
     let a = csr(&stream, &A)?.to_blocks(&stream, 2)?;
-    let mut plan = sparse.plan_spmv(Plain, &a)?;
+    let plan = sparse.plan_spmv(Plain, &a)?;
     replays(&stream, [16.0, 24.0, 0.0, 0.0], |x, y| {
         plan.run(1.0, &a, x.row(0)?, 0.0, y.row_mut(0)?)
     })
@@ -89,7 +89,7 @@ fn spmm<F: Unblocked>() -> Outcome {
     let (stream, sparse) = open()?;
     let (a, like): (SparseMatrix<F, f64>, _) =
         (csr(&stream, &A)?.convert(&stream)?, square(&stream)?);
-    let mut plan = sparse.plan_spmm(Plain, &a, &like, &like)?;
+    let plan = sparse.plan_spmm(Plain, &a, &like, &like)?;
     replays(&stream, [16.0, 8.0, 72.0, 132.0], |b, c| {
         plan.run(1.0, &a, b, 0.0, c)
     })
@@ -98,7 +98,7 @@ fn spmm<F: Unblocked>() -> Outcome {
 fn block_spmm() -> Outcome {
     let (stream, sparse) = open()?;
     let (a, like) = (csr(&stream, &A)?.to_blocks(&stream, 2)?, square(&stream)?);
-    let mut plan = sparse.plan_spmm(Plain, &a, like.t(), like.t())?;
+    let plan = sparse.plan_spmm(Plain, &a, like.t(), like.t())?;
     replays(&stream, [16.0, 24.0, 32.0, 144.0], |b, c| {
         plan.run(1.0, &a, b.t(), 0.0, c.t_mut())
     })
@@ -110,7 +110,7 @@ fn sddmm() -> Outcome {
         Matrix::from_slice(&stream, [2, 2], A.as_flattened())?,
         csr(&stream, &[[0.0, 1.0], [1.0, 0.0]])?,
     );
-    let mut plan = sparse.plan_sddmm(&a, &a, &c)?;
+    let plan = sparse.plan_sddmm(&a, &a, &c)?;
     replays(&stream, [8.0, 72.0, 0.0, 0.0], |b, output| {
         plan.run(1.0, &a, b, 0.0, &mut c)?;
         stream.copy(c.values(), output.row_mut(0)?)
@@ -119,7 +119,7 @@ fn sddmm() -> Outcome {
 
 fn tridiagonal() -> Outcome {
     let (stream, sparse) = open()?;
-    let (bands, mut plan) = (
+    let (bands, plan) = (
         stream.upload(&[1.0, 2.0, 4.0, 0.0])?,
         sparse.plan_tridiagonal(2, 2)?,
     );
@@ -147,7 +147,7 @@ fn a_graph_owns_its_plan_and_matrix() -> Outcome {
         stream.upload(&[1.0, 1.0])?,
         stream.zeros(2)?,
     );
-    let mut plan = sparse.plan_spmv(Plain, &a)?;
+    let plan = sparse.plan_spmv(Plain, &a)?;
     let graph = stream.capture(|| plan.run(1.0, &a, &x, 1.0, &mut y))?;
     stream.fill(a.values_mut(), 3.0)?;
     drop((plan, sparse, a, x));
@@ -166,7 +166,7 @@ fn blocking_calls_are_refused() -> Outcome {
         stream.zeros(2)?,
     );
     let x = SparseVector::<f64>::from_pairs(&stream, 2, [(1, 1.0)])?;
-    let (mut solver, mut unborn) = (sparse.plan_spsv(Lower, Stored, Plain, &a)?, None);
+    let (solver, mut unborn) = (sparse.plan_spsv(Lower, Stored, Plain, &a)?, None);
     let graph = stream.capture(|| {
         let indices = unborn.insert(stream.zeros::<i32>(3)?);
         let refused = [
@@ -202,7 +202,7 @@ fn blocking_calls_are_refused() -> Outcome {
 fn factors_are_refused() -> Outcome {
     let (stream, sparse) = open()?;
     let a = csr(&stream, &A)?;
-    let mut plan = sparse.plan_ilu0(&a)?;
+    let plan = sparse.plan_ilu0(&a)?;
     assert_error(
         stream.capture(|| plan.factor(&a).map(drop)),
         ErrorKind::Capture,

@@ -24,6 +24,7 @@ pub(crate) fn tests() -> Vec<Test> {
         raw_calls_get_the_handle,
         a_malformed_switch_is_an_error.env("ROCSPARSE_DEBUG", "2"),
         cpu_only(any_failing_call_leaves_nothing_behind),
+        cpu_only(a_lack_of_memory_releases_the_cache),
         cpu_only(the_cpu_device_reports_corrupt_indices),
     ]
 }
@@ -37,7 +38,7 @@ fn a_plan_takes_only_its_structure() -> Outcome {
         Matrix::from_slice(&stream, [1, 1], &[2.0])?,
         Matrix::zeros(&stream, 1, 1)?,
     );
-    let mut spmv = sparse.plan_spmv(Plain, &a)?;
+    let spmv = sparse.plan_spmv(Plain, &a)?;
     for result in [
         spmv.run(1.0, &twin, b.row(0)?, 0.0, c.row_mut(0)?),
         sparse
@@ -68,7 +69,7 @@ fn vectors_are_checked() -> Outcome {
         Vector::zeros(&stream, 3)?,
         stream.zeros(3)?,
     );
-    let mut plan = sparse.plan_spmv(Plain, &a)?;
+    let plan = sparse.plan_spmv(Plain, &a)?;
     assert_error(
         plan.run(1.0, &a, &x, 0.0, &mut y),
         ShapeMismatch,
@@ -98,7 +99,7 @@ fn vectors_are_checked() -> Outcome {
         &["16 bytes"],
     );
     let square = csr(&stream, &[[1.0]])?;
-    let mut plan = sparse.plan_spsv(Lower, Stored, Plain, &square)?;
+    let plan = sparse.plan_spsv(Lower, Stored, Plain, &square)?;
     assert_error(
         plan.run(1.0, &square, &x, y.slice_mut(..1)?),
         ShapeMismatch,
@@ -134,7 +135,7 @@ fn matrices_are_checked() -> Outcome {
         ShapeMismatch,
         &["SDDMM", "B has"],
     );
-    let mut plan = sparse.plan_spmm(Plain, &a, &b, &c)?;
+    let plan = sparse.plan_spmm(Plain, &a, &b, &c)?;
     assert_error(
         plan.run(1.0, &a, &b, 0.0, c.slice_mut(..1, ..)?),
         ShapeMismatch,
@@ -212,7 +213,7 @@ fn a_product_whose_last_chunk_overflows_is_refused() -> Outcome {
 fn operands_outlive_their_work() -> Outcome {
     let (stream, sparse) = open()?;
     let (a, x, mut y) = (csr(&stream, &A)?, stream.full(3, 1.0)?, stream.zeros(2)?);
-    let mut plan = sparse.plan_spmv(Plain, &a)?;
+    let plan = sparse.plan_spmv(Plain, &a)?;
     drop(sparse);
     plan.run(1.0, &a, &x, 0.0, &mut y)?;
     drop((x, a, plan));
@@ -220,14 +221,29 @@ fn operands_outlive_their_work() -> Outcome {
     Ok(())
 }
 
+const _: () = {
+    use rocsparse::format::Csr;
+    use rocsparse::{
+        FactorPlan, SddmmPlan, SpmmPlan, SpmvPlan, SpsmPlan, SpsvPlan, TridiagonalPlan,
+    };
+    const fn shareable<T: Send + Sync>() {}
+    shareable::<(SpmvPlan<Csr, f32>, SpmmPlan<Csr, f32>, SddmmPlan<f32>)>();
+    shareable::<(SpsvPlan<f32>, SpsmPlan<f32>, FactorPlan<f32>)>();
+    shareable::<(TridiagonalPlan<f32>, rocsparse::Sparse)>();
+};
+
+/// Two of the threads share a plan, and all three share the handle.
 fn other_streams_and_threads_are_ordered() -> Outcome {
     let (stream, sparse) = open()?;
     let (other, mut a) = (stream.device().new_stream()?, csr(&stream, &A)?);
-    let mut plans = [sparse.plan_spmv(Plain, &a)?, sparse.plan_spmv(Plain, &a)?];
+    let plans = [
+        sparse.plan_spmv(Plain, &a)?,
+        sparse.clone().plan_spmv(Plain, &a)?,
+    ];
     other.fill(a.values_mut(), 2.0)?;
     let (a, other, x) = (&a, &other, &other.full(3, 1.0)?);
     std::thread::scope(|scope| {
-        let threads = plans.each_mut().map(|plan| {
+        let threads = [&plans[0], &plans[0], &plans[1]].map(|plan| {
             scope.spawn(move || {
                 let mut y = other.zeros(2)?;
                 (0..5).try_for_each(|_| plan.run(1.0, a, x, 1.0, &mut y))?;
@@ -247,7 +263,7 @@ fn other_streams_and_threads_are_ordered() -> Outcome {
 fn runs_do_not_allocate() -> Outcome {
     let (stream, sparse) = open()?;
     let (a, x, mut y) = (csr(&stream, &A)?, stream.full(3, 1.0)?, stream.zeros(2)?);
-    let (mut plan, v) = (
+    let (plan, v) = (
         sparse.plan_spmv(Plain, &a)?,
         SparseVector::<f64>::from_pairs(&stream, 2, [(0, 1.0)])?,
     );
@@ -312,10 +328,22 @@ fn any_failing_call_leaves_nothing_behind() -> Outcome {
     Ok(())
 }
 
+fn a_lack_of_memory_releases_the_cache() -> Outcome {
+    let (stream, sparse) = open()?;
+    let status = rocsparse::sys::rocsparse_status::rocsparse_status_memory_error.0;
+    let (a, x, mut y) = (csr(&stream, &A)?, stream.full(3, 1.0)?, stream.zeros(2)?);
+    drop(stream.zeros::<u8>(1 << 20)?);
+    rocm_cpu::fail_call("rocsparse_v2_spmv", 0, status);
+    sparse.plan_spmv(Plain, &a)?.run(1.0, &a, &x, 0.0, &mut y)?;
+    assert!(stream.device().memory_info()?.cached < 1 << 20);
+    assert_eq!(stream.download(&y)?, [3.0, 3.0]);
+    Ok(())
+}
+
 fn the_cpu_device_reports_corrupt_indices() -> Outcome {
     let (stream, sparse) = open()?;
     let (a, x, mut y) = (csr(&stream, &A)?, stream.full(3, 1.0)?, stream.zeros(2)?);
-    let (mut plan, columns) = (
+    let (plan, columns) = (
         sparse.plan_spmv(Plain, &a)?,
         a.structure().column_indices().as_raw(),
     );

@@ -37,7 +37,7 @@ fn check_spmv<F: Format>(
     let (stream, n) = (sparse.stream(), diagonal.len());
     let x = stream.upload(&vec![1.0; n])?;
     let mut y = stream.upload(&vec![f64::NAN; n])?;
-    let mut plan = sparse.plan_spmv(operation, a)?;
+    let plan = sparse.plan_spmv(operation, a)?;
     plan.run(1.0, a, &x, 0.0, &mut y)?;
     assert_eq!(stream.download(&y)?, diagonal, "{operation:?}");
     Ok(())
@@ -56,7 +56,7 @@ fn check_spmm<F: Format>(
             stream.fill(&mut matrix, value).map(|()| matrix)
         };
         let (b, mut c) = (full(1.0)?, full(f64::NAN)?);
-        let mut plan = sparse.plan_spmm(operation, a, &b, &c)?;
+        let plan = sparse.plan_spmm(operation, a, &b, &c)?;
         plan.run(1.0, a, &b, 0.0, &mut c)?;
         let expected = match order {
             Order::RowMajor => diagonal.iter().flat_map(|&it| [it; 2]).collect(),
@@ -109,7 +109,7 @@ fn sddmm() -> Outcome {
     let (stream, sparse) = open()?;
     let a = Matrix::from_slice(&stream, [2, 2], &[1.0, 2.0, 3.0, 4.0])?;
     let mut c = CsrMatrix::<f64>::from_triplets(&stream, [2, 2], diagonal(2, f64::NAN).1)?;
-    let mut plan = sparse.plan_sddmm(&a, &a, &c)?;
+    let plan = sparse.plan_sddmm(&a, &a, &c)?;
     plan.run(1.0, &a, &a, 0.0, &mut c)?;
     let refused = plan.run(1.0, a.t(), &a, 0.0, &mut c);
     assert_error(refused, ErrorKind::ShapeMismatch, &["ColumnMajor"]);

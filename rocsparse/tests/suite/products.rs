@@ -39,7 +39,7 @@ fn check_spmv<F: Format, T: Known, I: Index>(
 ) -> Outcome {
     let (stream, entries, [alpha, beta]) =
         (sparse.stream(), apply(operation, entries), case.factors());
-    let mut plan = sparse.plan_spmv(operation, a)?;
+    let plan = sparse.plan_spmv(operation, a)?;
     for seed in [1, 2] {
         let (x, on_device) = vector::<T>(stream, entries.shape()[1], seed)?;
         let (y, mut result) = vector::<T::Factor>(stream, entries.shape()[0], seed + 2)?;
@@ -73,7 +73,7 @@ fn check_spmm<F: Format, T: Known, I: Index>(
         ))
     };
     let (like, (on_device, mut result)) = (operands()?, operands()?);
-    let mut plan = sparse.plan_spmm(operation, a, &like.0, &like.1)?;
+    let plan = sparse.plan_spmm(operation, a, &like.0, &like.1)?;
     drop(like);
     plan.run(alpha, a, &on_device, beta, &mut result)?;
     let expected = gemm(alpha, &dense, &b, beta, &c);
@@ -165,7 +165,7 @@ fn sddmm<T: Known, I: Index>() -> Outcome {
             padded(&stream, &b, case.order(1))?,
         );
         let mut c: CsrMatrix<T::Factor, I> = upload(&stream, &entries)?;
-        let mut plan = sparse.plan_sddmm(&left, &right, &c.duplicate(&stream)?)?;
+        let plan = sparse.plan_sddmm(&left, &right, &c.duplicate(&stream)?)?;
         plan.run(alpha, &left, &right, beta, &mut c)?;
         Ok(check_close(
             &stream.download(c.values())?,

@@ -74,7 +74,7 @@ fn triangular<T: Number + Scalar, I: Index>() -> Outcome {
             padded(&stream, &b, case.order(0))?,
             padded(&stream, &b, case.order(1))?,
         );
-        let mut plan = sparse.plan_spsm(triangle, diagonal, operation, &a, &on_device, &x)?;
+        let plan = sparse.plan_spsm(triangle, diagonal, operation, &a, &on_device, &x)?;
         plan.solve(alpha, &a, &on_device, &mut x)?;
         check_close(
             &x.download(&stream)?,
@@ -105,13 +105,13 @@ fn a_solve_names_its_zero_pivot() -> Outcome {
         Matrix::zeros(&stream, 3, 1)?,
     );
     let pivot = ErrorKind::ZeroPivot { row: 2 };
-    let mut plan = sparse.plan_spsv(Upper, Stored, Plain, &zero)?;
+    let plan = sparse.plan_spsv(Upper, Stored, Plain, &zero)?;
     assert_error(
         plan.solve(1.0, &zero, b.column(0)?, x.column_mut(0)?),
         pivot,
         &["SpSV", "row 2"],
     );
-    let mut plan = sparse.plan_spsm(Upper, Stored, Plain, &zero, &b, &x)?;
+    let plan = sparse.plan_spsm(Upper, Stored, Plain, &zero, &b, &x)?;
     assert_error(
         plan.solve(1.0, &zero, &b, &mut x),
         pivot,
@@ -128,8 +128,8 @@ fn a_solve_sees_new_values() -> Outcome {
         Matrix::from_slice(&stream, [2, 2], &[8.0; 4])?,
         Matrix::zeros(&stream, 2, 2)?,
     );
-    let mut by_vector = sparse.plan_spsv(Lower, Stored, rocsparse::Operation::Transpose, &first)?;
-    let mut by_matrix = sparse.plan_spsm(Lower, Stored, Plain, &first, &b, &x)?;
+    let by_vector = sparse.plan_spsv(Lower, Stored, rocsparse::Operation::Transpose, &first)?;
+    let by_matrix = sparse.plan_spsm(Lower, Stored, Plain, &first, &b, &x)?;
     let second = CsrMatrix::new(first.into_parts().0, stream.upload(&[1.0, 3.0, 2.0])?)?;
     by_vector.solve(1.0, &second, b.row(0)?, x.row_mut(0)?)?;
     assert_eq!(stream.download(x.row(0)?)?, [-4.0, 4.0]);
@@ -149,7 +149,7 @@ fn factors<T: Number + Scalar>() -> Outcome {
 
         let unsymmetric = hermitian.filter(|i, j| i == j || (2 * i + j) % 5 != 0);
         let a = upload(&stream, &unsymmetric)?;
-        let mut plan = sparse.plan_ilu0(&a)?;
+        let plan = sparse.plan_ilu0(&a)?;
         for _ in 0..2 {
             check_close(
                 &stream.download(plan.factor(&a)?.values())?,
@@ -173,7 +173,7 @@ fn a_factorisation_names_its_bad_pivot() -> Outcome {
         &stream,
         &[[1.0, 0.0, 0.0], [0.0, 1.0, 2.0], [0.0, 2.0, 4.0]],
     )?;
-    let (mut ilu0, mut ic0) = (sparse.plan_ilu0(&a)?, sparse.plan_ic0(&a)?);
+    let (ilu0, ic0) = (sparse.plan_ilu0(&a)?, sparse.plan_ic0(&a)?);
     assert_error(
         ilu0.factor(&a),
         ErrorKind::ZeroPivot { row: 2 },
@@ -230,7 +230,7 @@ fn a_factorisation_ends_when_a_row_fills_its_table() -> Outcome {
     entries.extend((1..last).map(|column| (last, column, 2.0)));
     entries.push((last, last, (last + 24) as f32));
     let a = CsrMatrix::<f32>::from_triplets(&stream, [last + 1; 2], entries)?;
-    let mut plan = sparse.plan_ic0(&a)?;
+    let plan = sparse.plan_ic0(&a)?;
     let expected = [
         &[2.0, 3.0][..],
         &vec![2.0; last - 1],
@@ -282,7 +282,7 @@ fn tridiagonal_solves_pivot() -> Outcome {
         let row = |i: usize| lower * x(i) + diagonal[i] * x(i + 1) + upper * x(i + 2);
         let mut b = Matrix::from_slice(&stream, [n, 1], &Vec::from_iter((0..n).map(row)))?;
         let (lower, upper) = (stream.full(n - 1, lower)?, stream.full(n - 1, upper)?);
-        let mut plan = sparse.plan_tridiagonal(n, 1)?;
+        let plan = sparse.plan_tridiagonal(n, 1)?;
         plan.run(&lower, &stream.upload(diagonal)?, &upper, &mut b)?;
         for (i, found) in stream.download(&b)?.into_iter().enumerate() {
             assert!((found - x(i + 1)).abs() < 1e-13, "{diagonal:?}: {found}");
@@ -297,7 +297,7 @@ fn a_singular_tridiagonal_matrix_is_an_error() -> Outcome {
     for n in [2, 7, 100, 3001] {
         let singular = Vec::from_iter((0..n).map(|at| if at % (n - 1) == 0 { 1f32 } else { 2.0 }));
         let (singular, regular) = (stream.upload(&singular)?, stream.full(n, 3.0)?);
-        let (side, mut plan) = (stream.full(n - 1, -1.0)?, sparse.plan_tridiagonal(n, 1)?);
+        let (side, plan) = (stream.full(n - 1, -1.0)?, sparse.plan_tridiagonal(n, 1)?);
         let mut b = Matrix::from_slice(&stream, [n, 1], &vec![1.0; n])?;
         let (batch, index) = (0, n - 1);
         let kind = ErrorKind::Singular { batch, index };

@@ -86,10 +86,10 @@ fn check_product<F: Format, T: Tested>(
     let from = Matrix::upload(stream, &b)?.to_dense(stream, order)?;
     let mut to = Matrix::upload(stream, &old)?.to_dense(stream, order)?;
     if columns == 1 {
-        let mut plan = sparse.plan_spmv(operation, a)?;
+        let plan = sparse.plan_spmv(operation, a)?;
         plan.run(alpha, a, from.column(0)?, beta, to.column_mut(0)?)?;
     } else {
-        let mut plan = sparse.plan_spmm(operation, a, &from, &to)?;
+        let plan = sparse.plan_spmm(operation, a, &from, &to)?;
         plan.run(alpha, a, &from, beta, &mut to)?;
     }
     let (got, a) = (to.download(stream)?, Scipy::of(stream, a)?);

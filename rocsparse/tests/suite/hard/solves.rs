@@ -66,7 +66,7 @@ fn tridiagonal<T: Number + Scalar>() -> Outcome {
         let layout = [Order::RowMajor, Order::ColumnMajor][turn % 2];
         let mut x = Matrix::upload(&stream, &b)?.to_dense(&stream, layout)?;
         let [lower, main, upper] = bands.each_ref().map(|band| stream.upload(band));
-        let mut plan = sparse.plan_tridiagonal(order, 2)?;
+        let plan = sparse.plan_tridiagonal(order, 2)?;
         let kind = (plan.run(&lower?, &main?, &upper?, &mut x).err()).map(|it| it.kind());
         let is_singular = matches!(kind, Some(ErrorKind::Singular { .. }));
         let is_refused = kind == Some(ErrorKind::InvalidArgument);
@@ -137,10 +137,10 @@ fn triangular<T: Number + Scalar>() -> Outcome {
             Matrix::upload(&stream, &b)?,
             Matrix::zeros(&stream, order, 3)?,
         );
-        let mut plan = sparse.plan_spsm(triangle, Diagonal::Stored, operation, &a, &from, &x)?;
+        let plan = sparse.plan_spsm(triangle, Diagonal::Stored, operation, &a, &from, &x)?;
         plan.run(alpha, &a, &from, &mut x)?;
         let (first, mut y) = (stream.upload(&b.column(0).to_vec())?, stream.zeros(order)?);
-        let mut plan = sparse.plan_spsv(triangle, Diagonal::Stored, operation, &a)?;
+        let plan = sparse.plan_spsv(triangle, Diagonal::Stored, operation, &a)?;
         plan.run(alpha, &a, &first, &mut y)?;
         let (x, y, a) = (
             x.download(&stream)?,

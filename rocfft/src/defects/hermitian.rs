@@ -8,14 +8,12 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use hip::Result;
-use hip::interop::{BLOCK, Kernel, KernelCache, PRELUDE, Submission};
+use hip::interop::{BLOCK, Kernel, KernelCache, PRELUDE, Submission, Type};
 
-use crate::format::sealed::Kind;
-use crate::sys::rocfft_precision;
-use crate::vendor::{Direction, Request};
+use crate::element::sealed::Kind;
+use crate::geometry::{Direction, Request};
 
 /// The kernel, and its arguments for one plan.
-#[derive(Debug)]
 pub(crate) struct Symmetry {
     kernel: Arc<Kernel>,
     /// The bytes from a real part to its imaginary part, unless the spectrum is planar.
@@ -32,8 +30,8 @@ impl Symmetry {
             return Ok(None);
         }
         let (real, wide, width) = match request.precision {
-            rocfft_precision::rocfft_precision_half => ("F16", "F32", 2),
-            rocfft_precision::rocfft_precision_single => ("F32", "F32", 4),
+            Type::F16 => ("F16", "F32", 2),
+            Type::F32 => ("F32", "F32", 4),
             _ => ("F64", "F64", 8),
         };
         let kernel = KERNELS.get(request.device, &width, || {

@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use hip::interop::{Lock, LockGuard, Resource, Submission, check_launches};
+use hip::interop::{self, Binding, HandleCall, Object, Resource, StreamHandle, Submission};
 use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
 
-use crate::descriptor::Library;
 use crate::sys;
 
 /// Variables that make rocSPARSE end the process if they hold a number other than 0 or 1.
@@ -26,42 +25,13 @@ const SWITCHES: [&str; 12] = [
 
 /// rocSPARSE on one stream.
 ///
-/// Its clones and its plans share one handle, which threads take turns with.
-#[derive(Clone)]
+/// Its clones and its plans share one handle, which one thread at a time uses.
+#[derive(Clone, Debug)]
 #[doc(alias = "rocsparse_handle")]
-pub struct Sparse {
-    handle: Resource<Lock<Library>>,
-    stream: Stream,
-}
+pub struct Sparse(StreamHandle<sys::_rocsparse_handle>);
 
-/// A turn with the handle, which is bound to the stream of `work`.
-pub(crate) struct Turn<'a> {
-    pub work: Submission<'a>,
-    handle: LockGuard<'a, Library>,
-    stream: &'a Stream,
-}
-
-impl Turn<'_> {
-    #[inline]
-    pub(crate) fn handle(&self) -> sys::rocsparse_handle {
-        self.handle.raw()
-    }
-}
-
-impl Drop for Turn<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        if self.work.is_captured() {
-            // The same function has just succeeded with another stream.
-            let _ = bind(&self.handle, self.stream.as_raw());
-        }
-    }
-}
-
-fn bind(handle: &Library, stream: hip::sys::hipStream_t) -> Result<()> {
-    // SAFETY: the handle is alive, and so is the stream whenever the handle queues work.
-    unsafe { call!(sys::rocsparse_set_stream(handle.raw(), stream)) }
-}
+/// The locked handle, and a submission on its stream.
+pub(crate) type Call<'a> = HandleCall<'a, sys::_rocsparse_handle, ()>;
 
 fn check_switches() -> Result<()> {
     for name in SWITCHES {
@@ -82,24 +52,22 @@ impl Sparse {
     /// installed, a `ROCSPARSE_*` switch is malformed, or during graph capture.
     #[doc(alias = "rocsparse_create_handle")]
     pub fn new(stream: &Stream) -> Result<Self> {
-        let handle = Resource::create(&stream.device(), "creating a rocSPARSE handle", || {
+        let (device, binding) = (stream.device(), Binding::Setter(&sys::rocsparse_set_stream));
+        let create = || {
             check_switches()?;
-            hip::interop::check_built_in_kernels(&sys::rocsparse_create_handle, stream.device())?;
-            // SAFETY: on success the call has written its one output.
-            let create = || unsafe { Library::new(|out| call!(sys::rocsparse_create_handle(out))) };
-            let handle = check_launches(hip::Library::Rocsparse, stream.device(), create)?;
-            bind(&handle, stream.as_raw())?;
-            Ok(Lock::new("the rocSPARSE handle", handle))
-        })?;
-        Ok(Self {
-            handle,
-            stream: stream.clone(),
-        })
+            interop::check_built_in_kernels(&sys::rocsparse_create_handle, device)?;
+            // SAFETY: the two functions are a pair.
+            interop::check_launches(hip::Library::Rocsparse, device, || unsafe {
+                let create = |out| call!(sys::rocsparse_create_handle(out));
+                Object::new(create, &sys::rocsparse_destroy_handle)
+            })
+        };
+        StreamHandle::new(stream, "the rocSPARSE handle", binding, (), create).map(Self)
     }
 
     /// The stream that its routines and plans run on.
     pub fn stream(&self) -> &Stream {
-        &self.stream
+        self.0.stream()
     }
 
     /// rocSPARSE's major, minor and patch version.
@@ -109,11 +77,10 @@ impl Sparse {
     #[doc(alias = "rocsparse_get_version")]
     pub fn version(&self) -> Result<(u32, u32, u32)> {
         // SAFETY: the handle is alive, and on success the call has stored the number.
-        let version = self.with_raw(|_, handle| unsafe {
-            hip::interop::output(|out| call!(sys::rocsparse_get_version(handle, out)))
-        })?;
-        let version = version.unsigned_abs();
-        Ok((version / 100_000, version / 100 % 1000, version % 100))
+        self.with_raw(|_, handle| unsafe {
+            interop::output(|out| call!(sys::rocsparse_get_version(handle, out)))
+        })
+        .map(interop::split_version)
     }
 
     /// Runs `calls` with an open submission and the handle, for raw rocSPARSE calls.
@@ -129,40 +96,30 @@ impl Sparse {
         &'a self,
         calls: impl FnOnce(&mut Submission<'a>, sys::rocsparse_handle) -> Result<R>,
     ) -> Result<R> {
-        let mut turn = self.turn()?;
-        let handle = turn.handle();
-        self.watched(|| calls(&mut turn.work, handle))
+        self.submit(|mut call| calls(&mut call.work, call.handle.as_raw()))
     }
 
-    /// Makes `calls`, and fails if HIP has not launched their kernels.
+    /// Makes `calls` with the handle, and fails if HIP has not launched their kernels.
     #[inline]
-    pub(crate) fn watched<R>(&self, calls: impl FnOnce() -> Result<R>) -> Result<R> {
-        check_launches(hip::Library::Rocsparse, self.stream.device(), calls)
+    pub(crate) fn submit<'a, R>(&'a self, calls: impl FnOnce(Call<'a>) -> Result<R>) -> Result<R> {
+        let (call, device) = (self.0.submit()?, self.stream().device());
+        interop::check_launches(hip::Library::Rocsparse, device, || calls(call))
     }
 
-    #[inline]
-    pub(crate) fn turn(&self) -> Result<Turn<'_>> {
-        let handle = self.handle.lock()?;
-        let mut work = self.stream.submit()?;
-        // Several routines keep partial results in device memory that the handle owns.
-        work.mutates(&self.handle)?;
-        if work.is_captured() {
-            bind(&handle, work.raw_stream())?;
-        }
-        Ok(Turn {
-            work,
-            handle,
-            stream: &self.stream,
-        })
-    }
-
-    /// Runs `create`, which may block and free memory, while no thread captures a graph.
-    pub(crate) fn create<T: Send + Sync + 'static>(
+    /// Runs `create`, which may block and free memory, while no thread captures a graph. It gives
+    /// rocSPARSE's objects and one more result. If memory runs out, it is run again from the start.
+    pub(crate) fn create<O: Send + Sync + 'static, R>(
         &self,
         what: impl fmt::Display,
-        create: impl FnOnce() -> Result<T>,
-    ) -> Result<Resource<T>> {
-        Resource::create(&self.stream.device(), &what.to_string(), create)
+        create: impl FnMut() -> Result<(O, R)>,
+    ) -> Result<(Resource<O>, R)> {
+        let mut other = None;
+        let objects = Resource::create(&self.stream().device(), &what.to_string(), || {
+            let (objects, result) = interop::allocating(create)?;
+            other = Some(result);
+            Ok(objects)
+        })?;
+        Ok((objects, other.expect("`create` has succeeded")))
     }
 
     /// Allocates as many bytes as `query` writes to its second argument.
@@ -172,7 +129,7 @@ impl Sparse {
     ) -> Result<Buffer<u8>> {
         let mut bytes = 0;
         self.with_raw(|_, handle| query(handle, &mut bytes))?;
-        self.stream.zeros(bytes)
+        self.stream().zeros(bytes)
     }
 }
 
@@ -196,10 +153,4 @@ pub(crate) struct Aligned<T>(pub T);
 #[inline]
 pub(crate) fn erased<T>(value: &T) -> *const std::ffi::c_void {
     std::ptr::from_ref(value).cast()
-}
-
-impl fmt::Debug for Sparse {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "rocSPARSE on {:?}", self.stream)
-    }
 }

@@ -2,10 +2,9 @@
 
 use std::marker::PhantomData;
 
-use hip::map::Float;
+use hip::element::Ieee;
+use hip::interop::Type;
 use hip::{Complex, Complex32, Element, Result, TensorView, TensorViewMut, f16};
-
-use crate::sys::rocfft_precision;
 
 pub(crate) mod sealed {
     use super::{Element, Planes, Real, Result, TensorView, TensorViewMut};
@@ -17,12 +16,9 @@ pub(crate) mod sealed {
         Planar,
     }
 
-    pub trait Precision {
-        const PRECISION: super::rocfft_precision;
-    }
-
     pub trait Sealed {
         const KIND: Kind;
+        const PRECISION: super::Type;
     }
 
     /// The element of an operand's arrays: a real or a complex number.
@@ -42,7 +38,7 @@ pub(crate) mod sealed {
     }
 }
 
-use sealed::{Kind, Precision, Sealed, Stored};
+use sealed::{Kind, Sealed, Stored};
 
 impl<T: Real> Stored for T {
     type Part = T;
@@ -82,23 +78,12 @@ impl<T: Real> Stored for Complex<T> {
 pub(crate) type Planes<V> = [Option<V>; 2];
 
 /// A precision: [`f16`](struct@f16), `f32` or `f64`.
-pub trait Real: Float + Precision {}
+// Only a trait of this crate lets `Format` be implemented for both `T` and `Complex<T>`.
+pub trait Real: Ieee {}
 
-macro_rules! precisions {
-    ($($type:ty => $name:ident,)*) => {$(
-        impl Real for $type {}
-
-        impl Precision for $type {
-            const PRECISION: rocfft_precision = rocfft_precision::$name;
-        }
-    )*};
-}
-
-precisions! {
-    f16 => rocfft_precision_half,
-    f32 => rocfft_precision_single,
-    f64 => rocfft_precision_double,
-}
+impl Real for f16 {}
+impl Real for f32 {}
+impl Real for f64 {}
 
 /// The format of complex numbers whose real and imaginary parts lie in two arrays of `T`.
 ///
@@ -140,6 +125,7 @@ macro_rules! one_array {
     ($($type:ty => $kind:ident,)*) => {$(
         impl<T: Real> Sealed for $type {
             const KIND: Kind = Kind::$kind;
+            const PRECISION: Type = T::TYPE;
         }
 
         impl<T: Real> Format for $type {
@@ -171,6 +157,7 @@ one_array! {
 
 impl<T: Real> Sealed for Planar<T> {
     const KIND: Kind = Kind::Planar;
+    const PRECISION: Type = T::TYPE;
 }
 
 impl<T: Real> Format for Planar<T> {

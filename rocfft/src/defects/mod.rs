@@ -1,14 +1,17 @@
 //! Transforms that ROCm 7's rocFFT accepts and then gets wrong.
 //!
-//! Most take a detour: the plan packs their data into arrays of its own, which rocFFT gets right.
+//! Most take a detour: the plan packs their data into temporary arrays, which rocFFT gets right.
+
+pub(crate) mod hermitian;
 
 use std::sync::{Arc, Weak};
 
+use hip::interop::Type;
 use hip::{Device, Error, ErrorKind, Result};
 
-use crate::format::sealed::Kind;
-use crate::sys::rocfft_precision;
-use crate::vendor::{Direction, Request, version};
+use crate::element::sealed::Kind;
+use crate::geometry::{Direction, Request};
+use crate::handle::version;
 
 /// No kernel transforms two axes at once that have more points than this.
 const MOST_FUSED_POINTS: usize = 128 * 128;
@@ -21,19 +24,17 @@ const SHORT: usize = 1024;
 /// one, but is handed whichever table was made first.
 #[derive(Debug)]
 pub(crate) struct Table {
-    key: (Device, rocfft_precision, [usize; 2]),
+    key: (Device, Type, [usize; 2]),
     /// The halved length of a real transform.
     extended_for: Option<usize>,
 }
 
 impl Table {
     /// Whether its kernel, for GPUs with 160 KiB of shared memory, has threads left over that
-    /// spoil a real transform. No other's block is not a whole number of rows.
+    /// corrupt a real transform. The block of every other kernel is a whole number of rows.
     fn has_spare_threads(&self) -> bool {
         let (_, precision, lengths) = self.key;
-        self.extended_for.is_some()
-            && lengths == [54, 108]
-            && precision != rocfft_precision::rocfft_precision_double
+        self.extended_for.is_some() && lengths == [54, 108] && precision != Type::F64
     }
 }
 
@@ -53,7 +54,8 @@ impl Tables {
         tables
     }
 
-    fn would_mislead(&self, wanted: &Table) -> bool {
+    /// Whether a live plan has a table that rocFFT would wrongly give in the place of `wanted`.
+    fn conflict_with(&self, wanted: &Table) -> bool {
         let rival = |it: &Table| it.key == wanted.key && it.extended_for != wanted.extended_for;
         let mut live = self.0.iter().filter_map(Weak::upgrade);
         wanted.extended_for.is_some() && live.any(|tables| tables.iter().any(rival))
@@ -73,7 +75,7 @@ fn needs_bluestein(mut len: usize) -> bool {
 impl Request {
     /// If it needs a detour, the distance between neighbours in the packed signal.
     pub(crate) fn detour(&self, live: &Tables) -> Option<usize> {
-        let is_wrong = |table: Table| live.would_mislead(&table) || table.has_spare_threads();
+        let is_wrong = |table: Table| live.conflict_with(&table) || table.has_spare_threads();
         if self.tables().any(is_wrong) || self.divides_by_zero() {
             // Reals that are not neighbours are widened, and transformed as complex numbers.
             return Some(2);
@@ -84,8 +86,7 @@ impl Request {
     /// Whether it is in half precision, and has steps that leave the range of its result. rocFFT
     /// scales last, by a factor that it rounds to `f16`, and Bluestein's sums are not scaled at all.
     pub(crate) fn needs_single_precision(&self) -> bool {
-        self.precision == rocfft_precision::rocfft_precision_half
-            && (self.factor != 1.0 || self.uses_bluestein())
+        self.precision == Type::F16 && (self.factor != 1.0 || self.uses_bluestein())
     }
 
     fn uses_bluestein(&self) -> bool {
@@ -94,8 +95,8 @@ impl Request {
 
     /// Fails if the factor would overflow or lose bits when rocFFT rounds it to `f32`.
     pub(crate) fn check_factor(&self) -> Result<()> {
-        let (factor, double) = (self.factor, rocfft_precision::rocfft_precision_double);
-        if self.precision == double || factor == 0.0 || (factor as f32).is_normal() {
+        let factor = self.factor;
+        if self.precision == Type::F64 || factor == 0.0 || (factor as f32).is_normal() {
             return Ok(());
         }
         let message = format_args!("the factor {factor:e} is outside the normal range of f32");
@@ -110,7 +111,7 @@ impl Request {
             && [geometry.signal.strides[0], geometry.spectrum.strides[0]] == [1; 2]
     }
 
-    /// Before ROCm 7.2, planning an inverse whose rows are one such pair can end the process.
+    /// Before ROCm 7.2, planning an inverse whose rows are one pair of reals can end the process.
     fn divides_by_zero(&self) -> bool {
         self.direction == Direction::Inverse
             && self.pairs_reals()
@@ -118,7 +119,7 @@ impl Request {
             && version().is_ok_and(|found| ((1, 0, 34)..(1, 0, 36)).contains(&found))
     }
 
-    /// It then halves odd strides too, and takes the third axis to follow the second with no gap.
+    /// When rocFFT pairs reals, it halves odd strides too, and assumes that planes have no gaps.
     fn misreads_pairs(&self) -> bool {
         let (geometry, signal) = (&self.geometry, &self.geometry.signal);
         let distance = (geometry.batch > 1).then_some(&signal.distance);
@@ -129,7 +130,7 @@ impl Request {
         self.pairs_reals() && (odd || gap)
     }
 
-    /// The kernels for one long, awkward axis reach outside a batch whose signals interleave.
+    /// Bluestein's kernels for one long axis reach outside a batch whose signals interleave.
     fn interleaves_bluestein(&self) -> bool {
         let geometry = &self.geometry;
         let ends = [&geometry.signal, &geometry.spectrum];
