@@ -39,7 +39,7 @@ fn payoff(growth: Expr<f32>) -> Expr<f64> {
 
 /// The mean payoff over `batches` of `paths`, and its standard error.
 fn simulate(stream: &Stream, batches: usize, paths: usize) -> Outcome<(f64, f64)> {
-    let mut random = Generator::<Philox>::new(stream, 2026)?;
+    let random = Generator::<Philox>::new(stream, 2026)?;
     let mut growth = stream.zeros(paths)?;
     let drift = (RATE - VOLATILITY * VOLATILITY / 2.0) * YEARS;
     let deviation = VOLATILITY * YEARS.sqrt();

@@ -29,7 +29,7 @@ pub(crate) fn run(gpu: &Gpu) -> Outcome {
     )
 }
 
-fn engine<E: Engine>(gpu: &Gpu, mut ours: Generator<E>, kind: Kind) -> Outcome {
+fn engine<E: Engine>(gpu: &Gpu, ours: Generator<E>, kind: Kind) -> Outcome {
     let mut direct = std::ptr::null_mut();
     // SAFETY: `direct` is writable, and is destroyed once its work is done. `fill` passes `LEN`
     // elements, all of whose work is on one stream.

@@ -69,7 +69,7 @@ fn spmv(gpu: &Gpu, rows: usize) -> Outcome {
         stream.zeros::<f64>(rows)?,
         stream.zeros::<f64>(rows)?,
     );
-    let mut plan = Sparse::new(stream)?.plan_spmv(Operation::Plain, &a)?;
+    let plan = Sparse::new(stream)?.plan_spmv(Operation::Plain, &a)?;
 
     let (real, index) = (
         cu::cudaDataType::CUDA_R_64F,

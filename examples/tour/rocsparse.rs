@@ -14,7 +14,7 @@ pub(crate) fn run(stream: &Stream) -> Outcome<String> {
     let a = CsrMatrix::<f32>::from_triplets(stream, entries.shape(), entries.triplets())?;
     let mut y = stream.zeros(rows)?;
 
-    let mut plan = Sparse::new(stream)?.plan_spmv(Operation::Plain, &a)?;
+    let plan = Sparse::new(stream)?.plan_spmv(Operation::Plain, &a)?;
     plan.run(1.0, &a, &stream.upload(&x)?, 0.0, &mut y)?;
 
     let expected = spmv(1.0, &entries, &x, 0.0, &vec![0.0f32; rows]);

@@ -30,11 +30,11 @@ mod sealed {
 /// There are uniform values of `T`: `f32`, `f64` or `u32`. No other type can join them.
 pub trait UniformFill<T>: Sealed<T> {
     #[doc(hidden)]
-    fn uniform(source: &mut Source, bytes: SliceMut<'_, u8>) -> hip::Result<()>;
+    fn uniform(source: &Source, bytes: SliceMut<'_, u8>) -> hip::Result<()>;
 }
 
 impl UniformFill<u32> for curandGenerator_t {
-    fn uniform(source: &mut Source, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
+    fn uniform(source: &Source, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
         source.bits(bytes.cast::<u32>()?)
     }
 }
@@ -43,7 +43,7 @@ impl UniformFill<u32> for curandGenerator_t {
 pub trait NormalFill<T>: Sealed<T> {
     #[doc(hidden)]
     fn normal(
-        source: &mut Source,
+        source: &Source,
         mean: T,
         deviation: T,
         bytes: SliceMut<'_, u8>,
@@ -54,7 +54,7 @@ pub trait NormalFill<T>: Sealed<T> {
 pub trait LogNormalFill<T>: Sealed<T> {
     #[doc(hidden)]
     fn log_normal(
-        source: &mut Source,
+        source: &Source,
         mean: T,
         deviation: T,
         bytes: SliceMut<'_, u8>,
@@ -64,19 +64,19 @@ pub trait LogNormalFill<T>: Sealed<T> {
 macro_rules! floats {
     ($($type:ty),*) => {$(
         impl UniformFill<$type> for curandGenerator_t {
-            fn uniform(source: &mut Source, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
+            fn uniform(source: &Source, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
                 source.uniform(bytes.cast::<$type>()?)
             }
         }
 
         impl NormalFill<$type> for curandGenerator_t {
-            fn normal(source: &mut Source, mean: $type, deviation: $type, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
+            fn normal(source: &Source, mean: $type, deviation: $type, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
                 source.normal(mean, deviation, bytes.cast::<$type>()?)
             }
         }
 
         impl LogNormalFill<$type> for curandGenerator_t {
-            fn log_normal(source: &mut Source, mean: $type, deviation: $type, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
+            fn log_normal(source: &Source, mean: $type, deviation: $type, bytes: SliceMut<'_, u8>) -> hip::Result<()> {
                 source.log_normal(mean, deviation, bytes.cast::<$type>()?)
             }
         }

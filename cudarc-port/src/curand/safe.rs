@@ -80,14 +80,10 @@ impl CudaRng {
     fn fill<T>(
         &self,
         slice: &mut impl DevicePtrMut<T>,
-        draw: impl FnOnce(&mut Generator<Philox>, SliceMut<'_, u8>) -> hip::Result<()>,
+        draw: impl FnOnce(&Generator<Philox>, SliceMut<'_, u8>) -> hip::Result<()>,
     ) -> Result {
         let mut target = output(slice, &self.stream).status()?;
-        draw(
-            &mut *self.inner.lock().status()?,
-            target.get_mut().status()?,
-        )
-        .status()
+        draw(&*self.inner.lock().status()?, target.get_mut().status()?).status()
     }
 
     /// Fills `dst` with values above 0 and up to 1, or with random bits if they are integers.

@@ -108,7 +108,7 @@ fn spmv(stream: &Stream) -> Result<()> {
     let entries = [(0, 0, 2.0), (0, 2, 3.0), (1, 1, 4.0)];
     let a = CsrMatrix::<f32>::from_triplets(stream, [2, 3], entries)?;
     let mut y = stream.zeros(2)?;
-    let mut plan = Sparse::new(stream)?.plan_spmv(Operation::Plain, &a)?;
+    let plan = Sparse::new(stream)?.plan_spmv(Operation::Plain, &a)?;
     plan.run(1.0, &a, &stream.upload(&[1.0, 10.0, 100.0])?, 0.0, &mut y)?;
     check(&stream.download(&y)?, &[302.0, 40.0], 0.0)
 }

@@ -3,8 +3,7 @@
 use hip::interop::try_collect;
 use hip::{Error, ErrorKind, Result};
 
-use super::Pattern;
-use super::validate::{check_shape, count_blocks};
+use super::pattern::{Pattern, check_shape, count_blocks};
 use crate::element::check_fits;
 use crate::format::Kind;
 use crate::{Index, Value};

@@ -1,9 +1,8 @@
 //! Where a matrix's entries are.
 
 mod assemble;
-mod validate;
+mod pattern;
 
-use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -12,7 +11,7 @@ use hip::interop::Submission;
 use hip::{Buffer, Device, Error, ErrorKind, Result, Slice, Stream};
 
 pub(crate) use assemble::{assemble, filled, merge_duplicates};
-pub(crate) use validate::check_rising;
+pub(crate) use pattern::{Pattern, check_rising};
 
 use crate::Index;
 use crate::format::{Bsr, Coo, Csc, Csr, Ell, Format, Kind};
@@ -53,45 +52,6 @@ impl<I: Index> Arrays<I> {
 
 fn without_slack<I: Index>(padded: &Buffer<I>) -> Slice<'_, I> {
     (padded.slice(..padded.len() - SLACK)).expect("that is a part of it")
-}
-
-/// Indices on the host, laid out as in [`Arrays`], and not yet known to be valid.
-pub(crate) struct Pattern<'a, I: Index> {
-    pub kind: Kind,
-    pub shape: [usize; 2],
-    pub outer: Cow<'a, [I]>,
-    pub inner: Cow<'a, [I]>,
-    pub size: usize,
-}
-
-impl<I: Index> Pattern<'_, I> {
-    /// Calls `visit` with the row, the column and the value's position of each entry of a valid
-    /// pattern.
-    pub(crate) fn for_each(&self, mut visit: impl FnMut(usize, usize, usize)) {
-        let inner = |at: usize| self.inner[at].position();
-        let lines = self.outer.windows(2).enumerate();
-        let compressed = lines.flat_map(|(line, ends)| {
-            (ends[0].position()..ends[1].position()).map(move |at| (line, at))
-        });
-        match self.kind {
-            Kind::Csr => compressed.for_each(|(row, at)| visit(row, inner(at), at)),
-            Kind::Csc => compressed.for_each(|(column, at)| visit(inner(at), column, at)),
-            Kind::Coo => {
-                let rows = self.outer.iter().enumerate();
-                rows.for_each(|(at, row)| visit(row.position(), inner(at), at));
-            }
-            Kind::Bsr => compressed.for_each(|(row, at)| {
-                let side = self.size;
-                for k in 0..side * side {
-                    let (row, column) = (row * side + k / side, inner(at) * side + k % side);
-                    visit(row, column, at * side * side + k);
-                }
-            }),
-            Kind::Ell => (0..self.inner.len())
-                .filter(|&at| self.inner[at].into() >= 0)
-                .for_each(|at| visit(at % self.shape[0], inner(at), at)),
-        }
-    }
 }
 
 impl<F: Format, I: Index> Structure<F, I> {

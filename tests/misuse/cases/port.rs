@@ -17,7 +17,7 @@ fn nccl_group_leaves_its_thread(group: cudarc::nccl::Group<'_>) {
 struct Flag(bool);
 
 impl UniformFill<Flag> for curandGenerator_t {
-    fn uniform(_: &mut Generator<Philox>, _: SliceMut<'_, u8>) -> Result<()> {
+    fn uniform(_: &Generator<Philox>, _: SliceMut<'_, u8>) -> Result<()> {
         Ok(())
     }
 }

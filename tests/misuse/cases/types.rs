@@ -53,10 +53,6 @@ fn collective_of_shorts(world: &Communicator, shorts: &mut Buffer<i16>) -> Resul
     world.all_reduce_in_place(shorts, Reduction::Sum)
 }
 
-fn fft_plan_on_two_threads(plan: &rocfft::Plan<f32, Complex32, 1>) {
-    std::thread::scope(|scope| drop(scope.spawn(|| plan.workspace_bytes())));
-}
-
 fn fft_overwrites_a_shared_input(
     plan: &rocfft::Plan<f32, Complex32, 1>,
     x: &Buffer<f32>,
@@ -69,7 +65,7 @@ fn fft_of_two_precisions(stream: &Stream) {
     let _ = rocfft::Transform::new([8]).forward::<f32, Complex64>(stream);
 }
 
-fn wide_bits_from_a_narrow_engine(philox: &mut Generator<Philox>, output: &mut Buffer<u64>) {
+fn wide_bits_from_a_narrow_engine(philox: &Generator<Philox>, output: &mut Buffer<u64>) {
     let _ = philox.bits::<u64>(output);
 }
 
@@ -77,11 +73,11 @@ fn seed_for_a_quasi_random_engine(stream: &Stream) {
     let _ = Generator::<Sobol32>::new(stream, 7);
 }
 
-fn ordering_that_the_engine_lacks(mut philox: Generator<Philox>) {
+fn ordering_that_the_engine_lacks(philox: Generator<Philox>) {
     let _ = philox.set_ordering(ordering::Seeded);
 }
 
-fn offset_that_the_engine_lacks(mut twister: Generator<Mtgp32>) {
+fn offset_that_the_engine_lacks(twister: Generator<Mtgp32>) {
     let _ = twister.set_offset(100);
 }
 

@@ -1,13 +1,22 @@
-//! Validating indices, which rocSPARSE's kernels follow without any check.
+//! Indices on the host, and validating them. rocSPARSE's kernels follow them without any check.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use hip::{Error, ErrorKind, Result};
 
-use super::Pattern;
 use crate::Index;
 use crate::element::check_fits;
 use crate::format::Kind;
+
+/// Indices on the host, laid out as in a `Structure`, and not yet known to be valid.
+pub(crate) struct Pattern<'a, I: Index> {
+    pub kind: Kind,
+    pub shape: [usize; 2],
+    pub outer: Cow<'a, [I]>,
+    pub inner: Cow<'a, [I]>,
+    pub size: usize,
+}
 
 fn invalid<T>(message: impl Display) -> Result<T> {
     Err(Error::new(ErrorKind::InvalidArgument, message))
@@ -68,6 +77,34 @@ pub(super) fn check_shape<I: Index>([rows, columns]: [usize; 2]) -> Result<()> {
 }
 
 impl<I: Index> Pattern<'_, I> {
+    /// Calls `visit` with the row, the column and the value's position of each entry of a valid
+    /// pattern.
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(usize, usize, usize)) {
+        let inner = |at: usize| self.inner[at].position();
+        let lines = self.outer.windows(2).enumerate();
+        let compressed = lines.flat_map(|(line, ends)| {
+            (ends[0].position()..ends[1].position()).map(move |at| (line, at))
+        });
+        match self.kind {
+            Kind::Csr => compressed.for_each(|(row, at)| visit(row, inner(at), at)),
+            Kind::Csc => compressed.for_each(|(column, at)| visit(inner(at), column, at)),
+            Kind::Coo => {
+                let rows = self.outer.iter().enumerate();
+                rows.for_each(|(at, row)| visit(row.position(), inner(at), at));
+            }
+            Kind::Bsr => compressed.for_each(|(row, at)| {
+                let side = self.size;
+                for k in 0..side * side {
+                    let (row, column) = (row * side + k / side, inner(at) * side + k % side);
+                    visit(row, column, at * side * side + k);
+                }
+            }),
+            Kind::Ell => (0..self.inner.len())
+                .filter(|&at| self.inner[at].into() >= 0)
+                .for_each(|at| visit(at % self.shape[0], inner(at), at)),
+        }
+    }
+
     /// Checks everything that kernels assume, and gives the longest distance between offsets.
     pub(super) fn validate(&self) -> Result<usize> {
         let [rows, columns] = self.shape;
