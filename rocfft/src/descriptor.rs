@@ -221,8 +221,8 @@ impl Executor {
             unsafe { symmetry.impose(&mut work, input) }?;
         }
         let (plan, info) = (self.as_raw(), self.objects.info.as_raw());
-        // SAFETY: the caller's promise. All that the work touches has been declared, and the lock of
-        // the workspace keeps other threads from the plan.
+        // SAFETY: the caller's promise. All that the work touches has been declared, and the lock
+        // of the workspace keeps other threads from the plan.
         unsafe {
             call!(sys::rocfft_execution_info_set_stream(
                 info,

@@ -176,7 +176,18 @@ impl<E: Engine> Generator<E> {
     ) -> Result<()> {
         let (len, handle) = (output.len(), &sequence.handle);
         let attempt = || {
-            Self::check_fill(sequence, len)?;
+            if E::STATE != State::Device && is_capturing() {
+                let message =
+                    "this engine keeps its place on the host, so a replay would repeat itself";
+                let hint = "capture Xorwow, Mrg31k3p, Mrg32k3a, Lfsr113 or Mtgp32, or fill before \
+                            each replay";
+                return Err(Error::new(ErrorKind::Capture, message).with_hint(hint));
+            }
+            let count = sequence.settings.dimensions.unwrap_or(1);
+            if !len.is_multiple_of(count as usize) {
+                let message = format_args!("the length is no multiple of the {count} dimensions");
+                return Err(Error::new(ErrorKind::ShapeMismatch, message));
+            }
             if len == 0 {
                 return Ok(());
             }
@@ -192,22 +203,5 @@ impl<E: Engine> Generator<E> {
             let element = std::any::type_name::<T>();
             error.context(format_args!("{}'s {what} fill of {len} {element}", E::NAME))
         })
-    }
-
-    fn check_fill(sequence: &Sequence, len: usize) -> Result<()> {
-        if E::STATE != State::Device && is_capturing() {
-            let message =
-                "this engine keeps its place on the host, so a replay would repeat itself";
-            return Err(Error::new(ErrorKind::Capture, message).with_hint(
-                "capture Xorwow, Mrg31k3p, Mrg32k3a, Lfsr113 or Mtgp32, or fill before each replay",
-            ));
-        }
-        match sequence.settings.dimensions {
-            Some(count) if !len.is_multiple_of(count as usize) => Err(Error::new(
-                ErrorKind::ShapeMismatch,
-                format_args!("the length is no multiple of the {count} dimensions"),
-            )),
-            _ => Ok(()),
-        }
     }
 }

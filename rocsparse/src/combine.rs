@@ -313,7 +313,7 @@ impl Sparse {
                 ))
             })?;
             let bytes = workspace.len();
-            // SAFETY: the shapes agree, and the result is large enough for what the analysis counted.
+            // SAFETY: the shapes agree, and the result can hold what the analysis counted.
             c.stage(self, operands, &mut workspace, |handle, buffer| unsafe {
                 call!(sys::rocsparse_spgeam(
                     handle,

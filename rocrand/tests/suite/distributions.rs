@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use hip::{Element, SliceMut, f16};
 use rocm_reference::Scalar;
 use rocm_reference::random::{Distribution, threshold};
-use rocrand::engine::{Engine, Pseudo, Quasi, Wide};
+use rocrand::engine::{Engine, Pseudo, Quasi};
 use rocrand::{Bits, Float, Generator};
 use testkit::{Outcome, Test};
 
@@ -18,25 +18,26 @@ const SIGNIFICANCE: f64 = 1e-6;
 
 pub(crate) fn tests() -> Vec<Test> {
     macro_rules! every_engine {
-        ($($name:ident)+) => {[$(
-            for_engines!(stringify!($name), |E| $name(&mut pseudo::<E>()?), Philox Threefry2x32
+        ($($name:literal: $check:expr,)+) => {[$(
+            for_engines!($name, |E| $check(&pseudo::<E>()?), Philox Threefry2x32
                 Threefry2x64 Threefry4x32 Threefry4x64 Xorwow Mrg31k3p Mrg32k3a Lfsr113 Mtgp32 Mt19937),
-            for_engines!(stringify!($name), |E| $name(&mut quasi::<E>()?),
+            for_engines!($name, |E| $check(&quasi::<E>()?),
                 Sobol32 Sobol64 ScrambledSobol32 ScrambledSobol64),
         )+]};
     }
     let special = [
-        for_engines!("wide", |E| wide(&mut pseudo::<E>()?), Threefry2x64 Threefry4x64),
-        for_engines!("wide", |E| wide(&mut quasi::<E>()?), Sobol64 ScrambledSobol64),
+        for_engines!("wide", |E| pseudo::<E>()?.bits::<u64>(), Threefry2x64 Threefry4x64),
+        for_engines!("wide", |E| quasi::<E>()?.bits::<u64>(), Sobol64 ScrambledSobol64),
         for_engines!(any_length_and_alignment: Philox Threefry4x64 Xorwow Mtgp32 Mt19937),
         for_engines!(unaligned_fills_do_not_repeat: Philox Threefry2x32 Threefry4x32),
         testkit::tests![the_mean_can_change_back_and_forth],
     ];
-    every_engine!(words narrow single double half poisson)
-        .into_iter()
-        .chain(special)
-        .flatten()
-        .collect()
+    let common = every_engine! {
+        "words": Subject::bits::<u32>, "narrow": Subject::narrow, "poisson": poisson,
+        "single": Subject::floats::<f32>, "double": Subject::floats::<f64>,
+        "half": Subject::floats::<f16>,
+    };
+    common.into_iter().chain(special).flatten().collect()
 }
 
 /// A generator, and whether neighbouring values should be independent.
@@ -69,17 +70,19 @@ fn assert_follows(samples: &[f64], distribution: Distribution, rounding: f64) {
 }
 
 impl<E: Engine> Subject<E> {
-    fn bits<T: Bits<E> + Into<u64>>(&mut self) -> Outcome {
-        let values = draw(&mut self.0, count(), |generator, out| {
-            generator.bits::<T>(out)
-        })?;
+    fn bits<T: Bits<E> + Into<u64>>(&self) -> Outcome {
+        let values = draw(&self.0, count(), |generator, out| generator.bits::<T>(out))?;
         let values: Vec<_> = values.into_iter().map(|bits| bits.into() as f64).collect();
         let width = 8 * size_of::<T>() as u8;
         assert_follows(&values, Distribution::Bits { width }, 0.0);
         Ok(())
     }
 
-    fn floats<T: Float + Scalar>(&mut self) -> Outcome {
+    fn narrow(&self) -> Outcome {
+        self.bits::<u8>().and_then(|()| self.bits::<u16>())
+    }
+
+    fn floats<T: Float + Scalar>(&self) -> Outcome {
         let (mean, deviation) = (0.5, 0.75);
         let (centre, spread) = (T::narrow(mean), T::narrow(deviation));
         for distribution in [
@@ -87,7 +90,7 @@ impl<E: Engine> Subject<E> {
             Distribution::Normal { mean, deviation },
             Distribution::LogNormal { mean, deviation },
         ] {
-            let values = draw(&mut self.0, count(), |generator, out| match distribution {
+            let values = draw(&self.0, count(), |generator, out| match distribution {
                 Distribution::Uniform => generator.uniform(out),
                 Distribution::Normal { .. } => generator.normal(centre, spread, out),
                 _ => generator.log_normal(centre, spread, out),
@@ -110,31 +113,6 @@ impl<E: Engine> Subject<E> {
     }
 }
 
-fn words<E: Engine>(subject: &mut Subject<E>) -> Outcome {
-    subject.bits::<u32>()
-}
-
-fn narrow<E: Engine>(subject: &mut Subject<E>) -> Outcome {
-    subject.bits::<u8>()?;
-    subject.bits::<u16>()
-}
-
-fn wide<E: Wide>(subject: &mut Subject<E>) -> Outcome {
-    subject.bits::<u64>()
-}
-
-fn single<E: Engine>(subject: &mut Subject<E>) -> Outcome {
-    subject.floats::<f32>()
-}
-
-fn double<E: Engine>(subject: &mut Subject<E>) -> Outcome {
-    subject.floats::<f64>()
-}
-
-fn half<E: Engine>(subject: &mut Subject<E>) -> Outcome {
-    subject.floats::<f16>()
-}
-
 fn assert_poisson(counts: Vec<u32>, lambda: f64) {
     // What the normal approximation can be off by (Berry–Esseen, with the constant for Poisson).
     let approximation = if lambda > 4000.0 {
@@ -146,9 +124,9 @@ fn assert_poisson(counts: Vec<u32>, lambda: f64) {
     assert_follows(&counts, Distribution::Poisson { lambda }, approximation);
 }
 
-fn poisson<E: Engine>(subject: &mut Subject<E>) -> Outcome {
+fn poisson<E: Engine>(subject: &Subject<E>) -> Outcome {
     for lambda in [0.3, 37.5, 6000.0] {
-        let counts = draw(&mut subject.0, count(), |generator, out| {
+        let counts = draw(&subject.0, count(), |generator, out| {
             generator.poisson(lambda, out)
         })?;
         assert_poisson(counts, lambda);
@@ -197,7 +175,7 @@ fn fills_exactly<E: Engine, T: Element + PartialEq>(
 }
 
 fn unaligned_fills_do_not_repeat<E: Pseudo>() -> Outcome {
-    let generator = &mut pseudo::<E>()?.0;
+    let generator = &pseudo::<E>()?.0;
     let stream = generator.stream().clone();
     let (mut bytes, mut normals) = (stream.zeros::<u8>(128)?, stream.zeros::<f32>(16)?);
     generator.bits(bytes.slice_mut(1..64)?)?;
@@ -211,7 +189,7 @@ fn unaligned_fills_do_not_repeat<E: Pseudo>() -> Outcome {
 }
 
 fn any_length_and_alignment<E: Pseudo>() -> Outcome {
-    let generator = &mut pseudo::<E>()?.0;
+    let generator = &pseudo::<E>()?.0;
     testkit::property(
         48,
         (0..18usize, rocm_reference::strategy::extent(70)),

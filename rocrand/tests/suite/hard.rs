@@ -37,11 +37,9 @@ fn parameters<T: Float + Scalar>() -> Outcome {
         let [mean, deviation] = <[f64; 2]>::from(parameters).map(T::narrow);
         let [zero, one] = [0.0, 1.0].map(T::narrow);
         let fresh = || Generator::<Philox>::new(&stream, 7);
-        let z = draw(&mut fresh()?, len, |it, out| it.normal(zero, one, out))?;
-        let x = draw(&mut fresh()?, len, |it, out| {
-            it.normal(mean, deviation, out)
-        })?;
-        let y = draw(&mut fresh()?, len, |it, out| {
+        let z = draw(&fresh()?, len, |it, out| it.normal(zero, one, out))?;
+        let x = draw(&fresh()?, len, |it, out| it.normal(mean, deviation, out))?;
+        let y = draw(&fresh()?, len, |it, out| {
             it.log_normal(mean, deviation, out)
         })?;
         numpy!(x, y, z, parameters = [mean, deviation]; "
@@ -95,8 +93,8 @@ fn quantiles<E: Quasi + Seekable, T: Float + Scalar, Uniform: Float + Scalar>() 
 
 fn quasi_counts() -> Outcome {
     let fresh = || Generator::<Sobol64>::with_dimensions(&stream()?, 1);
-    let p = draw(&mut fresh()?, 66, |it, out| it.uniform::<f64>(out))?;
-    let counts = draw(&mut fresh()?, 66, |it, out| it.poisson(4e9, out))?;
+    let p = draw(&fresh()?, 66, |it, out| it.uniform::<f64>(out))?;
+    let counts = draw(&fresh()?, 66, |it, out| it.poisson(4e9, out))?;
     let counts = Vec::from_iter(counts.into_iter().map(f64::from));
     numpy!(counts, p; "close(counts, 4e9 + 4e9**0.5 * scipy.special.ndtri(double(p)), 0.51)")
 }
