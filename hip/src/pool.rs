@@ -12,7 +12,7 @@ use crate::order::Awaited;
 use crate::queue::guards::{self, refuse_during_capture};
 use crate::queue::{Stamp, Uses, deferred};
 use crate::runtime::{self, Handle, output};
-use crate::work::{Place, Resource};
+use crate::work::{Object, Place, Resource};
 use crate::{Buffer, Device, Element, Error, ErrorKind, Result, Stream, call};
 
 /// How many dropped buffers a pool keeps without giving them to HIP.
@@ -49,14 +49,12 @@ type Block = allocator::Block<Stream>;
 pub struct MemoryPool(Arc<Pool>);
 
 struct Pool {
-    raw: Resource<RawPool>,
+    raw: Resource<Object<sys::ihipMemPoolHandle_t>>,
     /// Frees the blocks whose work is done.
     idle_stream: Stream,
     kept: Blocks<Stream>,
     release_threshold: AtomicUsize,
 }
-
-struct RawPool(Handle<sys::ihipMemPoolHandle_t>);
 
 /// How much memory a [`MemoryPool`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,10 +87,11 @@ impl MemoryPool {
             };
             properties.location.type_ = sys::hipMemLocationType::hipMemLocationTypeDevice;
             properties.location.id = device.as_raw();
-            // SAFETY: the properties are alive, and on success the call has written its output.
-            let raw =
-                unsafe { output(|out| call!(sys::hipMemPoolCreate(out, &raw const properties))) }?;
-            Ok(RawPool(Handle::new(raw)))
+            // SAFETY: the properties are alive, and the two functions are a pair.
+            unsafe {
+                let create = |out| call!(sys::hipMemPoolCreate(out, &raw const properties));
+                Object::new(create, &sys::hipMemPoolDestroy)
+            }
         })?;
         let pool = Self(Arc::new(Pool {
             raw,
@@ -118,7 +117,7 @@ impl MemoryPool {
 
     /// The HIP pool, valid while a clone lives.
     pub fn as_raw(&self) -> sys::hipMemPool_t {
-        self.0.raw.0.get()
+        self.0.raw.as_raw()
     }
 
     /// As [`Stream::zeros`].
@@ -337,7 +336,7 @@ impl Reserve for Pool {
         // SAFETY: the pool is alive.
         self.raw.device().visit(|| unsafe {
             call!(sys::hipDeviceSynchronize())?;
-            call!(sys::hipMemPoolTrimTo(self.raw.0.get(), 0))
+            call!(sys::hipMemPoolTrimTo(self.raw.as_raw(), 0))
         })
     }
 }
@@ -345,13 +344,6 @@ impl Reserve for Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         self.free_blocks();
-    }
-}
-
-impl Drop for RawPool {
-    fn drop(&mut self) {
-        // SAFETY: the pool is ours, its blocks are freed, and the device is idle.
-        let _ = unsafe { call!(sys::hipMemPoolDestroy(self.0.get())) };
     }
 }
 

@@ -50,7 +50,7 @@ impl Device {
     #[doc(alias = "hipStreamCreateWithFlags")]
     pub fn new_stream(&self) -> Result<Stream> {
         deferred::limit_queue()?;
-        Ok(Stream::owning(RawStream::new(*self)?))
+        allocator::allocating(|| RawStream::new(*self)).map(Stream::owning)
     }
 
     /// Creates a stream whose kernels start before or after those of ordinary streams.

@@ -12,9 +12,9 @@ use super::{Graph, ends};
 use crate::order::Access;
 use crate::queue::deferred;
 use crate::queue::guards::{Capturing, refuse_during_capture};
-use crate::runtime::{Handle, thread};
-use crate::work::{CaptureId, Recording, Resource, Tracker};
-use crate::{Error, ErrorKind, Result, Stream, allocator, call};
+use crate::runtime::thread;
+use crate::work::{CaptureId, Object, Recording, Resource, Tracker};
+use crate::{Error, ErrorKind, Result, Stream, allocator};
 
 impl Stream {
     /// Records the work that `work` queues, without running it, as a [`Graph`].
@@ -68,22 +68,11 @@ fn with_slot<R>(work: impl FnOnce(&Cell<Option<Open>>) -> Option<R>) -> Result<R
     result.ok_or_else(|| Error::new(ErrorKind::Capture, "a capture cannot outlive its thread"))
 }
 
-/// An owned `hipGraph_t`.
-#[derive(Debug)]
-pub(super) struct RawGraph(pub(super) Handle<sys::ihipGraph>);
-
-impl Drop for RawGraph {
-    fn drop(&mut self) {
-        // SAFETY: the graph is ours.
-        let _ = unsafe { call!(sys::hipGraphDestroy(self.0.get())) };
-    }
-}
-
 /// What a capture recorded.
 pub(super) struct Recorded {
     pub(super) id: CaptureId,
     _token: Arc<()>,
-    pub(super) graph: Resource<RawGraph>,
+    pub(super) graph: Resource<Object<sys::ihipGraph>>,
     pub(super) operands: Vec<(Arc<Tracker>, Access)>,
     pub(super) may_block: bool,
     pub(super) plain_chain: bool,
@@ -135,10 +124,10 @@ impl Open {
     fn close(self) -> Result<Recorded> {
         let recording = &self.recording;
         let recorded = recording.end().and_then(|(graph, joined)| {
-            let graph = Resource::new(&recording.device, RawGraph(Handle::new(graph)));
+            let graph = Resource::new(&recording.device, graph);
             joined?;
             // SAFETY: the graph is new.
-            let branched = unsafe { ends::unify(graph.0.get()) }?;
+            let branched = unsafe { ends::unify(graph.as_raw()) }?;
             Ok(Recorded {
                 id: recording.id,
                 _token: Arc::clone(&recording.token),

@@ -15,7 +15,7 @@ use crate::queue::RawEvent;
 use crate::queue::guards::refuse_during_capture;
 use crate::runtime::{Handle, output, thread};
 use crate::sync::Lock;
-use crate::work::Resource;
+use crate::work::{Object, Resource};
 use crate::{Device, Error, ErrorKind, Event, Result, Stream, call};
 
 /// Recorded work that one call replays, from [`Stream::capture`].
@@ -39,7 +39,7 @@ use crate::{Device, Error, ErrorKind, Event, Result, Stream, call};
 /// ```
 #[doc(alias = "hipGraph_t", alias = "hipGraphExec_t")]
 pub struct Graph {
-    exec: Resource<RawExec>,
+    exec: Resource<Object<sys::hipGraphExec>>,
     /// Its operands end with `exec`, so that replays follow each other.
     recorded: Recorded,
     home: Option<Home>,
@@ -58,15 +58,6 @@ struct Home {
     nodes: usize,
 }
 
-struct RawExec(Handle<sys::hipGraphExec>);
-
-impl Drop for RawExec {
-    fn drop(&mut self) {
-        // SAFETY: it is ours, and a resource is dropped after its work.
-        let _ = unsafe { call!(sys::hipGraphExecDestroy(self.0.get())) };
-    }
-}
-
 /// Runs `work` with stack enough for HIP, which recurses once per node along a graph's paths.
 fn with_stack_for<R: Send>(nodes: usize, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
     if nodes <= 256 {
@@ -78,20 +69,20 @@ fn with_stack_for<R: Send>(nodes: usize, work: impl FnOnce() -> Result<R> + Send
 
 impl Graph {
     pub(super) fn instantiate(recorded: Recorded) -> Result<Self> {
-        let (device, graph) = (recorded.graph.device(), recorded.graph.0);
+        let (device, graph) = (recorded.graph.device(), &*recorded.graph);
         let no_array = std::ptr::null_mut();
         // SAFETY: the graph is alive, and without an array the call writes only the count.
         let nodes =
-            unsafe { output(|out| call!(sys::hipGraphGetNodes(graph.get(), no_array, out))) }?;
+            unsafe { output(|out| call!(sys::hipGraphGetNodes(graph.as_raw(), no_array, out))) }?;
         let exec = Resource::create(&device, "instantiating a graph", || {
             with_stack_for(nodes, move || {
                 device.make_current()?;
-                let graph = graph.get();
-                // SAFETY: the graph is alive, and on success the call has written its output.
-                let raw = unsafe {
-                    output(|out| call!(sys::hipGraphInstantiateWithFlags(out, graph, 0)))
-                }?;
-                Ok(RawExec(Handle::new(raw)))
+                // SAFETY: the graph is alive, and the two functions are a pair.
+                unsafe {
+                    let create =
+                        |out| call!(sys::hipGraphInstantiateWithFlags(out, graph.as_raw(), 0));
+                    Object::new(create, &sys::hipGraphExecDestroy)
+                }
             })
         })?;
         let home = recorded.branched.then(|| device.new_stream()).transpose()?;
@@ -99,7 +90,11 @@ impl Graph {
         Ok(Self::assemble(exec, recorded, home))
     }
 
-    fn assemble(exec: Resource<RawExec>, mut recorded: Recorded, home: Option<Home>) -> Self {
+    fn assemble(
+        exec: Resource<Object<sys::hipGraphExec>>,
+        mut recorded: Recorded,
+        home: Option<Home>,
+    ) -> Self {
         recorded.operands.push((
             Arc::clone(&recorded.graph.tracker),
             Access::whole(Mode::Read),
@@ -172,9 +167,9 @@ impl Graph {
         if let Some(event) = after {
             work.wait(&event.timeline, &event.mark)?;
         }
-        let (exec, raw) = (self.exec.0, Handle::new(work.raw_stream()));
+        let (exec, raw) = (&*self.exec, Handle::new(work.raw_stream()));
         // SAFETY: the graph and all that it uses are alive and ordered by the submission.
-        let launch = move || unsafe { call!(sys::hipGraphLaunch(exec.get(), raw.get())) };
+        let launch = move || unsafe { call!(sys::hipGraphLaunch(exec.as_raw(), raw.get())) };
         match &self.home {
             Some(home) => with_stack_for(home.nodes, || {
                 stream.device().make_current()?;
@@ -217,7 +212,7 @@ impl Graph {
     /// Says whether HIP has given the idle executable all the arguments of `recorded`.
     fn update_in_place(&mut self, recorded: &Recorded) -> bool {
         self.is_half_updated = true;
-        let (exec, graph) = (self.as_raw(), recorded.graph.0.get());
+        let (exec, graph) = (self.as_raw(), recorded.graph.as_raw());
         let (mut node, mut outcome) = (std::ptr::null_mut(), sys::hipGraphExecUpdateResult(0));
         let (node, outcome) = (&raw mut node, &raw mut outcome);
         // SAFETY: both graphs are alive and ours alone, and no replay is in flight.
@@ -272,12 +267,12 @@ impl Graph {
     /// The executable graph, valid until this is dropped or updated. A launch by C code is
     /// not ordered with other work.
     pub fn as_raw(&self) -> sys::hipGraphExec_t {
-        self.exec.0.get()
+        self.exec.as_raw()
     }
 
     /// The graph that was captured, valid until this is dropped or updated.
     pub fn as_raw_graph(&self) -> sys::hipGraph_t {
-        self.recorded.graph.0.get()
+        self.recorded.graph.as_raw()
     }
 }
 

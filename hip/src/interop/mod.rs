@@ -94,11 +94,9 @@
 //! ```
 
 mod handle;
-mod object;
 mod operand;
 
 pub use handle::{Binding, HandleCall, HandleGuard, SetStream, StreamHandle};
-pub use object::{Destroy, Object};
 pub use operand::{Borrow, IntoView};
 
 pub use crate::allocator::allocating;
@@ -109,7 +107,7 @@ pub use crate::queue::guards::{
 };
 pub use crate::runtime::{Handle, output, parse_version, split_version};
 pub use crate::sync::{Lock, LockGuard};
-pub use crate::work::{Resource, Submission};
+pub use crate::work::{Destroy, Object, Resource, Submission};
 
 // For `call!` and this project's library crates, and no part of the interface.
 #[doc(hidden)]

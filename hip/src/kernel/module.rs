@@ -7,26 +7,19 @@ use hip_sys as sys;
 use super::{CodeObject, Function, Global, RawFunction, Signature, c_string};
 use crate::installed::is_about_missing_kernels;
 use crate::queue::deferred;
-use crate::runtime::{Handle, explain_missing_kernels, output};
-use crate::work::Resource;
+use crate::runtime::{explain_missing_kernels, output};
+use crate::work::{Object, Resource};
 use crate::{Device, Element, Error, ErrorKind, Result, call};
 
 /// How many kernels an error lists.
 const LISTED: usize = 12;
 
 pub(super) struct Loaded {
-    handle: Handle<sys::ihipModule_t>,
+    handle: Object<sys::ihipModule_t>,
     /// The code stays alive, because HIP may read the image after loading it.
     code: CodeObject,
     /// The index of the loaded image in `code`.
     image: usize,
-}
-
-impl Drop for Loaded {
-    fn drop(&mut self) {
-        // SAFETY: the module is ours, and its `Resource` has waited for the work that uses it.
-        let _ = unsafe { call!(sys::hipModuleUnload(self.handle.get())) };
-    }
 }
 
 /// Kernels and their global variables, on one device.
@@ -55,17 +48,19 @@ impl Module {
         for &(fit, image) in &ranked {
             let start = code.as_bytes()[code.image(image).range.clone()].as_ptr();
             // SAFETY: the image is whole and outlives the module; the rest is the caller's promise.
-            match unsafe { output(|out| call!(sys::hipModuleLoadData(out, start.cast()))) } {
+            let loaded = unsafe {
+                let load = |out| call!(sys::hipModuleLoadData(out, start.cast()));
+                Object::new(load, &sys::hipModuleUnload)
+            };
+            match loaded {
                 Ok(handle) => {
-                    let (handle, code) = (Handle::new(handle), code.clone());
-                    return Ok(Self(Resource::new(
-                        device,
-                        Loaded {
-                            handle,
-                            code,
-                            image,
-                        },
-                    )));
+                    let code = code.clone();
+                    let loaded = Loaded {
+                        handle,
+                        code,
+                        image,
+                    };
+                    return Ok(Self(Resource::new(device, loaded)));
                 }
                 Err(error) => {
                     let is_fatal =
@@ -99,7 +94,7 @@ impl Module {
 
     /// The HIP module, valid while a clone lives.
     pub fn as_raw(&self) -> sys::hipModule_t {
-        self.0.handle.get()
+        self.0.handle.as_raw()
     }
 
     fn symbol<'a>(&'a self, name: &'a str) -> &'a str {

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use hip_sys as sys;
 
-use super::{CaptureId, Tracker};
+use super::{CaptureId, Object, Tracker};
 use crate::device::Device;
 use crate::order::{Access, Awaited, Queue};
 use crate::queue::{HipQueue, Mark, RawStream, Timeline, Uses};
@@ -257,8 +257,8 @@ impl Recording {
         self.twins.borrow().len() == 1 && !self.may_block.get() && !self.has_pitched_copy.get()
     }
 
-    /// Ends the capture, on failure too. The caller owns the graph.
-    pub(crate) fn end(&self) -> Result<(sys::hipGraph_t, Result<()>)> {
+    /// Ends the capture, on failure too. The second result says whether its streams were joined.
+    pub(crate) fn end(&self) -> Result<(Object<sys::ihipGraph>, Result<()>)> {
         CURRENT.with_borrow_mut(|current| **current = None);
         let twins: Vec<_> = self
             .twins
@@ -272,10 +272,11 @@ impl Recording {
                 .iter()
                 .try_for_each(|twin| self.wait(origin, twin, &record(twin)?))
         });
-        // SAFETY: the stream is alive, and on success the call has written its output.
-        let graph =
-            unsafe { output(|out| call!(sys::hipStreamEndCapture(origin.queue.raw(), out))) }?;
-        Ok((graph, joined))
+        // SAFETY: the stream is alive, and on success the call has stored a new graph.
+        unsafe {
+            let graph = output(|out| call!(sys::hipStreamEndCapture(origin.queue.raw(), out)))?;
+            Ok((Object::from_raw(graph, &sys::hipGraphDestroy), joined))
+        }
     }
 
     /// Everything that the captured work uses, and how.

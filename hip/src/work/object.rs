@@ -4,7 +4,7 @@ use std::fmt;
 
 use rocm_core::{Function, Status};
 
-use super::allocating;
+use crate::allocator::allocating;
 use crate::runtime::{Handle, output};
 use crate::{Result, call};
 
