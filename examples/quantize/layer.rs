@@ -179,7 +179,7 @@ impl Layer {
         let (stream, mut y) = (self.context.stream(), self.result()?);
         let (a, x) = self.x.in_mx::<E>(stream)?;
         let (b, weights) = self.weights.in_mx::<E>(stream)?;
-        let mut plan = self.context.plan_mx(&a, &b, &y)?;
+        let plan = self.context.plan_mx(&a, &b, &y)?;
         plan.run(&a, &b, &mut y)?;
 
         let y = y.download(stream)?;

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use hip::interop::{Handle, output};
+use hip::interop::{Destroy, Object};
 use hip::{Result, call};
 use hipblaslt_sys::{
     self as sys, hipblasLtMatrixLayoutAttribute_t as LayoutAttribute, hipblasStatus_t,
@@ -11,14 +11,13 @@ use rocm_core::Function;
 
 use crate::layout::Columns;
 
-type Destroy<T> = Function<unsafe extern "C" fn(*mut T) -> hipblasStatus_t>;
 type Set<T, A> = Function<unsafe extern "C" fn(*mut T, A, *const c_void, usize) -> hipblasStatus_t>;
 
 /// One kind of descriptor.
 pub(crate) trait Kind: Sized + 'static {
     type Attribute: 'static;
     const SET: &'static Set<Self, Self::Attribute>;
-    const DESTROY: &'static Destroy<Self>;
+    const DESTROY: &'static dyn Destroy<Self>;
 }
 
 macro_rules! kinds {
@@ -28,7 +27,7 @@ macro_rules! kinds {
         impl Kind for sys::$type {
             type Attribute = sys::$attribute;
             const SET: &'static Set<Self, Self::Attribute> = &sys::$set;
-            const DESTROY: &'static Destroy<Self> = &sys::$destroy;
+            const DESTROY: &'static dyn Destroy<Self> = &sys::$destroy;
         }
     )*};
 }
@@ -46,32 +45,36 @@ kinds! {
 
 /// An owned descriptor.
 #[derive(Debug)]
-pub(crate) struct Descriptor<T: Kind>(Handle<T>);
+pub(crate) struct Descriptor<T: Kind>(Object<T>);
 
 impl<T: Kind> Descriptor<T> {
     /// # Safety
     /// If `create` succeeds, it has stored a new descriptor.
-    pub(crate) unsafe fn new(create: impl FnOnce(*mut *mut T) -> Result<()>) -> Result<Self> {
+    pub(crate) unsafe fn new(create: impl FnMut(*mut *mut T) -> Result<()>) -> Result<Self> {
         // SAFETY: the caller's promise.
-        Ok(Self(Handle::new(unsafe { output(create) }?)))
+        unsafe { Object::new(create, T::DESTROY) }.map(Self)
     }
 
     pub(crate) fn raw(&self) -> *mut T {
-        self.0.get()
+        self.0.as_raw()
     }
 
     /// Stores a copy of `value`, whose size hipBLASLt checks.
     pub(crate) fn set<V: Copy>(&mut self, attribute: T::Attribute, value: V) -> Result<()> {
-        let bytes = (&raw const value).cast();
-        // SAFETY: the descriptor is alive and ours alone, and `bytes` has that size.
-        unsafe { call!((T::SET)(self.raw(), attribute, bytes, size_of::<V>())) }
+        // SAFETY: `self` is borrowed mutably.
+        unsafe { self.set_shared(attribute, value) }
     }
-}
 
-impl<T: Kind> Drop for Descriptor<T> {
-    fn drop(&mut self) {
-        // SAFETY: it is alive and never used again. The call only frees host memory.
-        let _ = unsafe { call!((T::DESTROY)(self.raw())) };
+    /// # Safety
+    /// No other thread uses the descriptor meanwhile.
+    pub(crate) unsafe fn set_shared<V: Copy>(
+        &self,
+        attribute: T::Attribute,
+        value: V,
+    ) -> Result<()> {
+        let bytes = (&raw const value).cast();
+        // SAFETY: the caller's promise, and `bytes` has that size.
+        unsafe { call!((T::SET)(self.raw(), attribute, bytes, size_of::<V>())) }
     }
 }
 

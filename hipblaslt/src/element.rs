@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use hip::element::Compact;
 use hip::{bf16, f16};
 use hipblaslt_sys::hipDataType;
 use lowp::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
@@ -47,8 +48,10 @@ pub trait Number: hip::Element + hip::map::Real + Typed {
     type Factor: Number + From<i8> + PartialEq + fmt::Debug;
 }
 
-/// `f32`, `f16` or `bf16`.
-pub trait Float: Number<Factor = f32> {}
+/// The [`Compact`] types as elements of a matrix: `f32`, `f16` or `bf16`.
+pub trait Float: Compact + Number<Factor = f32> {}
+
+impl<T: Compact + Number<Factor = f32>> Float for T {}
 
 macro_rules! numbers {
     ($($type:ident: $raw:ident, $scalar:ty;)*) => {$(
@@ -73,7 +76,3 @@ numbers! {
     F8E4M3Fnuz: HIP_R_8F_E4M3_FNUZ, f32;
     F8E5M2Fnuz: HIP_R_8F_E5M2_FNUZ, f32;
 }
-
-impl Float for f32 {}
-impl Float for f16 {}
-impl Float for bf16 {}

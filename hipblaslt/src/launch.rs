@@ -1,11 +1,11 @@
-//! One problem's descriptors, algorithms and workspace, and the call that runs it.
+//! One problem's descriptors and algorithms, and the call that runs it.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::ptr;
 use std::time::Duration;
 
-use hip::interop::{Submission, refuse_during_capture};
-use hip::{Buffer, Error, ErrorKind, Result, Stream, call};
+use hip::interop::{allocating, refuse_during_capture};
+use hip::{Error, ErrorKind, Result, call};
 use hipblaslt_sys::{
     self as sys, hipDataType, hipblasComputeType_t as Compute,
     hipblasLtMatmulDescAttributes_t as Attribute, hipblasLtMatmulMatrixScale_t as ScaleMode,
@@ -15,43 +15,13 @@ use hipblaslt_sys::{
 use crate::defects::tagged;
 use crate::descriptor::{MatrixLayout, Operation, Preference, operation};
 use crate::element::Type;
+use crate::handle::Call;
+use crate::layout::Pointers;
 use crate::problem::{Lowered, Problem, Scales};
 use crate::{BlasLt, support};
 
 /// The most algorithms that one search asks for.
 const MOST_ALGORITHMS: usize = 1024;
-
-/// The addresses of one run's operands, in our order. Absent ones are null.
-#[derive(Clone, Copy)]
-pub(crate) struct Pointers {
-    pub a: *const c_void,
-    pub b: *const c_void,
-    pub c: *const c_void,
-    pub d: *mut c_void,
-    pub vector: *const c_void,
-    pub aux: *const c_void,
-    pub scales: [*const c_void; 4],
-    pub amax: *const c_void,
-}
-
-impl Pointers {
-    pub(crate) const NULL: Self = Self::all(ptr::null_mut());
-    /// A search looks only at whether a pointer is null, and at its alignment.
-    const PLACEHOLDERS: Self = Self::all(ptr::without_provenance_mut(256));
-
-    const fn all(it: *mut c_void) -> Self {
-        Self {
-            a: it,
-            b: it,
-            c: it,
-            d: it,
-            vector: it,
-            aux: it,
-            scales: [it; 4],
-            amax: it,
-        }
-    }
-}
 
 /// A kernel and its settings, which hipBLASLt offers for one [`Plan`](crate::Plan).
 #[derive(Clone, Copy, Debug)]
@@ -87,11 +57,11 @@ pub(crate) struct Launcher {
     swapped: bool,
     vector: Option<Type>,
     has_aux: bool,
+    /// Each run stores its pointers in this, while it has the lock of the `context`'s handle.
     operation: Operation,
     layouts: [MatrixLayout; 4],
-    /// Never empty. The workspace is large enough for the first, which is the one that runs.
+    /// Never empty. The handle's workspace is large enough for the first, which is the one that runs.
     algorithms: Vec<Algorithm>,
-    workspace: Buffer<u8>,
 }
 
 impl Launcher {
@@ -101,7 +71,7 @@ impl Launcher {
         let Some(lowered) = problem.lower()? else {
             return Ok(None);
         };
-        let device = context.stream.device();
+        let device = context.stream().device();
         support::check_flavour(device, &problem)?;
         let explain = |error: Error| match error.kind() {
             ErrorKind::Unsupported => support::no_kernel(device, &problem),
@@ -117,7 +87,6 @@ impl Launcher {
             operation: describe(&problem, &lowered).map_err(explain)?,
             layouts: [a?, b?, c?, d?],
             algorithms: Vec::new(),
-            workspace: context.stream.zeros(0)?,
         };
         match launcher.search(1) {
             Err(error) if problem.tf32 && error.kind() == ErrorKind::Unsupported => {
@@ -127,10 +96,6 @@ impl Launcher {
             }
             found => found.map(|()| Some(launcher)),
         }
-    }
-
-    pub(crate) fn stream(&self) -> &Stream {
-        &self.context.stream
     }
 
     /// The shape of its result.
@@ -149,9 +114,10 @@ impl Launcher {
     /// Replaces the algorithms with up to `count` from hipBLASLt's heuristics.
     pub(crate) fn search(&mut self, count: usize) -> Result<()> {
         refuse_during_capture("searching for matmul algorithms")?;
-        let (device, limit) = (self.stream().device(), self.context.workspace_limit);
+        let (device, limit) = (self.context.stream().device(), self.context.workspace_limit);
         device.make_current()?;
-        self.bind(Pointers::PLACEHOLDERS)?;
+        // SAFETY: `self` is borrowed mutably.
+        unsafe { self.bind(Pointers::PLACEHOLDERS) }?;
         // SAFETY: on success the call has stored a new preference.
         let mut preference =
             unsafe { Preference::new(|out| call!(sys::hipblasLtMatmulPreferenceCreate(out))) }?;
@@ -163,11 +129,11 @@ impl Launcher {
         let count = count.clamp(1, MOST_ALGORITHMS);
         let mut results = vec![sys::hipblasLtMatmulHeuristicResult_t::default(); count];
         let (mut found, [a, b, c, d]) = (0, self.layouts.each_ref().map(MatrixLayout::raw));
-        let handle = self.context.handle.lock();
-        // SAFETY: every object is alive and ours alone, and `results` has room for `count`.
-        let searched = unsafe {
+        let handle = self.context.handle.lock()?;
+        // SAFETY: every object is alive and ours alone, and `results` has `count` elements.
+        let searched = allocating(|| unsafe {
             call!(sys::hipblasLtMatmulAlgoGetHeuristic(
-                handle.get(),
+                handle.as_raw(),
                 self.operation.raw(),
                 a,
                 b,
@@ -178,7 +144,7 @@ impl Launcher {
                 results.as_mut_ptr(),
                 &raw mut found,
             ))
-        };
+        });
         drop(handle);
         let refused = |error: &Error| {
             matches!(
@@ -205,93 +171,72 @@ impl Launcher {
         self.adopt(algorithms)
     }
 
-    /// Takes a list of this problem's algorithms, and fits the workspace to the first.
+    /// Takes a list of this problem's algorithms, and grows the handle's workspace for the first.
     pub(crate) fn adopt(&mut self, algorithms: Vec<Algorithm>) -> Result<()> {
-        if self.workspace.len() != algorithms[0].workspace {
-            self.workspace = self.stream().zeros(algorithms[0].workspace)?;
+        let mut workspace = self.context.handle.lock()?;
+        if workspace.len() < algorithms[0].workspace {
+            *workspace = self.context.stream().zeros(algorithms[0].workspace)?;
         }
         self.algorithms = algorithms;
         Ok(())
     }
 
     /// Sets every pointer that the descriptor keeps.
-    fn bind(&mut self, mut pointers: Pointers) -> Result<()> {
+    ///
+    /// # Safety
+    /// No other thread uses the descriptor meanwhile.
+    unsafe fn bind(&self, mut pointers: Pointers) -> Result<()> {
         if self.swapped {
             pointers.scales.swap(0, 1);
         }
         let [a, b, c, d] = self.problem.scale_lens.map(|len| len.is_some());
         let amax = self.problem.amax_len.is_some();
-        let table = [
-            (
-                self.vector.is_some(),
-                Attribute::HIPBLASLT_MATMUL_DESC_BIAS_POINTER,
-                pointers.vector,
-            ),
-            (
-                self.has_aux,
-                Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER,
-                pointers.aux,
-            ),
-            (
-                a,
-                Attribute::HIPBLASLT_MATMUL_DESC_A_SCALE_POINTER,
-                pointers.scales[0],
-            ),
-            (
-                b,
-                Attribute::HIPBLASLT_MATMUL_DESC_B_SCALE_POINTER,
-                pointers.scales[1],
-            ),
-            (
-                c,
-                Attribute::HIPBLASLT_MATMUL_DESC_C_SCALE_POINTER,
-                pointers.scales[2],
-            ),
-            (
-                d,
-                Attribute::HIPBLASLT_MATMUL_DESC_D_SCALE_POINTER,
-                pointers.scales[3],
-            ),
-            (
-                amax,
-                Attribute::HIPBLASLT_MATMUL_DESC_AMAX_D_POINTER,
-                pointers.amax,
-            ),
-        ];
-        let mut used = table.into_iter().filter(|&(used, ..)| used);
-        used.try_for_each(|(_, attribute, pointer)| self.operation.set(attribute, pointer))
+        let (bias, [of_a, of_b, of_c, of_d]) = (self.vector.is_some(), pointers.scales);
+        let set = |is_used: bool, attribute, pointer| match is_used {
+            // SAFETY: the caller's promise.
+            true => unsafe { self.operation.set_shared(attribute, pointer) },
+            false => Ok(()),
+        };
+        set(a, Attribute::HIPBLASLT_MATMUL_DESC_A_SCALE_POINTER, of_a)?;
+        set(b, Attribute::HIPBLASLT_MATMUL_DESC_B_SCALE_POINTER, of_b)?;
+        set(c, Attribute::HIPBLASLT_MATMUL_DESC_C_SCALE_POINTER, of_c)?;
+        set(d, Attribute::HIPBLASLT_MATMUL_DESC_D_SCALE_POINTER, of_d)?;
+        let attribute = Attribute::HIPBLASLT_MATMUL_DESC_BIAS_POINTER;
+        set(bias, attribute, pointers.vector)?;
+        let attribute = Attribute::HIPBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER;
+        set(self.has_aux, attribute, pointers.aux)?;
+        let attribute = Attribute::HIPBLASLT_MATMUL_DESC_AMAX_D_POINTER;
+        set(amax, attribute, pointers.amax)
     }
 
     /// Queues the product.
     ///
     /// # Safety
-    /// `work` is on this stream, and `pointers` are those of operands that were declared to it and
-    /// are exactly as the problem describes them. `S` is the result's scalar type.
-    pub(crate) unsafe fn launch<'w, S>(
-        &'w mut self,
-        work: &mut Submission<'w>,
+    /// `call` is of the handle that this was made with. `pointers` are those of operands that were
+    /// declared to it and are exactly as the problem describes them. `S` is the result's scalar type.
+    pub(crate) unsafe fn launch<S>(
+        &self,
+        call: &mut Call<'_>,
         [alpha, beta]: [S; 2],
         pointers: Pointers,
     ) -> Result<()> {
-        self.bind(pointers)?;
+        // SAFETY: `call` holds the handle's lock, as every other run of this launcher must.
+        unsafe { self.bind(pointers) }?;
         let Pointers { a, b, c, d, .. } = pointers;
         let (a, b) = if self.swapped { (b, a) } else { (a, b) };
         let [of_a, of_b, of_c, of_d] = self.layouts.each_ref().map(MatrixLayout::raw);
         // cuBLASLt works in place only if C and D have the very same descriptor.
         let of_c = if ptr::eq(c, d) { of_d } else { of_c };
-        let bytes = self.workspace.len();
+        let bytes = self.algorithms[0].workspace;
         let workspace = match bytes {
             0 => ptr::null_mut(),
-            _ => work.write(&mut self.workspace)?.cast(),
+            _ => call.workspace(|workspace| workspace)?.cast(),
         };
-        // Kernels count their progress in the handle's scratch.
-        work.mutates(&self.context.handle)?;
-        let handle = self.context.handle.lock();
         // SAFETY: the caller vouches for the operands, every pointer in the descriptor has just
-        // been set, the algorithm was found for this problem, and the workspace is its size.
+        // been set, the algorithm was found for this problem, and `adopt` grew the workspace for it.
         unsafe {
             call!(sys::hipblasLtMatmul(
-                handle.get(),
+                call.handle.as_raw(),
                 self.operation.raw(),
                 (&raw const alpha).cast(),
                 a,
@@ -306,7 +251,7 @@ impl Launcher {
                 &raw const self.algorithms[0].raw,
                 workspace,
                 bytes,
-                work.raw_stream(),
+                call.work.raw_stream(),
             ))
         }
     }

@@ -1,6 +1,7 @@
-//! How a matrix or a batch lies in memory.
+//! Where the operands are, and how each lies in memory.
 
-use std::fmt;
+use std::ffi::c_void;
+use std::{fmt, ptr};
 
 use hip::storage::Storage;
 use hip::{Error, ErrorKind, Order, Result, Strided};
@@ -10,6 +11,38 @@ use crate::element::Type;
 
 /// hipBLASLt's kernels take sizes and strides in 32 bits.
 pub(crate) const LIMIT: usize = i32::MAX as usize;
+
+/// The addresses of one run's operands, in our order. Absent ones are null.
+#[derive(Clone, Copy)]
+pub(crate) struct Pointers {
+    pub a: *const c_void,
+    pub b: *const c_void,
+    pub c: *const c_void,
+    pub d: *mut c_void,
+    pub vector: *const c_void,
+    pub aux: *const c_void,
+    pub scales: [*const c_void; 4],
+    pub amax: *const c_void,
+}
+
+impl Pointers {
+    pub(crate) const NULL: Self = Self::all(ptr::null_mut());
+    /// A search looks only at whether a pointer is null, and at its alignment.
+    pub(crate) const PLACEHOLDERS: Self = Self::all(ptr::without_provenance_mut(256));
+
+    const fn all(it: *mut c_void) -> Self {
+        Self {
+            a: it,
+            b: it,
+            c: it,
+            d: it,
+            vector: it,
+            aux: it,
+            scales: [it; 4],
+            amax: it,
+        }
+    }
+}
 
 /// An operand without its address. Strides that mean nothing are zero, so that equal layouts
 /// compare equal.

@@ -17,16 +17,16 @@
 //! let mut y = Matrix::<f32>::zeros(&stream, 2, 2)?;
 //!
 //! let layer = Matmul::new(&x, weights.t(), &mut y).bias(&bias).activation(Activation::Relu);
-//! let mut plan = BlasLt::new(&stream)?.plan(&layer)?;
+//! let plan = BlasLt::new(&stream)?.plan(&layer)?;
 //! plan.run(layer)?;
 //! assert_eq!(stream.download(&y)?, [13.0, 0.0, 17.0, 0.0]);
 //! # Ok(()) }
 //! ```
 
-mod context;
 mod defects;
 mod descriptor;
 mod element;
+mod handle;
 mod kernels;
 mod launch;
 mod layout;
@@ -37,12 +37,13 @@ mod problem;
 mod support;
 mod transform;
 
-pub use context::BlasLt;
 pub use element::{Float, Number};
+pub use handle::BlasLt;
 pub use hip;
 pub use hipblaslt_sys as sys;
 pub use kernels::{check_kernels, installed_architectures};
 pub use launch::Algorithm;
-pub use matmul::{Activation, Matmul, Sums};
+pub use matmul::Matmul;
 pub use mx::{MxPath, MxPlan};
 pub use plan::Plan;
+pub use problem::{Activation, Sums};

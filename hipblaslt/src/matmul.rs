@@ -7,37 +7,9 @@ use hip::map::Max;
 use hip::{Buffer, Result, Slice, SliceMut, Stream, TensorView, TensorViewMut};
 
 use crate::defects::split::{self, Split};
-use crate::launch::Pointers;
-use crate::layout::Layout;
-use crate::problem::{Aux, Problem, Scales, Vector, VectorRole};
+use crate::layout::{Layout, Pointers};
+use crate::problem::{Activation, Aux, Problem, Scales, Sums, Vector, VectorRole};
 use crate::{Float, Number};
-
-/// A function that is applied to each element of the result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[doc(alias = "hipblasLtEpilogue_t")]
-pub enum Activation {
-    /// `x.max(0.0)`, which is 0 for a NaN.
-    Relu,
-    /// GELU, in its `tanh` approximation.
-    Gelu,
-    /// `x / (1 + exp(-x))`, also called SiLU.
-    Swish,
-}
-
-/// Which sums [`Matmul::bias_gradient`] takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Sums {
-    /// The sum of each row of `a`.
-    RowsOfA,
-    /// The sum of each column of `b`.
-    ColumnsOfB,
-    /// The sum of each row of a column-major `d`, after [`Matmul::gelu_gradient`].
-    RowsOfD,
-    /// The sum of each column of a row-major `d`, after [`Matmul::gelu_gradient`].
-    ColumnsOfD,
-}
 
 /// An operand that some epilogues read and others write.
 enum Access<R, W> {
@@ -237,13 +209,13 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
         &mut self,
         stream: &Stream,
         split: &Split,
-        maxima: &Buffer<f32>,
+        maxima: Option<&Buffer<f32>>,
     ) -> Result<()> {
         if let (Some(sums), Some(Access::Write(Ok(out)))) = (split.sums_of_d(), &mut self.vector) {
             split::sum(stream, sums, self.d.view(), out.as_slice_mut())?;
         }
-        let mut amax = self.amax.iter_mut();
-        amax.try_for_each(|amax| stream.reduce_into(Max, maxima, amax, |it| it))
+        let mut both = maxima.into_iter().zip(&mut self.amax);
+        both.try_for_each(|(maxima, amax)| stream.reduce_into(Max, maxima, amax, |it| it))
     }
 
     /// Declares every operand to `work`, and gives their addresses.

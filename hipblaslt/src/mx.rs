@@ -11,10 +11,10 @@ use lowp::{Element, F4E2M1, F6E2M3, F6E3M2, F8E4M3, F8E5M2, MxElement};
 use crate::defects::extremes;
 use crate::defects::split::Split;
 use crate::element::{Type, Typed};
-use crate::launch::{Launcher, Pointers};
-use crate::layout::Layout;
+use crate::launch::Launcher;
+use crate::layout::{Layout, Pointers};
 use crate::problem::{Problem, Scales};
-use crate::{BlasLt, Float, Matmul, Number, Plan};
+use crate::{BlasLt, Float, Matmul, Plan};
 
 const BLOCK: usize = 32;
 
@@ -27,8 +27,8 @@ pub enum MxPath {
     /// up to 65,536 rows and columns, and 2 GiB.
     #[doc(alias = "HIPBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0")]
     Native,
-    /// By dequantising both inputs to `bf16` at each run. The plan holds those two matrices. Rows with
-    /// a value outside that type's range are then multiplied again, in `f64`.
+    /// By dequantising both inputs to `bf16` temporaries at each run. Rows with a value
+    /// outside that type's range are then multiplied again, in `f64`.
     Dequantized,
 }
 
@@ -45,40 +45,23 @@ pub enum MxPath {
 /// let weights = MxMatrix::<lowp::F4E2M1>::quantize(&stream, &values)?;
 /// let mut y = Matrix::<f32>::zeros(&stream, 1, 1)?;
 ///
-/// let mut plan = hipblaslt::BlasLt::new(&stream)?.plan_mx(&x, &weights, &y)?;
+/// let plan = hipblaslt::BlasLt::new(&stream)?.plan_mx(&x, &weights, &y)?;
 /// plan.run(&x, &weights, &mut y)?;
 /// assert_eq!(stream.download(&y)?, [30.0]);
 /// # Ok(()) }
 /// ```
 pub struct MxPlan<A, B, D> {
     operands: Operands,
-    stream: Stream,
+    context: BlasLt,
     route: Route<D>,
-    /// Whether a graph has its matrices. A replay could come between the steps of a run.
-    is_in_graph: bool,
     types: PhantomData<fn(A, B)>,
 }
 
 enum Route<D> {
     Native(Launcher),
-    Direct(Plan<bf16, bf16, D>, [Matrix<bf16>; 2]),
+    Direct(Plan<bf16, bf16, D>),
     /// No kernel turns `bf16` into `f16`, so the result passes through `f32`.
-    Widened(Plan<bf16, bf16, f32>, [Matrix<bf16>; 2], Matrix<f32>),
-}
-
-impl<D> Route<D> {
-    /// Replaces its matrices with new ones.
-    fn renew(&mut self, stream: &Stream) -> Result<()> {
-        fn renew<T: Number>(stream: &Stream, matrix: &mut Matrix<T>) -> Result<()> {
-            Matrix::zeros(stream, matrix.rows(), matrix.columns()).map(|new| *matrix = new)
-        }
-        let inputs = match self {
-            Self::Native(_) => return Ok(()),
-            Self::Direct(_, inputs) => inputs,
-            Self::Widened(_, inputs, wide) => renew(stream, wide).map(|()| inputs)?,
-        };
-        inputs.iter_mut().try_for_each(|it| renew(stream, it))
-    }
+    Widened(Plan<bf16, bf16, f32>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -122,12 +105,7 @@ impl Operands {
         if !is_dense(Order::RowMajor) && !is_dense(Order::ColumnMajor) {
             return Err(refusal(format_args!("the result must be dense")));
         }
-        let lead = k.cast_signed();
-        let (a, b) = (
-            Layout::new(a, [1, m, k], [0, lead, 1]),
-            Layout::new(b, [1, k, n], [0, 1, lead]),
-        );
-        let mut problem = Problem::new(a, b, self.d);
+        let mut problem = dense_inputs([a, b], [m, n, k], self.d);
         problem.scales = Scales::Blocks;
         problem.scale_lens = [Some(m * (k / BLOCK)), Some(n * (k / BLOCK)), None, None];
         Ok(problem)
@@ -146,6 +124,12 @@ impl fmt::Display for Operands {
             "MX matmul of {m}x{k} and the transpose of {n}x{other_k} into {d}"
         )
     }
+}
+
+/// The product of a dense `m × k` matrix and the transpose of a dense `n × k` one, of these types.
+fn dense_inputs([a, b]: [Type; 2], [m, n, k]: [usize; 3], d: Layout) -> Problem {
+    let a = Layout::new(a, [1, m, k], [0, k.cast_signed(), 1]);
+    Problem::new(a, Layout::new(b, [1, k, n], [0, 1, k.cast_signed()]), d)
 }
 
 fn refusal(why: fmt::Arguments<'_>) -> Error {
@@ -205,9 +189,8 @@ impl BlasLt {
             .map_err(|error| error.context(operands))?;
         Ok(MxPlan {
             operands,
-            stream: self.stream.clone(),
+            context: self.clone(),
             route,
-            is_in_graph: false,
             types: PhantomData,
         })
     }
@@ -218,7 +201,7 @@ impl BlasLt {
         it: &Operands,
     ) -> Result<Route<D>> {
         hip::interop::refuse_during_capture("planning a matmul")?;
-        let (stream, [m, k], [n, other_k]) = (&self.stream, it.a, it.b);
+        let (stream, [m, k], [n, other_k]) = (self.stream(), it.a, it.b);
         if k != other_k || it.d.shape != [1, m, n] {
             return Err(
                 Error::new(ErrorKind::ShapeMismatch, "the shapes do not agree")
@@ -237,15 +220,20 @@ impl BlasLt {
             let empty = || Error::new(ErrorKind::Unsupported, "an empty product has no kernel");
             return launcher.map(Route::Native).ok_or_else(empty);
         }
-        let inputs = [Matrix::zeros(stream, m, k)?, Matrix::zeros(stream, n, k)?];
-        let problem = |d| Problem::new(Layout::of(&inputs[0]), Layout::of(&inputs[1].t()), d);
-        Ok(if D::ELEMENT == f16::ELEMENT {
-            let wide = Matrix::zeros(stream, m, n)?;
-            Route::Widened(Plan::new(self, problem(Layout::of(&wide)))?, inputs, wide)
-        } else {
-            Route::Direct(Plan::new(self, problem(it.d))?, inputs)
-        })
+        let problem = |d| dense_inputs([bf16::ELEMENT; 2], [m, n, k], d);
+        if D::ELEMENT != f16::ELEMENT {
+            return Plan::new(self, problem(it.d)).map(Route::Direct);
+        }
+        let wide = Layout::new(f32::ELEMENT, [1, m, n], [0, n.cast_signed(), 1]);
+        Plan::new(self, problem(wide)).map(Route::Widened)
     }
+}
+
+fn dequantize<E: MxElement>(stream: &Stream, matrix: &MxMatrix<E>) -> Result<Matrix<bf16>> {
+    let shape = [matrix.rows(), matrix.columns()];
+    // SAFETY: dequantising writes every element.
+    let mut wide = unsafe { Matrix::uninit(stream, shape, Order::RowMajor) }?;
+    matrix.dequantize_into(stream, &mut wide).map(|()| wide)
 }
 
 impl<A: MxElement, B: MxElement, D: Float + Wide> MxPlan<A, B, D> {
@@ -257,13 +245,13 @@ impl<A: MxElement, B: MxElement, D: Float + Wide> MxPlan<A, B, D> {
         }
     }
 
-    /// Queues `d = a * bᵀ`. It can be captured in a graph, which keeps any dequantised matrices, so
-    /// the next run outside one allocates others.
+    /// Queues `d = a * bᵀ`. It can be captured in a graph, which keeps any dequantised matrices.
     ///
     /// # Errors
     /// Unless the operands have the planned shapes and strides, and are on the stream's device.
+    /// Also if memory for the dequantised matrices runs out.
     pub fn run<'a>(
-        &mut self,
+        &self,
         a: &MxMatrix<A>,
         b: &MxMatrix<B>,
         d: impl Into<MatrixViewMut<'a, D>>,
@@ -277,32 +265,24 @@ impl<A: MxElement, B: MxElement, D: Float + Wide> MxPlan<A, B, D> {
         self.queue(a, b, d).map_err(|error| error.context(given))
     }
 
-    fn queue(
-        &mut self,
-        a: &MxMatrix<A>,
-        b: &MxMatrix<B>,
-        mut d: MatrixViewMut<'_, D>,
-    ) -> Result<()> {
-        let (stream, capturing) = (&self.stream, hip::interop::is_capturing());
-        if self.is_in_graph && !capturing {
-            self.route.renew(stream)?;
-        }
-        self.is_in_graph = capturing;
-        let dequantize = |[wide_a, wide_b]: &mut [Matrix<bf16>; 2]| {
-            a.dequantize_into(stream, wide_a)?;
-            b.dequantize_into(stream, wide_b)?;
-            extremes::kernel::<A, B, D>(stream)
+    fn queue(&self, a: &MxMatrix<A>, b: &MxMatrix<B>, mut d: MatrixViewMut<'_, D>) -> Result<()> {
+        let stream = self.context.stream();
+        let prepare = || {
+            let (a, b) = (dequantize(stream, a)?, dequantize(stream, b)?);
+            extremes::kernel::<A, B, D>(stream).map(|kernel| (a, b, kernel))
         };
-        let kernel = match &mut self.route {
-            Route::Direct(plan, inputs) => {
-                let kernel = dequantize(inputs)?;
-                plan.run(Matmul::new(&inputs[0], inputs[1].t(), &mut d))?;
+        let kernel = match &self.route {
+            Route::Direct(plan) => {
+                let (a, b, kernel) = prepare()?;
+                plan.run(Matmul::new(&a, b.t(), &mut d))?;
                 kernel
             }
-            Route::Widened(plan, inputs, wide) => {
-                let kernel = dequantize(inputs)?;
-                plan.run(Matmul::new(&inputs[0], inputs[1].t(), &mut *wide))?;
-                stream.map(&*wide, &mut d, |x| x.cast::<D>())?;
+            Route::Widened(plan) => {
+                let (a, b, kernel) = prepare()?;
+                // SAFETY: the product writes every element, and reads none since `beta` is zero.
+                let mut wide = unsafe { Matrix::uninit(stream, d.shape(), Order::RowMajor) }?;
+                plan.run(Matmul::new(&a, b.t(), &mut wide))?;
+                stream.map(&wide, &mut d, |x| x.cast::<D>())?;
                 kernel
             }
             Route::Native(launcher) => {
@@ -314,7 +294,8 @@ impl<A: MxElement, B: MxElement, D: Float + Wide> MxPlan<A, B, D> {
                 // The kernels multiply C by beta even if that is zero, so an old NaN would stay.
                 stream.fill(&mut d, D::zeroed())?;
 
-                let mut work = stream.submit()?;
+                let mut call = self.context.handle.submit()?;
+                let work = &mut call.work;
                 let mut pointers = Pointers {
                     a: work.read(a.element_bytes())?.cast(),
                     b: work.read(b.element_bytes())?.cast(),
@@ -324,9 +305,9 @@ impl<A: MxElement, B: MxElement, D: Float + Wide> MxPlan<A, B, D> {
                 pointers.c = pointers.d;
                 pointers.scales[0] = work.read(a.scale_bytes())?.cast();
                 pointers.scales[1] = work.read(b.scale_bytes())?.cast();
-                // SAFETY: the operands were just declared. An `MxMatrix` of the planned shape has
-                // the planned elements and scales, and `d` has the planned layout.
-                return unsafe { launcher.launch(&mut work, [1f32, 0.0], pointers) };
+                // SAFETY: the launcher is this handle's, and the operands were just declared. They have
+                // the planned shapes and layout, which fix an `MxMatrix`'s elements and scales.
+                return unsafe { launcher.launch(&mut call, [1f32, 0.0], pointers) };
             }
         };
         // SAFETY: the kernel is for these types, and the shapes are the plan's, which agree.

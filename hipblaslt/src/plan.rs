@@ -4,8 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use hip::interop::{is_capturing, refuse_during_capture};
-use hip::{Buffer, Error, ErrorKind, Order, Result, Stream, Strided};
+use hip::interop::refuse_during_capture;
+use hip::{Error, ErrorKind, Order, Result, Tensor};
 
 use crate::defects::along_k;
 use crate::defects::split::Split;
@@ -13,32 +13,54 @@ use crate::launch::Launcher;
 use crate::problem::Problem;
 use crate::{Algorithm, BlasLt, Matmul, Number, sys};
 
-/// Autotuning times each algorithm in this many turns.
-const TURNS: usize = 5;
-const MOST_RUNS_IN_A_TURN: u128 = 128;
-const SHORT_TURN: Duration = Duration::from_millis(5);
+/// Autotuning times each algorithm in this many rounds.
+const ROUNDS: usize = 5;
+const MOST_RUNS_IN_A_ROUND: u128 = 128;
+const SHORT_ROUND: Duration = Duration::from_millis(5);
 /// The best few run again for long enough that the GPU's power limit sets its clock, as it does in
 /// sustained use. The fastest in a burst is not always the fastest then.
 const FINALISTS: usize = 3;
-const LONG_TURN: Duration = Duration::from_millis(100);
+const LONG_ROUND: Duration = Duration::from_millis(100);
 
-/// An algorithm and its workspace, for products of `A` and `B` into `D` that have one set of
-/// shapes, strides and options. See [`BlasLt::plan`].
+/// An algorithm for products of `A` and `B` into `D` that have one set of
+/// shapes, strides and options. See [`BlasLt::plan`]. Threads can share it.
 ///
 /// The types are part of the plan, so FNUZ data cannot be taken for OCP data.
 pub struct Plan<A, B, D> {
     problem: Problem,
-    stream: Stream,
+    context: BlasLt,
     /// One for each shape of part, the largest first. An empty result needs none.
     launchers: Vec<Launcher>,
     split: Option<Split>,
-    /// A row-major copy of `a`, which is empty unless the product needs [one](along_k).
-    copy: Buffer<A>,
-    /// Each part's amax, if a split product has one.
-    maxima: Buffer<f32>,
-    /// Whether a graph has those two. A replay could come between the steps of a run.
-    is_in_graph: bool,
+    /// Whether each run [first copies](along_k) `a` to row-major order.
+    copies_a: bool,
     types: PhantomData<fn(A, B) -> D>,
+}
+
+impl BlasLt {
+    /// Plans products with the types, layouts and epilogue of `matmul`, whose data is not touched.
+    ///
+    /// # Errors
+    /// If the operands do not fit together; [`ErrorKind::Unsupported`], with what would work, if
+    /// there is no kernel for them; or during graph capture.
+    #[doc(alias = "hipblasLtMatmulAlgoGetHeuristic")]
+    pub fn plan<A: Number, B: Number, D: Number, const N: usize>(
+        &self,
+        matmul: &Matmul<'_, A, B, D, N>,
+    ) -> Result<Plan<A, B, D>> {
+        Plan::new(self, matmul.problem)
+    }
+
+    /// Plans `matmul` and runs it once. Keep a [`Plan`] for a product that recurs.
+    ///
+    /// # Errors
+    /// Those of [`Self::plan`] and [`Plan::run`].
+    pub fn run<A: Number, B: Number, D: Number, const N: usize>(
+        &self,
+        matmul: Matmul<'_, A, B, D, N>,
+    ) -> Result<()> {
+        self.plan(&matmul)?.run(matmul)
+    }
 }
 
 impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
@@ -48,8 +70,7 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
 
     fn prepare(context: &BlasLt, problem: Problem) -> Result<Self> {
         refuse_during_capture("planning a matmul")?;
-        let stream = context.stream.clone();
-        let detour = along_k(&problem, &stream.device().properties().arch);
+        let detour = along_k(&problem, &context.stream().device().properties().arch);
         let whole = detour.unwrap_or(problem);
         let (split, mut launchers) = (Split::of(&whole, size_of::<D>())?, Vec::<Launcher>::new());
         match split {
@@ -62,16 +83,12 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
                 }
             }
         }
-        let copied = detour.filter(|_| !launchers.is_empty());
-        let with_amax = split.filter(|_| problem.amax_len.is_some());
         Ok(Self {
             problem,
+            context: context.clone(),
+            copies_a: detour.is_some() && !launchers.is_empty(),
             launchers,
             split,
-            copy: stream.zeros(copied.map_or(0, |it| it.a.shape.iter().product()))?,
-            maxima: stream.zeros(with_amax.map_or(0, |it| it.parts().len()))?,
-            is_in_graph: false,
-            stream,
             types: PhantomData,
         })
     }
@@ -86,12 +103,13 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
     ///
     /// # Errors
     /// Unless the plan [`accepts`](Self::accepts) it and its operands are on the stream's device.
+    /// Also if memory for a temporary runs out.
     #[doc(alias = "hipblasLtMatmul")]
-    pub fn run<const N: usize>(&mut self, mut matmul: Matmul<'_, A, B, D, N>) -> Result<()> {
+    pub fn run<const N: usize>(&self, mut matmul: Matmul<'_, A, B, D, N>) -> Result<()> {
         self.queue(&mut matmul)
     }
 
-    fn queue<const N: usize>(&mut self, matmul: &mut Matmul<'_, A, B, D, N>) -> Result<()> {
+    fn queue<const N: usize>(&self, matmul: &mut Matmul<'_, A, B, D, N>) -> Result<()> {
         if !self.accepts(matmul) {
             let message = format_args!("{matmul:?}: the plan is for a {}", self.problem);
             return Err(Error::new(ErrorKind::ShapeMismatch, message)
@@ -102,29 +120,29 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
     }
 
     /// `matmul` has the planned problem.
-    fn queue_parts<const N: usize>(&mut self, matmul: &mut Matmul<'_, A, B, D, N>) -> Result<()> {
-        let (stream, capturing) = (&self.stream, is_capturing());
-        if self.is_in_graph && !capturing {
-            self.copy = stream.zeros(self.copy.len())?;
-            self.maxima = stream.zeros(self.maxima.len())?;
+    fn queue_parts<const N: usize>(&self, matmul: &mut Matmul<'_, A, B, D, N>) -> Result<()> {
+        let (stream, mut copy) = (self.context.stream(), None);
+        if self.copies_a {
+            // SAFETY: the map writes every element.
+            let dense = unsafe { Tensor::uninit(stream, matmul.a.shape(), Order::RowMajor) }?;
+            stream.map(matmul.a, copy.insert(dense), |x| x)?;
         }
-        self.is_in_graph = capturing;
-        if !self.copy.is_empty() {
-            let copy = Strided::new(self.copy.as_slice_mut(), matmul.a.shape(), Order::RowMajor)?;
-            stream.map(matmul.a, copy, |x| x)?;
-        }
+        // Each part of a split product stores its own amax.
+        let with_amax = self.split.filter(|_| self.problem.amax_len.is_some());
+        let maxima = with_amax.map(|split| stream.zeros::<f32>(split.parts().len()));
+        let mut maxima = maxima.transpose()?;
         let scalars = [matmul.alpha, matmul.beta];
         let mut queue = |index: usize, (first, shape)| {
-            let Some(launcher) = self.launchers.iter_mut().find(|it| it.shape() == shape) else {
+            let Some(launcher) = self.launchers.iter().find(|it| it.shape() == shape) else {
                 return Ok(());
             };
-            let mut work = stream.submit()?;
-            let mut pointers = matmul.declare(&mut work)?;
-            if !self.copy.is_empty() {
-                pointers.a = work.read(&self.copy)?.cast();
+            let mut call = self.context.handle.submit()?;
+            let mut pointers = matmul.declare(&mut call.work)?;
+            if let Some(copy) = &copy {
+                pointers.a = call.work.read(copy)?.cast();
             }
-            if !self.maxima.is_empty() {
-                pointers.amax = work.write(self.maxima.slice_mut(index..=index)?)?.cast();
+            if let Some(maxima) = &mut maxima {
+                pointers.amax = call.work.write(maxima.slice_mut(index..=index)?)?.cast();
             }
             if let Some(split) = &self.split {
                 split.shift(
@@ -134,14 +152,14 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
                 );
             }
             // SAFETY: the operands were just declared, and their description is the plan's. The
-            // launcher is for the part of them that the pointers start at.
-            unsafe { launcher.launch(&mut work, scalars, pointers) }
+            // launcher is this handle's, and is for the part of them that the pointers start at.
+            unsafe { launcher.launch(&mut call, scalars, pointers) }
         };
         let Some(split) = self.split else {
             return queue(0, ([0; 3], self.problem.d.shape));
         };
         (split.parts().enumerate()).try_for_each(|(index, part)| queue(index, part))?;
-        matmul.join(stream, &split, &self.maxima)
+        matmul.join(stream, &split, maxima.as_ref())
     }
 
     /// The known algorithms. The first is the one that runs; an empty product has none. Those of
@@ -208,50 +226,50 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
         }
         self.queue(&mut matmul)?;
         let mut algorithms = self.search(count)?.to_vec();
-        self.rank(&mut matmul, &mut algorithms, SHORT_TURN)?;
+        self.rank(&mut matmul, &mut algorithms, SHORT_ROUND)?;
         let finalists = algorithms.len().min(FINALISTS);
         if finalists > 1 {
-            self.rank(&mut matmul, &mut algorithms[..finalists], LONG_TURN)?;
+            self.rank(&mut matmul, &mut algorithms[..finalists], LONG_ROUND)?;
         }
         self.adopt(algorithms)?;
         self.queue(&mut matmul)
     }
 
-    /// Sorts `algorithms` by their median time in turns that each last about `turn`.
+    /// Sorts `algorithms` by their median time in rounds that each give one about `span`.
     fn rank<const N: usize>(
         &mut self,
         matmul: &mut Matmul<'_, A, B, D, N>,
         algorithms: &mut [Algorithm],
-        turn: Duration,
+        span: Duration,
     ) -> Result<()> {
-        // They take turns, so that a drifting clock slows all alike.
+        // The algorithms alternate, so that a drifting clock slows all alike.
         let mut times = vec![Vec::new(); algorithms.len()];
-        for _ in 0..=TURNS {
+        for _ in 0..=ROUNDS {
             for (algorithm, times) in algorithms.iter().zip(&mut times) {
                 self.adopt(vec![*algorithm])?;
-                let fitting = |last: Duration| turn.as_nanos() / last.as_nanos().max(1);
+                let fitting = |last: Duration| span.as_nanos() / last.as_nanos().max(1);
                 let last = times.last().copied().or(algorithm.time);
-                let runs = last.map_or(1, fitting).clamp(1, MOST_RUNS_IN_A_TURN);
+                let runs = last.map_or(1, fitting).clamp(1, MOST_RUNS_IN_A_ROUND);
                 times.push(self.time(matmul, runs as u32)?);
             }
         }
         for (algorithm, times) in algorithms.iter_mut().zip(&mut times) {
-            // The first turn loads the kernel, or warms the GPU.
+            // The first round loads the kernel, or warms the GPU.
             times[1..].sort();
-            algorithm.time = Some(times[1 + TURNS / 2]);
+            algorithm.time = Some(times[1 + ROUNDS / 2]);
         }
         algorithms.sort_by_key(Algorithm::time);
         Ok(())
     }
 
     fn time<const N: usize>(
-        &mut self,
+        &self,
         matmul: &mut Matmul<'_, A, B, D, N>,
         runs: u32,
     ) -> Result<Duration> {
-        let start = self.stream.record()?;
+        let start = self.context.stream().record()?;
         (0..runs).try_for_each(|_| self.queue(matmul))?;
-        let end = self.stream.record()?;
+        let end = self.context.stream().record()?;
         end.synchronize()?;
         Ok(end.duration_since(&start)? / runs)
     }

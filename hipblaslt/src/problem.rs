@@ -7,7 +7,33 @@ use hipblaslt_sys::hipblasLtEpilogue_t as Epilogue;
 
 use crate::element::{Type, Typed};
 use crate::layout::{Columns, Layout};
-use crate::{Activation, Sums};
+
+/// A function that is applied to each element of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "hipblasLtEpilogue_t")]
+pub enum Activation {
+    /// `x.max(0.0)`, which is 0 for a NaN.
+    Relu,
+    /// GELU, in its `tanh` approximation.
+    Gelu,
+    /// `x / (1 + exp(-x))`, also called SiLU.
+    Swish,
+}
+
+/// Which sums [`bias_gradient`](crate::Matmul::bias_gradient) takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Sums {
+    /// The sum of each row of `a`.
+    RowsOfA,
+    /// The sum of each column of `b`.
+    ColumnsOfB,
+    /// The sum of each row of a column-major `d`, after [`gelu_gradient`](crate::Matmul::gelu_gradient).
+    RowsOfD,
+    /// The sum of each column of a row-major `d`, after [`gelu_gradient`](crate::Matmul::gelu_gradient).
+    ColumnsOfD,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum VectorRole {

@@ -72,18 +72,17 @@ impl BlasLt {
             operation(order_of_b != order),
         )?;
 
-        let mut work = self.stream.submit()?;
-        work.uses(&self.handle)?;
+        let mut call = self.handle.submit()?;
+        let work = &mut call.work;
         let (a, c) = (work.read(a)?.cast(), work.write(c)?.cast());
         let (b, layout_of_b) = match b {
             Some(b) => (work.read(b)?.cast(), of_b.raw()),
             None => (ptr::null(), ptr::null_mut()),
         };
-        let handle = self.handle.lock();
         // SAFETY: the layouts describe the declared operands, and `c` overlaps neither input.
         let queued = unsafe {
             call!(sys::hipblasLtMatrixTransform(
-                handle.get(),
+                call.handle.as_raw(),
                 how.raw(),
                 (&raw const alpha).cast(),
                 a,

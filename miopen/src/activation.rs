@@ -125,11 +125,11 @@ impl Dnn {
         y: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (x, y) = (x.into(), y.into());
-        self.call("activate", x.shape(), |call| {
+        self.call("activate", x.shape(), || {
             shape::expect(x.shape(), &[("y", y.shape())])?;
             shape::elements(&x.shape())?;
             activation.check()?;
-            call.stream().map(x, y, |x| activation.of(x.cast()).cast())
+            self.stream().map(x, y, |x| activation.of(x.cast()).cast())
         })
     }
 
@@ -147,12 +147,12 @@ impl Dnn {
         dx: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (x, y, dy, dx) = (x.into(), y.into(), dy.into(), dx.into());
-        self.call("activate_backward", x.shape(), |call| {
+        self.call("activate_backward", x.shape(), || {
             let others = [("y", y.shape()), ("dy", dy.shape()), ("dx", dx.shape())];
             shape::expect(x.shape(), &others)?;
             shape::elements(&x.shape())?;
             activation.check()?;
-            call.stream().map([x, y, dy], dx, |operands| {
+            self.stream().map([x, y, dy], dx, |operands| {
                 activation.gradient(operands.map(|it| it.cast())).cast()
             })
         })

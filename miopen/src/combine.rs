@@ -58,7 +58,7 @@ impl Dnn {
         (gamma, c): (f32, impl Into<TensorViewMut<'a, T, N>>),
     ) -> Result<()> {
         let (a, b, c) = (a.into(), b.into(), c.into());
-        self.call("combine", a.shape(), |call| {
+        self.call("combine", a.shape(), || {
             shape::expect(a.shape(), &[("c", c.shape())])?;
             shape::expect_part("b", b.shape(), a.shape())?;
             shape::elements(&a.shape())?;
@@ -67,8 +67,8 @@ impl Dnn {
                 combination.of(alpha * a, beta * b)
             };
             match gamma {
-                0.0 => call.stream().map([a, b], c, |both| combined(both).cast()),
-                _ => call.stream().update([a, b], c, |both, c| {
+                0.0 => self.stream().map([a, b], c, |both| combined(both).cast()),
+                _ => self.stream().update([a, b], c, |both, c| {
                     c.cast::<f32>().mul_add(gamma, combined(both)).cast()
                 }),
             }
@@ -89,21 +89,21 @@ impl Dnn {
         db: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (a, b, dc, da, mut db) = (a.into(), b.into(), dc.into(), da.into(), db.into());
-        self.call("combine_backward", a.shape(), |call| {
+        self.call("combine_backward", a.shape(), || {
             shape::expect(a.shape(), &[("dc", dc.shape()), ("da", da.shape())])?;
             shape::expect_part("b", b.shape(), a.shape())?;
             shape::expect(b.shape(), &[("db", db.shape())])?;
             shape::elements(&a.shape())?;
-            call.check_reach(&mut db)?;
+            self.check_reach(&mut db)?;
             let form = Form::<f32, N>::like(&da);
-            let mut terms = call.temporary(a.shape(), form)?;
-            call.stream()
+            let mut terms = self.temporary(a.shape(), form)?;
+            self.stream()
                 .map([a, b, dc], (da, &mut terms), |operands| {
                     let [a, b, dc] = operands.map(|operand| operand.cast::<f32>());
                     let (by_a, by_b) = combination.gradients(alpha * a, beta * b, dc);
                     ((alpha * by_a).cast(), beta * by_b)
                 })?;
-            call.reduce(Reduction::Sum, terms.view(), db)
+            self.queue_reduce(Reduction::Sum, terms.view(), db)
         })
     }
 
@@ -118,10 +118,10 @@ impl Dnn {
         y: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (bias, y) = (bias.into(), y.into());
-        self.call("add_bias", y.shape(), |call| {
+        self.call("add_bias", y.shape(), || {
             let [_, channels, _] = Form::<T, N>::row_major().around_channels(y.shape())?;
             shape::expect([channels], &[("bias", bias.shape())])?;
-            add_bias(call.stream(), bias, Activation::Identity, y)
+            add_bias(self.stream(), bias, Activation::Identity, y)
         })
     }
 }

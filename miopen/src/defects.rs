@@ -13,8 +13,9 @@
 //! | reductions | Extremes start from a finite number, and partial sums are stored in `f16`. |
 //! | dropout | The kernel compiles only if rocRAND's headers are in the system's folders. |
 
+use hip::interop::Type;
 use hip::map::Expr;
-use hip::{Error, Result, Stream, TensorViewMut};
+use hip::{Error, Result, Stream, TensorViewMut, bf16, f16};
 
 use crate::{Algorithm, Layout, Number, shape, sys};
 
@@ -22,14 +23,14 @@ use crate::{Algorithm, Layout, Number, shape, sys};
 ///
 /// On gfx1201 it may list only a Winograd kernel for a 1×1 or 3×3 filter, and Debian's build lacks the source
 /// of that. Solvers keep their numbers between versions, since MIOpen's interface exposes them.
-pub(crate) type Spares = [(u64, Algorithm); 2];
+pub(crate) type Fallbacks = [(u64, Algorithm); 2];
 
 /// The GEMM solver that adds up an input gradient in a kernel of its own, col2im.
 const FOLDING: u64 = 97;
 
-pub(crate) const FORWARD_SPARES: Spares = [(91, Algorithm::Gemm), (85, Algorithm::Direct)];
-pub(crate) const DATA_SPARES: Spares = [(FOLDING, Algorithm::Gemm), (86, Algorithm::Direct)];
-pub(crate) const WEIGHTS_SPARES: Spares = [(102, Algorithm::Gemm), (87, Algorithm::Direct)];
+pub(crate) const FORWARD_FALLBACKS: Fallbacks = [(91, Algorithm::Gemm), (85, Algorithm::Direct)];
+pub(crate) const DATA_FALLBACKS: Fallbacks = [(FOLDING, Algorithm::Gemm), (86, Algorithm::Direct)];
+pub(crate) const WEIGHTS_FALLBACKS: Fallbacks = [(102, Algorithm::Gemm), (87, Algorithm::Direct)];
 
 /// Whether a filter gradient would be rounded to 16 bits after each image, so that the sum stalls.
 /// It is then taken in `f32`.
@@ -46,11 +47,14 @@ pub(crate) fn restore_infinities<T: Number, const N: usize>(
     solver: u64,
     output: TensorViewMut<'_, T, N>,
 ) -> Result<()> {
-    if solver != FOLDING || size_of::<T>() == size_of::<f32>() {
-        return Ok(());
-    }
+    let largest: f32 = match (solver, T::TYPE) {
+        (FOLDING, Type::F16) => f16::MAX.into(),
+        (FOLDING, Type::Bf16) => bf16::MAX.into(),
+        _ => return Ok(()),
+    };
     stream.update((), output, |(), x| {
-        x.eq(T::LARGEST)
+        x.cast::<f32>()
+            .eq(largest)
             .select(Expr::from(f32::INFINITY).cast::<T>(), x)
     })
 }
@@ -100,6 +104,6 @@ pub(crate) fn unfolds_wrongly<const N: usize>(
     }
     let [down, across] = [2, 3].map(|axis| dilation[axis] * (filter[axis] - 1));
     let tall = (across + 29).saturating_mul(down + 8);
-    let room = tall.max((4 * (across + 32)).saturating_mul(down + 2));
-    !(4 * x[2] * x[3]..=16384).contains(&room)
+    let shared = tall.max((4 * (across + 32)).saturating_mul(down + 2));
+    !(4 * x[2] * x[3]..=16384).contains(&shared)
 }

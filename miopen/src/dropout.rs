@@ -66,14 +66,14 @@ impl Dnn {
     ) -> Result<()> {
         let (x, y) = (x.into(), y.into());
         let shape = x.shape();
-        self.call("dropout", shape, |call| {
+        self.call("dropout", shape, || {
             if !(0.0..1.0).contains(&rate) {
                 return Err(invalid(format_args!("the rate {rate} is not in 0..1")));
             }
             shape::expect(shape, &[("y", y.shape())])?;
             shape::elements(&shape)?;
             let choice = Choice { rate, seed, shape };
-            choice.apply(call.stream(), x, y)?;
+            choice.apply(self.stream(), x, y)?;
             saved.0 = Some(choice);
             Ok(())
         })
@@ -91,10 +91,10 @@ impl Dnn {
         dx: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (dy, dx) = (dy.into(), dx.into());
-        self.call("dropout_backward", dy.shape(), |call| {
+        self.call("dropout_backward", dy.shape(), || {
             let choice = saved.0.ok_or_else(|| shape::unfilled("dropout"))?;
             shape::expect(choice.shape, &[("dy", dy.shape()), ("dx", dx.shape())])?;
-            choice.apply(call.stream(), dy, dx)
+            choice.apply(self.stream(), dy, dx)
         })
     }
 }

@@ -32,32 +32,34 @@
 //! Everything here is refused during graph capture.
 
 mod activation;
-mod call;
+mod algorithm;
 mod combine;
-mod context;
 mod convolution;
 mod defects;
+mod descriptor;
 mod dropout;
+mod handle;
 mod kernel;
 mod layout;
 mod norm;
-mod number;
-mod object;
+mod operand;
 mod pooling;
 mod reduce;
 mod shape;
 mod softmax;
 
 pub use activation::Activation;
+pub use algorithm::Algorithm;
 pub use combine::Combination;
-pub use context::{Dnn, version};
-pub use convolution::{Algorithm, Convolution, FusedPlan, Plan, Search};
+pub use convolution::{Convolution, FusedPlan, Plan, Search};
 pub use dropout::DropoutMask;
+pub use handle::{Dnn, version};
 pub use hip;
+#[doc(no_inline)]
+pub use hip::element::Compact as Number;
 pub use layout::Layout;
 pub use miopen_sys as sys;
 pub use norm::{Running, Statistics};
-pub use number::Number;
 pub use pooling::{Pooling, PoolingIndices, PoolingMode};
 pub use reduce::Reduction;
 pub use softmax::Softmax;

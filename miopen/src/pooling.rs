@@ -4,11 +4,11 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use hip::interop::{BLOCK, Kernel, KernelCache, Submission, Type};
-use hip::{Device, Result, TensorView, TensorViewMut};
+use hip::{Buffer, Device, Result, TensorView, TensorViewMut};
 
-use crate::call::{Call, Slot, declare};
 use crate::kernel::{Words, source};
 use crate::layout::Form;
+use crate::operand::declare;
 use crate::shape::{self, invalid};
 use crate::{Dnn, Layout, Number};
 
@@ -153,10 +153,7 @@ fn kernel<T: Number, const N: usize>(device: Device, backward: bool) -> Result<A
 ///
 /// It starts empty, and reuses its memory from one pass to the next.
 #[derive(Debug, Default)]
-pub struct PoolingIndices<const N: usize> {
-    problem: Option<Problem<N>>,
-    indices: Slot,
-}
+pub struct PoolingIndices<const N: usize>(Option<(Problem<N>, Buffer<u8>)>);
 
 impl Dnn {
     /// Pools `x`.
@@ -171,7 +168,7 @@ impl Dnn {
         y: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (x, y) = (x.into(), y.into());
-        self.call("pool", x.shape(), |call| call.pool(pooling, x, y, None))
+        self.call("pool", x.shape(), || self.queue_pool(pooling, x, y, None))
     }
 
     /// Pools `x`, and keeps in `saved` what [`Self::pool_backward`] needs.
@@ -186,8 +183,8 @@ impl Dnn {
         saved: &mut PoolingIndices<N>,
     ) -> Result<()> {
         let (x, y) = (x.into(), y.into());
-        self.call("pool_training", x.shape(), |call| {
-            call.pool(pooling, x, y, Some(saved))
+        self.call("pool_training", x.shape(), || {
+            self.queue_pool(pooling, x, y, Some(saved))
         })
     }
 
@@ -203,28 +200,27 @@ impl Dnn {
         dx: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (dy, dx) = (dy.into(), dx.into());
-        self.call("pool_backward", dy.shape(), |call| {
-            let unfilled = || shape::unfilled("pool_training");
-            let problem = saved.problem.ok_or_else(unfilled)?;
-            let indices = saved.indices.get(problem.bytes()).ok_or_else(unfilled)?;
+        self.call("pool_backward", dy.shape(), || {
+            let (problem, indices) = saved
+                .0
+                .as_ref()
+                .ok_or_else(|| shape::unfilled("pool_training"))?;
             shape::expect(problem.output, &[("dy", dy.shape())])?;
             shape::expect(problem.input, &[("dx", dx.shape())])?;
-            let kernel = kernel::<T, N>(call.stream().device(), true)?;
+            let kernel = kernel::<T, N>(self.stream().device(), true)?;
             let form = Form::of(problem.layout);
-            let (dy, mut dx) = (call.input(dy, form)?, call.output(dx, form)?);
-            let mut work = call.stream().submit()?;
-            let ([from, indices], [to]) = declare(&mut work, [dy, indices], [dx.bytes()?])?;
+            let (dy, mut dx) = (self.input(dy, form)?, self.output(dx, form)?);
+            let (reads, mut work) = ([dy.bytes(), indices.as_slice()], self.stream().submit()?);
+            let ([from, indices], [to]) = declare(&mut work, reads, [Some(dx.bytes()?)])?;
             // SAFETY: the tensors have the problem's shapes and layout, and the indices are its own.
             unsafe { problem.queue((&kernel, true), &mut work, [from, to, indices]) }?;
             drop(work);
             dx.finish()
         })
     }
-}
 
-impl Call<'_> {
-    fn pool<T: Number, const N: usize>(
-        &mut self,
+    fn queue_pool<T: Number, const N: usize>(
+        &self,
         pooling: Pooling<N>,
         x: TensorView<'_, T, N>,
         y: TensorViewMut<'_, T, N>,
@@ -240,20 +236,18 @@ impl Call<'_> {
         let kernel = kernel::<T, N>(self.stream().device(), false)?;
         let form = Form::of(problem.layout);
         let (x, mut y) = (self.input(x, form)?, self.output(y, form)?);
-        let indices = match &mut saved {
-            Some(saved) => {
-                saved.problem = None;
-                saved.indices.take(self.stream(), problem.bytes())?
-            }
-            None => self.workspace(0)?,
-        };
+        let old = saved.as_mut().map(|saved| saved.0.take().map(|it| it.1));
+        let mut buffer = old
+            .map(|old| self.reserve(old, problem.bytes()))
+            .transpose()?;
+        let writes = [Some(y.bytes()?), buffer.as_mut().map(Buffer::as_slice_mut)];
         let mut work = self.stream().submit()?;
-        let ([from], [to, indices]) = declare(&mut work, [x], [y.bytes()?, indices])?;
+        let ([from], [to, indices]) = declare(&mut work, [x.bytes()], writes)?;
         // SAFETY: the tensors have the problem's shapes and layout, and the indices its size or none.
         unsafe { problem.queue((&kernel, false), &mut work, [from, to, indices]) }?;
         drop(work);
         if let Some(saved) = saved {
-            saved.problem = Some(problem);
+            saved.0 = Some(problem).zip(buffer);
         }
         y.finish()
     }

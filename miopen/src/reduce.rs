@@ -1,11 +1,11 @@
 //! Reductions.
 
 use hip::map::Expr;
-use hip::{Result, Slice, SliceMut, TensorView, TensorViewMut, VectorViewMut};
+use hip::{Result, SliceMut, TensorView, TensorViewMut, VectorViewMut};
 
-use crate::call::Call;
 use crate::kernel::{Layer, Sets, Words};
 use crate::layout::Form;
+use crate::operand::Input;
 use crate::{Dnn, Number, shape};
 
 /// What is made of the elements along some axes. A NaN among them gives NaN.
@@ -48,10 +48,10 @@ impl Dnn {
         y: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (x, y) = (x.into(), y.into());
-        self.call("reduce", x.shape(), |call| {
+        self.call("reduce", x.shape(), || {
             shape::expect_part("y", y.shape(), x.shape())?;
             shape::elements(&x.shape())?;
-            call.reduce(reduction, x, y)
+            self.queue_reduce(reduction, x, y)
         })
     }
 
@@ -68,11 +68,11 @@ impl Dnn {
         dx: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (x, dy, dx) = (x.into(), dy.into(), dx.into());
-        self.call("reduce_backward", x.shape(), |call| {
+        self.call("reduce_backward", x.shape(), || {
             shape::expect(x.shape(), &[("dx", dx.shape())])?;
             shape::expect_part("dy", dy.shape(), x.shape())?;
             shape::elements(&x.shape())?;
-            call.reduce_backward(reduction, x, dy, dx)
+            self.queue_reduce_backward(reduction, x, dy, dx)
         })
     }
 
@@ -87,22 +87,23 @@ impl Dnn {
         dbias: impl Into<VectorViewMut<'a, T>>,
     ) -> Result<()> {
         let (dy, dbias) = (dy.into(), dbias.into());
-        self.call("bias_gradient", dy.shape(), |call| {
+        self.call("bias_gradient", dy.shape(), || {
             let form = Form::<T, N>::like(&dy);
             let around = form.around_channels(dy.shape())?;
             shape::expect([around[1]], &[("dbias", dbias.shape())])?;
             let flat = Form::<T, 3>::row_major();
-            let dy = flat.wrap(call.input(dy, form)?.cast()?, around)?;
+            let dy = self.input(dy, form)?;
+            let dy = flat.wrap(dy.bytes().cast()?, around)?;
             let dbias = dbias.insert_axis::<2>(0)?.insert_axis(2)?;
-            call.reduce(Reduction::Sum, dy, dbias)
+            self.queue_reduce(Reduction::Sum, dy, dbias)
         })
     }
 }
 
 /// The shapes have been checked.
-impl Call<'_> {
-    pub(crate) fn reduce<T: Number, P: Number, const N: usize>(
-        &mut self,
+impl Dnn {
+    pub(crate) fn queue_reduce<T: Number, P: Number, const N: usize>(
+        &self,
         reduction: Reduction,
         x: TensorView<'_, T, N>,
         y: TensorViewMut<'_, P, N>,
@@ -110,14 +111,15 @@ impl Call<'_> {
         let form = Form::<T, N>::like(&x);
         let shapes = [x.shape(), y.shape()].map(|shape| form.arrange(shape));
         let (x, mut y) = (self.input(x, form)?, self.output(y, Form::new(form.axes))?);
-        let operands = ([x, x.slice(..0)?], [self.workspace(0)?, y.bytes()?]);
-        // SAFETY: `x` and `y` are in `form`, and the operands of a gradient are empty.
+        let inputs = [x.bytes(), x.bytes().slice(..0)?].map(Input::Own);
+        let operands = (&inputs, [None, Some(y.bytes()?)]);
+        // SAFETY: `x` and `y` are in `form`, and the operands of a gradient are null.
         unsafe { self.run_reduction::<T, P, N>(reduction, shapes, operands) }?;
         y.finish()
     }
 
-    fn reduce_backward<T: Number, const N: usize>(
-        &mut self,
+    fn queue_reduce_backward<T: Number, const N: usize>(
+        &self,
         reduction: Reduction,
         x: TensorView<'_, T, N>,
         dy: TensorView<'_, T, N>,
@@ -133,8 +135,8 @@ impl Call<'_> {
                 let shapes = [x.shape(), dy.shape()].map(|shape| form.arrange(shape));
                 let inputs = [self.input(x, form)?, self.input(dy, form)?];
                 let mut dx = self.output(dx, form)?;
-                let operands = (inputs, [dx.bytes()?, self.workspace(0)?]);
-                // SAFETY: `x`, `dy` and `dx` are in `form`, and `y` is empty.
+                let operands = (&inputs, [Some(dx.bytes()?), None]);
+                // SAFETY: `x`, `dy` and `dx` are in `form`, and `y` is absent.
                 unsafe { self.run_reduction::<T, T, N>(reduction, shapes, operands) }?;
                 dx.finish()
             }
@@ -143,12 +145,12 @@ impl Call<'_> {
 
     /// # Safety
     /// The operands are `([x, dy], [dx, y])`, aligned and row-major, with `x` and `dx` of `T` in
-    /// the shape `whole`, and the others of `P` in `part`. Any but `x` may be empty.
+    /// the shape `whole`, and the others of `P` in `part`. Any but `x` may be empty or absent.
     unsafe fn run_reduction<T: Number, P: Number, const N: usize>(
-        &mut self,
+        &self,
         reduction: Reduction,
         [whole, part]: [[usize; N]; 2],
-        operands: ([Slice<'_, u8>; 2], [SliceMut<'_, u8>; 2]),
+        operands: (&[Input<'_>; 2], [Option<SliceMut<'_, u8>>; 2]),
     ) -> Result<()> {
         let name = match reduction {
             Reduction::Sum | Reduction::Mean | Reduction::Norm1 | Reduction::Norm2 => "Total",
@@ -156,7 +158,7 @@ impl Call<'_> {
             Reduction::Product => "Product",
         };
         let mut layer = Layer::new(name, include_str!("reduce.hip"));
-        layer.applies = !operands.1[0].is_empty();
+        layer.applies = operands.1[0].is_some();
         let sets = Sets::new(whole, part.map(|len| len == 1));
         let size = (0..N).map(|axis| whole[axis] / part[axis]).product();
         let numbers = *Words::new().integers(&[reduction as usize, size]);

@@ -74,11 +74,11 @@ pub(crate) fn places(len: usize, window: usize, stride: usize, padding: usize) -
         reach,
         i32::MAX as usize,
     )?;
-    let room = padded.checked_sub(window).ok_or_else(|| {
+    let slack = padded.checked_sub(window).ok_or_else(|| {
         let message = format_args!("a window of {window} does not fit a padded axis of {padded}");
         Error::new(ErrorKind::ShapeMismatch, message)
     })?;
-    Ok(room / stride + 1)
+    Ok(slack / stride + 1)
 }
 
 /// The error of a gradient that comes before its `forward` pass.

@@ -58,14 +58,14 @@ impl Dnn {
         y: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (x, y) = (x.into(), y.into());
-        self.call("softmax", x.shape(), |call| {
+        self.call("softmax", x.shape(), || {
             shape::expect(x.shape(), &[("y", y.shape())])?;
             let form = Form::<T, N>::like(&y);
             let rows = rows(x.shape(), axis, form)?;
-            let (x, mut y) = (call.input(x, form)?, call.output(y, form)?);
-            let operands = ([x], [y.bytes()?]);
+            let (x, mut y) = (self.input(x, form)?, self.output(y, form)?);
+            let operands = (&[x], [Some(y.bytes()?)]);
             // SAFETY: these are `Softmax::Own`, and both tensors are in the form of `rows`.
-            unsafe { call.run_sets::<T, T, _, _>(FORWARD, rows, operands, kind.words()) }?;
+            unsafe { self.run_sets::<T, T, _, _>(FORWARD, rows, operands, kind.words()) }?;
             y.finish()
         })
     }
@@ -84,15 +84,15 @@ impl Dnn {
         dx: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (y, dy, dx) = (y.into(), dy.into(), dx.into());
-        self.call("softmax_backward", y.shape(), |call| {
+        self.call("softmax_backward", y.shape(), || {
             shape::expect(y.shape(), &[("dy", dy.shape()), ("dx", dx.shape())])?;
             let form = Form::<T, N>::like(&dx);
             let rows = rows(y.shape(), axis, form)?;
-            let inputs = [call.input(y, form)?, call.input(dy, form)?];
-            let mut dx = call.output(dx, form)?;
-            let operands = (inputs, [dx.bytes()?]);
+            let inputs = [self.input(y, form)?, self.input(dy, form)?];
+            let mut dx = self.output(dx, form)?;
+            let operands = (&inputs, [Some(dx.bytes()?)]);
             // SAFETY: these are `SoftmaxGradient::Own`, and all three are in the form of `rows`.
-            unsafe { call.run_sets::<T, T, _, _>(BACKWARD, rows, operands, kind.words()) }?;
+            unsafe { self.run_sets::<T, T, _, _>(BACKWARD, rows, operands, kind.words()) }?;
             dx.finish()
         })
     }

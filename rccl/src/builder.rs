@@ -3,15 +3,49 @@
 use std::ffi::c_int;
 use std::mem::offset_of;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::time::{Duration, Instant};
 
+use hip::interop::{Resource, await_freeing};
 use hip::{Error, Result, Stream, call};
 
-use crate::clique::together;
-use crate::communicator::Unjoined;
-use crate::patience::within_deadline;
-use crate::{Communicator, Job, UniqueId, defects, invalid, sys};
+use crate::clique::{Clique, Owner, together};
+use crate::{Communicator, Job, UniqueId, defects, invalid, sys, watchdog};
+
+impl Communicator {
+    /// Makes one rank for each stream, in that order. The ranks fail together.
+    ///
+    /// # Errors
+    /// If there is no stream, two are of the same device, or RCCL cannot connect the devices.
+    #[doc(alias = "ncclCommInitAll")]
+    pub fn all(streams: &[Stream]) -> Result<Vec<Self>> {
+        Self::builder().all(streams)
+    }
+
+    /// Joins the communicator `id` as `rank` of `size`, and waits for the other ranks.
+    ///
+    /// # Errors
+    /// If `rank` is not below `size`, or the others do not come in time.
+    #[doc(alias = "ncclCommInitRank", alias = "ncclCommInitRankConfig")]
+    pub fn join(stream: &Stream, id: &UniqueId, rank: usize, size: usize) -> Result<Self> {
+        Self::builder().join(stream, id, rank, size)
+    }
+
+    /// Joins the [`Job`] that a [`Launcher`](crate::Launcher) started this process in,
+    /// on a new stream of this rank's GPU. Without a launcher it is the only rank.
+    ///
+    /// # Errors
+    /// If the launcher's variables are wrong or incomplete, another job answers, or a rank does not
+    /// come in time.
+    pub fn from_env() -> Result<Self> {
+        Self::builder().join_env()
+    }
+
+    /// The same ways to make one, with another timeout.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+}
 
 /// The settings of new communicators, from [`Communicator::builder`].
 ///
@@ -133,7 +167,7 @@ impl Builder {
             let size = c_int::try_from(size).map_err(|_| invalid("those are too many ranks"))?;
             let unjoined = Unjoined::new(streams, self.timeout)?;
             let (builder, id, clique) = (self.clone(), *id, Arc::clone(&unjoined.clique));
-            within_deadline(&clique, move || builder.join_all(unjoined, id, first, size))
+            clique.within_deadline(move || builder.join_all(unjoined, id, first, size))
         };
         connect().map_err(|error: Error| match streams {
             [_] => error.context(format_args!("joining as rank {first} of {size}")),
@@ -150,18 +184,16 @@ impl Builder {
     ) -> Result<Vec<Communicator>> {
         let mut config = self.config();
         together(unjoined.owners(), || {
-            unjoined
-                .owners()
-                .enumerate()
-                .try_for_each(|(index, owner)| {
-                    owner.rank().device.make_current()?;
-                    let (slot, rank) = (unjoined.slot(index).as_ptr(), (first + index) as c_int);
-                    let (id, config) = (id.as_raw(), &raw mut config);
-                    // SAFETY: the slot and the configuration outlive the group.
-                    let called =
-                        unsafe { call!(sys::ncclCommInitRankConfig(slot, size, id, rank, config)) };
-                    defects::explain(called)
-                })
+            for (index, owner) in unjoined.owners().enumerate() {
+                owner.rank().device.make_current()?;
+                let (slot, rank) = (unjoined.slot(index).as_ptr(), (first + index) as c_int);
+                let (id, config) = (id.as_raw(), &raw mut config);
+                // SAFETY: the slot and the configuration outlive the group.
+                let called =
+                    unsafe { call!(sys::ncclCommInitRankConfig(slot, size, id, rank, config)) };
+                defects::explain(called)?;
+            }
+            Ok(())
         })?;
         unjoined.finish()
     }
@@ -181,5 +213,66 @@ impl Builder {
             trafficClass: UNSET,
             ..Default::default()
         }
+    }
+}
+
+/// Ranks of one communicator that wait for RCCL to fill in their handles.
+pub(crate) struct Unjoined {
+    pub(crate) clique: Arc<Clique>,
+    ranks: Vec<(Resource<Owner>, Stream)>,
+}
+
+impl Unjoined {
+    pub(crate) fn new(streams: &[Stream], timeout: Option<Duration>) -> Result<Self> {
+        let clique = Arc::new(Clique::new(streams.iter().map(Stream::device), timeout));
+        let mut ranks = Vec::new();
+        for (index, stream) in streams.iter().enumerate() {
+            let (clique, device) = (Arc::clone(&clique), stream.device());
+            let owner = Resource::create(&device, "making a communicator", || {
+                // RCCL allocates much as it joins, and cannot try again. While frees are deferred,
+                // emptying the cache would release nothing and only keep its blocks from reuse.
+                if let Some(_freeing) = await_freeing(Duration::ZERO) {
+                    device.empty_cache();
+                }
+                Ok(Owner { clique, index })
+            })?;
+            ranks.push((owner, stream.clone()));
+        }
+        Ok(Self { clique, ranks })
+    }
+
+    pub(crate) fn owners(&self) -> impl Iterator<Item = &Owner> {
+        self.ranks.iter().map(|(owner, _)| &**owner)
+    }
+
+    /// Where RCCL stores the handle for the stream at `index`.
+    pub(crate) fn slot(&self, index: usize) -> &AtomicPtr<sys::ncclComm> {
+        &self.clique.ranks[index].raw
+    }
+
+    pub(crate) fn abort(&self, error: &Error) {
+        self.clique.fail(error);
+        let _ = self.clique.abort();
+    }
+
+    /// Waits until the ranks are ready, and starts to watch them.
+    pub(crate) fn finish(self) -> Result<Vec<Communicator>> {
+        let start = Instant::now();
+        let ready = |(owner, stream): &(Resource<Owner>, Stream)| {
+            let locked = owner.lock()?;
+            locked.wait(start)?;
+            Ok(Communicator {
+                owner: owner.clone(),
+                stream: stream.clone(),
+                rank: locked.number()?,
+                size: locked.size()?,
+            })
+        };
+        let watched =
+            |ranks: Vec<Communicator>| watchdog::start(&self.clique, ranks[0].size).map(|()| ranks);
+        let ranks = self.ranks.iter().map(ready).collect::<Result<_>>();
+        ranks
+            .and_then(watched)
+            .inspect_err(|error| self.abort(error))
     }
 }

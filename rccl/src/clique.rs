@@ -6,18 +6,22 @@
 //! Locks are taken in this order: streams, then ranks, each kind by address.
 
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, mpsc};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
-use std::{ptr, thread};
+use std::{panic, ptr, thread};
 
 use hip::interop::{Handle, check, output};
 use hip::{Device, Error, ErrorKind, Result, call};
 
-use crate::watchdog::Progress;
+use crate::progress::Progress;
 use crate::{lock, sys};
 
 /// How long a drop waits for `ncclCommDestroy`, which may itself wait for other ranks.
-const DESTROY_PATIENCE: Duration = Duration::from_secs(10);
+const DESTROY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Where RCCL does not block in a join, that meets its deadline itself, and has this long to abort.
+const JOIN_GRACE: Duration = Duration::from_secs(5);
 
 /// How long a poll spins before it starts to sleep.
 const SPIN: Duration = Duration::from_micros(500);
@@ -25,8 +29,8 @@ const SPIN: Duration = Duration::from_micros(500);
 pub(crate) struct Clique {
     pub(crate) ranks: Box<[Rank]>,
     pub(crate) timeout: Option<Duration>,
-    /// Whether a thread was left behind in RCCL, holding turns.
-    pub(crate) stranded: AtomicBool,
+    /// Whether a thread was left behind in RCCL, holding the locks of ranks.
+    has_stuck_thread: AtomicBool,
     failure: OnceLock<Error>,
 }
 
@@ -36,7 +40,7 @@ pub(crate) struct Rank {
     /// Null before RCCL stores it, perhaps from a thread of its own, and once it is released.
     pub(crate) raw: AtomicPtr<sys::ncclComm>,
     /// Held during every call on `raw`.
-    turn: Mutex<()>,
+    mutex: Mutex<()>,
     pub(crate) progress: Progress,
     pub(crate) dropped: AtomicBool,
 }
@@ -46,14 +50,14 @@ impl Clique {
         let rank = |device| Rank {
             device,
             raw: AtomicPtr::default(),
-            turn: Mutex::default(),
+            mutex: Mutex::default(),
             progress: Progress::default(),
             dropped: AtomicBool::new(false),
         };
         Self {
             ranks: devices.map(rank).collect(),
             timeout,
-            stranded: AtomicBool::new(false),
+            has_stuck_thread: AtomicBool::new(false),
             failure: OnceLock::new(),
         }
     }
@@ -74,21 +78,40 @@ impl Clique {
         });
     }
 
-    /// Ends the work of every rank. [`Self::fail`] comes first, and no [`Turn`] is held.
+    /// Ends the work of every rank. [`Self::fail`] comes first, and no [`RankGuard`] is held.
     pub(crate) fn abort(&self) -> Result<()> {
-        let stranded = self.stranded.load(Ordering::Acquire);
-        let reachable = |rank: &&Rank| !stranded || rank.turn.try_lock().is_ok();
+        let has_stuck_thread = self.has_stuck_thread.load(Ordering::Acquire);
+        let reachable = |rank: &&Rank| !has_stuck_thread || rank.mutex.try_lock().is_ok();
         let outcomes = self.ranks.iter().filter(reachable).map(Rank::abort);
         outcomes.fold(Ok(()), Result::and)
     }
 
-    /// Takes the turn of the rank at `index`, unless another thread has it.
-    pub(crate) fn try_turn(&self, index: usize) -> Option<Turn<'_>> {
+    /// Locks the rank at `index`, unless another thread has it locked.
+    pub(crate) fn try_lock(&self, index: usize) -> Option<RankGuard<'_>> {
         let rank = &self.ranks[index];
-        Some(Turn {
+        Some(RankGuard {
             clique: self,
             rank,
-            _guard: rank.turn.try_lock().ok()?,
+            _guard: rank.mutex.try_lock().ok()?,
+        })
+    }
+
+    /// Runs a join or a split, which locks the ranks, and fails the clique if it overruns.
+    ///
+    /// RCCL 2.27 blocks in both until every rank has come, even in its non-blocking mode, and
+    /// cannot be aborted safely meanwhile.
+    pub(crate) fn within_deadline<T: Send + 'static>(
+        &self,
+        call: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let Some(timeout) = self.timeout else {
+            return call();
+        };
+        with_timeout("rccl join", timeout.saturating_add(JOIN_GRACE), call)?.unwrap_or_else(|| {
+            let error = self.timed_out("the other ranks did not answer");
+            self.has_stuck_thread.store(true, Ordering::Release);
+            self.fail(&error);
+            Err(error)
         })
     }
 
@@ -102,9 +125,26 @@ impl Clique {
     }
 }
 
+/// Runs `call` on a new thread. If it overruns, that is left behind and the result is `None`.
+fn with_timeout<T: Send + 'static>(
+    name: &str,
+    timeout: Duration,
+    call: impl FnOnce() -> T + Send + 'static,
+) -> Result<Option<T>> {
+    let (sender, receiver) = mpsc::channel();
+    let work = move || drop(sender.send(call()));
+    let thread = thread::Builder::new().name(name.into()).spawn(work);
+    let thread = thread.map_err(|cause| Error::new(ErrorKind::Io, cause))?;
+    let received = receiver.recv_timeout(timeout);
+    if !matches!(received, Err(RecvTimeoutError::Timeout)) {
+        thread.join().unwrap_or_else(|it| panic::resume_unwind(it));
+    }
+    Ok(received.ok())
+}
+
 impl Rank {
     fn abort(&self) -> Result<()> {
-        let _turn = lock(&self.turn);
+        let _guard = lock(&self.mutex);
         hip::interop::function(&sys::ncclCommAbort)?;
         // The abort ends the work even if the device has faulted.
         let _ = self.device.make_current();
@@ -118,29 +158,19 @@ impl Rank {
 
     /// Destroys it on a thread that can be left behind.
     fn destroy(&self) {
-        let turn = lock(&self.turn);
+        let guard = lock(&self.mutex);
         let raw = Handle::new(self.raw.swap(ptr::null_mut(), Ordering::AcqRel));
-        drop(turn);
+        drop(guard);
         if raw.get().is_null() {
             return;
         }
-        let (device, (done, finished)) = (self.device, mpsc::channel::<()>());
-        let destroy = move || {
-            if !device
-                .make_current()
-                .is_err_and(|error| error.is_device_fault())
-            {
+        let device = self.device;
+        let _ = with_timeout("rccl destroy", DESTROY_TIMEOUT, move || {
+            if !device.make_current().is_err_and(|it| it.is_device_fault()) {
                 // SAFETY: the communicator is alive, idle, and never used again. It knows its device.
                 let _ = unsafe { call!(sys::ncclCommDestroy(raw.get())) };
             }
-            drop(done);
-        };
-        let thread = thread::Builder::new().name("rccl destroy".into());
-        if let Ok(thread) = thread.spawn(destroy)
-            && finished.recv_timeout(DESTROY_PATIENCE) != Err(mpsc::RecvTimeoutError::Timeout)
-        {
-            let _ = thread.join();
-        }
+        });
     }
 }
 
@@ -155,13 +185,13 @@ impl Owner {
         &self.clique.ranks[self.index]
     }
 
-    /// Waits for the rank's turn.
-    pub(crate) fn turn(&self) -> Result<Turn<'_>> {
+    /// Locks the rank, unless its clique has failed.
+    pub(crate) fn lock(&self) -> Result<RankGuard<'_>> {
         let (clique, rank) = (&*self.clique, self.rank());
         clique.check()?;
-        let _guard = lock(&rank.turn);
+        let _guard = lock(&rank.mutex);
         clique.check()?;
-        Ok(Turn {
+        Ok(RankGuard {
             clique,
             rank,
             _guard,
@@ -181,14 +211,14 @@ impl Drop for Owner {
     }
 }
 
-/// The sole right to call RCCL on a rank, which is not released meanwhile.
-pub(crate) struct Turn<'a> {
+/// A locked rank. No other thread calls RCCL on it, aborts it or destroys it meanwhile.
+pub(crate) struct RankGuard<'a> {
     clique: &'a Clique,
-    pub(crate) rank: &'a Rank,
+    rank: &'a Rank,
     _guard: MutexGuard<'a, ()>,
 }
 
-impl Turn<'_> {
+impl RankGuard<'_> {
     pub(crate) fn raw(&self) -> sys::ncclComm_t {
         self.rank.raw.load(Ordering::Acquire)
     }
@@ -202,7 +232,7 @@ impl Turn<'_> {
     }
 
     /// Waits until RCCL has finished the call that began at `start`.
-    pub(crate) fn settle(&self, start: Instant) -> Result<()> {
+    pub(crate) fn wait(&self, start: Instant) -> Result<()> {
         while self.is_busy()? {
             self.clique.check()?;
             let waited = start.elapsed();
@@ -245,8 +275,8 @@ pub(crate) fn together<'a>(
     let mut owners: Few<_> = owners.collect();
     owners.sort_unstable_by_key(|owner| ptr::from_ref(owner.rank()));
     owners.dedup_by_key(|owner| ptr::from_ref(owner.rank()));
-    let turns = owners.iter().map(|owner| owner.turn());
-    let turns = turns.collect::<Result<Few<_>>>()?;
+    let guards = owners.iter().map(|owner| owner.lock());
+    let guards = guards.collect::<Result<Few<_>>>()?;
 
     let start = Instant::now();
     // SAFETY: it takes no arguments.
@@ -254,12 +284,12 @@ pub(crate) fn together<'a>(
     let called = calls();
     // SAFETY: this thread has started a group.
     let ended = unsafe { call!(sys::ncclGroupEnd()) };
-    let settle = |()| turns.iter().try_for_each(|turn| turn.settle(start));
-    let Err(error) = called.and(ended).and_then(settle) else {
+    let wait = |()| guards.iter().try_for_each(|guard| guard.wait(start));
+    let Err(error) = called.and(ended).and_then(wait) else {
         return Ok(());
     };
     owners.iter().for_each(|owner| owner.clique.fail(&error));
-    drop(turns);
+    drop(guards);
     owners.iter().for_each(|owner| drop(owner.clique.abort()));
     Err(error)
 }

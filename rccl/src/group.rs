@@ -127,8 +127,8 @@ fn queue_calls(operations: &mut [Operation<'_>]) -> Result<()> {
         .iter()
         .map(|o| o.call.label.communicator)
         .collect();
-    ranks.sort_unstable_by_key(|rank| (rank.stream().id(), std::ptr::from_ref(*rank)));
-    ranks.dedup_by_key(|rank| std::ptr::from_ref(*rank));
+    ranks.sort_unstable_by_key(|rank| (rank.stream().id(), rank.identity()));
+    ranks.dedup_by_key(|rank| rank.identity());
     for rank in &ranks {
         check_own_messages(rank, operations)?;
     }
@@ -155,7 +155,7 @@ fn queue_calls(operations: &mut [Operation<'_>]) -> Result<()> {
     }
     together(ranks.iter().map(|rank| &*rank.owner), || {
         calls.iter().try_for_each(|call| {
-            // SAFETY: `together` holds every rank's turn, and the operands were declared above.
+            // SAFETY: `together` has locked every rank, and the operands were declared above.
             unsafe { call.make() }.map_err(|error| error.context(call.label))
         })
     })?;
@@ -166,9 +166,8 @@ fn queue_calls(operations: &mut [Operation<'_>]) -> Result<()> {
     });
     // Work that nobody watches could hang for ever.
     watched.inspect_err(|error| {
-        ranks.iter().for_each(|rank| rank.owner.clique.fail(error));
-        ranks
-            .iter()
-            .for_each(|rank| drop(rank.owner.clique.abort()));
+        let cliques = ranks.iter().map(|rank| &rank.owner.clique);
+        cliques.clone().for_each(|clique| clique.fail(error));
+        cliques.for_each(|clique| drop(clique.abort()));
     })
 }

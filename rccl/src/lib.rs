@@ -34,14 +34,14 @@
 mod builder;
 mod clique;
 mod collectives;
-mod communicator;
 mod defects;
+mod element;
 mod group;
+mod handle;
 mod id;
 mod launch;
-mod number;
 mod operation;
-mod patience;
+mod progress;
 mod split;
 mod watchdog;
 
@@ -49,25 +49,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use builder::Builder;
 pub use collectives::Collectives;
-pub use communicator::Communicator;
+pub use element::{Number, Reduction};
 pub use group::{Group, Member, group};
+pub use handle::{Communicator, version};
 pub use hip;
 pub use id::UniqueId;
 pub use launch::{Job, Launcher};
-pub use number::{Number, Reduction};
 pub use rccl_sys as sys;
-
-/// RCCL's major, minor and patch version.
-///
-/// # Errors
-/// If RCCL cannot be loaded.
-#[doc(alias = "ncclGetVersion")]
-pub fn version() -> hip::Result<(u32, u32, u32)> {
-    // SAFETY: on success the call has written its one output.
-    let code = unsafe { hip::interop::output(|out| hip::call!(sys::ncclGetVersion(out))) }?;
-    let code = code.unsigned_abs();
-    Ok((code / 10_000, code / 100 % 100, code % 100))
-}
 
 /// Gives the error of an aborted operation, if there was one, and lets waits succeed again.
 ///

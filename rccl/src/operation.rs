@@ -9,7 +9,7 @@ use hip::{Buffer, Error, ErrorKind, Result, Slice, SliceMut, call};
 
 use crate::clique::Few;
 use crate::defects::Widened;
-use crate::number::check_flavour;
+use crate::element::check_flavour;
 use crate::sys::{self, ncclRedOp_t, ncclScalarResidence_t};
 use crate::{Communicator, Number, Reduction, invalid};
 
@@ -157,10 +157,10 @@ impl<'a, 'p, T: Number> Request<'a, 'p, T> {
                     // RCCL would overwrite parts that it has not sent yet.
                     let stream = communicator.stream();
                     // SAFETY: the copy writes every element.
-                    let mut spare = unsafe { stream.uninit::<T>(data.len()) }?;
-                    stream.copy(&data, &mut spare)?;
-                    source = spare.as_raw();
-                    copy = Some(spare.cast()?);
+                    let mut sent = unsafe { stream.uninit::<T>(data.len()) }?;
+                    stream.copy(&data, &mut sent)?;
+                    source = sent.as_raw();
+                    copy = Some(sent.cast()?);
                 }
                 (None, Some(data))
             }
@@ -176,6 +176,7 @@ impl<'a, 'p, T: Number> Request<'a, 'p, T> {
             peer: self.peer as c_int,
             combine,
         };
+        let mut operands = Operands::default();
         if size > 1 && count > 0 && Widened::is_needed(self.reduction) {
             let start = usize::from(extents.0 == Extent::AllParts) * rank * count;
             let len = usize::from(extents.1 != Extent::Unused) * count;
@@ -183,19 +184,12 @@ impl<'a, 'p, T: Number> Request<'a, 'p, T> {
             call.datatype = sys::ncclDataType_t::ncclInt64;
             call.source = wide.values.as_raw().cast();
             call.target = wide.values.as_raw().wrapping_add(start).cast();
-            let operands = Operands {
-                widened: Some(wide),
-                ..Operands::default()
-            };
-            return Ok(Operation { call, operands });
+            operands.widened = Some(wide);
+        } else {
+            operands.input = input.map(Slice::cast).transpose()?;
+            operands.output = output.map(SliceMut::cast).transpose()?;
+            (operands.factor, operands.copy) = (factor, copy);
         }
-        let operands = Operands {
-            widened: None,
-            input: input.map(Slice::cast).transpose()?,
-            output: output.map(SliceMut::cast).transpose()?,
-            factor,
-            copy,
-        };
         Ok(Operation { call, operands })
     }
 }
@@ -287,7 +281,7 @@ fn part_table(
 pub(crate) fn check_own_messages(rank: &Communicator, operations: &[Operation<'_>]) -> Result<()> {
     let mut unpaired = Few::<(Routine, usize)>::new();
     let calls = operations.iter().map(|operation| &operation.call);
-    for call in calls.filter(|call| ptr::eq(call.label.communicator, rank)) {
+    for call in calls.filter(|call| call.label.communicator.identity() == rank.identity()) {
         let (routine, bytes) = (call.label.routine, call.bytes);
         let is_own = bytes > 0 && call.peer as usize == rank.rank();
         match (routine, unpaired.first().copied()) {
@@ -420,7 +414,7 @@ impl Call<'_> {
     /// Adds it to this thread's RCCL group.
     ///
     /// # Safety
-    /// It is the rank's turn, and the operands are declared in an open submission to its stream.
+    /// This thread has locked the rank, and the operands are declared in an open submission to its stream.
     pub(crate) unsafe fn make(&self) -> Result<()> {
         if self.count == 0 && self.table.is_empty() {
             return Ok(());

@@ -9,9 +9,8 @@ use std::sync::atomic::AtomicPtr;
 use hip::interop::refuse_during_capture;
 use hip::{Result, call};
 
+use crate::builder::Unjoined;
 use crate::clique::together;
-use crate::communicator::Unjoined;
-use crate::patience::within_deadline;
 use crate::{Communicator, invalid, sys};
 
 impl Communicator {
@@ -35,13 +34,13 @@ impl Communicator {
     pub fn split_all<'a>(
         ranks: impl IntoIterator<Item = (&'a Self, Option<u32>, i32)>,
     ) -> Result<Vec<Option<Self>>> {
-        let share = |(rank, color, key): (&Self, _, _)| (rank.share(), color, key);
+        let share = |(rank, color, key): (&Self, _, _)| (rank.clone(), color, key);
         let ranks: Vec<_> = ranks.into_iter().map(share).collect();
         let clique = ranks
             .first()
             .map(|(rank, ..)| Arc::clone(&rank.owner.clique));
         let outcome = refuse_during_capture("Communicator::split").and_then(|()| match clique {
-            Some(clique) => within_deadline(&clique, move || split(&ranks)),
+            Some(clique) => clique.within_deadline(move || split(&ranks)),
             None => Ok(Vec::new()),
         });
         outcome.map_err(|error| error.context("splitting a communicator"))
@@ -51,14 +50,9 @@ impl Communicator {
 fn split(ranks: &[(Communicator, Option<u32>, i32)]) -> Result<Vec<Option<Communicator>>> {
     let mut places = BTreeMap::<u32, Vec<usize>>::new();
     for (place, &(ref parent, color, _)) in ranks.iter().enumerate() {
-        if ranks[..place]
-            .iter()
-            .any(|(other, ..)| other.rank() == parent.rank())
-        {
-            return Err(invalid(format_args!(
-                "rank {} is given twice",
-                parent.rank()
-            )));
+        let rank = parent.rank();
+        if ranks[..place].iter().any(|other| other.0.rank() == rank) {
+            return Err(invalid(format_args!("rank {rank} is given twice")));
         }
         if let Some(color) = color {
             c_int::try_from(color)
@@ -84,17 +78,15 @@ fn split(ranks: &[(Communicator, Option<u32>, i32)]) -> Result<Vec<Option<Commun
         }
     }
     let calls = || {
-        ranks
-            .iter()
-            .zip(slots)
-            .try_for_each(|(&(ref parent, color, key), slot)| {
-                parent.stream().device().make_current()?;
-                let color = color.map_or(sys::NCCL_SPLIT_NOCOLOR, u32::cast_signed);
-                let (raw, slot) = (parent.as_raw(), slot.as_ptr());
-                // SAFETY: it is the parent's turn, and the slot outlives the group. With no
-                // configuration, the child has the parent's.
-                unsafe { call!(sys::ncclCommSplit(raw, color, key, slot, ptr::null_mut())) }
-            })
+        for (&(ref parent, color, key), slot) in ranks.iter().zip(slots) {
+            parent.stream().device().make_current()?;
+            let color = color.map_or(sys::NCCL_SPLIT_NOCOLOR, u32::cast_signed);
+            let (raw, slot) = (parent.as_raw(), slot.as_ptr());
+            // SAFETY: `together` has locked the parent, and the slot outlives the group. With no
+            // configuration, the child has the parent's.
+            unsafe { call!(sys::ncclCommSplit(raw, color, key, slot, ptr::null_mut())) }?;
+        }
+        Ok(())
     };
     together(ranks.iter().map(|(parent, ..)| &*parent.owner), calls)
         .inspect_err(|error| children.iter().for_each(|(child, _)| child.abort(error)))?;

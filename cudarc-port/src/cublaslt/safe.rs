@@ -8,7 +8,7 @@ use std::sync::Arc;
 use half::{bf16, f16};
 use hip::interop::Lock;
 use hip::{Slice, TensorView, TensorViewMut};
-use hipblaslt::{Algorithm, BlasLt, Float, Plan};
+use hipblaslt::{BlasLt, Float, Plan};
 
 use super::result::CublasError;
 use super::sys;
@@ -19,15 +19,13 @@ use crate::status::{size, unsupported};
 
 /// How many plans a handle keeps.
 const PLANS: usize = 1024;
-/// The total bytes of workspace that the cached plans may keep, apart from the latest plan's.
-const WORKSPACE: usize = 1 << 30;
 
 /// hipBLASLt on one stream. It keeps the plans of its latest products.
 #[derive(Debug)]
 pub struct CudaBlasLT {
     inner: BlasLt,
-    /// `Plan`s and their bytes of workspace, the last used first.
-    plans: Lock<VecDeque<(Box<dyn Any + Send>, usize)>>,
+    /// `Plan`s, the last used first.
+    plans: Lock<VecDeque<Box<dyn Any + Send>>>,
     stream: Arc<CudaStream>,
 }
 
@@ -128,22 +126,14 @@ impl CudaBlasLT {
         let fits = |plan: &Plan<T, T, T>| plan.accepts(&product);
         let known = plans
             .iter()
-            .position(|(plan, _)| plan.downcast_ref().is_some_and(fits));
-        let mut plan = match known.and_then(|index| plans.remove(index)?.0.downcast().ok()) {
+            .position(|plan| plan.downcast_ref().is_some_and(fits));
+        let plan = match known.and_then(|index| plans.remove(index)?.downcast().ok()) {
             Some(plan) => plan,
             None => Box::new(self.inner.plan(&product)?),
         };
-        let queued = Plan::<T, T, T>::run(&mut plan, product);
-        if known.is_none() {
-            let totals = plans.iter().scan(0, |total, (_, bytes)| {
-                *total += bytes;
-                Some(*total)
-            });
-            let kept = totals.take_while(|&total| total <= WORKSPACE).count();
-            plans.truncate(kept.min(PLANS - 1));
-        }
-        let bytes = (plan.algorithms().first()).map_or(0, Algorithm::workspace_bytes);
-        plans.push_front((plan, bytes));
+        let queued = Plan::<T, T, T>::run(&plan, product);
+        plans.truncate(PLANS - 1);
+        plans.push_front(plan);
         queued
     }
 

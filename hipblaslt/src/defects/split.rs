@@ -11,8 +11,7 @@ use hip::map::Sum;
 use hip::{Order, Result, SliceMut, Stream, Strided, TensorView, bf16, f16};
 
 use crate::element::{Type, Typed};
-use crate::launch::Pointers;
-use crate::layout::Layout;
+use crate::layout::{Layout, Pointers};
 use crate::problem::{Problem, Scales, VectorRole};
 use crate::{Number, Sums};
 

@@ -16,6 +16,7 @@ pub(crate) fn tests() -> Vec<Test> {
         cpu_only(kernel_folders).env("HSA_OVERRIDE_GFX_VERSION", "9.4.2"),
         cpu_only(after_a_fault),
         cpu_only(with_little_memory),
+        cpu_only(cached_memory_is_not_free_for_a_handle),
         cpu_only(any_call_may_fail),
         cpu_only(no_fp8).env("ROCM_RS_CPU_DEVICES", "gfx90a"),
         isolated(alive_at_exit),
@@ -84,7 +85,7 @@ fn kernel_folders() -> Outcome {
 fn after_a_fault() -> Outcome {
     let (stream, context) = context()?;
     let (a, mut d) = (filled(&stream, 1.0)?, filled(&stream, 0.0)?);
-    let mut plan = context.plan(&Matmul::new(&a, &a, &mut d))?;
+    let plan = context.plan(&Matmul::new(&a, &a, &mut d))?;
     stream.synchronize()?;
     rocm_cpu::inject_fault();
     assert_error(BlasLt::new(&stream), ErrorKind::DeviceFault, &[]);
@@ -109,6 +110,22 @@ fn with_little_memory() -> Outcome {
         &["free"],
     );
     assert_eq!(rocm_cpu::calls("hipblasLtCreate"), 0);
+    Ok(())
+}
+
+/// Frees are deferred until the handle checks the memory, so the block is still cached then.
+fn cached_memory_is_not_free_for_a_handle() -> Outcome {
+    rocm_cpu::pose(&[Pose::gfx942().memory(36 << 20)]);
+    let (device, deferred) = (Device::best()?, hip::interop::DeferFrees::begin());
+    let stream = device.new_stream()?;
+    drop(stream.zeros::<u8>(8 << 20)?);
+    // The first look at the memory comes from the allocator, and the second is the handle's check.
+    let deferred = std::sync::Mutex::new(vec![Some(deferred), None]);
+    rocm_cpu::on_call("hipMemGetInfo", move || {
+        drop(deferred.lock().unwrap().pop())
+    });
+    let _context = BlasLt::new(&stream)?;
+    assert_eq!(device.memory_info()?.cached, 0);
     Ok(())
 }
 
@@ -144,7 +161,7 @@ fn no_fp8() -> Outcome {
 fn alive_at_exit() -> Outcome {
     let (stream, context) = context()?;
     let (a, mut d) = (filled(&stream, 1.0)?, filled(&stream, 0.0)?);
-    let mut plan = context.plan(&Matmul::new(&a, a.t(), &mut d))?;
+    let plan = context.plan(&Matmul::new(&a, a.t(), &mut d))?;
     plan.run(Matmul::new(&a, a.t(), &mut d))?;
     assert_filled(&stream, &d, 16.0)?;
     testkit::pass_and_exit()

@@ -33,7 +33,7 @@ fn three_hundred_thousand_rows() -> Outcome {
     let b = Matrix::from_slice(&stream, [n, n], &twice)?;
     let mut d = Matrix::<f16>::zeros(&stream, M, n)?;
     let matmul = Matmul::new(&a, b.t(), &mut d);
-    let mut plan = context.plan(&matmul)?;
+    let plan = context.plan(&matmul)?;
     stream.capture(|| plan.run(matmul))?.replay(&stream)?;
     assert!(stream.download(&d)? == ramp(2));
     assert!(!on_cpu || rocm_cpu::calls(MATMUL) == 5);

@@ -198,7 +198,7 @@ fn operands_must_be_the_plans() -> Outcome {
     let (stream, context) = context()?;
     let (a, mut d) = (filled(&stream, 1.0)?, filled(&stream, 0.0)?);
     let (bias, wide) = (stream.zeros::<f16>(16)?, stream.zeros::<f32>(16)?);
-    let mut plan = context.plan(&Matmul::new(&a, a.t(), &mut d).bias(&bias))?;
+    let plan = context.plan(&Matmul::new(&a, a.t(), &mut d).bias(&bias))?;
     let refused = |result| assert_error(result, ShapeMismatch, &["the plan is for"]);
     refused(plan.run(Matmul::new(&a, a.t(), &mut d)));
     refused(plan.run(Matmul::new(&a, &a, &mut d).bias(&bias)));

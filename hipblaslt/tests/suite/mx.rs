@@ -56,7 +56,7 @@ fn check<A: MxElement, B: MxElement, D: Real + Float + Wide>(
         &Array2::from_elem((m, n), <D as Real>::from_f64(f64::NAN)),
         layout,
     )?;
-    let mut plan = context.plan_mx(&a, &b, d.view()?)?;
+    let plan = context.plan_mx(&a, &b, d.view()?)?;
     plan.run(&a, &b, d.view_mut()?)?;
     check_close(
         &d.read(stream)?,
@@ -139,7 +139,7 @@ fn replay(path: MxPath) -> Outcome {
     let (stream, context) = context()?;
     let mut a = MxMatrix::<F4E2M1>::zeros(&stream, 16, 128)?;
     let mut d = Matrix::<f32>::zeros(&stream, 16, 16)?;
-    let mut plan = context.plan_mx_by(path, &a, &a, &d)?;
+    let plan = context.plan_mx_by(path, &a, &a, &d)?;
     let graph = stream.capture(|| plan.run(&a, &a, &mut d))?;
     drop(plan);
     let threes = Matrix::from_slice(&stream, [16, 128], &[3f32; 16 * 128])?;
@@ -170,7 +170,7 @@ fn operands_must_be_the_plans() -> Outcome {
         ErrorKind::ShapeMismatch,
         &["16x128", "16x127"],
     );
-    let mut plan = context.plan_mx(&a, &a, &d)?;
+    let plan = context.plan_mx(&a, &a, &d)?;
     assert_error(
         plan.run(&short, &short, &mut d),
         ErrorKind::ShapeMismatch,

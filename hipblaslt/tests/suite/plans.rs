@@ -1,7 +1,7 @@
 //! Reusing, tuning and capturing a plan.
 
-use hip::{ErrorKind, Matrix, Stream, bf16, f16};
-use hipblaslt::{BlasLt, Float, Matmul, Plan};
+use hip::{ErrorKind, Matrix, Platform, Stream, bf16, f16};
+use hipblaslt::{BlasLt, Float, Matmul, MxPlan, Plan};
 use testkit::{Outcome, Test, assert_error};
 
 use crate::case::context;
@@ -49,7 +49,7 @@ fn each_run_takes_its_own_pointers() -> Outcome {
         if plan.is_none() {
             plan = Some(context.plan(&matmul)?);
         }
-        plan.as_mut().ok_or("no plan")?.run(matmul)?;
+        plan.as_ref().ok_or("no plan")?.run(matmul)?;
         results.push(d);
     }
     drop((plan, context));
@@ -59,20 +59,25 @@ fn each_run_takes_its_own_pointers() -> Outcome {
 
 /// hipBLASLt would offer the later products the first one's kernel, which may ignore their bias.
 fn each_type_of_bias_has_its_own_search() -> Outcome {
-    fn is_added_or_refused<T: Float>(stream: &Stream, context: &BlasLt, one: T) -> Outcome {
+    fn check<T: Float>(context: &BlasLt, one: T, may_lack_a_kernel: bool) -> Outcome {
+        let stream = context.stream();
         let (a, mut d) = (filled(stream, 1.0)?, filled(stream, 0.0)?);
         let bias = stream.full(SIDE, one)?;
-        match context.run(Matmul::new(&a, a.t(), &mut d).bias(&bias)) {
-            Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(()),
-            queued => queued?,
+        let matmul = Matmul::new(&a, a.t(), &mut d).bias(&bias);
+        match context.plan(&matmul) {
+            Err(error) if may_lack_a_kernel && error.kind() == ErrorKind::Unsupported => {
+                return Ok(());
+            }
+            plan => plan?.run(matmul)?,
         }
         assert_filled(stream, &d, 17.0)
     }
 
-    let (stream, context) = context()?;
-    is_added_or_refused(&stream, &context, f16::ONE)?;
-    is_added_or_refused(&stream, &context, bf16::ONE)?;
-    is_added_or_refused(&stream, &context, 1f32)
+    let (_, context) = context()?;
+    let is_nvidia = hip::platform::current()?.platform() == Platform::Nvidia;
+    check(&context, f16::ONE, false)?;
+    check(&context, bf16::ONE, true)?;
+    check(&context, 1f32, is_nvidia)
 }
 
 fn a_weight_gradient_is_copied_on_gfx12() -> Outcome {
@@ -133,7 +138,7 @@ fn graph_replay() -> Outcome {
     let (mut a, mut d) = (filled(&stream, 1.0)?, filled(&stream, 0.0)?);
     let bias = stream.full(SIDE, f16::ONE)?;
     let matmul = Matmul::new(a.t(), &a, &mut d).accumulate(1.0).bias(&bias);
-    let mut plan = context.plan(&matmul)?;
+    let plan = context.plan(&matmul)?;
     let graph = stream.capture(|| plan.run(matmul))?;
     drop((plan, context, bias));
     assert_filled(&stream, &d, 0.0)?;
@@ -147,24 +152,38 @@ fn graph_replay() -> Outcome {
 
 fn other_streams_and_threads() -> Outcome {
     fn shareable<T: Send + Sync>() {}
-    shareable::<(BlasLt, Plan<f32, f32, f32>)>();
+    shareable::<(BlasLt, Plan<f32, f32, f32>, MxPlan<f32, f32, f32>)>();
 
     let (stream, context) = context()?;
-    let other = stream.device().new_stream()?;
-    let (mut a, mut d) = (filled(&stream, 0.0)?, filled(&stream, 0.0)?);
-    let mut plan = context.plan(&Matmul::new(&a, a.t(), &mut d))?;
-    other.fill(&mut a, f16::ONE)?;
-    let run = || plan.run(Matmul::new(&a, a.t(), &mut d));
-    std::thread::scope(|scope| scope.spawn(run).join()).or(Err("it panicked"))??;
-    other.fill(&mut a, f16::ZERO)?;
-    assert_filled(&other, &d, 16.0)
+    let (a, mut d) = (filled(&stream, 0.0)?, filled(&stream, 0.0)?);
+    let bias = stream.full(SIDE, f16::ZERO)?;
+    let plan = context.plan(&Matmul::new(&a, a.t(), &mut d).bias(&bias))?;
+    // The address of each thread's bias passes through the plan's one descriptor.
+    let work = |value: f32| {
+        let other = stream.device().new_stream()?;
+        let (mut a, mut d) = (filled(&stream, 0.0)?, filled(&stream, 0.0)?);
+        let bias = other.full(SIDE, f16::from_f32(value))?;
+        other.fill(&mut a, f16::ONE)?;
+        for _ in 0..4 {
+            plan.run(Matmul::new(&a, a.t(), &mut d).accumulate(1.0).bias(&bias))?;
+        }
+        other.fill(&mut a, f16::ZERO)?;
+        other.download(&d)
+    };
+    std::thread::scope(|scope| {
+        for (bias, thread) in [1.0, 2.0].map(|bias| (bias, scope.spawn(move || work(bias)))) {
+            let expected = f16::from_f32(4.0 * (16.0 + bias));
+            assert_eq!(thread.join().unwrap()?, [expected; SIDE * SIDE]);
+        }
+        Ok(())
+    })
 }
 
 fn runs_do_not_allocate() -> Outcome {
     let (stream, context) = context()?;
     let (a, mut d) = (filled(&stream, 1.0)?, filled(&stream, 0.0)?);
     let bias = stream.full(SIDE, f16::ONE)?;
-    let mut plan = context.plan(&Matmul::new(&a, a.t(), &mut d).bias(&bias))?;
+    let plan = context.plan(&Matmul::new(&a, a.t(), &mut d).bias(&bias))?;
     let mut run = || plan.run(Matmul::new(&a, a.t(), &mut d).bias(&bias));
     run()?;
     let before = testkit::CountingAllocator::allocations();

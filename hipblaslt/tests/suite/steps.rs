@@ -18,13 +18,13 @@ fn replay_amid_an_mx_product() -> Outcome {
     let (x, other_x) = (quantize(2.0)?, quantize(8.0)?);
     let zero = || Matrix::<f32>::zeros(&stream, 1, 1);
     let (mut y, mut other_y) = (zero()?, zero()?);
-    let mut plan = BlasLt::new(&stream)?.plan_mx_by(MxPath::Dequantized, &x, &x, &y)?;
+    let plan = BlasLt::new(&stream)?.plan_mx_by(MxPath::Dequantized, &x, &x, &y)?;
     plan.run(&x, &x, &mut y)?;
     let graph = stream.capture(|| plan.run(&other_x, &other_x, &mut other_y))?;
     // Each submission starts by asking for the device, so the graph runs between any two steps.
-    let turn = std::sync::Mutex::new((graph, stream.clone()));
+    let replayer = std::sync::Mutex::new((graph, stream.clone()));
     rocm_cpu::on_call("hipGetDevice", move || {
-        drop(turn.try_lock().map(|it| it.0.replay(&it.1).unwrap()));
+        drop(replayer.try_lock().map(|it| it.0.replay(&it.1).unwrap()));
     });
     plan.run(&x, &x, &mut y)?;
     rocm_cpu::on_call("hipGetDevice", || ());

@@ -16,12 +16,19 @@ pub struct FusedPlan<T, const N: usize> {
     activation: Activation,
 }
 
+impl<const N: usize> Convolution<N> {
+    /// Plans `run(x, filter, bias, y)`: `activation` of the convolution plus each channel's bias.
+    ///
+    /// # Errors
+    /// As for [`Self::forward`] and [`Dnn::activate`].
+    #[doc(alias = "miopenConvolutionBiasActivationForward")]
+    pub fn fused<T: Number>(&self, dnn: &Dnn, activation: Activation) -> Result<FusedPlan<T, N>> {
+        FusedPlan::new(self, dnn, activation).map_err(|error| self.explain(error))
+    }
+}
+
 impl<T: Number, const N: usize> FusedPlan<T, N> {
-    pub(super) fn new(
-        convolution: &Convolution<N>,
-        dnn: &Dnn,
-        activation: Activation,
-    ) -> Result<Self> {
+    fn new(convolution: &Convolution<N>, dnn: &Dnn, activation: Activation) -> Result<Self> {
         activation.check()?;
         Ok(Self {
             channels: convolution.output_shape()?[1],
@@ -49,12 +56,12 @@ impl<T: Number, const N: usize> FusedPlan<T, N> {
         y: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (x, filter, bias, mut y) = (x.into(), filter.into(), bias.into(), y.into());
-        self.plan.dnn.call("fused convolution", x.shape(), |call| {
+        self.plan.dnn.call("fused convolution", x.shape(), || {
             shape::expect([self.channels], &[("bias", bias.shape())])?;
             // If the bias is out of reach, that shows before `y` is written.
-            call.stream().submit()?.read(bias)?;
-            self.plan.queue(call, [x, filter], y.view_mut())?;
-            add_bias(call.stream(), bias, self.activation, y)
+            self.plan.dnn.stream().submit()?.read(bias)?;
+            self.plan.queue([x, filter], y.view_mut())?;
+            add_bias(self.plan.dnn.stream(), bias, self.activation, y)
         })
     }
 }

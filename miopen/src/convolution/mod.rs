@@ -6,16 +6,16 @@ mod search;
 
 use std::ffi::c_int;
 
+use hip::interop::Object;
 use hip::{Error, ErrorKind, Result, call};
 
 pub use fused::FusedPlan;
 pub use plan::Plan;
-pub use search::{Algorithm, Search};
+pub use search::Search;
 
-use crate::object::{Descriptor, Owned, ints};
+use crate::descriptor::{Described, image, ints};
 use crate::shape::{self, invalid};
-use crate::{Activation, Dnn, Layout, Number, defects, sys};
-use plan::Pass;
+use crate::{Layout, Number, defects, sys};
 
 /// A convolution of images of `N` axes, 4 or 5, from which plans are made.
 ///
@@ -190,43 +190,6 @@ impl<const N: usize> Convolution<N> {
         shape::places(output, window, stride, padding).map(|_| output)
     }
 
-    /// Plans `run(x, filter, y)`.
-    ///
-    /// # Errors
-    /// As for [`Self::output_shape`]; if a tensor has 2 GiB or more, or a batch 2²⁴ channels or
-    /// rows in all; if MIOpen has no kernel for it; during graph capture.
-    #[doc(alias = "miopenConvolutionForward")]
-    pub fn forward<T: Number>(&self, dnn: &Dnn) -> Result<Plan<T, N>> {
-        Plan::new(self, dnn, Pass::Forward).map_err(|error| self.explain(error))
-    }
-
-    /// Plans `run(dy, filter, dx)`.
-    ///
-    /// # Errors
-    /// As for [`Self::forward`].
-    #[doc(alias = "miopenConvolutionBackwardData")]
-    pub fn input_gradient<T: Number>(&self, dnn: &Dnn) -> Result<Plan<T, N>> {
-        Plan::new(self, dnn, Pass::InputGradient).map_err(|error| self.explain(error))
-    }
-
-    /// Plans `run(dy, x, dfilter)`.
-    ///
-    /// # Errors
-    /// As for [`Self::forward`].
-    #[doc(alias = "miopenConvolutionBackwardWeights")]
-    pub fn filter_gradient<T: Number>(&self, dnn: &Dnn) -> Result<Plan<T, N>> {
-        Plan::new(self, dnn, Pass::FilterGradient).map_err(|error| self.explain(error))
-    }
-
-    /// Plans `run(x, filter, bias, y)`: `activation` of the convolution plus each channel's bias.
-    ///
-    /// # Errors
-    /// As for [`Self::forward`] and [`Dnn::activate`].
-    #[doc(alias = "miopenConvolutionBiasActivationForward")]
-    pub fn fused<T: Number>(&self, dnn: &Dnn, activation: Activation) -> Result<FusedPlan<T, N>> {
-        FusedPlan::new(self, dnn, activation).map_err(|error| self.explain(error))
-    }
-
     fn explain(&self, error: Error) -> Error {
         let (input, filter) = (self.input, self.filter);
         error.context(format_args!("convolution of {input:?} with {filter:?}"))
@@ -245,15 +208,15 @@ impl<const N: usize> Convolution<N> {
     fn describe<T: Number>(&self, output: [usize; N]) -> Result<Described> {
         let shapes @ [x, _, y] = self.shapes(output);
         defects::check_sizes::<T, N>(shapes, self.groups, self.layout)?;
-        let image = |shape: [usize; N]| Descriptor::image::<T>(self.layout, &shape);
+        let tensor = |shape: [usize; N]| image::<T>(self.layout, &shape);
         let (padding, stride) = (ints(&self.padding[2..])?, ints(&self.stride[2..])?);
         let (dilation, [groups, ..]) = (ints(&self.dilation[2..])?, ints(&[self.groups])?);
         let attribute = sys::miopenConvolutionAttrib_t::MIOPEN_CONVOLUTION_ATTRIB_DETERMINISTIC;
         // SAFETY: the functions are a pair, and the lists come with their length.
         let convolution = unsafe {
-            let create = &sys::miopenCreateConvolutionDescriptor;
-            let convolution = Owned::new(create, &sys::miopenDestroyConvolutionDescriptor)?;
-            let raw = convolution.get();
+            let create = |out| call!(sys::miopenCreateConvolutionDescriptor(out));
+            let convolution = Object::new(create, &sys::miopenDestroyConvolutionDescriptor)?;
+            let raw = convolution.as_raw();
             call!(sys::miopenInitConvolutionNdDescriptor(
                 raw,
                 N as c_int - 2,
@@ -272,17 +235,9 @@ impl<const N: usize> Convolution<N> {
         };
         Ok(Described {
             convolution,
-            x: image(x)?,
-            w: image(self.filter)?,
-            y: image(y)?,
+            x: tensor(x)?,
+            w: tensor(self.filter)?,
+            y: tensor(y)?,
         })
     }
-}
-
-#[derive(Debug)]
-struct Described {
-    convolution: Owned<sys::miopenConvolutionDescriptor>,
-    x: Descriptor,
-    w: Descriptor,
-    y: Descriptor,
 }

@@ -2,14 +2,15 @@
 
 use std::ptr;
 
-use hip::interop::Resource;
+use hip::interop::{Resource, allocating};
 use hip::{Result, TensorView, TensorViewMut, call};
 
+use super::Convolution;
 use super::search::{BACKWARD_DATA, BACKWARD_WEIGHTS, Direction, FORWARD, Searcher, Solver};
-use super::{Algorithm, Convolution, Described};
-use crate::call::Call;
+use crate::descriptor::Described;
 use crate::layout::Form;
-use crate::{Dnn, Number, defects, shape};
+use crate::operand::declare;
+use crate::{Algorithm, Dnn, Number, defects, shape};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Pass {
@@ -32,6 +33,36 @@ pub struct Plan<T, const N: usize> {
     form: Form<T, N>,
     /// The names and shapes of the two inputs and the output.
     operands: [(&'static str, [usize; N]); 3],
+}
+
+impl<const N: usize> Convolution<N> {
+    /// Plans `run(x, filter, y)`.
+    ///
+    /// # Errors
+    /// As for [`Self::output_shape`]; if a tensor has 2 GiB or more, or a batch 2²⁴ channels or
+    /// rows in all; if MIOpen has no kernel for it; during graph capture.
+    #[doc(alias = "miopenConvolutionForward")]
+    pub fn forward<T: Number>(&self, dnn: &Dnn) -> Result<Plan<T, N>> {
+        Plan::new(self, dnn, Pass::Forward).map_err(|error| self.explain(error))
+    }
+
+    /// Plans `run(dy, filter, dx)`.
+    ///
+    /// # Errors
+    /// As for [`Self::forward`].
+    #[doc(alias = "miopenConvolutionBackwardData")]
+    pub fn input_gradient<T: Number>(&self, dnn: &Dnn) -> Result<Plan<T, N>> {
+        Plan::new(self, dnn, Pass::InputGradient).map_err(|error| self.explain(error))
+    }
+
+    /// Plans `run(dy, x, dfilter)`.
+    ///
+    /// # Errors
+    /// As for [`Self::forward`].
+    #[doc(alias = "miopenConvolutionBackwardWeights")]
+    pub fn filter_gradient<T: Number>(&self, dnn: &Dnn) -> Result<Plan<T, N>> {
+        Plan::new(self, dnn, Pass::FilterGradient).map_err(|error| self.explain(error))
+    }
 }
 
 impl<T: Number, const N: usize> Plan<T, N> {
@@ -102,15 +133,13 @@ impl<T: Number, const N: usize> Plan<T, N> {
         output: impl Into<TensorViewMut<'a, T, N>>,
     ) -> Result<()> {
         let (first, second, output) = (first.into(), second.into(), output.into());
-        self.dnn.call("convolution", first.shape(), |call| {
-            self.queue(call, [first, second], output)
+        self.dnn.call("convolution", first.shape(), || {
+            self.queue([first, second], output)
         })
     }
 
-    /// `call` is on the plan's `Dnn`.
     pub(super) fn queue(
         &self,
-        call: &mut Call<'_>,
         [first, second]: [TensorView<'_, T, N>; 2],
         mut output: TensorViewMut<'_, T, N>,
     ) -> Result<()> {
@@ -120,17 +149,17 @@ impl<T: Number, const N: usize> Plan<T, N> {
         }
         if !self.widens {
             // SAFETY: the shapes have been checked.
-            unsafe { self.launch(call, [first, second], output.view_mut()) }?;
-            return defects::restore_infinities(call.stream(), self.solution_id(), output);
+            unsafe { self.launch([first, second], output.view_mut()) }?;
+            return defects::restore_infinities(self.dnn.stream(), self.solution_id(), output);
         }
-        call.check_reach(&mut output)?;
-        let (stream, form) = (call.stream(), Form::<f32, N>::new(self.form.axes));
-        let [a, b, c] = shapes.map(|shape| call.temporary(shape, form));
+        self.dnn.check_reach(&mut output)?;
+        let (stream, form) = (self.dnn.stream(), Form::<f32, N>::new(self.form.axes));
+        let [a, b, c] = shapes.map(|shape| self.dnn.temporary(shape, form));
         let (mut a, mut b, mut c) = (a?, b?, c?);
         stream.map(first, &mut a, |x| x.cast())?;
         stream.map(second, &mut b, |x| x.cast())?;
         // SAFETY: the copies have the shapes that were checked.
-        unsafe { self.launch(call, [a.view(), b.view()], c.view_mut()) }?;
+        unsafe { self.launch([a.view(), b.view()], c.view_mut()) }?;
         stream.map(&c, output, |x| x.cast())
     }
 
@@ -138,32 +167,37 @@ impl<T: Number, const N: usize> Plan<T, N> {
     /// The operands have the planned shapes, and `V` is `f32` if the plan widens, or else `T`.
     unsafe fn launch<V: Number>(
         &self,
-        call: &mut Call<'_>,
         [first, second]: [TensorView<'_, V, N>; 2],
         output: TensorViewMut<'_, V, N>,
     ) -> Result<()> {
         let form = Form::new(self.form.axes);
-        let mut inputs = [call.input(first, form)?, call.input(second, form)?];
-        let mut output = call.output(output, form)?;
+        let mut inputs = [self.dnn.input(first, form)?, self.dnn.input(second, form)?];
+        let mut output = self.dnn.output(output, form)?;
         if self.swapped {
             inputs.reverse();
         }
         let (problem, solver) = &*self.chosen;
-        let ([a, b, c], conv) = ((self.direction.tensors)(problem), problem.convolution.get());
+        let ([a, b, c], conv) = (
+            (self.direction.tensors)(problem),
+            problem.convolution.as_raw(),
+        );
         let (run, bytes, id) = (self.direction.run, solver.workspace, solver.id);
-        let writes = [output.bytes()?, call.workspace(bytes)?];
-        call.run(
-            inputs,
-            writes,
-            |handle, [first, second], [output, workspace]| {
-                // SAFETY: the caller's promise. The workspace has the size that MIOpen gave.
-                unsafe {
-                    call!((run)(
-                        handle, a, first, b, second, conv, c, output, workspace, bytes, id
-                    ))
-                }
-            },
-        )?;
+        // The pass overwrites its output, so it can be repeated.
+        allocating(|| {
+            let (reads, writes) = (
+                inputs.each_ref().map(|it| it.bytes()),
+                [Some(output.bytes()?)],
+            );
+            let mut call = self.dnn.submit(bytes)?;
+            let ([x, y], [z]) = declare(&mut call.work, reads, writes)?;
+            let workspace = match bytes {
+                0 => ptr::null_mut(),
+                _ => call.workspace(|workspace| workspace)?.cast(),
+            };
+            let handle = call.handle.as_raw();
+            // SAFETY: the caller's promise. The workspace has the size that MIOpen gave.
+            unsafe { call!((run)(handle, a, x, b, y, conv, c, z, workspace, bytes, id)) }
+        })?;
         output.finish()
     }
 
@@ -172,7 +206,7 @@ impl<T: Number, const N: usize> Plan<T, N> {
         self.chosen.1.algorithm
     }
 
-    /// The bytes of the [`Dnn`]'s scratch memory that its kernel needs.
+    /// The bytes of the [`Dnn`]'s workspace that its kernel needs.
     pub fn workspace_bytes(&self) -> usize {
         self.chosen.1.workspace
     }

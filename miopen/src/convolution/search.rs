@@ -7,17 +7,17 @@ use std::ffi::c_void;
 use std::ptr;
 use std::time::Duration;
 
-use hip::interop::{await_freeing, explain_missing_kernels, output};
+use hip::interop::{Object, await_freeing, explain_missing_kernels, output};
 use hip::{Device, Error, ErrorKind, Result, call};
 use rocm_core::Function;
 
-use super::Described;
-use crate::defects::{self, Spares};
-use crate::object::Owned;
+use crate::algorithm::Algorithm;
+use crate::defects::{self, Fallbacks};
+use crate::descriptor::Described;
 use crate::sys::{
-    self, miopenConvAlgorithm_t, miopenConvSolution_t, miopenConvolutionDescriptor_t as Conv,
-    miopenHandle_t as Handle, miopenProblemDirection_t, miopenStatus_t as Status,
-    miopenTensorArgumentId_t as Argument, miopenTensorDescriptor_t as Tensor,
+    self, miopenConvSolution_t, miopenConvolutionDescriptor_t as Conv, miopenHandle_t as Handle,
+    miopenProblemDirection_t, miopenStatus_t as Status, miopenTensorArgumentId_t as Argument,
+    miopenTensorDescriptor_t as Tensor,
 };
 
 /// How a convolution's kernel is chosen.
@@ -39,38 +39,6 @@ pub enum Search {
         alias = "miopenFindConvolutionForwardAlgorithm"
     )]
     Find,
-}
-
-/// How a plan's kernel works.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[doc(alias = "miopenConvAlgorithm_t")]
-pub enum Algorithm {
-    /// By the definition.
-    Direct,
-    /// As matrix products in rocBLAS.
-    Gemm,
-    /// As matrix products whose matrices are never stored.
-    ImplicitGemm,
-    /// By Winograd's transform.
-    Winograd,
-    /// By Fourier transforms.
-    Fft,
-    /// One that this crate has no name for.
-    Other,
-}
-
-impl Algorithm {
-    fn from_raw(raw: miopenConvAlgorithm_t) -> Self {
-        match raw {
-            miopenConvAlgorithm_t::miopenConvolutionAlgoDirect => Self::Direct,
-            miopenConvAlgorithm_t::miopenConvolutionAlgoGEMM => Self::Gemm,
-            miopenConvAlgorithm_t::miopenConvolutionAlgoImplicitGEMM => Self::ImplicitGemm,
-            miopenConvAlgorithm_t::miopenConvolutionAlgoWinograd => Self::Winograd,
-            miopenConvAlgorithm_t::miopenConvolutionAlgoFFT => Self::Fft,
-            _ => Self::Other,
-        }
-    }
 }
 
 /// The most solvers that are considered.
@@ -112,37 +80,37 @@ pub(super) struct Direction {
     measure: &'static Function<Measure>,
     compile: &'static Function<Compile>,
     pub(super) run: &'static Function<Run>,
-    spares: Spares,
+    fallbacks: Fallbacks,
 }
 
 pub(super) static FORWARD: Direction = Direction {
     raw: miopenProblemDirection_t::miopenProblemDirectionForward,
-    tensors: |all| [all.w.get(), all.x.get(), all.y.get()],
+    tensors: |all| [all.w.as_raw(), all.x.as_raw(), all.y.as_raw()],
     list: &sys::miopenConvolutionForwardGetSolution,
     measure: &sys::miopenConvolutionForwardGetSolutionWorkspaceSize,
     compile: &sys::miopenConvolutionForwardCompileSolution,
     run: &sys::miopenConvolutionForwardImmediate,
-    spares: defects::FORWARD_SPARES,
+    fallbacks: defects::FORWARD_FALLBACKS,
 };
 
 pub(super) static BACKWARD_DATA: Direction = Direction {
     raw: miopenProblemDirection_t::miopenProblemDirectionBackward,
-    tensors: |all| [all.y.get(), all.w.get(), all.x.get()],
+    tensors: |all| [all.y.as_raw(), all.w.as_raw(), all.x.as_raw()],
     list: &sys::miopenConvolutionBackwardDataGetSolution,
     measure: &sys::miopenConvolutionBackwardDataGetSolutionWorkspaceSize,
     compile: &sys::miopenConvolutionBackwardDataCompileSolution,
     run: &sys::miopenConvolutionBackwardDataImmediate,
-    spares: defects::DATA_SPARES,
+    fallbacks: defects::DATA_FALLBACKS,
 };
 
 pub(super) static BACKWARD_WEIGHTS: Direction = Direction {
     raw: miopenProblemDirection_t::miopenProblemDirectionBackwardWeights,
-    tensors: |all| [all.y.get(), all.x.get(), all.w.get()],
+    tensors: |all| [all.y.as_raw(), all.x.as_raw(), all.w.as_raw()],
     list: &sys::miopenConvolutionBackwardWeightsGetSolution,
     measure: &sys::miopenConvolutionBackwardWeightsGetSolutionWorkspaceSize,
     compile: &sys::miopenConvolutionBackwardWeightsCompileSolution,
     run: &sys::miopenConvolutionBackwardWeightsImmediate,
-    spares: defects::WEIGHTS_SPARES,
+    fallbacks: defects::WEIGHTS_FALLBACKS,
 };
 
 /// A compiled kernel for one problem.
@@ -172,7 +140,7 @@ impl Searcher<'_> {
         let candidates = match (search, no_gemm) {
             (Search::Immediate, _) => self.list()?,
             (Search::Find, None) => match await_freeing(Duration::from_secs(1)) {
-                Some(_freeing) => match self.find() {
+                Some(_freeing) => match self.find(device) {
                     Err(error) if defects::may_lack_a_kernel(&error) => self.list()?,
                     found => found?,
                 },
@@ -182,7 +150,8 @@ impl Searcher<'_> {
                 return Err(error.with_hint("use Search::Immediate, which passes over rocBLAS"));
             }
         };
-        for (id, algorithm) in candidates.into_iter().chain(self.direction.spares) {
+        let is_fatal = |it: &Error| it.is_device_fault() || it.kind() == ErrorKind::OutOfMemory;
+        for (id, algorithm) in candidates.into_iter().chain(self.direction.fallbacks) {
             match (has_gemm || algorithm != Algorithm::Gemm).then(|| self.compile(id)) {
                 Some(Ok(workspace)) => {
                     return Ok(Solver {
@@ -191,7 +160,7 @@ impl Searcher<'_> {
                         workspace,
                     });
                 }
-                Some(Err(error)) if error.is_device_fault() => return Err(error),
+                Some(Err(error)) if is_fatal(&error) => return Err(error),
                 Some(Err(error)) => first_failure = first_failure.or(Some(error)),
                 None => {}
             }
@@ -207,17 +176,19 @@ impl Searcher<'_> {
     fn list(&self) -> Result<Vec<(u64, Algorithm)>> {
         let ([a, b, c], conv) = self.descriptors();
         let mut found = [miopenConvSolution_t::default(); CANDIDATES];
-        let (handle, list, room) = (self.handle, self.direction.list, found.as_mut_ptr());
-        // SAFETY: the descriptors are alive, and there is room for that many.
+        let (handle, list, start) = (self.handle, self.direction.list, found.as_mut_ptr());
+        // SAFETY: the descriptors are alive, and `found` has that many elements.
         let count =
-            unsafe { output(|n| call!((list)(handle, a, b, conv, c, CANDIDATES, n, room))) }?;
+            unsafe { output(|n| call!((list)(handle, a, b, conv, c, CANDIDATES, n, start))) }?;
         let found = found.iter().take(count);
         Ok(Vec::from_iter(found.map(|it| {
             (it.solution_id, Algorithm::from_raw(it.algorithm))
         })))
     }
 
-    fn find(&self) -> Result<Vec<(u64, Algorithm)>> {
+    fn find(&self, device: &Device) -> Result<Vec<(u64, Algorithm)>> {
+        // MIOpen allocates tensors and workspaces here, and reports a failure as an unknown error.
+        device.empty_cache();
         let Described {
             convolution,
             x,
@@ -225,37 +196,38 @@ impl Searcher<'_> {
             y,
         } = self.problem;
         let mut found = [ptr::null_mut(); CANDIDATES];
-        // SAFETY: the descriptors are alive, and there is room for that many solutions, which are
+        // SAFETY: the descriptors are alive, and `found` holds that many solutions, which are
         // ours to destroy. With no options, MIOpen allocates the tensors that it overwrites.
         unsafe {
-            let (conv, direction) = (convolution.get(), self.direction.raw);
+            let (conv, direction) = (convolution.as_raw(), self.direction.raw);
             let create = |out| call!(sys::miopenCreateConvProblem(out, conv, direction));
-            let problem = Owned::with(create, &sys::miopenDestroyProblem)?;
+            let problem = Object::new(create, &sys::miopenDestroyProblem)?;
             for (name, tensor) in [
                 (Argument::miopenTensorConvolutionX, x),
                 (Argument::miopenTensorConvolutionW, w),
                 (Argument::miopenTensorConvolutionY, y),
             ] {
                 call!(sys::miopenSetProblemTensorDescriptor(
-                    problem.get(),
+                    problem.as_raw(),
                     name,
-                    tensor.get()
+                    tensor.as_raw()
                 ))?;
             }
-            let (handle, options, room) = (self.handle, ptr::null_mut(), found.as_mut_ptr());
+            let (handle, options, start) = (self.handle, ptr::null_mut(), found.as_mut_ptr());
             let count = output(|count| {
                 call!(sys::miopenFindSolutions(
                     handle,
-                    problem.get(),
+                    problem.as_raw(),
                     options,
-                    room,
+                    start,
                     count,
                     CANDIDATES
                 ))
             })?;
-            let own = |&raw| Owned::adopt(raw, &sys::miopenDestroySolution);
-            let identify = |solution: Owned<_>| {
-                let id = output(|out| call!(sys::miopenGetSolutionSolverId(solution.get(), out)))?;
+            let own = |&raw| Object::from_raw(raw, &sys::miopenDestroySolution);
+            let identify = |solution: Object<_>| {
+                let id =
+                    output(|out| call!(sys::miopenGetSolutionSolverId(solution.as_raw(), out)))?;
                 let algorithm = output(|out| call!(sys::miopenGetSolverIdConvAlgorithm(id, out)))?;
                 Ok((id, Algorithm::from_raw(algorithm)))
             };
@@ -279,7 +251,7 @@ impl Searcher<'_> {
     fn descriptors(&self) -> ([Tensor; 3], Conv) {
         (
             (self.direction.tensors)(self.problem),
-            self.problem.convolution.get(),
+            self.problem.convolution.as_raw(),
         )
     }
 }

@@ -6,11 +6,11 @@
 //! three phases are launches of their own.
 
 use hip::interop::{BLOCK, KernelCache, Type};
-use hip::{Result, Slice, SliceMut};
+use hip::{Buffer, Result, SliceMut};
 
 use super::{Words, source};
-use crate::Number;
-use crate::call::{ALIGNMENT, Call, declare};
+use crate::operand::{ALIGNMENT, Input, declare};
+use crate::{Dnn, Number};
 
 /// The most axes that the sets, or a set's elements, lie along.
 const AXES: usize = 3;
@@ -155,18 +155,18 @@ fn threads(work: usize) -> usize {
     work.min(BLOCK).next_power_of_two()
 }
 
-impl Call<'_> {
+impl Dnn {
     /// Runs `layer` on elements of `T` with parameters of `P`.
     ///
     /// # Safety
     /// The layer's `Own` is the addresses of `reads`, then those of `writes`, then `numbers`. An
-    /// empty operand is null. The others are aligned to 16 bytes, and as long as the layer needs
+    /// empty or absent operand is null. The others are aligned to 16 bytes, and as long as the layer needs
     /// for these `sets`.
     pub(crate) unsafe fn run_sets<T: Number, P: Number, const R: usize, const W: usize>(
-        &mut self,
+        &self,
         layer: Layer,
         sets: Sets,
-        (reads, writes): ([Slice<'_, u8>; R], [SliceMut<'_, u8>; W]),
+        (reads, writes): (&[Input<'_>; R], [Option<SliceMut<'_, u8>>; W]),
         mut numbers: Words,
     ) -> Result<()> {
         static KERNELS: KernelCache<(&str, [Type; 2], [usize; 2])> = KernelCache::new();
@@ -198,10 +198,11 @@ impl Call<'_> {
                 (&all[..2 + usize::from(layer.applies)], (parts + 1) * count)
             }
         };
-        let states = self.workspace(states * STATE_BYTES)?;
+        let states = (states > 0).then(|| self.reserve(None, states * STATE_BYTES));
+        let mut states = states.transpose()?;
         let mut work = self.stream().submit()?;
-        let (reads, writes) = declare(&mut work, reads, writes)?;
-        let ([], states) = declare(&mut work, [], [states])?;
+        let (reads, writes) = declare(&mut work, reads.each_ref().map(Input::bytes), writes)?;
+        let ([], states) = declare(&mut work, [], [states.as_mut().map(Buffer::as_slice_mut)])?;
         for &phase in phases {
             let (lanes, across, parts) = match phase {
                 Phase::Combine => (threads(plan.parts), false, 1),
@@ -219,7 +220,7 @@ impl Call<'_> {
             words.extend(numbers.as_mut().iter().copied());
             let blocks = count.div_ceil(BLOCK / lanes) * parts;
             // SAFETY: the words are `Arguments`, with the caller's promise for `Own`. `states` has
-            // room for each part and each whole set, and a phase reads only what the last wrote.
+            // a state for each part and each whole set, and a phase reads only what the last wrote.
             unsafe { kernel.launch(&mut work, blocks, words.as_mut()) }?;
         }
         Ok(())

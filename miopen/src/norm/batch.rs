@@ -2,48 +2,11 @@
 
 use hip::{Result, TensorView, TensorViewMut, VectorView, VectorViewMut};
 
-use super::{FILE, Kind, Problem, Statistics};
+use super::{FILE, Kind, Problem, Running, Statistics};
 use crate::kernel::Layer;
 use crate::layout::Form;
 use crate::shape::{self, invalid};
 use crate::{Dnn, Number};
-
-/// The mean and variance that batch norm gathers in training, for use in inference.
-#[derive(Debug)]
-pub struct Running<'a> {
-    pub(super) momentum: f32,
-    pub(super) mean: VectorViewMut<'a, f32>,
-    pub(super) variance: VectorViewMut<'a, f32>,
-}
-
-impl<'a> Running<'a> {
-    /// Moves each by the fraction `momentum` towards the batch's mean and unbiased variance.
-    pub fn new(
-        momentum: f32,
-        mean: impl Into<VectorViewMut<'a, f32>>,
-        variance: impl Into<VectorViewMut<'a, f32>>,
-    ) -> Self {
-        Self {
-            momentum,
-            mean: mean.into(),
-            variance: variance.into(),
-        }
-    }
-
-    pub(super) fn check(&self, channels: usize) -> Result<()> {
-        let momentum = self.momentum;
-        if !(0.0..=1.0).contains(&momentum) {
-            return Err(invalid(format_args!(
-                "the momentum {momentum} is not in 0..=1"
-            )));
-        }
-        let shapes = [
-            ("mean", self.mean.shape()),
-            ("variance", self.variance.shape()),
-        ];
-        shape::expect([channels], &shapes)
-    }
-}
 
 impl<const N: usize> Problem<N> {
     fn batch(shape: [usize; N], epsilon: f32) -> Result<Self> {
@@ -76,23 +39,23 @@ impl Dnn {
         let (x, y) = (x.into(), y.into());
         let [scale, bias, mean, variance] =
             [scale.into(), bias.into(), mean.into(), variance.into()];
-        self.call("batch_norm", x.shape(), |call| {
+        self.call("batch_norm", x.shape(), || {
             shape::expect(x.shape(), &[("y", y.shape())])?;
             let problem = Problem::batch(x.shape(), epsilon)?;
             let (form, sets) = problem.sets(&x);
             let inputs = [
-                call.input(x, form)?,
-                call.parameter(&problem, "scale", scale)?,
-                call.parameter(&problem, "bias", bias)?,
-                call.parameter(&problem, "mean", mean)?,
-                call.parameter(&problem, "variance", variance)?,
+                self.input(x, form)?,
+                self.parameter(&problem, "scale", scale)?,
+                self.parameter(&problem, "bias", bias)?,
+                self.parameter(&problem, "mean", mean)?,
+                self.parameter(&problem, "variance", variance)?,
             ];
-            let (mut y, mut layer) = (call.output(y, form)?, Layer::new("Inference", FILE));
+            let (mut y, mut layer) = (self.output(y, form)?, Layer::new("Inference", FILE));
             layer.gathers = false;
-            let operands = (inputs, [y.bytes()?]);
+            let operands = (&inputs, [Some(y.bytes()?)]);
             // SAFETY: these are `Inference::Own`. The tensors are in the form of `sets`, and the
             // vectors have an element for each set.
-            unsafe { call.run_sets::<T, f32, _, _>(layer, sets, operands, problem.words()) }?;
+            unsafe { self.run_sets::<T, f32, _, _>(layer, sets, operands, problem.words()) }?;
             y.finish()
         })
     }
@@ -117,12 +80,12 @@ impl Dnn {
         saved: &mut Statistics<f32, N>,
     ) -> Result<()> {
         let (x, y, scale, bias) = (x.into(), y.into(), scale.into(), bias.into());
-        self.call("batch_norm_training", x.shape(), |call| {
+        self.call("batch_norm_training", x.shape(), || {
             let problem = Problem::batch(x.shape(), epsilon)?;
             if x.len() == problem.channels() {
                 return Err(invalid("a channel of one element has no variance"));
             }
-            call.normalize(problem, x, ([scale, bias], running), y, saved)
+            self.normalize(problem, x, ([scale, bias], running), y, saved)
         })
     }
 
@@ -145,8 +108,8 @@ impl Dnn {
     ) -> Result<()> {
         let (x, dy, dx) = (x.into(), dy.into(), dx.into());
         let (scale, dscale, dbias) = (scale.into(), dscale.into(), dbias.into());
-        self.call("batch_norm_backward", x.shape(), |call| {
-            call.normalize_backward(Kind::Batch, saved, (x, scale, dy), (dx, dscale, dbias))
+        self.call("batch_norm_backward", x.shape(), || {
+            self.normalize_backward(Kind::Batch, saved, (x, scale, dy), (dx, dscale, dbias))
         })
     }
 }

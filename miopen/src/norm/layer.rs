@@ -49,9 +49,9 @@ impl Dnn {
         saved: &mut Statistics<T, N>,
     ) -> Result<()> {
         let (x, y, parameters) = (x.into(), y.into(), [scale.into(), bias.into()]);
-        self.call("layer_norm", x.shape(), |call| {
+        self.call("layer_norm", x.shape(), || {
             let problem = Problem::layer(axes, x.shape(), epsilon)?;
-            call.normalize(problem, x, (parameters, None), y, saved)
+            self.normalize(problem, x, (parameters, None), y, saved)
         })
     }
 
@@ -71,9 +71,9 @@ impl Dnn {
         saved: &mut Statistics<T, N>,
     ) -> Result<()> {
         let (x, y, parameters) = (x.into(), y.into(), [scale.into(), bias.into()]);
-        self.call("group_norm", x.shape(), |call| {
+        self.call("group_norm", x.shape(), || {
             let problem = Problem::group(groups, x.shape(), epsilon)?;
-            call.normalize(problem, x, (parameters, None), y, saved)
+            self.normalize(problem, x, (parameters, None), y, saved)
         })
     }
 
@@ -96,8 +96,8 @@ impl Dnn {
     ) -> Result<()> {
         let (x, scale, dy) = (x.into(), scale.into(), dy.into());
         let gradients = (dx.into(), dscale.into(), dbias.into());
-        self.call("layer_norm_backward", x.shape(), |call| {
-            call.normalize_backward(Kind::Layer, saved, (x, scale, dy), gradients)
+        self.call("layer_norm_backward", x.shape(), || {
+            self.normalize_backward(Kind::Layer, saved, (x, scale, dy), gradients)
         })
     }
 
@@ -119,8 +119,8 @@ impl Dnn {
     ) -> Result<()> {
         let (x, scale, dy) = (x.into(), scale.into(), dy.into());
         let gradients = (dx.into(), dscale.into(), dbias.into());
-        self.call("group_norm_backward", x.shape(), |call| {
-            call.normalize_backward(Kind::Group, saved, (x, scale, dy), gradients)
+        self.call("group_norm_backward", x.shape(), || {
+            self.normalize_backward(Kind::Group, saved, (x, scale, dy), gradients)
         })
     }
 }

@@ -5,15 +5,13 @@ mod layer;
 
 use std::marker::PhantomData;
 
-use hip::{Result, Slice, TensorView, TensorViewMut, VectorView, VectorViewMut};
+use hip::{Buffer, Result, Slice, TensorView, TensorViewMut, VectorView, VectorViewMut};
 
-pub use batch::Running;
-
-use crate::call::{Call, Output, Slot};
 use crate::kernel::{Layer, Sets, Words};
 use crate::layout::Form;
+use crate::operand::{Input, Output};
 use crate::shape::{self, invalid};
-use crate::{Layout, Number};
+use crate::{Dnn, Layout, Number};
 
 const FILE: &str = include_str!("norm.hip");
 /// The size of the device's `Normal`.
@@ -94,23 +92,58 @@ impl<const N: usize> Problem<N> {
     }
 }
 
+/// The mean and variance that batch norm gathers in training, for use in inference.
+#[derive(Debug)]
+pub struct Running<'a> {
+    momentum: f32,
+    mean: VectorViewMut<'a, f32>,
+    variance: VectorViewMut<'a, f32>,
+}
+
+impl<'a> Running<'a> {
+    /// Moves each by the fraction `momentum` towards the batch's mean and unbiased variance.
+    pub fn new(
+        momentum: f32,
+        mean: impl Into<VectorViewMut<'a, f32>>,
+        variance: impl Into<VectorViewMut<'a, f32>>,
+    ) -> Self {
+        Self {
+            momentum,
+            mean: mean.into(),
+            variance: variance.into(),
+        }
+    }
+
+    fn check(&self, channels: usize) -> Result<()> {
+        let momentum = self.momentum;
+        if !(0.0..=1.0).contains(&momentum) {
+            return Err(invalid(format_args!(
+                "the momentum {momentum} is not in 0..=1"
+            )));
+        }
+        let shapes = [
+            ("mean", self.mean.shape()),
+            ("variance", self.variance.shape()),
+        ];
+        shape::expect([channels], &shapes)
+    }
+}
+
 /// What a norm keeps for its gradient: its problem, and the means and deviations that it found.
 ///
 /// `S` is `f32` for batch norm, and the element type for the others. The gradient uses a copy that
 /// is not rounded to `S`. It starts empty, and reuses its memory from one pass to the next.
 #[derive(Debug)]
 pub struct Statistics<S, const N: usize> {
-    problem: Option<Problem<N>>,
-    /// The means, the inverse deviations, and the device's `Normal`s.
-    slots: [Slot; 3],
+    /// The buffers hold the means, the inverse deviations, and the device's `Normal`s.
+    saved: Option<(Problem<N>, [Buffer<u8>; 3])>,
     element: PhantomData<S>,
 }
 
 impl<S, const N: usize> Default for Statistics<S, N> {
     fn default() -> Self {
         Self {
-            problem: None,
-            slots: Default::default(),
+            saved: None,
             element: PhantomData,
         }
     }
@@ -119,22 +152,18 @@ impl<S, const N: usize> Default for Statistics<S, N> {
 impl<S: Number, const N: usize> Statistics<S, N> {
     /// The mean of each channel, row, or image's group, once a norm has filled it.
     pub fn mean(&self) -> Option<Slice<'_, S>> {
-        self.slot(0, size_of::<S>())?.cast().ok()
+        self.saved.as_ref()?.1[0].as_slice().cast().ok()
     }
 
     /// Likewise, each `1 / sqrt(variance + epsilon)`.
     pub fn inverse_deviation(&self) -> Option<Slice<'_, S>> {
-        self.slot(1, size_of::<S>())?.cast().ok()
-    }
-
-    fn slot(&self, index: usize, bytes_each: usize) -> Option<Slice<'_, u8>> {
-        self.slots[index].get(self.problem?.means() * bytes_each)
+        self.saved.as_ref()?.1[1].as_slice().cast().ok()
     }
 
     /// What a norm of `kind` saved, if the `operands` have its shape.
     fn saved(&self, kind: Kind, operands: [[usize; N]; 3]) -> Result<(Problem<N>, Slice<'_, u8>)> {
-        let problem = self.problem.filter(|problem| problem.kind == kind);
-        let (problem, normals) = problem.zip(self.slot(2, NORMAL_BYTES)).ok_or_else(|| {
+        let saved = self.saved.as_ref().filter(|it| it.0.kind == kind);
+        let (problem, [.., normals]) = saved.ok_or_else(|| {
             shape::unfilled(match kind {
                 Kind::Batch => "batch_norm_training",
                 Kind::Layer => "layer_norm",
@@ -143,27 +172,24 @@ impl<S: Number, const N: usize> Statistics<S, N> {
         })?;
         let [x, dy, dx] = operands;
         shape::expect(problem.shape, &[("x", x), ("dy", dy), ("dx", dx)])?;
-        Ok((problem, normals))
+        Ok((*problem, normals.as_slice()))
     }
 }
 
-impl<'s> Call<'s> {
+impl Dnn {
     /// A vector with one element for each of a problem's channels.
     fn parameter<'a, P: Number, const N: usize>(
-        &mut self,
+        &self,
         problem: &Problem<N>,
         name: &str,
         vector: VectorView<'a, P>,
-    ) -> Result<Slice<'a, u8>>
-    where
-        's: 'a,
-    {
+    ) -> Result<Input<'a>> {
         shape::expect([problem.channels()], &[(name, vector.shape())])?;
         self.input(vector, Form::<P, 1>::row_major())
     }
 
     fn normalize<T: Number, P: Number, const N: usize>(
-        &mut self,
+        &self,
         problem: Problem<N>,
         x: TensorView<'_, T, N>,
         ([scale, bias], running): ([VectorView<'_, P>; 2], Option<Running<'_>>),
@@ -183,22 +209,18 @@ impl<'s> Call<'s> {
             ]);
         }
         let [means, variances] = match &mut moved {
-            Some([mean, variance]) => [mean.bytes()?, variance.bytes()?],
-            None => [self.workspace(0)?, self.workspace(0)?],
+            Some([mean, variance]) => [mean.bytes()?, variance.bytes()?].map(Some),
+            None => [None, None],
         };
         let (form, sets) = problem.sets(&x);
         let (x, mut y) = (self.input(x, form)?, self.output(y, form)?);
 
-        saved.problem = None;
-        let ([mean, inverse, normals], count) = (&mut saved.slots, problem.means());
-        let writes = [
-            y.bytes()?,
-            normals.take(self.stream(), count * NORMAL_BYTES)?,
-            mean.take(self.stream(), count * size_of::<P>())?,
-            inverse.take(self.stream(), count * size_of::<P>())?,
-            means,
-            variances,
-        ];
+        let mut old = saved.saved.take().into_iter().flat_map(|it| it.1);
+        let sizes = [size_of::<P>(), size_of::<P>(), NORMAL_BYTES];
+        let [a, b, c] = sizes.map(|each| self.reserve(old.next(), problem.means() * each));
+        let mut buffers = [a?, b?, c?];
+        let [mean, inverse, normals] = buffers.each_mut().map(|it| Some(it.as_slice_mut()));
+        let writes = [Some(y.bytes()?), normals, mean, inverse, means, variances];
         let name = match problem.kind {
             Kind::Batch => "Norm<Kind::Batch>",
             Kind::Layer => "Norm<Kind::Layer>",
@@ -207,14 +229,14 @@ impl<'s> Call<'s> {
         let (layer, numbers) = (Layer::new(name, FILE), *problem.words().floats(&[momentum]));
         // SAFETY: these are `Norm::Own`. The tensors are in the form of `sets`, the parameters have
         // an element for each channel, and the statistics one for each set.
-        unsafe { self.run_sets::<T, P, _, _>(layer, sets, ([x, scale, bias], writes), numbers) }?;
-        saved.problem = Some(problem);
+        unsafe { self.run_sets::<T, P, _, _>(layer, sets, (&[x, scale, bias], writes), numbers) }?;
+        saved.saved = Some((problem, buffers));
         moved.into_iter().flatten().try_for_each(Output::finish)?;
         y.finish()
     }
 
     fn normalize_backward<T: Number, P: Number, const N: usize>(
-        &mut self,
+        &self,
         kind: Kind,
         saved: &Statistics<P, N>,
         (x, scale, dy): (
@@ -233,13 +255,21 @@ impl<'s> Call<'s> {
         let shapes = [("dscale", dscale.shape()), ("dbias", dbias.shape())];
         shape::expect([problem.channels()], &shapes)?;
         let ((form, sets), (_, channels)) = (problem.sets(&x), problem.channel_sets(&x));
-        let reads = [self.input(x, form)?, self.input(dy, form)?, scale, normals];
+        let reads = [
+            self.input(x, form)?,
+            self.input(dy, form)?,
+            scale,
+            Input::Own(normals),
+        ];
         let mut dx = self.output(dx, form)?;
         let mut dscale = self.output(dscale, Form::row_major())?;
         let mut dbias = self.output(dbias, Form::row_major())?;
 
         let mut run = |layer, sets| {
-            let operands = (reads, [dx.bytes()?, dscale.bytes()?, dbias.bytes()?]);
+            let operands = (
+                &reads,
+                [dx.bytes()?, dscale.bytes()?, dbias.bytes()?].map(Some),
+            );
             // SAFETY: these are `Gradient::Own`. The tensors are in the form of `sets`, the vectors
             // have an element for each channel, and the `Normal`s are this problem's.
             unsafe { self.run_sets::<T, P, _, _>(layer, sets, operands, problem.words()) }

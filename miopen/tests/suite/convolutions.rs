@@ -184,7 +184,7 @@ fn any_shape<T: Number>() -> Outcome {
         cases,
         |((images, groups, from, to), axes, is_transposed, layout)| {
             let [h, w] =
-                axes.map(|(window, _, _, dilation, room)| dilation * (window - 1) + 1 + room);
+                axes.map(|(window, _, _, dilation, slack)| dilation * (window - 1) + 1 + slack);
             let mut case = Case {
                 input: [images, groups * from, h, w],
                 filter: [groups * to, from, axes[0].0, axes[1].0],
@@ -198,7 +198,7 @@ fn any_shape<T: Number>() -> Outcome {
             if is_transposed {
                 let original = case.input;
                 case.input = case.ours(layout).output_shape()?;
-                let extra = |(_, stride, padding, _, room)| (room + 2 * padding) % stride;
+                let extra = |(_, stride, padding, _, slack)| (slack + 2 * padding) % stride;
                 case.transposed = Some(axes.map(extra));
                 assert_eq!(case.ours(layout).output_shape()?, original);
             }

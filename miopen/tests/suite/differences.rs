@@ -124,7 +124,7 @@ fn convolution() -> Outcome {
     Ok(())
 }
 
-/// An input, room for an output, its gradient, and room for the input's.
+/// An input, an output to fill, its gradient, and the input's gradient to fill.
 fn operands<const N: usize>(
     dnn: &Dnn,
     input: [usize; N],

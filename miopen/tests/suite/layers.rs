@@ -160,7 +160,7 @@ fn any_pooling() -> Outcome {
         96,
         (0..3usize, 1..3usize, [axis.clone(), axis]),
         |(mode, planes, axes)| {
-            let [h, w] = axes.map(|(window, _, _, room)| window + room);
+            let [h, w] = axes.map(|(window, _, _, slack)| window + slack);
             let padding = axes.map(|(window, _, padding, _)| padding.min(window / 2));
             let lists = [axes.map(|axis| axis.0), axes.map(|axis| axis.1), padding];
             check_pooling::<f32, 4, 2>(&dnn, (mode, LAYOUTS[0]), [planes, 2, h, w], lists).map(drop)

@@ -326,7 +326,7 @@ fn capture() -> Outcome {
     let (x, w, mut y) = (ones(&dnn, SHAPE), ones(&dnn, SMALL), ones(&dnn, SMALL));
     let plan = convolution.forward(&dnn)?;
     let graph = stream.capture(|| {
-        assert_error(Dnn::new(stream), Capture, &["starting MIOpen"]);
+        assert_error(Dnn::new(stream), Capture, &["creating the MIOpen handle"]);
         assert_error(convolution.forward::<f32>(&dnn), Capture, &["planning"]);
         assert_error(
             convolution.fused::<f32>(&dnn, Activation::Relu),

@@ -59,11 +59,11 @@ fn threads_share_one_context() -> Outcome {
     let dnn = dnn()?;
     let ((plan, two), stream) = (doubling(&dnn)?, dnn.stream());
     let work = |start: f32| {
+        let dnn = dnn.clone();
         let mut x = Tensor::from_slice(stream, SHAPE, &[start, -1.0, 0.0, 1.0])?;
         let mut y = Layout::ChannelsFirst.zeros(stream, SHAPE)?;
         for _ in 0..4 {
             plan.run(&x, &two, &mut y)?;
-            // The reversed view goes through the scratch memory that the threads share.
             dnn.activate(Activation::Abs, y.view().flip(3)?, &mut x)?;
         }
         stream.download(&x)

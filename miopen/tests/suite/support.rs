@@ -33,7 +33,7 @@ pub(crate) fn dnn() -> hip::Result<Dnn> {
     Dnn::new(&Device::best()?.new_stream()?)
 }
 
-/// A tensor between NaNs, which spoil a stray read and show a stray write.
+/// A tensor between NaNs, which show a stray read or write.
 pub(crate) struct Guarded<T, const N: usize> {
     stream: Stream,
     buffer: Buffer<T>,

@@ -32,7 +32,7 @@ const RANK_TAKEN: u8 = 3;
 const MOST_WAITING: usize = 128;
 const POLL: Duration = Duration::from_millis(2);
 const RETRY: Duration = Duration::from_millis(25);
-const CONNECT_PATIENCE: Duration = Duration::from_secs(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy)]
 struct Deadline {
@@ -185,7 +185,7 @@ impl Job {
 
     fn greet(&self, address: &Address, deadline: Deadline) -> io::Result<[u8; ANSWER]> {
         let left = deadline.left().unwrap_or_default();
-        let mut socket = address.connect(left.clamp(POLL, CONNECT_PATIENCE))?;
+        let mut socket = address.connect(left.clamp(POLL, CONNECT_TIMEOUT))?;
         let fields = [self.name, self.size() as u64, self.rank() as u64].map(u64::to_le_bytes);
         socket.write_all(&[MAGIC, fields.as_flattened()].concat())?;
         let mut answer = Incoming::new(socket);

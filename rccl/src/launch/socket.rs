@@ -41,14 +41,14 @@ impl Address {
         Ok(listener)
     }
 
-    pub(super) fn connect(&self, patience: Duration) -> io::Result<Box<dyn Socket>> {
+    pub(super) fn connect(&self, timeout: Duration) -> io::Result<Box<dyn Socket>> {
         let (host, port) = match self {
             Self::Unix(path) => return unix(UnixStream::connect(path)?),
             Self::Tcp(host, port) => (host.as_str(), *port),
         };
         let mut outcome = Err(io::ErrorKind::AddrNotAvailable.into());
         for address in (host, port).to_socket_addrs()? {
-            outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, patience));
+            outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, timeout));
         }
         tcp(outcome?)
     }

@@ -60,9 +60,10 @@ pub(crate) fn all(ranks: &[Communicator]) -> Outcome {
     let twice = Communicator::split_all([(rank, None, 0), (rank, None, 0)]);
     assert_error(twice, InvalidArgument, &["twice"]);
 
+    let clone = rank.clone();
     let overrun = rccl::group(|group| {
         group.on(rank).send(&x, 0)?;
-        group.on(rank).receive(&mut y, 0)
+        group.on(&clone).receive(&mut y, 0)
     });
     assert_error(overrun, ShapeMismatch, &["itself has 16 bytes", "12"]);
     let mut parts = rank.stream().zeros::<f32>(size)?;

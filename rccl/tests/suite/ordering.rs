@@ -45,6 +45,7 @@ fn an_earlier_result_is_reachable_behind_a_waiting_collective() -> Outcome {
 
 fn a_drop_between_two_ranks_halves_does_not_hang() -> Outcome {
     let [a, b] = &pair(TIMEOUT)?;
+    a.stream().device().set_cache_limit(0)?;
     let (mut x, mut y) = (a.stream().zeros::<u32>(1)?, b.stream().upload(&[2u32])?);
     let (input, bystander) = (a.stream().upload(&[1u32])?, a.stream().upload(&[0u8])?);
     a.all_reduce(&input, &mut x, Sum)?;
@@ -147,7 +148,10 @@ fn each_rank_can_have_a_thread() -> Outcome {
 }
 
 fn groups_on_two_threads_lock_in_one_order() -> Outcome {
-    let [a, b] = &pair(TIMEOUT)?;
+    fn shareable<T: Clone + Send + Sync>() {}
+    shareable::<Communicator>();
+
+    let [a, b] = pair(TIMEOUT)?;
     let drive = |first: &Communicator, second: &Communicator| {
         let (mut x, mut y) = (
             first.stream().full(1, 1u32)?,
@@ -166,8 +170,11 @@ fn groups_on_two_threads_lock_in_one_order() -> Outcome {
         first.stream().download(&x)
     };
     thread::scope(|scope| {
-        let other = scope.spawn(|| drive(b, a));
-        assert_eq!([drive(a, b)?, other.join().expect("no panic")?], [[2], [2]]);
+        let other = scope.spawn(|| drive(&b.clone(), &a.clone()));
+        assert_eq!(
+            [drive(&a, &b)?, other.join().expect("no panic")?],
+            [[2], [2]]
+        );
         Ok(())
     })
 }

@@ -35,7 +35,7 @@ fn band_as_an_output(blas: &Blas, x: &Buffer<f32>, a: &mut Matrix<f32>) -> Resul
 }
 
 fn fnuz_data_for_an_ocp_plan(
-    plan: &mut hipblaslt::Plan<F8E4M3, F8E4M3, f32>,
+    plan: &hipblaslt::Plan<F8E4M3, F8E4M3, f32>,
     product: hipblaslt::Matmul<F8E4M3Fnuz, F8E4M3Fnuz, f32>,
 ) {
     let _ = plan.run(product);

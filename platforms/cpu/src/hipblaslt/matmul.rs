@@ -1,7 +1,9 @@
 //! The heuristics and the product.
 
+use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Mutex;
 
 use hipblaslt_sys::*;
 use ndarray::{Array2, Axis, arr0, array, s};
@@ -63,7 +65,7 @@ pub(super) struct Problem {
     pub scaling: Scaling,
     pub scales: [Option<Matrix>; 4],
     pub amax: Option<Matrix>,
-    /// What an algorithm remembers of its problem.
+    /// What an algorithm remembers of its problem, apart from the type of the bias.
     fingerprint: [u8; 8],
 }
 
@@ -150,6 +152,7 @@ impl Problem {
         .map(|it| it != 0);
         let settings = Operation {
             bias: 0,
+            bias_kind: None,
             aux: 0,
             amax: 0,
             scales: [0; 4],
@@ -184,6 +187,10 @@ impl Problem {
             amax: optional(it.amax, Kind::F32, (1, 1)),
             fingerprint: hasher.finish().to_ne_bytes(),
         })
+    }
+
+    fn bias_type(&self) -> u8 {
+        self.vector.map_or(0, |(_, it)| it.layout.kind as u8)
     }
 
     /// The MX kernels multiply C by `beta` even if that is zero.
@@ -304,7 +311,11 @@ unsafe extern "C" fn heuristic(
                 workspaceSize: bytes,
                 ..Default::default()
             };
+            // As in hipBLASLt's cache of searches, the key lacks the type of the bias.
+            static FIRST_BIAS: Mutex<BTreeMap<([u8; 8], usize), u8>> = Mutex::new(BTreeMap::new());
+            let (mut cache, key) = (crate::lock(&FIRST_BIAS), (problem.fingerprint, limit));
             result.algo.data[0] = index;
+            result.algo.data[1] = *cache.entry(key).or_insert(problem.bias_type());
             result.algo.data[8..].copy_from_slice(&problem.fingerprint);
             result.algo.max_workspace_bytes = limit;
             // SAFETY: the caller has room for as many results as it wants.
@@ -352,7 +363,7 @@ unsafe extern "C" fn matmul(
         let data = unsafe { algorithm.read() }.data;
         let needed = WORKSPACES
             .get(usize::from(data[0]))
-            .filter(|_| data[8..] == problem.fingerprint);
+            .filter(|_| data[1] == problem.bias_type() && data[8..] == problem.fingerprint);
         let needed = *needed.ok_or_else(|| misuse("the algorithm is another problem's"))?;
         if workspace_bytes < needed || !workspace.addr().is_multiple_of(16) {
             return Err(misuse(

@@ -1,101 +1,61 @@
-//! One routine on its way to the device, with its operands in the form that its kernel needs.
+//! Operands in the form that a kernel needs, which may be a temporary copy.
 
 use std::ffi::c_void;
-use std::{ptr, slice};
+use std::ptr;
 
 use hip::interop::Submission;
 use hip::storage::Storage;
-use hip::{Buffer, Order, Result, Slice, SliceMut, Stream, Strided, TensorView, TensorViewMut};
+use hip::{
+    Buffer, Order, Result, Slice, SliceMut, Stream, Strided, Tensor, TensorView, TensorViewMut,
+};
 
 use crate::layout::Form;
-use crate::{Dnn, Number, sys};
+use crate::{Dnn, Number};
 
 /// Kernels load up to this many bytes at once.
 pub(crate) const ALIGNMENT: usize = 16;
 
-/// Device memory that grows to what is asked of it. Its users write before they read.
-#[derive(Debug, Default)]
-pub(crate) struct Slot(Option<Buffer<u8>>);
-
-impl Slot {
-    pub(crate) fn bytes(&self) -> usize {
-        self.0.as_ref().map_or(0, Buffer::len)
-    }
-
-    pub(crate) fn take(&mut self, stream: &Stream, bytes: usize) -> Result<SliceMut<'_, u8>> {
-        let fits =
-            |buffer: &Buffer<u8>| buffer.len() >= bytes && buffer.device() == stream.device();
-        let buffer = match self.0.take().filter(fits) {
-            Some(buffer) => buffer,
-            // SAFETY: see above.
-            None => unsafe { stream.uninit(bytes) }?,
-        };
-        self.0.insert(buffer).slice_mut(..bytes)
-    }
-
-    /// What was last taken, if that was `bytes`.
-    pub(crate) fn get(&self, bytes: usize) -> Option<Slice<'_, u8>> {
-        self.0.as_ref()?.slice(..bytes).ok()
-    }
-}
-
-pub(crate) struct Call<'s> {
-    dnn: &'s Dnn,
-    slots: slice::IterMut<'s, Slot>,
-}
-
-impl<'s> Call<'s> {
-    pub(crate) fn new(dnn: &'s Dnn, slots: &'s mut [Slot]) -> Self {
-        let slots = slots.iter_mut();
-        Self { dnn, slots }
-    }
-
-    pub(crate) fn stream(&self) -> &'s Stream {
-        self.dnn.stream()
-    }
-
-    pub(crate) fn workspace(&mut self, bytes: usize) -> Result<SliceMut<'s, u8>> {
-        let slot = self.slots.next().expect("no routine needs more slots");
-        slot.take(self.dnn.stream(), bytes)
+impl Dnn {
+    /// Memory that a kernel of this crate writes before any reads it: `old` if that fits exactly.
+    pub(crate) fn reserve(&self, old: Option<Buffer<u8>>, bytes: usize) -> Result<Buffer<u8>> {
+        let fits = |it: &Buffer<u8>| it.len() == bytes && it.device() == self.stream().device();
+        // SAFETY: every caller declares it as written, by a kernel that fills all that is read later.
+        old.filter(fits)
+            .map_or_else(|| unsafe { self.stream().uninit(bytes) }, Ok)
     }
 
     /// A tensor of a checked shape, to write and then read.
-    pub(crate) fn temporary<V: Number, const N: usize>(
-        &mut self,
+    pub(crate) fn temporary<T: Number, const N: usize>(
+        &self,
         shape: [usize; N],
-        form: Form<V, N>,
-    ) -> Result<TensorViewMut<'s, V, N>> {
-        let bytes = shape.iter().product::<usize>() * size_of::<V>();
-        form.wrap(self.workspace(bytes)?.cast()?, shape)
+        form: Form<T, N>,
+    ) -> Result<Tensor<T, N>> {
+        let bytes = shape.iter().product::<usize>() * size_of::<T>();
+        form.wrap(self.reserve(None, bytes)?.cast()?, shape)
     }
 
-    /// The bytes of `view` in `form`: its own, or a copy's.
+    /// The bytes of `view` in `form`.
     pub(crate) fn input<'a, T: Number, const N: usize>(
-        &mut self,
+        &self,
         view: TensorView<'a, T, N>,
         form: Form<T, N>,
-    ) -> Result<Slice<'a, u8>>
-    where
-        's: 'a,
-    {
+    ) -> Result<Input<'a>> {
         let (is_ready, view) = (is_in(form, &view), view.permute(form.axes)?);
         if is_ready {
-            return view.as_slice(Order::RowMajor)?.cast();
+            return view.as_slice(Order::RowMajor)?.cast().map(Input::Own);
         }
-        let mut copy = self.temporary(view.shape(), Form::<T, N>::row_major())?;
-        self.stream().map(view, &mut copy, |x| x)?;
-        Slice::from(copy.into_slice(Order::RowMajor)?).cast()
+        let mut copy = self.reserve(None, view.len() * size_of::<T>())?;
+        let dense = Form::<T, N>::row_major().wrap(copy.as_slice_mut().cast()?, view.shape())?;
+        self.stream().map(view, dense, |x| x)?;
+        Ok(Input::Copy(copy))
     }
 
     /// Somewhere in `form` to write what belongs in `view`.
     pub(crate) fn output<'a, T: Number, const N: usize>(
-        &mut self,
+        &'a self,
         view: TensorViewMut<'a, T, N>,
         form: Form<T, N>,
-    ) -> Result<Output<'a, T, N>>
-    where
-        's: 'a,
-    {
+    ) -> Result<Output<'a, T, N>> {
         let (is_ready, mut view) = (is_in(form, &view), view.permute(form.axes)?);
         let (stream, mut copy) = (self.stream(), None);
         if !is_ready {
@@ -115,38 +75,23 @@ impl<'s> Call<'s> {
 
     /// As [`Self::output`], starting with the values of `view`.
     pub(crate) fn update<'a, T: Number, const N: usize>(
-        &mut self,
+        &'a self,
         view: TensorViewMut<'a, T, N>,
         form: Form<T, N>,
-    ) -> Result<Output<'a, T, N>>
-    where
-        's: 'a,
-    {
+    ) -> Result<Output<'a, T, N>> {
         let mut output = self.output(view, form)?;
         if let Some(copy) = &mut output.copy {
             self.stream().map(&output.view, copy, |x| x)?;
         }
         Ok(output)
     }
-
-    /// Declares the operands, and gives `queue` MIOpen's handle and their addresses, null if empty.
-    pub(crate) fn run<const R: usize, const W: usize>(
-        &self,
-        reads: [Slice<'_, u8>; R],
-        writes: [SliceMut<'_, u8>; W],
-        queue: impl FnOnce(sys::miopenHandle_t, [*mut c_void; R], [*mut c_void; W]) -> Result<()>,
-    ) -> Result<()> {
-        let mut work = self.dnn.submit()?;
-        let (inputs, outputs) = declare(&mut work, reads, writes)?;
-        queue(self.dnn.as_raw(), inputs, outputs)
-    }
 }
 
-/// Declares the operands of `work`, and gives their addresses, null if empty.
+/// Declares the operands of `work`, and gives their addresses, null if empty or absent.
 pub(crate) fn declare<'a, const R: usize, const W: usize>(
     work: &mut Submission<'a>,
     reads: [Slice<'a, u8>; R],
-    writes: [SliceMut<'a, u8>; W],
+    writes: [Option<SliceMut<'a, u8>>; W],
 ) -> Result<([*mut c_void; R], [*mut c_void; W])> {
     let (mut inputs, mut outputs) = ([ptr::null_mut(); R], [ptr::null_mut(); W]);
     for (address, bytes) in inputs.iter_mut().zip(reads) {
@@ -155,7 +100,7 @@ pub(crate) fn declare<'a, const R: usize, const W: usize>(
         }
     }
     for (address, bytes) in outputs.iter_mut().zip(writes) {
-        if !bytes.is_empty() {
+        if let Some(bytes) = bytes.filter(|it| !it.is_empty()) {
             *address = work.write(bytes)?.cast();
         }
     }
@@ -166,12 +111,27 @@ fn is_in<T: Number, S: Storage, const N: usize>(form: Form<T, N>, view: &Strided
     form.is_order_of(view) && view.as_raw().addr().is_multiple_of(ALIGNMENT)
 }
 
+/// The user's input, or a copy that a kernel reads in its place.
+pub(crate) enum Input<'a> {
+    Own(Slice<'a, u8>),
+    Copy(Buffer<u8>),
+}
+
+impl Input<'_> {
+    pub(crate) fn bytes(&self) -> Slice<'_, u8> {
+        match self {
+            Self::Own(bytes) => *bytes,
+            Self::Copy(bytes) => bytes.as_slice(),
+        }
+    }
+}
+
 /// The user's output, and the copy that a kernel writes in its place, if there is one.
 #[must_use = "the result reaches the user only with `finish`"]
 pub(crate) struct Output<'a, T, const N: usize> {
     stream: &'a Stream,
     view: TensorViewMut<'a, T, N>,
-    copy: Option<TensorViewMut<'a, T, N>>,
+    copy: Option<Tensor<T, N>>,
 }
 
 impl<T: Number, const N: usize> Output<'_, T, N> {
