@@ -94,7 +94,12 @@ impl<O> Blocks<O> {
 
     /// A block of `home`'s with `bytes`, or up to an eighth more, that makes `home` wait for no
     /// other stream. Such a wait could be for a collective that needs `home` to go on.
+    ///
+    /// A capture gets none, because its graph may be replayed on any stream.
     pub(crate) fn take(&self, home: &Arc<Timeline>, bytes: usize) -> Option<Block<O>> {
+        if guards::is_capturing() {
+            return None;
+        }
         let stream = Arc::as_ptr(home).addr();
         let fitting = (stream, bytes, Reverse(u64::MAX))..=(stream, bytes + bytes / 8, Reverse(0));
         let mut kept = self.0.lock();
@@ -107,7 +112,7 @@ impl<O> Blocks<O> {
         let elsewhere = |stamp: &Stamp| !Arc::ptr_eq(&stamp.timeline, home);
         let work = Vec::from_iter(oldest.uses.unfinished().filter(elsewhere));
         drop(kept);
-        if guards::is_capturing() || !work.iter().all(|it| it.is_done().unwrap_or(false)) {
+        if !work.iter().all(|it| it.is_done().unwrap_or(false)) {
             return None;
         }
         let mut kept = self.0.lock();

@@ -147,7 +147,7 @@ impl Cache {
         }
     }
 
-    fn free(&self, blocks: Vec<Block>) {
+    pub(crate) fn free(&self, blocks: Vec<Block>) {
         if blocks.is_empty() {
             return;
         }

@@ -68,16 +68,19 @@ impl<T: Element, M> Span<T, Owned<M>> {
         }
     }
 
-    /// The first `len` elements of `block`, which goes to `give_back` after its last owner.
+    /// The first `len` elements of `block`, which goes to `give_back` after its last owner,
+    /// with whether it may be reused.
     pub(crate) fn in_block<O: Send + 'static>(
         mut block: Block<O>,
         place: Place,
         len: usize,
-        give_back: impl FnOnce(Block<O>) + Send + 'static,
+        give_back: impl FnOnce(Block<O>, bool) + Send + 'static,
     ) -> Self {
         let (device, start) = (block.home.queue.device, block.start.get().cast());
         let uses = std::mem::take(&mut block.uses);
-        let release = Release::Reuse(Box::new(move |uses| give_back(Block { uses, ..block })));
+        let release = Release::Reuse(Box::new(move |uses, reuse| {
+            give_back(Block { uses, ..block }, reuse)
+        }));
         let capture = recording().map(|recording| recording.id);
         Self::tracked(
             Tracker::inheriting(device, place, release, uses, capture),
@@ -98,7 +101,15 @@ impl<T: Element, M> Span<T, Owned<M>> {
         }
         let cache = Cache::of(device, kind)?;
         let block = cache.allocate(stream.timeline(), bytes)?;
-        Ok(Self::in_block(block, place, len, |block| cache.put(block)))
+        Ok(Self::in_block(
+            block,
+            place,
+            len,
+            |block, reuse| match reuse {
+                true => cache.put(block),
+                false => cache.free(vec![block]),
+            },
+        ))
     }
 
     /// Allocates `len` uninitialised elements that are not cached. On success `allocate` has written the address
@@ -138,13 +149,15 @@ impl Stream {
     /// Allocates `len` elements without writing them.
     ///
     /// The memory may come from a dropped buffer whose work is still queued on this stream. Work
-    /// that these crates queue, on any stream, follows that work.
+    /// that these crates queue, on any stream, follows that work. C code that takes the address
+    /// from `as_raw` follows it only on this stream.
     ///
     /// # Errors
     /// If the size overflows or memory runs out.
     ///
     /// # Safety
-    /// No element is read, by a device or the host, before it has been written.
+    /// No element is read, by a device or the host, before it has been written. A buffer that is
+    /// made during a capture is unwritten again at the start of each replay.
     pub unsafe fn uninit<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         let allocate = || Buffer::cached(self, Kind::Device, Place::Device, len);
         let Some(recording) = recording().filter(|_| len > 0) else {

@@ -35,13 +35,16 @@ pub(crate) enum Release {
     Nothing,
     /// By a call that may wait for the whole device, once its work is done.
     Later(Destructor),
-    /// By giving it back to its allocator at once, with its unfinished work.
-    Reuse(Box<dyn FnOnce(Uses) + Send>),
+    /// By giving it back to its allocator at once, with its unfinished work, and with whether
+    /// another buffer may have it.
+    Reuse(Box<dyn FnOnce(Uses, bool) + Send>),
 }
 
 /// What a tracker keeps under the lock of its history.
 struct State {
     release: Release,
+    /// Whether another process or device may go on using the memory after its last owner here.
+    is_exported: bool,
     /// The capture that made the memory, until that graph has run and given it a value.
     awaits_replay: Option<CaptureId>,
     host_readers: usize,
@@ -101,6 +104,7 @@ impl Tracker {
     ) -> Arc<Self> {
         let state = State {
             release,
+            is_exported: false,
             awaits_replay: capture,
             host_readers: 0,
             host_writers: 0,
@@ -111,6 +115,11 @@ impl Tracker {
             place,
             history: History::new(uses, state),
         })
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn note_exported(&self) {
+        self.history.lock().state.is_exported = true;
     }
 
     pub(crate) fn note_replayed(&self) {
@@ -245,7 +254,9 @@ impl Drop for Tracker {
             Release::Later(destructor) => {
                 deferred::free(self.device, locked.uses.unfinished().collect(), destructor);
             }
-            Release::Reuse(give_back) => give_back(std::mem::take(&mut locked.uses)),
+            Release::Reuse(give_back) => {
+                give_back(std::mem::take(&mut locked.uses), !locked.state.is_exported)
+            }
         }
     }
 }
