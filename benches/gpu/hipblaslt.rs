@@ -64,7 +64,7 @@ impl Race<'_> {
         let (names, mut theirs) = (["PyTorch", "autotuned", "first heuristic"], f32::NAN);
         let times = take_turns(ROUNDS, names.len(), |rival| {
             std::thread::sleep(PAUSE);
-            let Some(plan) = rival.checked_sub(1).map(|index| &mut plans[index]) else {
+            let Some(plan) = rival.checked_sub(1).map(|index| &plans[index]) else {
                 let answer = self.torch.ask(format!("{kind} {UNTIMED} {TIMED}\n"))?;
                 let (seconds, last) = answer.split_once(' ').ok_or("PyTorch's answer is short")?;
                 theirs = last.parse()?;
@@ -78,7 +78,7 @@ impl Race<'_> {
             end.synchronize()?;
             Ok(end.duration_since(&start)?.as_secs_f64() / f64::from(TIMED))
         })?;
-        for plan in &mut plans {
+        for plan in &plans {
             // Neither plan may pass on what the other wrote.
             stream.fill(&mut d, bf16::NAN)?;
             plan.run(product(&inputs, &mut d, scale))?;

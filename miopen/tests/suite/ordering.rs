@@ -3,7 +3,7 @@
 use hip::{Device, Tensor, bf16};
 use miopen::{
     Activation, Convolution, Dnn, DropoutMask, FusedPlan, Layout, Plan, Pooling, PoolingIndices,
-    PoolingMode, Statistics,
+    PoolingMode, Search, Statistics,
 };
 use testkit::{CountingAllocator, Outcome};
 
@@ -16,6 +16,7 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         other_streams_and_drops,
         threads_share_one_context,
         isolated(forgotten),
+        cpu_only(miopen_gets_the_cached_memory),
         cpu_only(a_steady_state_allocates_nothing),
     ]
 }
@@ -84,6 +85,28 @@ fn forgotten() -> Outcome {
     plan.run(&x, &two, &mut y)?;
     std::mem::forget((plan, dnn));
     assert_eq!(stream.download(&y)?, [2.0, 4.0, 6.0, 8.0]);
+    Ok(())
+}
+
+fn miopen_gets_the_cached_memory() -> Outcome {
+    let dnn = dnn()?;
+    let ((plan, two), stream) = (doubling(&dnn)?, dnn.stream());
+    let x = Tensor::from_slice(stream, SHAPE, &[1.0; 4])?;
+    let mut y = Layout::ChannelsFirst.zeros(stream, SHAPE)?;
+    let empties_the_cache = |action: &mut dyn FnMut() -> hip::Result<()>| {
+        drop(stream.zeros::<u8>(1 << 20)?);
+        action()?;
+        stream.device().memory_info().map(|it| it.cached == 0)
+    };
+    let layer = Convolution::new(SHAPE, [1; 4]);
+    let plan_by = |search| layer.search(search).forward::<f32>(&dnn).map(drop);
+    assert!(empties_the_cache(&mut || plan_by(Search::Find))?);
+    let no_memory = miopen::sys::miopenStatus_t::miopenStatusAllocFailed.0;
+    rocm_cpu::fail_call("miopenConvolutionForwardCompileSolution", 0, no_memory);
+    assert!(empties_the_cache(&mut || plan_by(Search::Immediate))?);
+    rocm_cpu::fail_call("miopenConvolutionForwardImmediate", 0, no_memory);
+    assert!(empties_the_cache(&mut || plan.run(&x, &two, &mut y))?);
+    assert_eq!(stream.download(&y)?, [2.0; 4]);
     Ok(())
 }
 
