@@ -170,9 +170,12 @@ impl MemoryPool {
         };
         block.note_bytes_in_use(bytes);
         let pool = Arc::clone(&self.0);
-        Ok(Buffer::in_block(block, Place::Private, len, move |block| {
-            pool.put(block)
-        }))
+        Ok(Buffer::in_block(
+            block,
+            Place::Private,
+            len,
+            move |block, _| pool.put(block),
+        ))
     }
 
     fn allocate(&self, stream: &Stream, bytes: usize) -> Result<Block> {

@@ -76,7 +76,8 @@ impl Solver {
     }
 
     /// Lends its rocBLAS handle, for BLAS routines, or for raw rocSOLVER calls through
-    /// [`Blas::with_raw`].
+    /// [`Blas::with_raw`]. A mode that is set on it applies at once to the solver's clones on
+    /// other threads too.
     ///
     /// # Errors
     /// If `borrower` fails.

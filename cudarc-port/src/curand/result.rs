@@ -42,12 +42,7 @@ impl UniformFill<u32> for curandGenerator_t {
 /// There are normal values of `T`: `f32` or `f64`.
 pub trait NormalFill<T>: Sealed<T> {
     #[doc(hidden)]
-    fn normal(
-        source: &Source,
-        mean: T,
-        deviation: T,
-        bytes: SliceMut<'_, u8>,
-    ) -> hip::Result<()>;
+    fn normal(source: &Source, mean: T, deviation: T, bytes: SliceMut<'_, u8>) -> hip::Result<()>;
 }
 
 /// There are log-normal values of `T`: `f32` or `f64`.

@@ -32,7 +32,8 @@ impl<T: Element> Buffer<T> {
         Self::own(*device, Place::Device, start, len, Release::Nothing)
     }
 
-    /// Exports its memory as a Linux dma-buf, for network cards and other devices.
+    /// Exports its memory as a Linux dma-buf, for network cards and other devices. The allocator
+    /// then frees that memory after a drop, instead of reusing it.
     ///
     /// # Errors
     /// If the driver cannot export it.
@@ -44,6 +45,7 @@ impl<T: Element> Buffer<T> {
     pub unsafe fn export_dma_buf(&self) -> Result<std::os::fd::OwnedFd> {
         use std::os::fd::{FromRawFd, OwnedFd, RawFd};
         self.device().make_current()?;
+        self.tracker().note_exported();
         let kind = sys::hipMemRangeHandleType::hipMemRangeHandleTypeDmaBufFd;
         let (start, bytes) = (self.as_raw().cast(), self.len * size_of::<T>());
         let mut descriptor: RawFd = -1;

@@ -5,6 +5,7 @@
 //! does between two ranks' halves of a collective. The guards here keep those apart.
 
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::sync::{Arc, Condvar};
 use std::time::{Duration, Instant};
 
@@ -197,7 +198,11 @@ pub(super) fn may_be_blocked() -> bool {
 /// Permission to make calls that wait for the whole device. While it lives, no capture begins and
 /// no callback or collective is queued.
 #[derive(Debug)]
-pub struct Freeing(#[expect(dead_code, reason = "held for its destructor")] Guard);
+pub struct Freeing {
+    _guard: Guard,
+    /// The guard is counted for its thread.
+    _thread: PhantomData<*const ()>,
+}
 
 /// Waits, for at most `timeout`, until a call that waits for the whole device would return.
 pub fn await_freeing(timeout: Duration) -> Option<Freeing> {
@@ -235,5 +240,8 @@ pub(crate) fn try_freeing() -> Option<Freeing> {
         state.blocking.retain(|stamp| !stamp.is_known_done());
     }
     let free = state.blocking.is_empty() && state.guards[Role::DeferringFrees as usize] == 0;
-    free.then(|| Freeing(Guard::new(&mut state, Role::Freeing)))
+    free.then(|| Freeing {
+        _guard: Guard::new(&mut state, Role::Freeing),
+        _thread: PhantomData,
+    })
 }

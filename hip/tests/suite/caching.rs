@@ -26,6 +26,8 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
         cpu_only(nothing_outlives_its_stream),
         cpu_only(a_cached_block_is_still_checked),
         a_capture_reuses_its_own_temporaries,
+        isolated(a_graph_does_not_wait_for_a_dropped_buffer),
+        cpu_only(exported_memory_is_not_reused),
         cpu_only(a_staging_buffer_waits_for_its_last_owner),
         cpu_only(a_variable_sets_the_limit),
         cpu_only(a_limit_that_is_no_number_is_refused),
@@ -244,6 +246,28 @@ fn a_capture_reuses_its_own_temporaries() -> Outcome {
     (0..2).try_for_each(|_| graph.replay(&b))?;
     assert_eq!(a.download(&results)?, [0, 1, 2, 3, 4, 5]);
     assert_eq!(a.download(&kept[0])?, [1; 64]);
+    Ok(())
+}
+
+fn a_graph_does_not_wait_for_a_dropped_buffer() -> Outcome {
+    let [a, b] = streams()?;
+    let (mut dropped, mut result) = (a.zeros::<u32>(4)?, b.zeros::<u32>(4)?);
+    let gate = Gate::close(&a)?;
+    a.fill(&mut dropped, 1)?;
+    drop(dropped);
+    let graph = a.capture(|| a.copy(&a.full(4, 2)?, &mut result))?;
+    graph.replay(&b)?;
+    assert_eq!(b.download(&result)?, [2; 4]);
+    gate.open();
+    Ok(())
+}
+
+/// The CPU device exports nothing, but a failed attempt counts too.
+fn exported_memory_is_not_reused() -> Outcome {
+    let stream = stream()?;
+    // SAFETY: nobody gets a descriptor.
+    drop(unsafe { stream.zeros::<u8>(8)?.export_dma_buf() });
+    assert_eq!((calls("hipFree"), cached(&stream)?), (1, 0));
     Ok(())
 }
 

@@ -16,7 +16,8 @@ use crate::status::{WithStatus, invalid};
 pub unsafe fn malloc_sync(bytes: usize) -> Result<CUdeviceptr> {
     let device = current_device().status()?;
     // SAFETY: on success the call has written its one output.
-    let start = unsafe { output(|out| call!(hip_sys::hipMalloc(out, bytes))) }.status()?;
+    let allocate = || unsafe { output(|out| call!(hip_sys::hipMalloc(out, bytes))) };
+    let start = hip::interop::allocating(allocate).status()?;
     if bytes > 0 {
         // SAFETY: the allocation is new, and freeing it takes it off the list.
         list_raw(unsafe { Buffer::borrow_raw(&device, start.cast(), bytes) });

@@ -133,9 +133,9 @@ impl CudaContext {
         self.primary
     }
 
-    /// Whether slices come from a pool, so that neither allocating nor dropping one waits.
+    /// Whether slices are allocated and dropped in their stream's order, which they always are.
     pub fn has_async_alloc(&self) -> bool {
-        self.shared.pool.is_some()
+        true
     }
 
     /// The device's number.
