@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::control::{self, Injected};
+use crate::engine::handle::{self, Object};
 use crate::report::{ReportKind, report};
 
 thread_local! {
@@ -38,13 +39,27 @@ pub(crate) enum Failure {
     Internal,
 }
 
-/// A library's status type.
+/// A library's status type, in which zero is success.
 pub(crate) trait Code: Copy + From<Failure> {
-    /// The status for success.
-    const SUCCESS: Self;
-
     /// The status with this numeric value.
     fn from_code(code: i64) -> Self;
+}
+
+/// Implements [`Code`] for a status type.
+macro_rules! code {
+    ($status:ty) => {
+        impl $crate::entry::Code for $status {
+            fn from_code(code: i64) -> Self {
+                Self(code as _)
+            }
+        }
+    };
+}
+
+/// [`stand_in::entries!`], by [`entry`] unless another way in is named.
+macro_rules! entries {
+    ($sys:ident: $($rest:tt)*) => { stand_in::entries!($sys by $crate::entry::entry: $($rest)*) };
+    ($($all:tt)*) => { stand_in::entries!($($all)*) };
 }
 
 /// Runs the `body` of the C function `name`, unless it was told to fail.
@@ -62,7 +77,7 @@ pub(crate) fn entry<S: Code>(name: &'static str, body: impl FnOnce() -> Result<(
         body()
     });
     match outcome {
-        Some(Ok(())) => S::SUCCESS,
+        Some(Ok(())) => S::from_code(0),
         Some(Err(status)) => status,
         None => Failure::Internal.into(),
     }
@@ -126,6 +141,36 @@ pub(crate) unsafe fn put_with<T, E: From<Failure>>(
     // SAFETY: it is not null, so by the caller's promise it is valid.
     unsafe { out.write_unaligned(value) };
     Ok(())
+}
+
+/// Stores a handle to what `make` gives.
+///
+/// # Safety
+/// `out` is null or valid for a write.
+#[allow(dead_code)] // For the libraries that are built in.
+pub(crate) unsafe fn create<T: Object, P, S: Code>(
+    out: *mut *mut P,
+    make: impl FnOnce() -> Result<T, S>,
+) -> Result<(), S> {
+    // SAFETY: the caller's promise.
+    unsafe { put_with(out, || Ok(handle::create(make()?)?)) }
+}
+
+/// The body of a C function that creates a `T` with its defaults.
+///
+/// # Safety
+/// `out` is null or valid for a write.
+#[allow(dead_code)] // For the libraries that are built in.
+pub(crate) unsafe fn create_default<T: Object + Default, P, S: Code>(
+    out: *mut *mut P,
+) -> Result<(), S> {
+    // SAFETY: the caller's promise.
+    unsafe { create(out, || Ok(T::default())) }
+}
+
+/// The body of a C function that destroys a `T` without waiting.
+pub(crate) fn destroy<T: Object, P, S: Code>(raw: *mut P) -> Result<(), S> {
+    Ok(handle::destroy::<T>(raw)?)
 }
 
 /// Stores as much of `text` as fits in `capacity` bytes, with a terminating NUL.

@@ -31,10 +31,15 @@
 //! All of these act on the whole process. HIP, hiprtc and ROCTX are always built in; each other
 //! library has a feature of its name.
 
+// The C interface decides how many arguments a function has.
+#![allow(clippy::too_many_arguments)]
+
+#[macro_use]
+mod entry;
+
 mod audit;
 mod control;
 mod engine;
-mod entry;
 mod pose;
 mod report;
 

@@ -36,8 +36,12 @@
 //! A device's architecture is named like `sm_90`. Version queries give the ROCm release whose
 //! interface is implemented, 7.0.
 
-// Exports and imports keep their C names.
-#![allow(non_snake_case, non_camel_case_types)]
+// Exports and imports keep their C names and arguments.
+#![allow(non_snake_case, non_camel_case_types, clippy::too_many_arguments)]
+
+#[macro_use]
+#[allow(dead_code, unused_macros)] // For the libraries that are built in.
+mod entry;
 
 #[cfg(feature = "amdsmi")]
 mod amdsmi;

@@ -5,10 +5,9 @@ use std::ffi::c_int;
 use std::sync::Mutex;
 
 use amdsmi_sys::{amdsmi_evt_notification_data_t, amdsmi_evt_notification_type_t};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
-use super::{Gpu, Handle, Status, about, put_list, require_layout, set_text};
-use crate::entry::entry;
+use super::{Gpu, Handle, Result, Status, put_list, require_layout, set_text};
 use crate::lock;
 use crate::report::{ReportKind, report};
 
@@ -22,7 +21,7 @@ struct Queue {
 static QUEUES: Mutex<BTreeMap<usize, Queue>> = Mutex::new(BTreeMap::new());
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(amdsmi_sys:
+    entries!(amdsmi_sys:
         amdsmi_init_gpu_event_notification, amdsmi_set_gpu_event_notification_mask,
         amdsmi_stop_gpu_event_notification, amdsmi_get_gpu_event_notification,
     )
@@ -41,55 +40,50 @@ pub fn send_event(device: usize, kind: u32, message: &str) -> bool {
         .is_some()
 }
 
-extern "C" fn amdsmi_init_gpu_event_notification(gpu: Handle) -> Status {
-    about("amdsmi_init_gpu_event_notification", gpu, |gpu| {
-        if lock(&QUEUES).insert(gpu.0, Queue::default()).is_some() {
-            report(ReportKind::Misuse, "this GPU's queue is open already");
-        }
-        Ok(())
-    })
+fn amdsmi_init_gpu_event_notification(gpu: Handle) -> Result {
+    let gpu = Gpu::of(gpu)?;
+    if lock(&QUEUES).insert(gpu.0, Queue::default()).is_some() {
+        report(ReportKind::Misuse, "this GPU's queue is open already");
+    }
+    Ok(())
 }
 
-extern "C" fn amdsmi_set_gpu_event_notification_mask(gpu: Handle, mask: u64) -> Status {
-    about("amdsmi_set_gpu_event_notification_mask", gpu, |gpu| {
-        let mut queues = lock(&QUEUES);
-        queues
-            .get_mut(&gpu.0)
-            .ok_or(Status::AMDSMI_STATUS_INIT_ERROR)?
-            .mask = mask;
-        Ok(())
-    })
+fn amdsmi_set_gpu_event_notification_mask(gpu: Handle, mask: u64) -> Result {
+    let gpu = Gpu::of(gpu)?;
+    let mut queues = lock(&QUEUES);
+    queues
+        .get_mut(&gpu.0)
+        .ok_or(Status::AMDSMI_STATUS_INIT_ERROR)?
+        .mask = mask;
+    Ok(())
 }
 
-extern "C" fn amdsmi_stop_gpu_event_notification(gpu: Handle) -> Status {
-    about("amdsmi_stop_gpu_event_notification", gpu, |gpu| {
-        if lock(&QUEUES).remove(&gpu.0).is_none() {
-            report(ReportKind::Misuse, "this GPU's queue is not open");
-        }
-        Ok(())
-    })
+fn amdsmi_stop_gpu_event_notification(gpu: Handle) -> Result {
+    let gpu = Gpu::of(gpu)?;
+    if lock(&QUEUES).remove(&gpu.0).is_none() {
+        report(ReportKind::Misuse, "this GPU's queue is not open");
+    }
+    Ok(())
 }
 
 /// Gives one event at most, and never waits.
-unsafe extern "C" fn amdsmi_get_gpu_event_notification(
+unsafe fn amdsmi_get_gpu_event_notification(
     _milliseconds: c_int,
     count: *mut u32,
     out: *mut amdsmi_evt_notification_data_t,
-) -> Status {
-    entry("amdsmi_get_gpu_event_notification", || {
-        require_layout()?;
-        let next = lock(&QUEUES).iter_mut().find_map(|(&device, queue)| {
-            let (kind, message) = queue.events.pop_front()?;
-            let mut event = amdsmi_evt_notification_data_t {
-                processor_handle: Gpu(device).handle(),
-                event: amdsmi_evt_notification_type_t(kind),
-                message: [0; _],
-            };
-            set_text(&mut event.message, &message);
-            Some(event)
-        });
-        // SAFETY: the caller passes a capacity and room for it.
-        unsafe { put_list(count, out, next.as_slice()) }?;
-        next.map(drop).ok_or(Status::AMDSMI_STATUS_NO_DATA)
-    })
+) -> Result {
+    require_layout()?;
+    let next = lock(&QUEUES).iter_mut().find_map(|(&device, queue)| {
+        let (kind, message) = queue.events.pop_front()?;
+        let mut event = amdsmi_evt_notification_data_t {
+            processor_handle: Gpu(device).handle(),
+            event: amdsmi_evt_notification_type_t(kind),
+            message: [0; _],
+        };
+        set_text(&mut event.message, &message);
+        Some(event)
+    });
+    // SAFETY: the caller passes a capacity and room for it.
+    unsafe { put_list(count, out, next.as_slice()) }?;
+    next.map(drop).ok_or(Status::AMDSMI_STATUS_NO_DATA)
 }

@@ -3,9 +3,9 @@
 use std::ffi::{c_char, c_uint};
 
 use amdsmi_sys::*;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
-use super::{Class, Gpu, Handle, Result, Status, about, fields, number, set_text, version};
+use super::{Class, Gpu, Handle, Result, Status, fields, number, set_text, version};
 use crate::engine::memory;
 use crate::entry::{Failure, put_text};
 use crate::hip::properties;
@@ -14,7 +14,7 @@ use crate::hip::properties;
 const INSTINCT_ID: u16 = 0x74A1;
 
 pub(super) fn exports() -> Vec<Export> {
-    let kept = exports!(amdsmi_sys:
+    let kept = entries!(amdsmi_sys:
         amdsmi_get_gpu_device_bdf, amdsmi_get_gpu_device_uuid, amdsmi_get_gpu_asic_info,
         amdsmi_get_gpu_board_info, amdsmi_get_gpu_vbios_info, amdsmi_get_gpu_driver_info,
         amdsmi_get_gpu_kfd_info, amdsmi_get_gpu_memory_partition, amdsmi_get_gpu_bdf_id,
@@ -26,64 +26,50 @@ pub(super) fn exports() -> Vec<Export> {
         return kept;
     }
     let deprecated =
-        exports!(amdsmi_sys: amdsmi_get_gpu_compute_partition, amdsmi_get_gpu_vram_vendor);
+        entries!(amdsmi_sys: amdsmi_get_gpu_compute_partition, amdsmi_get_gpu_vram_vendor);
     [kept, deprecated].concat()
 }
 
-/// Runs a C function that stores one string about one GPU.
+/// Stores one string about one GPU.
 ///
 /// # Safety
 /// `out` is null or has room for `capacity` bytes.
 unsafe fn string(
-    name: &'static str,
     gpu: Handle,
     (out, capacity): (*mut c_char, usize),
     make: impl FnOnce(Gpu) -> Result<&'static str>,
-) -> Status {
-    about(name, gpu, |gpu| {
-        // SAFETY: the caller's promise.
-        Ok(unsafe { put_text(out, capacity, make(gpu)?) }?)
-    })
+) -> Result {
+    let gpu = Gpu::of(gpu)?;
+    // SAFETY: the caller's promise.
+    Ok(unsafe { put_text(out, capacity, make(gpu)?) }?)
 }
 
 fn vram_vendor(gpu: Gpu) -> &'static str {
     gpu.only(Class::Integrated).map_or("HOST", |()| "UNKNOWN")
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_bdf_id(gpu: Handle, out: *mut u64) -> Status {
+unsafe fn amdsmi_get_gpu_bdf_id(gpu: Handle, out: *mut u64) -> Result {
     // SAFETY: the caller passes a place for the result.
-    unsafe { number("amdsmi_get_gpu_bdf_id", gpu, out, |gpu| Ok(gpu.address())) }
+    unsafe { number(gpu, out, |gpu| Ok(gpu.address())) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_id(gpu: Handle, out: *mut u16) -> Status {
+unsafe fn amdsmi_get_gpu_id(gpu: Handle, out: *mut u16) -> Result {
     let read = |gpu: Gpu| Ok(gpu.only(Class::Instinct).map_or(u16::MAX, |()| INSTINCT_ID));
     // SAFETY: the caller passes a place for the result.
-    unsafe { number("amdsmi_get_gpu_id", gpu, out, read) }
+    unsafe { number(gpu, out, read) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_revision(gpu: Handle, out: *mut u16) -> Status {
+unsafe fn amdsmi_get_gpu_revision(gpu: Handle, out: *mut u16) -> Result {
     // SAFETY: the caller passes a place for the result.
-    unsafe { number("amdsmi_get_gpu_revision", gpu, out, |_| Ok(1)) }
+    unsafe { number(gpu, out, |_| Ok(1)) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_vendor_name(
-    gpu: Handle,
-    out: *mut c_char,
-    capacity: usize,
-) -> Status {
+unsafe fn amdsmi_get_gpu_vendor_name(gpu: Handle, out: *mut c_char, capacity: usize) -> Result {
     // SAFETY: the caller passes a buffer of that capacity.
-    unsafe {
-        string("amdsmi_get_gpu_vendor_name", gpu, (out, capacity), |_| {
-            Ok("rocm-cpu")
-        })
-    }
+    unsafe { string(gpu, (out, capacity), |_| Ok("rocm-cpu")) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_subsystem_name(
-    gpu: Handle,
-    out: *mut c_char,
-    capacity: usize,
-) -> Status {
+unsafe fn amdsmi_get_gpu_subsystem_name(gpu: Handle, out: *mut c_char, capacity: usize) -> Result {
     // A product that the list of PCI IDs lacks is named by its ID.
     let read = |gpu: Gpu| {
         Ok(gpu
@@ -91,172 +77,137 @@ unsafe extern "C" fn amdsmi_get_gpu_subsystem_name(
             .map_or("CPU board", |()| "0x0124"))
     };
     // SAFETY: the caller passes a buffer of that capacity.
-    unsafe { string("amdsmi_get_gpu_subsystem_name", gpu, (out, capacity), read) }
+    unsafe { string(gpu, (out, capacity), read) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_vram_vendor(
-    gpu: Handle,
-    out: *mut c_char,
-    capacity: u32,
-) -> Status {
+unsafe fn amdsmi_get_gpu_vram_vendor(gpu: Handle, out: *mut c_char, capacity: u32) -> Result {
     let (buffer, read) = ((out, capacity as usize), |gpu| Ok(vram_vendor(gpu)));
     // SAFETY: the caller passes a buffer of that capacity.
-    unsafe { string("amdsmi_get_gpu_vram_vendor", gpu, buffer, read) }
+    unsafe { string(gpu, buffer, read) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_device_bdf(gpu: Handle, out: *mut amdsmi_bdf_t) -> Status {
+unsafe fn amdsmi_get_gpu_device_bdf(gpu: Handle, out: *mut amdsmi_bdf_t) -> Result {
     let read = |gpu: Gpu| {
         Ok(amdsmi_bdf_t {
             as_uint: gpu.address(),
         })
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { number("amdsmi_get_gpu_device_bdf", gpu, out, read) }
+    unsafe { number(gpu, out, read) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_device_uuid(
+unsafe fn amdsmi_get_gpu_device_uuid(
     gpu: Handle,
     capacity: *mut c_uint,
     out: *mut c_char,
-) -> Status {
-    about("amdsmi_get_gpu_device_uuid", gpu, |gpu| {
-        // SAFETY: the caller passes the capacity.
-        let capacity = unsafe { capacity.as_ref() }.filter(|&&capacity| capacity >= 38);
-        let capacity = *capacity.ok_or(Failure::InvalidPointer)? as usize;
-        let uuid = format!("00000000-0000-1000-8000-{:012x}", gpu.0);
-        // SAFETY: the caller passes a buffer of that capacity.
-        Ok(unsafe { put_text(out, capacity, &uuid) }?)
-    })
+) -> Result {
+    let gpu = Gpu::of(gpu)?;
+    // SAFETY: the caller passes the capacity.
+    let capacity = unsafe { capacity.as_ref() }.filter(|&&capacity| capacity >= 38);
+    let capacity = *capacity.ok_or(Failure::InvalidPointer)? as usize;
+    let uuid = format!("00000000-0000-1000-8000-{:012x}", gpu.0);
+    // SAFETY: the caller passes a buffer of that capacity.
+    Ok(unsafe { put_text(out, capacity, &uuid) }?)
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_asic_info(gpu: Handle, out: *mut amdsmi_asic_info_t) -> Status {
-    let fill = |gpu: Gpu, out: &mut amdsmi_asic_info_t| {
-        let (processor, is_module) = (gpu.pose().processor(), gpu.class() == Class::Instinct);
-        let digits = u64::from_str_radix(processor.trim_start_matches("gfx"), 16);
-        set_text(
-            &mut out.market_name,
-            &format!("CPU device posing as {processor}"),
-        );
-        set_text(&mut out.vendor_name, "rocm-cpu");
-        set_text(
-            &mut out.asic_serial,
-            if is_module {
-                "0x1234"
-            } else {
-                "ffffffffffffffff"
-            },
-        );
-        (out.vendor_id, out.rev_id) = (0x1002, 1);
-        out.device_id = if is_module {
-            INSTINCT_ID.into()
+unsafe fn amdsmi_get_gpu_asic_info(gpu: Handle, whole: *mut amdsmi_asic_info_t) -> Result {
+    // SAFETY: the caller passes a place for the result.
+    let (gpu, out) = unsafe { fields(gpu, whole) }?;
+    let (processor, is_module) = (gpu.pose().processor(), gpu.class() == Class::Instinct);
+    let digits = u64::from_str_radix(processor.trim_start_matches("gfx"), 16);
+    set_text(
+        &mut out.market_name,
+        &format!("CPU device posing as {processor}"),
+    );
+    set_text(&mut out.vendor_name, "rocm-cpu");
+    set_text(
+        &mut out.asic_serial,
+        if is_module {
+            "0x1234"
         } else {
-            u64::MAX
-        };
-        out.oam_id = if is_module { gpu.0 as u32 } else { 0xFFFF };
-        out.num_of_compute_units = properties(gpu.0).multiProcessorCount as u32;
-        out.target_graphics_version = digits.unwrap_or(u64::MAX);
-        Ok(())
+            "ffffffffffffffff"
+        },
+    );
+    (out.vendor_id, out.rev_id) = (0x1002, 1);
+    out.device_id = if is_module {
+        INSTINCT_ID.into()
+    } else {
+        u64::MAX
     };
-    // SAFETY: the caller passes a place for the result.
-    let status = unsafe { fields("amdsmi_get_gpu_asic_info", gpu, out, fill) };
-    if let (Status::AMDSMI_STATUS_SUCCESS, (26, 1..=3, _)) = (status, version()) {
+    out.oam_id = if is_module { gpu.0 as u32 } else { 0xFFFF };
+    out.num_of_compute_units = properties(gpu.0).multiProcessorCount as u32;
+    out.target_graphics_version = digits.unwrap_or(u64::MAX);
+    if let (26, 1..=3, _) = version() {
         // SAFETY: in these versions the struct has 904 bytes.
-        unsafe { out.cast::<u8>().add(896).write_bytes(0, 8) };
+        unsafe { whole.cast::<u8>().add(896).write_bytes(0, 8) };
     }
-    status
+    Ok(())
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_board_info(
-    gpu: Handle,
-    out: *mut amdsmi_board_info_t,
-) -> Status {
-    let fill = |gpu: Gpu, out: &mut amdsmi_board_info_t| {
-        set_text(&mut out.product_name, "CPU board");
-        set_text(&mut out.model_number, "N/A");
-        set_text(&mut out.product_serial, &format!("board-{}", gpu.0));
-        Ok(())
-    };
+unsafe fn amdsmi_get_gpu_board_info(gpu: Handle, out: *mut amdsmi_board_info_t) -> Result {
     // SAFETY: the caller passes a place for the result.
-    unsafe { fields("amdsmi_get_gpu_board_info", gpu, out, fill) }
+    let (gpu, out) = unsafe { fields(gpu, out) }?;
+    set_text(&mut out.product_name, "CPU board");
+    set_text(&mut out.model_number, "N/A");
+    set_text(&mut out.product_serial, &format!("board-{}", gpu.0));
+    Ok(())
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_vbios_info(
-    gpu: Handle,
-    out: *mut amdsmi_vbios_info_t,
-) -> Status {
-    let fill = |_, out: &mut amdsmi_vbios_info_t| {
-        set_text(&mut out.version, "022.040");
-        set_text(&mut out.part_number, "113-CPU");
-        Ok(())
-    };
+unsafe fn amdsmi_get_gpu_vbios_info(gpu: Handle, out: *mut amdsmi_vbios_info_t) -> Result {
     // SAFETY: the caller passes a place for the result.
-    unsafe { fields("amdsmi_get_gpu_vbios_info", gpu, out, fill) }
+    let (_, out) = unsafe { fields(gpu, out) }?;
+    set_text(&mut out.version, "022.040");
+    set_text(&mut out.part_number, "113-CPU");
+    Ok(())
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_driver_info(
-    gpu: Handle,
-    out: *mut amdsmi_driver_info_t,
-) -> Status {
-    let fill = |_, out: &mut amdsmi_driver_info_t| {
-        set_text(&mut out.driver_version, env!("CARGO_PKG_VERSION"));
-        Ok(())
-    };
+unsafe fn amdsmi_get_gpu_driver_info(gpu: Handle, out: *mut amdsmi_driver_info_t) -> Result {
     // SAFETY: the caller passes a place for the result.
-    unsafe { fields("amdsmi_get_gpu_driver_info", gpu, out, fill) }
+    let (_, out) = unsafe { fields(gpu, out) }?;
+    set_text(&mut out.driver_version, env!("CARGO_PKG_VERSION"));
+    Ok(())
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_kfd_info(gpu: Handle, out: *mut amdsmi_kfd_info_t) -> Status {
-    let fill = |gpu: Gpu, out: &mut amdsmi_kfd_info_t| {
-        out.current_partition_id = gpu.only(Class::Instinct).map_or(u32::MAX, |()| 0);
-        Ok(())
-    };
+unsafe fn amdsmi_get_gpu_kfd_info(gpu: Handle, out: *mut amdsmi_kfd_info_t) -> Result {
     // SAFETY: the caller passes a place for the result.
-    unsafe { fields("amdsmi_get_gpu_kfd_info", gpu, out, fill) }
+    let (gpu, out) = unsafe { fields(gpu, out) }?;
+    out.current_partition_id = gpu.only(Class::Instinct).map_or(u32::MAX, |()| 0);
+    Ok(())
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_compute_partition(
-    gpu: Handle,
-    out: *mut c_char,
-    capacity: u32,
-) -> Status {
+unsafe fn amdsmi_get_gpu_compute_partition(gpu: Handle, out: *mut c_char, capacity: u32) -> Result {
     let buffer = (out, capacity as usize);
     let read = |gpu: Gpu| gpu.only(Class::Instinct).map(|()| "SPX");
     // SAFETY: the caller passes a buffer of that capacity.
-    unsafe { string("amdsmi_get_gpu_compute_partition", gpu, buffer, read) }
+    unsafe { string(gpu, buffer, read) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_memory_partition(
-    gpu: Handle,
-    out: *mut c_char,
-    capacity: u32,
-) -> Status {
+unsafe fn amdsmi_get_gpu_memory_partition(gpu: Handle, out: *mut c_char, capacity: u32) -> Result {
     let buffer = (out, capacity as usize);
     let read = |gpu: Gpu| gpu.only(Class::Instinct).map(|()| "NPS1");
     // SAFETY: the caller passes a buffer of that capacity.
-    unsafe { string("amdsmi_get_gpu_memory_partition", gpu, buffer, read) }
+    unsafe { string(gpu, buffer, read) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_vram_info(gpu: Handle, out: *mut amdsmi_vram_info_t) -> Status {
-    let fill = |gpu: Gpu, out: &mut amdsmi_vram_info_t| {
-        let (kind, bits, gigabytes) = match gpu.class() {
-            Class::Instinct => (4, 8192, 5300),
-            Class::Radeon => (22, 256, u64::MAX),
-            Class::Integrated => (0, u32::MAX, u64::MAX),
-        };
-        set_text(&mut out.vram_vendor, vram_vendor(gpu));
-        out.vram_type = amdsmi_vram_type_t(kind);
-        (out.vram_bit_width, out.vram_max_bandwidth) = (bits, gigabytes);
-        Ok(())
-    };
+unsafe fn amdsmi_get_gpu_vram_info(gpu: Handle, out: *mut amdsmi_vram_info_t) -> Result {
     // SAFETY: the caller passes a place for the result.
-    unsafe { fields("amdsmi_get_gpu_vram_info", gpu, out, fill) }
+    let (gpu, out) = unsafe { fields(gpu, out) }?;
+    let (kind, bits, gigabytes) = match gpu.class() {
+        Class::Instinct => (4, 8192, 5300),
+        Class::Radeon => (22, 256, u64::MAX),
+        Class::Integrated => (0, u32::MAX, u64::MAX),
+    };
+    set_text(&mut out.vram_vendor, vram_vendor(gpu));
+    out.vram_type = amdsmi_vram_type_t(kind);
+    (out.vram_bit_width, out.vram_max_bandwidth) = (bits, gigabytes);
+    Ok(())
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_memory_total(
+unsafe fn amdsmi_get_gpu_memory_total(
     gpu: Handle,
     kind: amdsmi_memory_type_t,
     out: *mut u64,
-) -> Status {
+) -> Result {
     let read = |gpu: Gpu| match kind.0 {
         0 => Ok(gpu.pose().memory as u64),
         1 => Ok(gpu.pose().memory.min(256 << 20) as u64),
@@ -264,19 +215,19 @@ unsafe extern "C" fn amdsmi_get_gpu_memory_total(
         _ => Err(Status::AMDSMI_STATUS_INVAL),
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { number("amdsmi_get_gpu_memory_total", gpu, out, read) }
+    unsafe { number(gpu, out, read) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_memory_usage(
+unsafe fn amdsmi_get_gpu_memory_usage(
     gpu: Handle,
     kind: amdsmi_memory_type_t,
     out: *mut u64,
-) -> Status {
+) -> Result {
     let read = |gpu: Gpu| match kind.0 {
         0 => Ok(memory::used(gpu.0) as u64),
         1 | 2 => Ok(0),
         _ => Err(Status::AMDSMI_STATUS_INVAL),
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { number("amdsmi_get_gpu_memory_usage", gpu, out, read) }
+    unsafe { number(gpu, out, read) }
 }

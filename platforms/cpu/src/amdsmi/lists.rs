@@ -3,9 +3,9 @@
 use std::sync::Mutex;
 
 use amdsmi_sys::*;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
-use super::{Class, Gpu, Handle, Status, about, number, put_list, require_layout, set_text};
+use super::{Class, Gpu, Handle, Result, Status, number, put_list, require_layout, set_text};
 use crate::engine::memory;
 use crate::entry::put;
 use crate::lock;
@@ -16,7 +16,7 @@ static PROCESSES: Mutex<Vec<(Gpu, amdsmi_proc_info_t)>> = Mutex::new(Vec::new())
 static BAD_PAGES: Mutex<Vec<Gpu>> = Mutex::new(Vec::new());
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(amdsmi_sys:
+    entries!(amdsmi_sys:
         amdsmi_get_gpu_process_list, amdsmi_get_gpu_memory_reserved_pages,
         amdsmi_get_gpu_bad_page_threshold,
     )
@@ -47,55 +47,53 @@ fn process(pid: u32, name: &str, vram: u64) -> amdsmi_proc_info_t {
     process
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_process_list(
+unsafe fn amdsmi_get_gpu_process_list(
     gpu: Handle,
     count: *mut u32,
     out: *mut amdsmi_proc_info_t,
-) -> Status {
-    about("amdsmi_get_gpu_process_list", gpu, |gpu| {
-        require_layout()?;
-        let used = memory::used(gpu.0) as u64;
-        let own = (used != 0).then(|| process(std::process::id(), "this process", used));
-        let others = lock(&PROCESSES);
-        let others = others.iter().filter(|it| it.0 == gpu).map(|it| it.1);
-        let all = Vec::from_iter(own.into_iter().chain(others));
-        // SAFETY: the caller passes a capacity and room for it.
-        unsafe {
-            put_list(count, out, &all)?;
-            if (*count as usize) < all.len() {
-                // The count is then larger than the capacity.
-                put(count, all.len() as u32)?;
-                return Err(Status::AMDSMI_STATUS_OUT_OF_RESOURCES);
-            }
+) -> Result {
+    let gpu = Gpu::of(gpu)?;
+    require_layout()?;
+    let used = memory::used(gpu.0) as u64;
+    let own = (used != 0).then(|| process(std::process::id(), "this process", used));
+    let others = lock(&PROCESSES);
+    let others = others.iter().filter(|it| it.0 == gpu).map(|it| it.1);
+    let all = Vec::from_iter(own.into_iter().chain(others));
+    // SAFETY: the caller passes a capacity and room for it.
+    unsafe {
+        put_list(count, out, &all)?;
+        if (*count as usize) < all.len() {
+            // The count is then larger than the capacity.
+            put(count, all.len() as u32)?;
+            return Err(Status::AMDSMI_STATUS_OUT_OF_RESOURCES);
         }
-        Ok(())
-    })
+    }
+    Ok(())
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_memory_reserved_pages(
+unsafe fn amdsmi_get_gpu_memory_reserved_pages(
     gpu: Handle,
     count: *mut u32,
     out: *mut amdsmi_retired_page_record_t,
-) -> Status {
-    about("amdsmi_get_gpu_memory_reserved_pages", gpu, |gpu| {
-        require_layout()?;
-        gpu.only(Class::Instinct)?;
-        let total = lock(&BAD_PAGES).iter().filter(|&&it| it == gpu).count() as u32;
-        let pages = Vec::from_iter((0..total).map(|page| amdsmi_retired_page_record_t {
-            page_address: page.into(),
-            page_size: 4096,
-            status: amdsmi_memory_page_status_t(page % 3),
-        }));
-        // SAFETY: the caller passes a capacity and room for it.
-        match unsafe { put_list(count, out, &pages).map(|()| *count) }? < total {
-            true => Err(Status::AMDSMI_STATUS_INSUFFICIENT_SIZE),
-            false => Ok(()),
-        }
-    })
+) -> Result {
+    let gpu = Gpu::of(gpu)?;
+    require_layout()?;
+    gpu.only(Class::Instinct)?;
+    let total = lock(&BAD_PAGES).iter().filter(|&&it| it == gpu).count() as u32;
+    let pages = Vec::from_iter((0..total).map(|page| amdsmi_retired_page_record_t {
+        page_address: page.into(),
+        page_size: 4096,
+        status: amdsmi_memory_page_status_t(page % 3),
+    }));
+    // SAFETY: the caller passes a capacity and room for it.
+    match unsafe { put_list(count, out, &pages).map(|()| *count) }? < total {
+        true => Err(Status::AMDSMI_STATUS_INSUFFICIENT_SIZE),
+        false => Ok(()),
+    }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_bad_page_threshold(gpu: Handle, out: *mut u32) -> Status {
+unsafe fn amdsmi_get_gpu_bad_page_threshold(gpu: Handle, out: *mut u32) -> Result {
     let read = |gpu: Gpu| gpu.only(Class::Instinct).map(|()| 128);
     // SAFETY: the caller passes a place for the result.
-    unsafe { number("amdsmi_get_gpu_bad_page_threshold", gpu, out, read) }
+    unsafe { number(gpu, out, read) }
 }

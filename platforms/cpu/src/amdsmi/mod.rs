@@ -29,9 +29,9 @@ use amdsmi_sys::{
 };
 pub use events::send_event;
 pub use lists::{add_bad_pages, add_process};
-use rocm_core::{Error, ErrorKind, Export, exports};
+use rocm_core::{Error, ErrorKind, Export};
 
-use crate::entry::{Code, Failure, entry, put};
+use crate::entry::{Failure, put};
 use crate::pose::{self, Pose};
 use crate::report::{ReportKind, report};
 
@@ -82,7 +82,7 @@ fn from_variable() -> rocm_core::Result<Version> {
 
 pub(crate) fn exports() -> rocm_core::Result<Vec<Export>> {
     from_variable()?;
-    let own = exports!(amdsmi_sys:
+    let own = entries!(amdsmi_sys:
         amdsmi_get_lib_version, amdsmi_init, amdsmi_get_socket_handles,
         amdsmi_get_processor_handles, amdsmi_get_processor_type,
     );
@@ -96,13 +96,7 @@ pub(crate) fn exports() -> rocm_core::Result<Vec<Export>> {
     Ok(parts.iter().flat_map(|part| part()).chain(own).collect())
 }
 
-impl Code for Status {
-    const SUCCESS: Self = Self::AMDSMI_STATUS_SUCCESS;
-
-    fn from_code(code: i64) -> Self {
-        Self(code as _)
-    }
-}
+code!(Status);
 
 impl From<Failure> for Status {
     fn from(failure: Failure) -> Self {
@@ -127,6 +121,10 @@ enum Class {
 struct Gpu(usize);
 
 impl Gpu {
+    fn of(handle: Handle) -> Result<Self> {
+        Self::behind(handle, FIRST_GPU)
+    }
+
     fn behind(handle: *mut c_void, first: usize) -> Result<Self> {
         require_started()?;
         let ordinal = handle.addr().wrapping_sub(first);
@@ -184,40 +182,24 @@ fn require_layout() -> Result {
     Err(Failure::Internal.into())
 }
 
-/// Runs the `body` of a C function about one GPU.
-fn about(name: &'static str, gpu: Handle, body: impl FnOnce(Gpu) -> Result) -> Status {
-    entry(name, || body(Gpu::behind(gpu, FIRST_GPU)?))
-}
-
-/// Runs a C function that stores one number about one GPU.
+/// Stores one number about one GPU.
 ///
 /// # Safety
 /// `out` is null or valid for a write.
-unsafe fn number<T>(
-    name: &'static str,
-    gpu: Handle,
-    out: *mut T,
-    make: impl FnOnce(Gpu) -> Result<T>,
-) -> Status {
+unsafe fn number<T>(gpu: Handle, out: *mut T, make: impl FnOnce(Gpu) -> Result<T>) -> Result {
     // SAFETY: the caller's promise.
-    about(name, gpu, |gpu| Ok(unsafe { put(out, make(gpu)?) }?))
+    Ok(unsafe { put(out, make(Gpu::of(gpu)?)?) }?)
 }
 
-/// Runs a C function that sets fields of one struct about one GPU, and leaves the others alone.
+/// The GPU that a C function asks about, and the struct of which it sets some fields.
 ///
 /// # Safety
 /// `out` is null or points to an initialised struct.
-unsafe fn fields<T>(
-    name: &'static str,
-    gpu: Handle,
-    out: *mut T,
-    fill: impl FnOnce(Gpu, &mut T) -> Result,
-) -> Status {
-    about(name, gpu, |gpu| {
-        require_layout()?;
-        // SAFETY: the caller's promise.
-        fill(gpu, unsafe { out.as_mut() }.ok_or(Failure::InvalidPointer)?)
-    })
+unsafe fn fields<'a, T>(gpu: Handle, out: *mut T) -> Result<(Gpu, &'a mut T)> {
+    let gpu = Gpu::of(gpu)?;
+    require_layout()?;
+    // SAFETY: the caller's promise.
+    Ok((gpu, unsafe { out.as_mut() }.ok_or(Failure::InvalidPointer)?))
 }
 
 /// Stores as many of `items` as `count` has room for, and how many that is. With no `out` it stores
@@ -246,60 +228,49 @@ fn set_text(field: &mut [c_char; 256], text: &str) {
         .for_each(|(char, byte)| *char = byte as c_char);
 }
 
-unsafe extern "C" fn amdsmi_get_lib_version(out: *mut amdsmi_version_t) -> Status {
-    entry("amdsmi_get_lib_version", || {
-        let ((major, minor, release), build) = (version(), ptr::null());
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe {
-            put(
-                out,
-                amdsmi_version_t {
-                    major,
-                    minor,
-                    release,
-                    build,
-                },
-            )
-        }?)
-    })
+unsafe fn amdsmi_get_lib_version(out: *mut amdsmi_version_t) -> Result {
+    let ((major, minor, release), build) = (version(), ptr::null());
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe {
+        put(
+            out,
+            amdsmi_version_t {
+                major,
+                minor,
+                release,
+                build,
+            },
+        )
+    }?)
 }
 
-extern "C" fn amdsmi_init(_flags: u64) -> Status {
-    entry("amdsmi_init", || {
-        if pose::devices().is_empty() {
-            return Err(Status::AMDSMI_STATUS_DRIVER_NOT_LOADED);
-        }
-        STARTED.store(true, Ordering::Release);
-        Ok(())
-    })
+fn amdsmi_init(_flags: u64) -> Result {
+    if pose::devices().is_empty() {
+        return Err(Status::AMDSMI_STATUS_DRIVER_NOT_LOADED);
+    }
+    STARTED.store(true, Ordering::Release);
+    Ok(())
 }
 
-unsafe extern "C" fn amdsmi_get_socket_handles(count: *mut u32, out: *mut *mut c_void) -> Status {
-    entry("amdsmi_get_socket_handles", || {
-        require_started()?;
-        let sockets = (0..pose::devices().len()).rev();
-        let sockets = sockets.map(|ordinal| without_provenance_mut(FIRST_SOCKET + ordinal));
-        // SAFETY: the caller passes a capacity and room for it.
-        unsafe { put_list(count, out, &Vec::from_iter(sockets)) }
-    })
+unsafe fn amdsmi_get_socket_handles(count: *mut u32, out: *mut *mut c_void) -> Result {
+    require_started()?;
+    let sockets = (0..pose::devices().len()).rev();
+    let sockets = sockets.map(|ordinal| without_provenance_mut(FIRST_SOCKET + ordinal));
+    // SAFETY: the caller passes a capacity and room for it.
+    unsafe { put_list(count, out, &Vec::from_iter(sockets)) }
 }
 
-unsafe extern "C" fn amdsmi_get_processor_handles(
+unsafe fn amdsmi_get_processor_handles(
     socket: *mut c_void,
     count: *mut u32,
     out: *mut Handle,
-) -> Status {
-    entry("amdsmi_get_processor_handles", || {
-        // SAFETY: the caller passes a capacity and room for it.
-        unsafe { put_list(count, out, &[Gpu::behind(socket, FIRST_SOCKET)?.handle()]) }
-    })
+) -> Result {
+    // SAFETY: the caller passes a capacity and room for it.
+    unsafe { put_list(count, out, &[Gpu::behind(socket, FIRST_SOCKET)?.handle()]) }
 }
 
-unsafe extern "C" fn amdsmi_get_processor_type(
-    gpu: Handle,
-    out: *mut amdsmi_processor_type_t,
-) -> Status {
+unsafe fn amdsmi_get_processor_type(gpu: Handle, out: *mut amdsmi_processor_type_t) -> Result {
     let kind = |_| Ok(amdsmi_processor_type_t::AMDSMI_PROCESSOR_TYPE_AMD_GPU);
     // SAFETY: the caller passes a place for the result.
-    unsafe { number("amdsmi_get_processor_type", gpu, out, kind) }
+    unsafe { number(gpu, out, kind) }
 }

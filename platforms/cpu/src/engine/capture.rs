@@ -1,6 +1,5 @@
 //! Capturing work into graphs, and replaying them.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
@@ -10,10 +9,6 @@ use super::clock::Clock;
 use super::stream::Role;
 use super::{Machine, Stream, Work, machine, new_id};
 use crate::entry::Failure;
-
-thread_local! {
-    static THREAD_MODE: Cell<Mode> = const { Cell::new(Mode::Global) };
-}
 
 /// Whose unsafe calls, such as `hipFree`, a capture forbids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -227,14 +222,6 @@ pub(crate) fn end(stream: Stream) -> Result<Vec<Node>, hipError_t> {
     Ok(nodes)
 }
 
-/// Whether `stream`'s capture is still valid, if it has one.
-pub(crate) fn status(stream: Stream) -> Result<Option<bool>, Failure> {
-    let mut machine = machine();
-    let slot = machine.slot(stream)?;
-    let member = machine.queues[slot].capture.as_ref();
-    Ok(member.map(|member| !machine.captures[&member.capture].invalidated))
-}
-
 /// The nodes' indices, each after those that it waits for. A cycle is a failure.
 fn in_order(nodes: &[Node]) -> Result<Vec<usize>, Failure> {
     let (mut order, mut placed) = (Vec::new(), vec![false; nodes.len()]);
@@ -283,18 +270,12 @@ pub(crate) fn launch(nodes: &[Node], stream: Stream) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Sets which captures forbid this thread's unsafe calls, and returns the setting before.
-pub(crate) fn exchange_thread_mode(mode: Mode) -> Mode {
-    THREAD_MODE.replace(mode)
-}
-
 /// Guards a call, such as an allocation, that only relaxed captures allow.
 pub(crate) fn forbid_unless_relaxed() -> Result<(), Failure> {
-    let own_mode = THREAD_MODE.get();
-    forbid(|capture| match (own_mode, capture.mode) {
-        (Mode::Relaxed, _) | (_, Mode::Relaxed) => false,
-        (Mode::Global, Mode::Global) => true,
-        _ => capture.thread == thread::current().id(),
+    forbid(|capture| match capture.mode {
+        Mode::Relaxed => false,
+        Mode::Global => true,
+        Mode::ThreadLocal => capture.thread == thread::current().id(),
     })
 }
 

@@ -409,11 +409,7 @@ pub(crate) fn used(device: usize) -> usize {
     *machine().memory.used(Kind::Device, device)
 }
 
-/// Lets `device` reach `peer`'s memory or not, and says whether that was a change.
-pub(crate) fn set_peer_access(device: usize, peer: usize, enabled: bool) -> bool {
-    let peers = &mut machine().memory.peers;
-    match enabled {
-        true => peers.insert((device, peer)),
-        false => peers.remove(&(device, peer)),
-    }
+/// Lets `device` reach `peer`'s memory, and says whether that was a change.
+pub(crate) fn enable_peer_access(device: usize, peer: usize) -> bool {
+    machine().memory.peers.insert((device, peer))
 }

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uchar, c_ushort, c_void};
 
 use hip_sys::{hipError_t, hipMemcpyKind, hipStream_t};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::{Result, call, ordinal, require};
 use crate::engine::memory::{self, Block};
@@ -11,7 +11,7 @@ use crate::engine::{self, Access, Stream, Work, capture};
 use crate::report::{ReportKind, report};
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(hip_sys:
+    entries!(hip_sys by call:
         hipMemcpy, hipMemcpyAsync, hipMemcpyWithStream, hipMemcpy2DAsync, hipMemcpyPeerAsync,
         hipMemsetAsync, hipMemsetD8Async, hipMemsetD16Async, hipMemsetD32Async, hipMemset2DAsync,
     )
@@ -111,48 +111,42 @@ unsafe fn blocking_copy(transfer: Transfer, kind: hipMemcpyKind, stream: Stream)
     Ok(())
 }
 
-unsafe extern "C" fn hipMemcpy(
+unsafe fn hipMemcpy(
     to: *mut c_void,
     from: *const c_void,
     bytes: usize,
     kind: hipMemcpyKind,
-) -> hipError_t {
-    call("hipMemcpy", || {
-        capture::forbid_always().or(Err(hipError_t::hipErrorStreamCaptureImplicit))?;
-        // SAFETY: the same contract.
-        unsafe { blocking_copy(Transfer::linear(to, from, bytes), kind, Stream::default()) }
-    })
+) -> Result {
+    capture::forbid_always().or(Err(hipError_t::hipErrorStreamCaptureImplicit))?;
+    // SAFETY: the same contract.
+    unsafe { blocking_copy(Transfer::linear(to, from, bytes), kind, Stream::default()) }
 }
 
-unsafe extern "C" fn hipMemcpyWithStream(
+unsafe fn hipMemcpyWithStream(
     to: *mut c_void,
     from: *const c_void,
     bytes: usize,
     kind: hipMemcpyKind,
     stream: hipStream_t,
-) -> hipError_t {
-    call("hipMemcpyWithStream", || {
-        super::stream::check_may_wait(stream)?;
-        // SAFETY: the same contract.
-        unsafe { blocking_copy(Transfer::linear(to, from, bytes), kind, stream.into()) }
-    })
+) -> Result {
+    super::stream::check_may_wait(stream)?;
+    // SAFETY: the same contract.
+    unsafe { blocking_copy(Transfer::linear(to, from, bytes), kind, stream.into()) }
 }
 
-unsafe extern "C" fn hipMemcpyAsync(
+unsafe fn hipMemcpyAsync(
     to: *mut c_void,
     from: *const c_void,
     bytes: usize,
     kind: hipMemcpyKind,
     stream: hipStream_t,
-) -> hipError_t {
+) -> Result {
     let transfer = Transfer::linear(to, from, bytes);
     // SAFETY: the same contract.
-    call("hipMemcpyAsync", || unsafe {
-        transfer.enqueue(kind, stream.into())
-    })
+    unsafe { transfer.enqueue(kind, stream.into()) }
 }
 
-unsafe extern "C" fn hipMemcpy2DAsync(
+unsafe fn hipMemcpy2DAsync(
     to: *mut c_void,
     to_pitch: usize,
     from: *const c_void,
@@ -161,47 +155,43 @@ unsafe extern "C" fn hipMemcpy2DAsync(
     height: usize,
     kind: hipMemcpyKind,
     stream: hipStream_t,
-) -> hipError_t {
-    call("hipMemcpy2DAsync", || {
-        let pitches = width.max(1)..c_int::MAX as usize;
-        if !pitches.contains(&to_pitch) || !pitches.contains(&from_pitch) {
-            return Err(hipError_t::hipErrorInvalidPitchValue);
-        }
-        let transfer = Transfer {
-            to,
-            to_pitch,
-            from,
-            from_pitch,
-            width,
-            height,
-        };
-        // SAFETY: the same contract.
-        unsafe { transfer.enqueue(kind, stream.into()) }
-    })
+) -> Result {
+    let pitches = width.max(1)..c_int::MAX as usize;
+    if !pitches.contains(&to_pitch) || !pitches.contains(&from_pitch) {
+        return Err(hipError_t::hipErrorInvalidPitchValue);
+    }
+    let transfer = Transfer {
+        to,
+        to_pitch,
+        from,
+        from_pitch,
+        width,
+        height,
+    };
+    // SAFETY: the same contract.
+    unsafe { transfer.enqueue(kind, stream.into()) }
 }
 
-extern "C" fn hipMemcpyPeerAsync(
+fn hipMemcpyPeerAsync(
     to: *mut c_void,
     to_device: c_int,
     from: *const c_void,
     from_device: c_int,
     bytes: usize,
     stream: hipStream_t,
-) -> hipError_t {
-    call("hipMemcpyPeerAsync", || {
-        for (pointer, device) in [(to.cast_const(), to_device), (from, from_device)] {
-            let device = ordinal(device)?;
-            if memory::find(pointer).is_some_and(|b| b.kind.is_on_device() && b.device != device) {
-                report(
-                    ReportKind::WrongDevice,
-                    format_args!("{pointer:p} is not on device {device}"),
-                );
-            }
+) -> Result {
+    for (pointer, device) in [(to.cast_const(), to_device), (from, from_device)] {
+        let device = ordinal(device)?;
+        if memory::find(pointer).is_some_and(|b| b.kind.is_on_device() && b.device != device) {
+            report(
+                ReportKind::WrongDevice,
+                format_args!("{pointer:p} is not on device {device}"),
+            );
         }
-        let kind = hipMemcpyKind::hipMemcpyDeviceToDevice;
-        // SAFETY: with this kind, the engine checks both sides.
-        unsafe { Transfer::linear(to, from, bytes).enqueue(kind, stream.into()) }
-    })
+    }
+    let kind = hipMemcpyKind::hipMemcpyDeviceToDevice;
+    // SAFETY: with this kind, the engine checks both sides.
+    unsafe { Transfer::linear(to, from, bytes).enqueue(kind, stream.into()) }
 }
 
 /// Queues a fill of `height` rows, `pitch` bytes apart, with `width` copies of `value` each.
@@ -237,60 +227,35 @@ fn fill<T: Copy + 'static>(
     Ok(engine::enqueue(stream, work.on_any_device())?)
 }
 
-extern "C" fn hipMemsetAsync(
-    to: *mut c_void,
-    value: c_int,
-    bytes: usize,
-    stream: hipStream_t,
-) -> hipError_t {
-    call("hipMemsetAsync", || {
-        fill(to, value as u8, [bytes, 1, 0], stream)
-    })
+fn hipMemsetAsync(to: *mut c_void, value: c_int, bytes: usize, stream: hipStream_t) -> Result {
+    fill(to, value as u8, [bytes, 1, 0], stream)
 }
 
-extern "C" fn hipMemsetD8Async(
-    to: *mut c_void,
-    value: c_uchar,
-    count: usize,
-    stream: hipStream_t,
-) -> hipError_t {
-    call("hipMemsetD8Async", || {
-        fill(to, value, [count, 1, 0], stream)
-    })
+fn hipMemsetD8Async(to: *mut c_void, value: c_uchar, count: usize, stream: hipStream_t) -> Result {
+    fill(to, value, [count, 1, 0], stream)
 }
 
-extern "C" fn hipMemsetD16Async(
+fn hipMemsetD16Async(
     to: *mut c_void,
     value: c_ushort,
     count: usize,
     stream: hipStream_t,
-) -> hipError_t {
-    call("hipMemsetD16Async", || {
-        fill(to, value, [count, 1, 0], stream)
-    })
+) -> Result {
+    fill(to, value, [count, 1, 0], stream)
 }
 
-extern "C" fn hipMemsetD32Async(
-    to: *mut c_void,
-    value: c_int,
-    count: usize,
-    stream: hipStream_t,
-) -> hipError_t {
-    call("hipMemsetD32Async", || {
-        fill(to, value, [count, 1, 0], stream)
-    })
+fn hipMemsetD32Async(to: *mut c_void, value: c_int, count: usize, stream: hipStream_t) -> Result {
+    fill(to, value, [count, 1, 0], stream)
 }
 
-extern "C" fn hipMemset2DAsync(
+fn hipMemset2DAsync(
     to: *mut c_void,
     pitch: usize,
     value: c_int,
     width: usize,
     height: usize,
     stream: hipStream_t,
-) -> hipError_t {
-    call("hipMemset2DAsync", || {
-        require(width <= pitch)?;
-        fill(to, value as u8, [width, height, pitch], stream)
-    })
+) -> Result {
+    require(width <= pitch)?;
+    fill(to, value as u8, [width, height, pitch], stream)
 }

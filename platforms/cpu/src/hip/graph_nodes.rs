@@ -3,7 +3,7 @@
 use std::ptr::without_provenance_mut;
 
 use hip_sys::{hipError_t, hipGraph_t, hipGraphNode_t};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::graph::Graph;
 use super::{Result, call, require};
@@ -12,7 +12,7 @@ use crate::engine::handle;
 use crate::entry::put;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(hip_sys:
+    entries!(hip_sys by call:
         hipGraphGetNodes, hipGraphGetRootNodes, hipGraphAddEmptyNode, hipGraphAddDependencies,
         hipGraphGetEdges,
     )
@@ -50,44 +50,38 @@ unsafe fn give(handles: &[usize], out: *mut hipGraphNode_t, count: *mut usize) -
     Ok(())
 }
 
-unsafe extern "C" fn hipGraphGetNodes(
+unsafe fn hipGraphGetNodes(
     graph: hipGraph_t,
     out: *mut hipGraphNode_t,
     count: *mut usize,
-) -> hipError_t {
+) -> Result {
     // SAFETY: the same contract.
-    call("hipGraphGetNodes", || unsafe {
-        list(graph, out, count, |_| true)
-    })
+    unsafe { list(graph, out, count, |_| true) }
 }
 
-unsafe extern "C" fn hipGraphGetRootNodes(
+unsafe fn hipGraphGetRootNodes(
     graph: hipGraph_t,
     out: *mut hipGraphNode_t,
     count: *mut usize,
-) -> hipError_t {
+) -> Result {
     // SAFETY: the same contract.
-    call("hipGraphGetRootNodes", || unsafe {
-        list(graph, out, count, Node::is_root)
-    })
+    unsafe { list(graph, out, count, Node::is_root) }
 }
 
-unsafe extern "C" fn hipGraphGetEdges(
+unsafe fn hipGraphGetEdges(
     graph: hipGraph_t,
     from: *mut hipGraphNode_t,
     to: *mut hipGraphNode_t,
     count: *mut usize,
-) -> hipError_t {
-    call("hipGraphGetEdges", || {
-        require(from.is_null() == to.is_null())?;
-        let Graph(nodes) = handle::get(graph)?;
-        let mut edges = (Vec::new(), Vec::new());
-        for (handle, node) in (1..).zip(&*nodes) {
-            edges.extend(node.after.iter().map(|index| (index + 1, handle)));
-        }
-        // SAFETY: the same contract, for each array.
-        unsafe { give(&edges.0, from, count).and_then(|()| give(&edges.1, to, count)) }
-    })
+) -> Result {
+    require(from.is_null() == to.is_null())?;
+    let Graph(nodes) = handle::get(graph)?;
+    let mut edges = (Vec::new(), Vec::new());
+    for (handle, node) in (1..).zip(&*nodes) {
+        edges.extend(node.after.iter().map(|index| (index + 1, handle)));
+    }
+    // SAFETY: the same contract, for each array.
+    unsafe { give(&edges.0, from, count).and_then(|()| give(&edges.1, to, count)) }
 }
 
 fn edit(graph: hipGraph_t, change: impl FnOnce(&mut Vec<Node>) -> Result) -> Result {
@@ -96,41 +90,37 @@ fn edit(graph: hipGraph_t, change: impl FnOnce(&mut Vec<Node>) -> Result) -> Res
     Ok(handle::with(graph, |old| *old = Graph(nodes.into()))?)
 }
 
-unsafe extern "C" fn hipGraphAddEmptyNode(
+unsafe fn hipGraphAddEmptyNode(
     out: *mut hipGraphNode_t,
     graph: hipGraph_t,
     _dependencies: *const hipGraphNode_t,
     count: usize,
-) -> hipError_t {
-    call("hipGraphAddEmptyNode", || {
-        if count != 0 {
-            return Err(hipError_t::hipErrorNotSupported);
-        }
-        edit(graph, |nodes| {
-            nodes.push(Node::empty());
-            // SAFETY: the caller passes a place for the result.
-            Ok(unsafe { put(out, without_provenance_mut(nodes.len())) }?)
-        })
+) -> Result {
+    if count != 0 {
+        return Err(hipError_t::hipErrorNotSupported);
+    }
+    edit(graph, |nodes| {
+        nodes.push(Node::empty());
+        // SAFETY: the caller passes a place for the result.
+        Ok(unsafe { put(out, without_provenance_mut(nodes.len())) }?)
     })
 }
 
-unsafe extern "C" fn hipGraphAddDependencies(
+unsafe fn hipGraphAddDependencies(
     graph: hipGraph_t,
     from: *const hipGraphNode_t,
     to: *const hipGraphNode_t,
     count: usize,
-) -> hipError_t {
-    call("hipGraphAddDependencies", || {
-        require(count == 0 || !from.is_null() && !to.is_null())?;
-        edit(graph, |nodes| {
-            for edge in 0..count {
-                // SAFETY: the caller passes `count` nodes in each list.
-                let ends = [from, to].map(|list| unsafe { list.add(edge).read() });
-                let [from, to] = ends.map(|node| node.addr().wrapping_sub(1));
-                require(from < nodes.len() && to < nodes.len() && from != to)?;
-                nodes[to].after.push(from);
-            }
-            Ok(())
-        })
+) -> Result {
+    require(count == 0 || !from.is_null() && !to.is_null())?;
+    edit(graph, |nodes| {
+        for edge in 0..count {
+            // SAFETY: the caller passes `count` nodes in each list.
+            let ends = [from, to].map(|list| unsafe { list.add(edge).read() });
+            let [from, to] = ends.map(|node| node.addr().wrapping_sub(1));
+            require(from < nodes.len() && to < nodes.len() && from != to)?;
+            nodes[to].after.push(from);
+        }
+        Ok(())
     })
 }

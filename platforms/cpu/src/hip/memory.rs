@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uint, c_void};
 
 use hip_sys::{hipError_t, hipMemoryAdvise, hipStream_t};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::{Result, call, ordinal, pool, require};
 use crate::engine::memory::{self, Kind};
@@ -15,10 +15,10 @@ use crate::report::{ReportKind, report};
 const HOST: c_int = -1;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(hip_sys:
+    entries!(hip_sys by call:
         hipMemGetInfo, hipMalloc, hipExtMallocWithFlags, hipHostMalloc, hipMallocManaged, hipFree,
         hipHostFree, hipHostRegister, hipHostUnregister, hipHostGetDevicePointer,
-        hipMemPrefetchAsync, hipMemAdvise, hipMemGetAddressRange,
+        hipMemPrefetchAsync, hipMemAdvise,
     )
 }
 
@@ -26,33 +26,16 @@ pub(super) unsafe extern "C" fn set_bytes_in_use(start: *mut c_void, bytes: usiz
     memory::set_bytes_in_use(start, bytes);
 }
 
-unsafe extern "C" fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> hipError_t {
-    call("hipMemGetInfo", || {
-        let capacity = current_pose()?.memory;
-        let unused = capacity - memory::used(current_device());
-        for (out, bytes) in [(free, unused), (total, capacity)] {
-            if !out.is_null() {
-                // SAFETY: the caller passes a place for each result that it wants.
-                unsafe { put(out, bytes) }?;
-            }
+unsafe fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> Result {
+    let capacity = current_pose()?.memory;
+    let unused = capacity - memory::used(current_device());
+    for (out, bytes) in [(free, unused), (total, capacity)] {
+        if !out.is_null() {
+            // SAFETY: the caller passes a place for each result that it wants.
+            unsafe { put(out, bytes) }?;
         }
-        Ok(())
-    })
-}
-
-unsafe extern "C" fn hipMemGetAddressRange(
-    start: *mut *mut c_void,
-    bytes: *mut usize,
-    address: *mut c_void,
-) -> hipError_t {
-    call("hipMemGetAddressRange", || {
-        let block = memory::find(address).ok_or(hipError_t::hipErrorNotFound)?;
-        // SAFETY: the caller passes a place for each result.
-        unsafe {
-            put(start, address.with_addr(block.start))?;
-            Ok(put(bytes, block.bytes)?)
-        }
-    })
+    }
+    Ok(())
 }
 
 unsafe fn allocate(out: *mut *mut c_void, kind: Kind, bytes: usize) -> Result {
@@ -64,49 +47,29 @@ unsafe fn allocate(out: *mut *mut c_void, kind: Kind, bytes: usize) -> Result {
     }
 }
 
-unsafe extern "C" fn hipMalloc(out: *mut *mut c_void, bytes: usize) -> hipError_t {
+unsafe fn hipMalloc(out: *mut *mut c_void, bytes: usize) -> Result {
     // SAFETY: the same contract.
-    call("hipMalloc", || unsafe {
-        allocate(out, Kind::Device, bytes)
-    })
+    unsafe { allocate(out, Kind::Device, bytes) }
 }
 
-unsafe extern "C" fn hipExtMallocWithFlags(
-    out: *mut *mut c_void,
-    bytes: usize,
-    flags: c_uint,
-) -> hipError_t {
-    call("hipExtMallocWithFlags", || {
-        require(flags <= hip_sys::hipDeviceMallocContiguous)?;
-        // SAFETY: the same contract.
-        unsafe { allocate(out, Kind::Device, bytes) }
-    })
+unsafe fn hipExtMallocWithFlags(out: *mut *mut c_void, bytes: usize, flags: c_uint) -> Result {
+    require(flags <= hip_sys::hipDeviceMallocContiguous)?;
+    // SAFETY: the same contract.
+    unsafe { allocate(out, Kind::Device, bytes) }
 }
 
-unsafe extern "C" fn hipHostMalloc(
-    out: *mut *mut c_void,
-    bytes: usize,
-    flags: c_uint,
-) -> hipError_t {
-    call("hipHostMalloc", || {
-        let both = hip_sys::hipHostMallocCoherent | hip_sys::hipHostMallocNonCoherent;
-        require(flags & both != both)?;
-        // SAFETY: the same contract.
-        unsafe { allocate(out, Kind::Pinned, bytes) }
-    })
+unsafe fn hipHostMalloc(out: *mut *mut c_void, bytes: usize, flags: c_uint) -> Result {
+    let both = hip_sys::hipHostMallocCoherent | hip_sys::hipHostMallocNonCoherent;
+    require(flags & both != both)?;
+    // SAFETY: the same contract.
+    unsafe { allocate(out, Kind::Pinned, bytes) }
 }
 
-unsafe extern "C" fn hipMallocManaged(
-    out: *mut *mut c_void,
-    bytes: usize,
-    flags: c_uint,
-) -> hipError_t {
-    call("hipMallocManaged", || {
-        let attachments = [hip_sys::hipMemAttachGlobal, hip_sys::hipMemAttachHost];
-        require(bytes > 0 && attachments.contains(&flags))?;
-        // SAFETY: the same contract.
-        unsafe { allocate(out, Kind::Managed, bytes) }
-    })
+unsafe fn hipMallocManaged(out: *mut *mut c_void, bytes: usize, flags: c_uint) -> Result {
+    let attachments = [hip_sys::hipMemAttachGlobal, hip_sys::hipMemAttachHost];
+    require(bytes > 0 && attachments.contains(&flags))?;
+    // SAFETY: the same contract.
+    unsafe { allocate(out, Kind::Managed, bytes) }
 }
 
 fn free(pointer: *mut c_void, fits: fn(Kind) -> bool) -> Result {
@@ -117,49 +80,41 @@ fn free(pointer: *mut c_void, fits: fn(Kind) -> bool) -> Result {
     Ok(())
 }
 
-extern "C" fn hipFree(pointer: *mut c_void) -> hipError_t {
-    call("hipFree", || {
-        free(pointer, |kind| kind.is_on_device() || kind == Kind::Managed)
-    })
+fn hipFree(pointer: *mut c_void) -> Result {
+    free(pointer, |kind| kind.is_on_device() || kind == Kind::Managed)
 }
 
-extern "C" fn hipHostFree(pointer: *mut c_void) -> hipError_t {
-    call("hipHostFree", || free(pointer, |kind| kind == Kind::Pinned))
+fn hipHostFree(pointer: *mut c_void) -> Result {
+    free(pointer, |kind| kind == Kind::Pinned)
 }
 
-extern "C" fn hipHostRegister(start: *mut c_void, bytes: usize, _flags: c_uint) -> hipError_t {
-    call("hipHostRegister", || {
-        capture::forbid_unless_relaxed()?;
-        require(!start.is_null() && bytes > 0 && start.addr().checked_add(bytes).is_some())?;
-        let is_new = memory::register(start, bytes).then_some(());
-        is_new.ok_or(hipError_t::hipErrorHostMemoryAlreadyRegistered)
-    })
+fn hipHostRegister(start: *mut c_void, bytes: usize, _flags: c_uint) -> Result {
+    capture::forbid_unless_relaxed()?;
+    require(!start.is_null() && bytes > 0 && start.addr().checked_add(bytes).is_some())?;
+    let is_new = memory::register(start, bytes).then_some(());
+    is_new.ok_or(hipError_t::hipErrorHostMemoryAlreadyRegistered)
 }
 
-extern "C" fn hipHostUnregister(start: *mut c_void) -> hipError_t {
-    call("hipHostUnregister", || {
-        require(!start.is_null())?;
-        if memory::find(start).is_none() {
-            report(
-                ReportKind::Misuse,
-                format_args!("{start:p} is not registered"),
-            );
-            return Err(hipError_t::hipErrorHostMemoryNotRegistered);
-        }
-        free(start, |kind| kind == Kind::Registered)
-    })
+fn hipHostUnregister(start: *mut c_void) -> Result {
+    require(!start.is_null())?;
+    if memory::find(start).is_none() {
+        report(
+            ReportKind::Misuse,
+            format_args!("{start:p} is not registered"),
+        );
+        return Err(hipError_t::hipErrorHostMemoryNotRegistered);
+    }
+    free(start, |kind| kind == Kind::Registered)
 }
 
-unsafe extern "C" fn hipHostGetDevicePointer(
+unsafe fn hipHostGetDevicePointer(
     out: *mut *mut c_void,
     host: *mut c_void,
     _flags: c_uint,
-) -> hipError_t {
-    call("hipHostGetDevicePointer", || {
-        require(memory::find(host).is_some_and(|block| !block.kind.is_on_device()))?;
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, host) }?)
-    })
+) -> Result {
+    require(memory::find(host).is_some_and(|block| !block.kind.is_on_device()))?;
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, host) }?)
 }
 
 /// Checks that a range is within managed memory, and that `device` is the host or a device.
@@ -171,35 +126,31 @@ fn check_managed(start: *const c_void, bytes: usize, device: c_int) -> Result {
     Ok(engine::validate(Access::read(start, bytes))?)
 }
 
-extern "C" fn hipMemPrefetchAsync(
+fn hipMemPrefetchAsync(
     start: *const c_void,
     bytes: usize,
     device: c_int,
     stream: hipStream_t,
-) -> hipError_t {
-    call("hipMemPrefetchAsync", || {
-        check_managed(start, bytes, device)?;
-        // SAFETY: there is nothing to move, so the closure does nothing.
-        let work = unsafe { Work::new([Access::unknown(start)], || ()) };
-        Ok(engine::enqueue(stream, work.on_any_device())?)
-    })
+) -> Result {
+    check_managed(start, bytes, device)?;
+    // SAFETY: there is nothing to move, so the closure does nothing.
+    let work = unsafe { Work::new([Access::unknown(start)], || ()) };
+    Ok(engine::enqueue(stream, work.on_any_device())?)
 }
 
-extern "C" fn hipMemAdvise(
+fn hipMemAdvise(
     start: *const c_void,
     bytes: usize,
     advice: hipMemoryAdvise,
     device: c_int,
-) -> hipError_t {
-    call("hipMemAdvise", || {
-        capture::forbid_unless_relaxed()?;
-        require(matches!(advice.0, 1..=6 | 100 | 101))?;
-        let names_device = matches!(
-            advice,
-            hipMemoryAdvise::hipMemAdviseSetPreferredLocation
-                | hipMemoryAdvise::hipMemAdviseSetAccessedBy
-                | hipMemoryAdvise::hipMemAdviseUnsetAccessedBy
-        );
-        check_managed(start, bytes, if names_device { device } else { HOST })
-    })
+) -> Result {
+    capture::forbid_unless_relaxed()?;
+    require(matches!(advice.0, 1..=6 | 100 | 101))?;
+    let names_device = matches!(
+        advice,
+        hipMemoryAdvise::hipMemAdviseSetPreferredLocation
+            | hipMemoryAdvise::hipMemAdviseSetAccessedBy
+            | hipMemoryAdvise::hipMemAdviseUnsetAccessedBy
+    );
+    check_managed(start, bytes, if names_device { device } else { HOST })
 }

@@ -15,13 +15,13 @@ use std::cell::Cell;
 use std::ffi::c_int;
 
 use hip_sys::hipError_t;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 #[allow(unused_imports)] // For the libraries that are built in.
 pub(crate) use properties::properties;
 
 use crate::engine::{check_fault, current_pose};
-use crate::entry::{Code, Failure, entry, infallible_entry};
+use crate::entry::{Failure, entry, infallible_entry};
 use crate::pose;
 
 type Result<T = ()> = std::result::Result<T, hipError_t>;
@@ -32,7 +32,7 @@ thread_local! {
 
 pub(crate) fn exports() -> Vec<Export> {
     let tables = [
-        exports!(hip_sys: hipGetLastError, hipPeekAtLastError),
+        rocm_core::exports!(hip_sys: hipGetLastError, hipPeekAtLastError),
         vec![rocm_core::platform::BYTES_IN_USE.export(memory::set_bytes_in_use)],
         copy::exports(),
         device::exports(),
@@ -47,13 +47,7 @@ pub(crate) fn exports() -> Vec<Export> {
     tables.concat()
 }
 
-impl Code for hipError_t {
-    const SUCCESS: Self = Self::hipSuccess;
-
-    fn from_code(code: i64) -> Self {
-        Self(code as _)
-    }
-}
+code!(hipError_t);
 
 impl From<Failure> for hipError_t {
     fn from(failure: Failure) -> Self {

@@ -9,7 +9,7 @@ use hip_sys::{
     hipError_t, hipMemAllocationType, hipMemLocationType, hipMemPool_t, hipMemPoolAttr,
     hipMemPoolProps, hipStream_t,
 };
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::{Result, call, ordinal, require};
 use crate::engine::handle::{self, Object};
@@ -63,7 +63,7 @@ impl Pool {
 }
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(hip_sys:
+    entries!(hip_sys by call:
         hipDeviceGetDefaultMemPool, hipMemPoolCreate, hipMemPoolDestroy, hipMemPoolTrimTo,
         hipMemPoolSetAttribute, hipMemPoolGetAttribute, hipMallocAsync, hipMallocFromPoolAsync,
         hipFreeAsync,
@@ -96,62 +96,48 @@ pub(super) fn give_back(block: Block) {
     }
 }
 
-unsafe extern "C" fn hipDeviceGetDefaultMemPool(
-    out: *mut hipMemPool_t,
-    device: c_int,
-) -> hipError_t {
-    call("hipDeviceGetDefaultMemPool", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, default_pool(ordinal(device)?)) }?)
-    })
+unsafe fn hipDeviceGetDefaultMemPool(out: *mut hipMemPool_t, device: c_int) -> Result {
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, default_pool(ordinal(device)?)) }?)
 }
 
-unsafe extern "C" fn hipMemPoolCreate(
-    out: *mut hipMemPool_t,
-    properties: *const hipMemPoolProps,
-) -> hipError_t {
-    call("hipMemPoolCreate", || {
-        capture::forbid_unless_relaxed()?;
-        // SAFETY: the caller passes the pool's properties.
-        let properties = unsafe { properties.as_ref() }.ok_or(hipError_t::hipErrorInvalidValue)?;
-        require(!out.is_null())?;
-        require(properties.allocType == hipMemAllocationType::hipMemAllocationTypePinned)?;
-        require(properties.location.type_ == hipMemLocationType::hipMemLocationTypeDevice)?;
-        let accounts = Pool {
-            device: ordinal(properties.location.id)?,
-            max_size: properties.maxSize as u64,
-            ..Pool::default()
-        };
-        let pool: hipMemPool_t = handle::create(Created)?;
-        lock(&POOLS).insert(pool.addr(), accounts);
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, pool) }?)
-    })
+unsafe fn hipMemPoolCreate(out: *mut hipMemPool_t, properties: *const hipMemPoolProps) -> Result {
+    capture::forbid_unless_relaxed()?;
+    // SAFETY: the caller passes the pool's properties.
+    let properties = unsafe { properties.as_ref() }.ok_or(hipError_t::hipErrorInvalidValue)?;
+    require(!out.is_null())?;
+    require(properties.allocType == hipMemAllocationType::hipMemAllocationTypePinned)?;
+    require(properties.location.type_ == hipMemLocationType::hipMemLocationTypeDevice)?;
+    let accounts = Pool {
+        device: ordinal(properties.location.id)?,
+        max_size: properties.maxSize as u64,
+        ..Pool::default()
+    };
+    let pool: hipMemPool_t = handle::create(Created)?;
+    lock(&POOLS).insert(pool.addr(), accounts);
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, pool) }?)
 }
 
-extern "C" fn hipMemPoolDestroy(pool: hipMemPool_t) -> hipError_t {
-    call("hipMemPoolDestroy", || {
-        capture::forbid_unless_relaxed()?;
-        handle::destroy::<Created>(pool)?;
-        lock(&POOLS).remove(&pool.addr());
+fn hipMemPoolDestroy(pool: hipMemPool_t) -> Result {
+    capture::forbid_unless_relaxed()?;
+    handle::destroy::<Created>(pool)?;
+    lock(&POOLS).remove(&pool.addr());
+    Ok(())
+}
+
+fn hipMemPoolTrimTo(pool: hipMemPool_t, keep: usize) -> Result {
+    with_pool(pool, |pool| {
+        pool.trim(keep as u64);
         Ok(())
     })
 }
 
-extern "C" fn hipMemPoolTrimTo(pool: hipMemPool_t, keep: usize) -> hipError_t {
-    call("hipMemPoolTrimTo", || {
-        with_pool(pool, |pool| {
-            pool.trim(keep as u64);
-            Ok(())
-        })
-    })
-}
-
-unsafe extern "C" fn hipMemPoolSetAttribute(
+unsafe fn hipMemPoolSetAttribute(
     pool: hipMemPool_t,
     attribute: hipMemPoolAttr,
     value: *mut c_void,
-) -> hipError_t {
+) -> Result {
     let set = |pool: &mut Pool| {
         require(!value.is_null())?;
         let Some(counter) = pool.counter(attribute)? else {
@@ -172,14 +158,14 @@ unsafe extern "C" fn hipMemPoolSetAttribute(
         *counter = value;
         Ok(())
     };
-    call("hipMemPoolSetAttribute", || with_pool(pool, set))
+    with_pool(pool, set)
 }
 
-unsafe extern "C" fn hipMemPoolGetAttribute(
+unsafe fn hipMemPoolGetAttribute(
     pool: hipMemPool_t,
     attribute: hipMemPoolAttr,
     out: *mut c_void,
-) -> hipError_t {
+) -> Result {
     let get = |pool: &mut Pool| {
         let policy = pool.policies.get(&attribute.0).copied().unwrap_or(1);
         // SAFETY: the caller passes a place of the attribute's type.
@@ -190,7 +176,7 @@ unsafe extern "C" fn hipMemPoolGetAttribute(
             }
         }?)
     };
-    call("hipMemPoolGetAttribute", || with_pool(pool, get))
+    with_pool(pool, get)
 }
 
 unsafe fn allocate(
@@ -218,35 +204,25 @@ unsafe fn allocate(
     })
 }
 
-unsafe extern "C" fn hipMallocAsync(
-    out: *mut *mut c_void,
-    bytes: usize,
-    stream: hipStream_t,
-) -> hipError_t {
-    call("hipMallocAsync", || {
-        let stream = Stream::from(stream);
-        // SAFETY: the same contract.
-        unsafe { allocate(out, bytes, default_pool(stream.device()?), stream) }
-    })
+unsafe fn hipMallocAsync(out: *mut *mut c_void, bytes: usize, stream: hipStream_t) -> Result {
+    let stream = Stream::from(stream);
+    // SAFETY: the same contract.
+    unsafe { allocate(out, bytes, default_pool(stream.device()?), stream) }
 }
 
-unsafe extern "C" fn hipMallocFromPoolAsync(
+unsafe fn hipMallocFromPoolAsync(
     out: *mut *mut c_void,
     bytes: usize,
     pool: hipMemPool_t,
     stream: hipStream_t,
-) -> hipError_t {
+) -> Result {
     // SAFETY: the same contract.
-    call("hipMallocFromPoolAsync", || unsafe {
-        allocate(out, bytes, pool, stream.into())
-    })
+    unsafe { allocate(out, bytes, pool, stream.into()) }
 }
 
-extern "C" fn hipFreeAsync(pointer: *mut c_void, stream: hipStream_t) -> hipError_t {
-    call("hipFreeAsync", || {
-        if !pointer.is_null() {
-            give_back(memory::free_async(pointer, stream.into())?);
-        }
-        Ok(())
-    })
+fn hipFreeAsync(pointer: *mut c_void, stream: hipStream_t) -> Result {
+    if !pointer.is_null() {
+        give_back(memory::free_async(pointer, stream.into())?);
+    }
+    Ok(())
 }

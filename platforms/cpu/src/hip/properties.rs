@@ -3,14 +3,16 @@
 use std::ffi::{c_char, c_int};
 
 use hip_sys::{hipDeviceAttribute_t, hipDeviceProp_tR0600, hipError_t};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::{Result, call, ordinal, require};
 use crate::entry::{put, put_text};
 use crate::pose;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(hip_sys: hipGetDevicePropertiesR0600, hipDeviceGetAttribute, hipDeviceGetPCIBusId)
+    entries!(hip_sys by call:
+        hipGetDevicePropertiesR0600, hipDeviceGetAttribute, hipDeviceGetPCIBusId,
+    )
 }
 
 /// The properties of the device with this valid ordinal.
@@ -160,37 +162,24 @@ fn attribute(device: usize, attribute: hipDeviceAttribute_t) -> Result<c_int> {
     })
 }
 
-unsafe extern "C" fn hipGetDevicePropertiesR0600(
-    out: *mut hipDeviceProp_tR0600,
-    device: c_int,
-) -> hipError_t {
-    call("hipGetDevicePropertiesR0600", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, properties(ordinal(device)?)) }?)
-    })
+unsafe fn hipGetDevicePropertiesR0600(out: *mut hipDeviceProp_tR0600, device: c_int) -> Result {
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, properties(ordinal(device)?)) }?)
 }
 
-unsafe extern "C" fn hipDeviceGetAttribute(
+unsafe fn hipDeviceGetAttribute(
     out: *mut c_int,
     which: hipDeviceAttribute_t,
     device: c_int,
-) -> hipError_t {
-    call("hipDeviceGetAttribute", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, attribute(ordinal(device)?, which)?) }?)
-    })
+) -> Result {
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, attribute(ordinal(device)?, which)?) }?)
 }
 
-unsafe extern "C" fn hipDeviceGetPCIBusId(
-    out: *mut c_char,
-    capacity: c_int,
-    device: c_int,
-) -> hipError_t {
-    call("hipDeviceGetPCIBusId", || {
-        let address = format!("0000:{:02x}:00.0", properties(ordinal(device)?).pciBusID);
-        let capacity = usize::try_from(capacity).unwrap_or(0);
-        // SAFETY: the caller passes a buffer of that capacity.
-        unsafe { put_text(out, capacity, &address) }?;
-        require(address.len() < capacity)
-    })
+unsafe fn hipDeviceGetPCIBusId(out: *mut c_char, capacity: c_int, device: c_int) -> Result {
+    let address = format!("0000:{:02x}:00.0", properties(ordinal(device)?).pciBusID);
+    let capacity = usize::try_from(capacity).unwrap_or(0);
+    // SAFETY: the caller passes a buffer of that capacity.
+    unsafe { put_text(out, capacity, &address) }?;
+    require(address.len() < capacity)
 }

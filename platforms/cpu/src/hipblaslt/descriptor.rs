@@ -3,12 +3,12 @@
 use std::ffi::c_void;
 
 use hipblaslt_sys::*;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::matrix::Kind;
-use super::{INVALID, Result, Status, UNSUPPORTED};
+use super::{INVALID, Result, UNSUPPORTED};
 use crate::engine::handle::{self, Object};
-use crate::entry::{entry, put_with};
+use crate::entry::{create, create_default, destroy};
 
 /// A matrix layout, which is column-major.
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
@@ -64,19 +64,19 @@ objects! {
 }
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(hipblaslt_sys:
+    entries!(hipblaslt_sys:
         hipblasLtMatrixLayoutCreate = create_layout,
         hipblasLtMatrixLayoutSetAttribute = set_layout,
-        hipblasLtMatrixLayoutDestroy = destroy_layout,
+        hipblasLtMatrixLayoutDestroy = destroy::<Layout, _, _>,
         hipblasLtMatmulDescCreate = create_operation,
         hipblasLtMatmulDescSetAttribute = set_operation,
-        hipblasLtMatmulDescDestroy = destroy_operation,
-        hipblasLtMatmulPreferenceCreate = create_preference,
+        hipblasLtMatmulDescDestroy = destroy::<Operation, _, _>,
+        hipblasLtMatmulPreferenceCreate = create_default::<Preference, _, _>,
         hipblasLtMatmulPreferenceSetAttribute = set_preference,
-        hipblasLtMatmulPreferenceDestroy = destroy_preference,
+        hipblasLtMatmulPreferenceDestroy = destroy::<Preference, _, _>,
         hipblasLtMatrixTransformDescCreate = create_transform,
         hipblasLtMatrixTransformDescSetAttribute = set_transform,
-        hipblasLtMatrixTransformDescDestroy = destroy_transform,
+        hipblasLtMatrixTransformDescDestroy = destroy::<Transform, _, _>,
     )
 }
 
@@ -111,47 +111,27 @@ fn size(value: impl TryInto<usize>) -> Result<usize> {
 }
 
 /// # Safety
-/// `out` is null or writable.
-unsafe fn create<T: Object, P>(
-    name: &'static str,
-    out: *mut *mut P,
-    make: impl FnOnce() -> Result<T>,
-) -> Status {
-    // SAFETY: the caller's promise.
-    entry(name, || unsafe {
-        put_with(out, || Ok(handle::create(make()?)?))
-    })
-}
-
-/// # Safety
 /// `value` is null or readable for `len` bytes.
 unsafe fn set<T: Object, P>(
-    name: &'static str,
     raw: *mut P,
     (value, len): (*const c_void, usize),
     change: impl FnOnce(&mut T, Value<'_>) -> Result,
-) -> Status {
-    entry(name, || {
-        if value.is_null() {
-            return Err(INVALID);
-        }
-        // SAFETY: the caller's promise. Reading a pointer's bytes leaves its address.
-        let value = Value(unsafe { std::slice::from_raw_parts(value.cast(), len) });
-        handle::configure(raw, |descriptor| change(descriptor, value))?
-    })
+) -> Result {
+    if value.is_null() {
+        return Err(INVALID);
+    }
+    // SAFETY: the caller's promise. Reading a pointer's bytes leaves its address.
+    let value = Value(unsafe { std::slice::from_raw_parts(value.cast(), len) });
+    handle::configure(raw, |descriptor| change(descriptor, value))?
 }
 
-fn destroy<T: Object, P>(name: &'static str, raw: *mut P) -> Status {
-    entry(name, || Ok(handle::destroy::<T>(raw)?))
-}
-
-unsafe extern "C" fn create_layout(
+unsafe fn create_layout(
     out: *mut hipblasLtMatrixLayout_t,
     kind: hipDataType,
     rows: u64,
     columns: u64,
     lead: i64,
-) -> Status {
+) -> Result {
     let make = || {
         let (kind, rows, columns) = (Kind::decode(kind.0)?, size(rows)?, size(columns)?);
         Ok(Layout {
@@ -164,15 +144,15 @@ unsafe extern "C" fn create_layout(
         })
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { create("hipblasLtMatrixLayoutCreate", out, make) }
+    unsafe { create(out, make) }
 }
 
-unsafe extern "C" fn set_layout(
+unsafe fn set_layout(
     raw: hipblasLtMatrixLayout_t,
     attribute: hipblasLtMatrixLayoutAttribute_t,
     value: *const c_void,
     len: usize,
-) -> Status {
+) -> Result {
     let change = |layout: &mut Layout, value: Value<'_>| {
         match attribute.0 {
             0 => layout.count = size(value.word()?.cast_signed())?,
@@ -182,25 +162,14 @@ unsafe extern "C" fn set_layout(
         Ok(())
     };
     // SAFETY: the caller passes that many bytes.
-    unsafe {
-        set(
-            "hipblasLtMatrixLayoutSetAttribute",
-            raw,
-            (value, len),
-            change,
-        )
-    }
+    unsafe { set(raw, (value, len), change) }
 }
 
-extern "C" fn destroy_layout(raw: hipblasLtMatrixLayout_t) -> Status {
-    destroy::<Layout, _>("hipblasLtMatrixLayoutDestroy", raw)
-}
-
-unsafe extern "C" fn create_operation(
+unsafe fn create_operation(
     out: *mut hipblasLtMatmulDesc_t,
     compute: hipblasComputeType_t,
     scalar: hipDataType,
-) -> Status {
+) -> Result {
     let make = || match (compute.0, Kind::decode(scalar.0)?) {
         (2 | 6, Kind::F32) | (9, Kind::I32) => Ok(Operation {
             compute,
@@ -210,15 +179,15 @@ unsafe extern "C" fn create_operation(
         _ => Err(UNSUPPORTED),
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { create("hipblasLtMatmulDescCreate", out, make) }
+    unsafe { create(out, make) }
 }
 
-unsafe extern "C" fn set_operation(
+unsafe fn set_operation(
     raw: hipblasLtMatmulDesc_t,
     attribute: hipblasLtMatmulDescAttributes_t,
     value: *const c_void,
     len: usize,
-) -> Status {
+) -> Result {
     let change = |it: &mut Operation, value: Value<'_>| {
         match attribute.0 as usize {
             operand @ (0 | 1) => it.transposed[operand] = value.transposed()?,
@@ -236,65 +205,41 @@ unsafe extern "C" fn set_operation(
         Ok(())
     };
     // SAFETY: the caller passes that many bytes.
-    unsafe { set("hipblasLtMatmulDescSetAttribute", raw, (value, len), change) }
+    unsafe { set(raw, (value, len), change) }
 }
 
-extern "C" fn destroy_operation(raw: hipblasLtMatmulDesc_t) -> Status {
-    destroy::<Operation, _>("hipblasLtMatmulDescDestroy", raw)
-}
-
-unsafe extern "C" fn create_preference(out: *mut hipblasLtMatmulPreference_t) -> Status {
-    // SAFETY: the caller passes a place for the result.
-    unsafe {
-        create("hipblasLtMatmulPreferenceCreate", out, || {
-            Ok(Preference::default())
-        })
-    }
-}
-
-unsafe extern "C" fn set_preference(
+unsafe fn set_preference(
     raw: hipblasLtMatmulPreference_t,
     attribute: hipblasLtMatmulPreferenceAttributes_t,
     value: *const c_void,
     len: usize,
-) -> Status {
+) -> Result {
     let change = |it: &mut Preference, value: Value<'_>| match attribute.0 {
         1 => value.address().map(|bytes| it.workspace = bytes),
         _ => Err(UNSUPPORTED),
     };
     // SAFETY: the caller passes that many bytes.
-    unsafe {
-        set(
-            "hipblasLtMatmulPreferenceSetAttribute",
-            raw,
-            (value, len),
-            change,
-        )
-    }
+    unsafe { set(raw, (value, len), change) }
 }
 
-extern "C" fn destroy_preference(raw: hipblasLtMatmulPreference_t) -> Status {
-    destroy::<Preference, _>("hipblasLtMatmulPreferenceDestroy", raw)
-}
-
-unsafe extern "C" fn create_transform(
+unsafe fn create_transform(
     out: *mut hipblasLtMatrixTransformDesc_t,
     scalar: hipDataType,
-) -> Status {
+) -> Result {
     let make = || match Kind::decode(scalar.0)? {
         Kind::F32 => Ok(Transform::default()),
         _ => Err(UNSUPPORTED),
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { create("hipblasLtMatrixTransformDescCreate", out, make) }
+    unsafe { create(out, make) }
 }
 
-unsafe extern "C" fn set_transform(
+unsafe fn set_transform(
     raw: hipblasLtMatrixTransformDesc_t,
     attribute: hipblasLtMatrixTransformDescAttributes_t,
     value: *const c_void,
     len: usize,
-) -> Status {
+) -> Result {
     let change = |it: &mut Transform, value: Value<'_>| match attribute.0 as usize {
         number @ (2 | 3) => value
             .transposed()
@@ -302,16 +247,5 @@ unsafe extern "C" fn set_transform(
         _ => Err(UNSUPPORTED),
     };
     // SAFETY: the caller passes that many bytes.
-    unsafe {
-        set(
-            "hipblasLtMatrixTransformDescSetAttribute",
-            raw,
-            (value, len),
-            change,
-        )
-    }
-}
-
-extern "C" fn destroy_transform(raw: hipblasLtMatrixTransformDesc_t) -> Status {
-    destroy::<Transform, _>("hipblasLtMatrixTransformDescDestroy", raw)
+    unsafe { set(raw, (value, len), change) }
 }

@@ -7,22 +7,22 @@ use std::sync::Mutex;
 
 use hipblaslt_sys::*;
 use ndarray::{Array2, Axis, arr0, array, s};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocm_reference::matmul::Fused;
 
 use super::descriptor::{Layout, Operation, Preference};
 use super::kernels::has_kernel;
 use super::matrix::{Kind, Matrix};
-use super::{Handle, INVALID, Result, Status, misuse};
+use super::{Handle, INVALID, Result, misuse};
 use crate::engine::{self, Access, Work, handle};
-use crate::entry::{entry, put};
+use crate::entry::put;
 
 /// The workspace of each algorithm that every problem has, best first.
 const WORKSPACES: [usize; 3] = [4096, 0, 1 << 16];
 const BLOCK: usize = 32;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(hipblaslt_sys: hipblasLtMatmulAlgoGetHeuristic = heuristic, hipblasLtMatmul = matmul)
+    entries!(hipblaslt_sys: hipblasLtMatmulAlgoGetHeuristic = heuristic, hipblasLtMatmul = matmul)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -281,8 +281,7 @@ impl Problem {
     }
 }
 
-#[allow(clippy::too_many_arguments)]
-unsafe extern "C" fn heuristic(
+unsafe fn heuristic(
     raw: hipblasLtHandle_t,
     operation: hipblasLtMatmulDesc_t,
     a: hipblasLtMatrixLayout_t,
@@ -293,42 +292,39 @@ unsafe extern "C" fn heuristic(
     wanted: c_int,
     results: *mut hipblasLtMatmulHeuristicResult_t,
     found: *mut c_int,
-) -> Status {
-    entry("hipblasLtMatmulAlgoGetHeuristic", || {
-        handle::get::<Handle>(raw)?;
-        let limit = handle::get::<Preference>(preference)?.workspace;
-        let problem = Problem::decode(operation, [a, b, c, d], [0; 4])?;
-        if wanted < 1 {
-            return Err(INVALID);
-        }
-        let exists = has_kernel(engine::current_pose()?.processor(), &problem);
-        let offered = (0u8..)
-            .zip(WORKSPACES)
-            .filter(|&(_, bytes)| exists && bytes <= limit);
-        let mut count = 0;
-        for (index, bytes) in offered.take(wanted as usize) {
-            let mut result = hipblasLtMatmulHeuristicResult_t {
-                workspaceSize: bytes,
-                ..Default::default()
-            };
-            // As in hipBLASLt's cache of searches, the key lacks the type of the bias.
-            static FIRST_BIAS: Mutex<BTreeMap<([u8; 8], usize), u8>> = Mutex::new(BTreeMap::new());
-            let (mut cache, key) = (crate::lock(&FIRST_BIAS), (problem.fingerprint, limit));
-            result.algo.data[0] = index;
-            result.algo.data[1] = *cache.entry(key).or_insert(problem.bias_type());
-            result.algo.data[8..].copy_from_slice(&problem.fingerprint);
-            result.algo.max_workspace_bytes = limit;
-            // SAFETY: the caller has room for as many results as it wants.
-            unsafe { put(results.wrapping_add(count), result) }?;
-            count += 1;
-        }
-        // SAFETY: the caller passes a place for the count.
-        Ok(unsafe { put(found, count as c_int) }?)
-    })
+) -> Result {
+    handle::get::<Handle>(raw)?;
+    let limit = handle::get::<Preference>(preference)?.workspace;
+    let problem = Problem::decode(operation, [a, b, c, d], [0; 4])?;
+    if wanted < 1 {
+        return Err(INVALID);
+    }
+    let exists = has_kernel(engine::current_pose()?.processor(), &problem);
+    let offered = (0u8..)
+        .zip(WORKSPACES)
+        .filter(|&(_, bytes)| exists && bytes <= limit);
+    let mut count = 0;
+    for (index, bytes) in offered.take(wanted as usize) {
+        let mut result = hipblasLtMatmulHeuristicResult_t {
+            workspaceSize: bytes,
+            ..Default::default()
+        };
+        // As in hipBLASLt's cache of searches, the key lacks the type of the bias.
+        static FIRST_BIAS: Mutex<BTreeMap<([u8; 8], usize), u8>> = Mutex::new(BTreeMap::new());
+        let (mut cache, key) = (crate::lock(&FIRST_BIAS), (problem.fingerprint, limit));
+        result.algo.data[0] = index;
+        result.algo.data[1] = *cache.entry(key).or_insert(problem.bias_type());
+        result.algo.data[8..].copy_from_slice(&problem.fingerprint);
+        result.algo.max_workspace_bytes = limit;
+        // SAFETY: the caller has room for as many results as it wants.
+        unsafe { put(results.wrapping_add(count), result) }?;
+        count += 1;
+    }
+    // SAFETY: the caller passes a place for the count.
+    Ok(unsafe { put(found, count as c_int) }?)
 }
 
-#[allow(clippy::too_many_arguments)]
-unsafe extern "C" fn matmul(
+unsafe fn matmul(
     raw: hipblasLtHandle_t,
     operation: hipblasLtMatmulDesc_t,
     alpha: *const c_void,
@@ -345,56 +341,54 @@ unsafe extern "C" fn matmul(
     workspace: *mut c_void,
     workspace_bytes: usize,
     stream: hipStream_t,
-) -> Status {
-    entry("hipblasLtMatmul", || {
-        handle::get::<Handle>(raw)?;
-        let operands = [a, b, c, d];
-        if operands
-            .iter()
-            .chain([&alpha, &beta])
-            .any(|it| it.is_null())
-            || algorithm.is_null()
-        {
-            return Err(INVALID);
+) -> Result {
+    handle::get::<Handle>(raw)?;
+    let operands = [a, b, c, d];
+    if operands
+        .iter()
+        .chain([&alpha, &beta])
+        .any(|it| it.is_null())
+        || algorithm.is_null()
+    {
+        return Err(INVALID);
+    }
+    let addresses = operands.map(|it| it.expose_provenance());
+    let problem = Problem::decode(operation, [of_a, of_b, of_c, of_d], addresses)?;
+    // SAFETY: it is not null, so the caller passes an algorithm.
+    let data = unsafe { algorithm.read() }.data;
+    let needed = WORKSPACES
+        .get(usize::from(data[0]))
+        .filter(|_| data[1] == problem.bias_type() && data[8..] == problem.fingerprint);
+    let needed = *needed.ok_or_else(|| misuse("the algorithm is another problem's"))?;
+    if workspace_bytes < needed || !workspace.addr().is_multiple_of(16) {
+        return Err(misuse(
+            "the workspace is too small or not aligned to 16 bytes",
+        ));
+    }
+    if std::ptr::eq(c, d) && problem.matrices[2].layout != problem.matrices[3].layout {
+        return Err(misuse("C and D are one matrix with two layouts"));
+    }
+    // SAFETY: the caller passes host scalars of the descriptor's type.
+    let [alpha, beta] = [alpha, beta].map(|scalar| unsafe {
+        match problem.is_integer {
+            true => f64::from(scalar.cast::<i32>().read()),
+            false => f64::from(scalar.cast::<f32>().read()),
         }
-        let addresses = operands.map(|it| it.expose_provenance());
-        let problem = Problem::decode(operation, [of_a, of_b, of_c, of_d], addresses)?;
-        // SAFETY: it is not null, so the caller passes an algorithm.
-        let data = unsafe { algorithm.read() }.data;
-        let needed = WORKSPACES
-            .get(usize::from(data[0]))
-            .filter(|_| data[1] == problem.bias_type() && data[8..] == problem.fingerprint);
-        let needed = *needed.ok_or_else(|| misuse("the algorithm is another problem's"))?;
-        if workspace_bytes < needed || !workspace.addr().is_multiple_of(16) {
-            return Err(misuse(
-                "the workspace is too small or not aligned to 16 bytes",
-            ));
-        }
-        if std::ptr::eq(c, d) && problem.matrices[2].layout != problem.matrices[3].layout {
-            return Err(misuse("C and D are one matrix with two layouts"));
-        }
-        // SAFETY: the caller passes host scalars of the descriptor's type.
-        let [alpha, beta] = [alpha, beta].map(|scalar| unsafe {
-            match problem.is_integer {
-                true => f64::from(scalar.cast::<i32>().read()),
-                false => f64::from(scalar.cast::<f32>().read()),
-            }
-        });
-        let mut accesses = problem.accesses(beta);
-        accesses.extend([Access::write(workspace, needed), Access::scratch(raw)]);
-        let run = move || {
-            let members = 0..problem.matrices[3].layout.count;
-            // SAFETY: the engine has checked the accesses.
-            let each = members.map(|member| unsafe { problem.compute(member, alpha, beta) });
-            let largest = array![[each.fold(0.0, f64::max)]];
-            // SAFETY: as above, and amax is one element.
-            problem
-                .amax
-                .inspect(|amax| unsafe { amax.store(0, largest.view()) });
-        };
-        // SAFETY: `run` holds only numbers, and touches only `accesses`.
-        Ok(engine::enqueue(stream, unsafe {
-            Work::new(accesses, run)
-        })?)
-    })
+    });
+    let mut accesses = problem.accesses(beta);
+    accesses.extend([Access::write(workspace, needed), Access::scratch(raw)]);
+    let run = move || {
+        let members = 0..problem.matrices[3].layout.count;
+        // SAFETY: the engine has checked the accesses.
+        let each = members.map(|member| unsafe { problem.compute(member, alpha, beta) });
+        let largest = array![[each.fold(0.0, f64::max)]];
+        // SAFETY: as above, and amax is one element.
+        problem
+            .amax
+            .inspect(|amax| unsafe { amax.store(0, largest.view()) });
+    };
+    // SAFETY: `run` holds only numbers, and touches only `accesses`.
+    Ok(engine::enqueue(stream, unsafe {
+        Work::new(accesses, run)
+    })?)
 }

@@ -9,11 +9,11 @@ mod transform;
 use std::ffi::c_int;
 
 use hipblaslt_sys::{hipblasLtHandle_t, hipblasStatus_t as Status};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, capture};
-use crate::entry::{Code, Failure, entry, put, put_with};
+use crate::entry::{Failure, put, put_with};
 use crate::report::{ReportKind, report};
 
 type Result<T = ()> = std::result::Result<T, Status>;
@@ -35,13 +35,7 @@ impl From<Failure> for Status {
     }
 }
 
-impl Code for Status {
-    const SUCCESS: Self = Self::HIPBLAS_STATUS_SUCCESS;
-
-    fn from_code(code: i64) -> Self {
-        Self(code as _)
-    }
-}
+code!(Status);
 
 #[derive(Clone, Copy)]
 struct Handle;
@@ -52,7 +46,7 @@ impl Object for Handle {
 }
 
 pub(crate) fn exports() -> Vec<Export> {
-    let own = exports!(hipblaslt_sys: hipblasLtCreate = create, hipblasLtDestroy = destroy,
+    let own = entries!(hipblaslt_sys: hipblasLtCreate = create, hipblasLtDestroy = destroy,
         hipblasLtGetVersion = version);
     [
         own,
@@ -75,26 +69,20 @@ fn touch_scratch() -> Result {
     allowed.map_err(|_| misuse("hipBLASLt would exit here, after a fault or during a capture"))
 }
 
-unsafe extern "C" fn create(out: *mut hipblasLtHandle_t) -> Status {
-    entry("hipblasLtCreate", || {
-        touch_scratch()?;
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put_with(out, || handle::create(Handle)) }?)
-    })
+unsafe fn create(out: *mut hipblasLtHandle_t) -> Result {
+    touch_scratch()?;
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put_with(out, || handle::create(Handle)) }?)
 }
 
-extern "C" fn destroy(raw: hipblasLtHandle_t) -> Status {
-    entry("hipblasLtDestroy", || {
-        touch_scratch()?;
-        handle::device(raw).map_or(Ok(()), engine::synchronize_device)?;
-        Ok(handle::destroy::<Handle>(raw)?)
-    })
+fn destroy(raw: hipblasLtHandle_t) -> Result {
+    touch_scratch()?;
+    handle::device(raw).map_or(Ok(()), engine::synchronize_device)?;
+    Ok(handle::destroy::<Handle>(raw)?)
 }
 
-unsafe extern "C" fn version(raw: hipblasLtHandle_t, out: *mut c_int) -> Status {
-    entry("hipblasLtGetVersion", || {
-        handle::configure(raw, |_: &mut Handle| ())?;
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, VERSION) }?)
-    })
+unsafe fn version(raw: hipblasLtHandle_t, out: *mut c_int) -> Result {
+    handle::configure(raw, |_: &mut Handle| ())?;
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, VERSION) }?)
 }

@@ -4,16 +4,15 @@ use std::ffi::c_void;
 
 use hipblaslt_sys::*;
 use ndarray::Array2;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::descriptor::{Layout, Transform};
 use super::matrix::Matrix;
-use super::{Handle, INVALID, Result, Status, UNSUPPORTED, misuse};
+use super::{Handle, INVALID, Result, UNSUPPORTED, misuse};
 use crate::engine::{self, Work, handle};
-use crate::entry::entry;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(hipblaslt_sys: hipblasLtMatrixTransform = transform)
+    entries!(hipblaslt_sys: hipblasLtMatrixTransform = transform)
 }
 
 fn matrix(address: *const c_void, layout: hipblasLtMatrixLayout_t) -> Result<Matrix> {
@@ -27,8 +26,7 @@ fn matrix(address: *const c_void, layout: hipblasLtMatrixLayout_t) -> Result<Mat
     })
 }
 
-#[allow(clippy::too_many_arguments)]
-unsafe extern "C" fn transform(
+unsafe fn transform(
     raw: hipblasLtHandle_t,
     how: hipblasLtMatrixTransformDesc_t,
     alpha: *const c_void,
@@ -40,53 +38,51 @@ unsafe extern "C" fn transform(
     c: *mut c_void,
     of_c: hipblasLtMatrixLayout_t,
     stream: hipStream_t,
-) -> Status {
-    entry("hipblasLtMatrixTransform", || {
-        handle::get::<Handle>(raw)?;
-        let (how, c) = (handle::get::<Transform>(how)?, matrix(c, of_c)?);
-        let shape = (c.layout.rows, c.layout.columns);
-        let (mut terms, mut accesses) = (Vec::new(), vec![c.access(true)]);
-        let given = [(alpha, a, of_a), (beta, b, of_b)]
-            .into_iter()
-            .zip(how.transposed);
-        for ((factor, address, layout), transposed) in given.filter(|(it, _)| !it.1.is_null()) {
-            let term = matrix(address, layout)?;
-            let Layout {
-                kind,
-                rows,
-                columns,
-                ..
-            } = term.layout;
-            let own = if transposed {
-                (columns, rows)
-            } else {
-                (rows, columns)
-            };
-            if own != shape || kind != c.layout.kind {
-                return Err(misuse(
-                    "the shapes or types differ, which hipBLASLt does not check",
-                ));
-            }
-            // SAFETY: the caller passes a host scalar, or null.
-            let factor = unsafe { factor.cast::<f32>().as_ref() }.ok_or(INVALID)?;
-            accesses.push(term.access(false));
-            terms.push((f64::from(*factor), term, transposed));
-        }
-        // SAFETY: the engine checks the accesses first, and every shape is C's.
-        let run = move || unsafe {
-            let scaled = terms
-                .iter()
-                .map(|(factor, it, transposed)| it.load(0, *transposed) * *factor);
-            c.store(
-                0,
-                scaled
-                    .fold(Array2::zeros(shape), |sum, term| sum + term)
-                    .view(),
-            );
+) -> Result {
+    handle::get::<Handle>(raw)?;
+    let (how, c) = (handle::get::<Transform>(how)?, matrix(c, of_c)?);
+    let shape = (c.layout.rows, c.layout.columns);
+    let (mut terms, mut accesses) = (Vec::new(), vec![c.access(true)]);
+    let given = [(alpha, a, of_a), (beta, b, of_b)]
+        .into_iter()
+        .zip(how.transposed);
+    for ((factor, address, layout), transposed) in given.filter(|(it, _)| !it.1.is_null()) {
+        let term = matrix(address, layout)?;
+        let Layout {
+            kind,
+            rows,
+            columns,
+            ..
+        } = term.layout;
+        let own = if transposed {
+            (columns, rows)
+        } else {
+            (rows, columns)
         };
-        // SAFETY: `run` holds only numbers, and touches only `accesses`.
-        Ok(engine::enqueue(stream, unsafe {
-            Work::new(accesses, run)
-        })?)
-    })
+        if own != shape || kind != c.layout.kind {
+            return Err(misuse(
+                "the shapes or types differ, which hipBLASLt does not check",
+            ));
+        }
+        // SAFETY: the caller passes a host scalar, or null.
+        let factor = unsafe { factor.cast::<f32>().as_ref() }.ok_or(INVALID)?;
+        accesses.push(term.access(false));
+        terms.push((f64::from(*factor), term, transposed));
+    }
+    // SAFETY: the engine checks the accesses first, and every shape is C's.
+    let run = move || unsafe {
+        let scaled = terms
+            .iter()
+            .map(|(factor, it, transposed)| it.load(0, *transposed) * *factor);
+        c.store(
+            0,
+            scaled
+                .fold(Array2::zeros(shape), |sum, term| sum + term)
+                .view(),
+        );
+    };
+    // SAFETY: `run` holds only numbers, and touches only `accesses`.
+    Ok(engine::enqueue(stream, unsafe {
+        Work::new(accesses, run)
+    })?)
 }

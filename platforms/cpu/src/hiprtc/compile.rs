@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 use std::process::Command;
 use std::{env, fs, io};
 
-use stand_in_hiprtc::{Output, Request, container};
+use stand_in::{Output, Request, container};
 
 use super::library::{Contents, NAME_PREFIX, SHARED_CAPACITY};
 use super::rewrite::{entry, rewrite};

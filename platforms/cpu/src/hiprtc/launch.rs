@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uint, c_void};
 
 use hip_sys::{hipError_t, hipEvent_t, hipFunction_t, hipStream_t};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::library::Parameter;
 use super::module::Function;
@@ -15,7 +15,7 @@ use crate::report::{ReportKind, report};
 type Result<T = ()> = std::result::Result<T, hipError_t>;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(hip_sys:
+    entries!(hip_sys by call:
         hipModuleLaunchKernel, hipModuleLaunchCooperativeKernel, hipExtModuleLaunchKernel,
         hipDrvLaunchKernelEx,
     )
@@ -138,37 +138,36 @@ impl Shape {
 }
 
 #[rustfmt::skip]
-unsafe extern "C" fn hipModuleLaunchKernel(
+unsafe fn hipModuleLaunchKernel(
     function: hipFunction_t, x: c_uint, y: c_uint, z: c_uint, i: c_uint, j: c_uint, k: c_uint,
     shared: c_uint, stream: hipStream_t, arguments: *mut *mut c_void, packed: *mut *mut c_void,
-) -> hipError_t {
+) -> Result {
     let shape = Shape::new([x, y, z], [i, j, k], shared as usize);
     // SAFETY: the caller keeps HIP's contract.
-    call("hipModuleLaunchKernel", || unsafe { launch(function, shape, stream, arguments, packed) })
+    unsafe { launch(function, shape, stream, arguments, packed) }
 }
 
 #[rustfmt::skip]
-unsafe extern "C" fn hipModuleLaunchCooperativeKernel(
+unsafe fn hipModuleLaunchCooperativeKernel(
     function: hipFunction_t, x: c_uint, y: c_uint, z: c_uint, i: c_uint, j: c_uint, k: c_uint,
     shared: c_uint, stream: hipStream_t, arguments: *mut *mut c_void,
-) -> hipError_t {
+) -> Result {
     let shape = Shape { cooperative: true, ..Shape::new([x, y, z], [i, j, k], shared as usize) };
     // SAFETY: the caller keeps HIP's contract.
-    call("hipModuleLaunchCooperativeKernel", || unsafe {
+    unsafe {
         launch(function, shape, stream, arguments, std::ptr::null_mut())
-    })
+    }
 }
 
 /// Its grid counts threads, and here must be whole blocks. The launch stays in order, even if
 /// `_flags` allows otherwise.
 #[rustfmt::skip]
-unsafe extern "C" fn hipExtModuleLaunchKernel(
+unsafe fn hipExtModuleLaunchKernel(
     function: hipFunction_t, x: u32, y: u32, z: u32, i: u32, j: u32, k: u32, shared: usize,
     stream: hipStream_t, arguments: *mut *mut c_void, packed: *mut *mut c_void,
     start: hipEvent_t, stop: hipEvent_t, _flags: u32,
-) -> hipError_t {
-    call("hipExtModuleLaunchKernel", || {
-        let grid = stand_in_hiprtc::whole_blocks([x, y, z], [i, j, k]);
+) -> Result {
+    let grid = stand_in::whole_blocks([x, y, z], [i, j, k]);
         let shape = Shape::new(grid.ok_or(hipError_t::hipErrorNotSupported)?, [i, j, k], shared);
         let record = |at: hipEvent_t| match at.is_null() {
             true => Ok(()),
@@ -178,25 +177,23 @@ unsafe extern "C" fn hipExtModuleLaunchKernel(
         // SAFETY: the caller keeps HIP's contract.
         unsafe { launch(function, shape, stream, arguments, packed) }?;
         Ok(record(stop)?)
-    })
 }
 
-unsafe extern "C" fn hipDrvLaunchKernelEx(
+unsafe fn hipDrvLaunchKernelEx(
     config: *const hip_sys::HIP_LAUNCH_CONFIG,
     function: hipFunction_t,
     arguments: *mut *mut c_void,
     packed: *mut *mut c_void,
-) -> hipError_t {
+) -> Result {
     // SAFETY: the caller keeps HIP's contract.
-    call("hipDrvLaunchKernelEx", || unsafe {
+    unsafe {
         let c = config.as_ref().ok_or(hipError_t::hipErrorInvalidValue)?;
         let grid = [c.gridDimX, c.gridDimY, c.gridDimZ];
         let block = [c.blockDimX, c.blockDimY, c.blockDimZ];
         let shape = Shape {
-            cooperative: stand_in_hiprtc::is_cooperative(c)
-                .ok_or(hipError_t::hipErrorNotSupported)?,
+            cooperative: stand_in::is_cooperative(c).ok_or(hipError_t::hipErrorNotSupported)?,
             ..Shape::new(grid, block, c.sharedMemBytes as usize)
         };
         launch(function, shape, c.hStream, arguments, packed)
-    })
+    }
 }

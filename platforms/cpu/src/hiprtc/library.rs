@@ -6,7 +6,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use elf::abi::{STT_FUNC, STT_OBJECT, STT_TLS};
-use stand_in_hiprtc::container;
+use stand_in::container;
 
 use super::elf::{Elf, number, with_writable_data};
 use super::run::State;

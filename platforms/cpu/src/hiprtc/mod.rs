@@ -15,15 +15,15 @@ mod run;
 
 use hiprtc_sys::hiprtcResult;
 use rocm_core::Export;
-use stand_in_hiprtc::{Backend, Output, Request};
+use stand_in::{Backend, Output, Request};
 
-use crate::entry::{Code, Failure, entry};
+use crate::entry::{Failure, entry};
 
 /// Marks this platform's code objects. The digit is the version of the interface in `runtime.h`.
 const TAG: [u8; 4] = *b"cpu1";
 
 pub(crate) fn exports() -> Vec<Export> {
-    stand_in_hiprtc::exports::<HostCompiler>()
+    stand_in::exports::<HostCompiler>()
 }
 
 /// The HIP runtime's functions that load modules and launch kernels.
@@ -47,13 +47,7 @@ impl Backend for HostCompiler {
     }
 }
 
-impl Code for hiprtcResult {
-    const SUCCESS: Self = Self::HIPRTC_SUCCESS;
-
-    fn from_code(code: i64) -> Self {
-        Self(code as _)
-    }
-}
+code!(hiprtcResult);
 
 impl From<Failure> for hiprtcResult {
     fn from(failure: Failure) -> Self {

@@ -5,8 +5,8 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::{Arc, Mutex};
 
 use hip_sys::{hipDeviceptr_t, hipError_t, hipFunction_attribute, hipFunction_t, hipModule_t};
-use rocm_core::{Export, Target, exports};
-use stand_in_hiprtc::container;
+use rocm_core::{Export, Target};
+use stand_in::container;
 
 use super::library::{Kernel, Library};
 use crate::engine::handle::{self, Object};
@@ -19,7 +19,7 @@ use crate::report::{ReportKind, report};
 type Result<T = ()> = std::result::Result<T, hipError_t>;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(hip_sys:
+    entries!(hip_sys by call:
         hipModuleLoadData, hipModuleUnload, hipModuleGetFunction, hipModuleGetGlobal,
         hipFuncGetAttribute, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
         hipModuleOccupancyMaxPotentialBlockSize,
@@ -107,9 +107,9 @@ unsafe fn symbol<'a>(name: *const c_char) -> Result<&'a str> {
     name.to_str().or(Err(hipError_t::hipErrorNotFound))
 }
 
-unsafe extern "C" fn hipModuleLoadData(out: *mut hipModule_t, image: *const c_void) -> hipError_t {
+unsafe fn hipModuleLoadData(out: *mut hipModule_t, image: *const c_void) -> Result {
     // SAFETY: the caller passes a place for the result, and a code object that is fit to load.
-    call("hipModuleLoadData", || unsafe {
+    unsafe {
         put_with(out, || {
             let file = container::payload(super::TAG, image);
             let device = Target::new(&current_pose()?.arch);
@@ -132,41 +132,39 @@ unsafe extern "C" fn hipModuleLoadData(out: *mut hipModule_t, image: *const c_vo
                 registered: BTreeSet::new(),
             })?)
         })
-    })
+    }
 }
 
-extern "C" fn hipModuleUnload(module: hipModule_t) -> hipError_t {
-    call("hipModuleUnload", || Ok(handle::destroy::<Module>(module)?))
+fn hipModuleUnload(module: hipModule_t) -> Result {
+    Ok(handle::destroy::<Module>(module)?)
 }
 
-unsafe extern "C" fn hipModuleGetFunction(
+unsafe fn hipModuleGetFunction(
     out: *mut hipFunction_t,
     module: hipModule_t,
     name: *const c_char,
-) -> hipError_t {
-    call("hipModuleGetFunction", || {
-        // SAFETY: the caller passes a string.
-        let (name, library) = (unsafe { symbol(name) }?, library(module)?);
-        let mut kernels = library.contents.kernels.iter();
-        let index = kernels.position(|kernel| kernel.symbol == name);
-        let function = (module.addr(), index.ok_or(hipError_t::hipErrorNotFound)?);
-        let mut functions = lock(&FUNCTIONS);
-        let known = functions.iter().rposition(|known| *known == function);
-        let handle = known.unwrap_or(functions.len()) + 1;
-        functions.extend(known.is_none().then_some(function));
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, std::ptr::without_provenance_mut(handle)) }?)
-    })
+) -> Result {
+    // SAFETY: the caller passes a string.
+    let (name, library) = (unsafe { symbol(name) }?, library(module)?);
+    let mut kernels = library.contents.kernels.iter();
+    let index = kernels.position(|kernel| kernel.symbol == name);
+    let function = (module.addr(), index.ok_or(hipError_t::hipErrorNotFound)?);
+    let mut functions = lock(&FUNCTIONS);
+    let known = functions.iter().rposition(|known| *known == function);
+    let handle = known.unwrap_or(functions.len()) + 1;
+    functions.extend(known.is_none().then_some(function));
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, std::ptr::without_provenance_mut(handle)) }?)
 }
 
-unsafe extern "C" fn hipModuleGetGlobal(
+unsafe fn hipModuleGetGlobal(
     start_out: *mut hipDeviceptr_t,
     size_out: *mut usize,
     module: hipModule_t,
     name: *const c_char,
-) -> hipError_t {
+) -> Result {
     // SAFETY: the caller passes a string, and for each result a place or null.
-    call("hipModuleGetGlobal", || unsafe {
+    unsafe {
         let name = symbol(name)?;
         let variable = library(module)?.variable::<c_void>(name);
         // What the runtime and the linker define is no part of the program.
@@ -178,62 +176,56 @@ unsafe extern "C" fn hipModuleGetGlobal(
             handle::with(module, |m: &mut Module| m.registered.insert(start.addr()))?;
         }
         Ok(put(start_out, start).or(put(size_out, size))?)
-    })
+    }
 }
 
-unsafe extern "C" fn hipFuncGetAttribute(
+unsafe fn hipFuncGetAttribute(
     out: *mut c_int,
     attribute: hipFunction_attribute,
     function: hipFunction_t,
-) -> hipError_t {
+) -> Result {
     use hipFunction_attribute as A;
-    call("hipFuncGetAttribute", || {
-        let function = Function::find(function)?;
-        let kernel = function.kernel();
-        let value = match attribute {
-            A::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => kernel.max_threads,
-            A::HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => kernel.static_shared,
-            A::HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
-                let capacity = properties(current_device()).sharedMemPerBlock;
-                capacity.saturating_sub(kernel.static_shared)
-            }
-            // The host has none of the resources that the others count.
-            _ if attribute.0 < A::HIP_FUNC_ATTRIBUTE_MAX.0 => 0,
-            _ => return Err(hipError_t::hipErrorInvalidValue),
-        };
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, value as c_int) }?)
-    })
+    let function = Function::find(function)?;
+    let kernel = function.kernel();
+    let value = match attribute {
+        A::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => kernel.max_threads,
+        A::HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => kernel.static_shared,
+        A::HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
+            let capacity = properties(current_device()).sharedMemPerBlock;
+            capacity.saturating_sub(kernel.static_shared)
+        }
+        // The host has none of the resources that the others count.
+        _ if attribute.0 < A::HIP_FUNC_ATTRIBUTE_MAX.0 => 0,
+        _ => return Err(hipError_t::hipErrorInvalidValue),
+    };
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, value as c_int) }?)
 }
 
-unsafe extern "C" fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
     out: *mut c_int,
     function: hipFunction_t,
     threads: c_int,
     shared: usize,
-) -> hipError_t {
-    call("hipModuleOccupancyMaxActiveBlocksPerMultiprocessor", || {
-        require(threads > 0)?;
-        let blocks = Function::find(function)?.active_blocks(threads as usize, shared);
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, blocks) }?)
-    })
+) -> Result {
+    require(threads > 0)?;
+    let blocks = Function::find(function)?.active_blocks(threads as usize, shared);
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, blocks) }?)
 }
 
-unsafe extern "C" fn hipModuleOccupancyMaxPotentialBlockSize(
+unsafe fn hipModuleOccupancyMaxPotentialBlockSize(
     blocks_out: *mut c_int,
     threads_out: *mut c_int,
     function: hipFunction_t,
     shared: usize,
     limit: c_int,
-) -> hipError_t {
-    call("hipModuleOccupancyMaxPotentialBlockSize", || {
-        let function = Function::find(function)?;
-        let most = function.kernel().max_threads as c_int;
-        let threads = if limit > 0 { most.min(limit) } else { most };
-        let units = properties(current_device()).multiProcessorCount;
-        let blocks = units * function.active_blocks(threads as usize, shared);
-        // SAFETY: the caller passes places for the results.
-        Ok(unsafe { put(blocks_out, blocks).and(put(threads_out, threads)) }?)
-    })
+) -> Result {
+    let function = Function::find(function)?;
+    let most = function.kernel().max_threads as c_int;
+    let threads = if limit > 0 { most.min(limit) } else { most };
+    let units = properties(current_device()).multiProcessorCount;
+    let blocks = units * function.active_blocks(threads as usize, shared);
+    // SAFETY: the caller passes places for the results.
+    Ok(unsafe { put(blocks_out, blocks).and(put(threads_out, threads)) }?)
 }

@@ -10,19 +10,19 @@ use std::ffi::{c_int, c_void};
 use half::{bf16, f16};
 use miopen_sys::{
     miopenConvAlgorithm_t, miopenConvSolution_t, miopenConvolutionAttrib_t,
-    miopenConvolutionDescriptor_t as Conv, miopenConvolutionDescriptor_t, miopenConvolutionMode_t,
-    miopenFindOptions_t, miopenHandle_t, miopenProblem_t, miopenProblemDirection_t as Direction,
-    miopenSolution_t, miopenTensorArgumentId_t as Argument, miopenTensorDescriptor_t as Desc,
+    miopenConvolutionDescriptor_t as Conv, miopenConvolutionMode_t, miopenFindOptions_t,
+    miopenHandle_t, miopenProblem_t, miopenProblemDirection_t as Direction, miopenSolution_t,
+    miopenTensorArgumentId_t as Argument, miopenTensorDescriptor_t as Desc,
 };
 use ndarray::Axis;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocm_reference::nn::Convolution;
 
 use super::tensor::{Element, Operand, Tensor, Values, launch, values};
 use super::{ABSENT, BAD, Result, Status, numbers, rely_on, require, stream_of};
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, capture};
-use crate::entry::{entry, put, put_with};
+use crate::entry::{create_default, destroy, put, put_with};
 use crate::pose;
 
 // The solvers' numbers, by direction.
@@ -35,11 +35,14 @@ const DATA: u32 = Direction::miopenProblemDirectionBackward.0;
 const WEIGHTS: u32 = Direction::miopenProblemDirectionBackwardWeights.0;
 
 pub(super) fn exports() -> Vec<Export> {
-    let own = exports!(miopen_sys:
+    entries!(miopen_sys:
+        miopenCreateConvolutionDescriptor = create_default::<Settings, _, _>,
+        miopenDestroyConvolutionDescriptor = destroy::<Settings, _, _>,
+        miopenDestroyProblem = destroy::<Search, _, _>,
+        miopenDestroySolution = destroy::<Solution, _, _>,
         miopenInitConvolutionNdDescriptor, miopenSetConvolutionGroupCount,
         miopenSetConvolutionAttribute, miopenCreateConvProblem, miopenSetProblemTensorDescriptor,
-        miopenDestroyProblem, miopenFindSolutions, miopenGetSolutionSolverId, miopenDestroySolution,
-        miopenGetSolverIdConvAlgorithm,
+        miopenFindSolutions, miopenGetSolutionSolverId, miopenGetSolverIdConvAlgorithm,
         miopenConvolutionForwardGetSolution = list::<FORWARD>,
         miopenConvolutionBackwardDataGetSolution = list::<DATA>,
         miopenConvolutionBackwardWeightsGetSolution = list::<WEIGHTS>,
@@ -52,25 +55,11 @@ pub(super) fn exports() -> Vec<Export> {
         miopenConvolutionForwardImmediate = run::<FORWARD>,
         miopenConvolutionBackwardDataImmediate = run::<DATA>,
         miopenConvolutionBackwardWeightsImmediate = run::<WEIGHTS>,
-    );
-    [own, objects()].concat()
+    )
 }
 
-/// The name of the function that ends in `$suffix`, for a direction.
-macro_rules! name {
-    ($direction:ident, $suffix:literal) => {
-        match $direction {
-            FORWARD => concat!("miopenConvolutionForward", $suffix),
-            DATA => concat!("miopenConvolutionBackwardData", $suffix),
-            _ => concat!("miopenConvolutionBackwardWeights", $suffix),
-        }
-    };
-}
-
-objects! {
-    Settings:
-        miopenCreateConvolutionDescriptor, miopenDestroyConvolutionDescriptor,
-        miopenConvolutionDescriptor_t;
+impl Object for Settings {
+    const KIND: &'static str = "miopenConvolutionDescriptor_t";
 }
 
 #[derive(Clone, Default)]
@@ -181,58 +170,52 @@ fn algorithm(id: u64) -> Result<miopenConvAlgorithm_t> {
     }
 }
 
-unsafe extern "C" fn miopenInitConvolutionNdDescriptor(
+unsafe fn miopenInitConvolutionNdDescriptor(
     raw: Conv,
     axes: c_int,
     padding: *const c_int,
     stride: *const c_int,
     dilation: *const c_int,
     mode: miopenConvolutionMode_t,
-) -> Status {
-    entry("miopenInitConvolutionNdDescriptor", || {
-        if mode != miopenConvolutionMode_t::miopenConvolution {
-            return Err(ABSENT);
+) -> Result {
+    if mode != miopenConvolutionMode_t::miopenConvolution {
+        return Err(ABSENT);
+    }
+    require(axes == 2 || axes == 3)?;
+    // SAFETY: the caller passes lists of that length.
+    let new = unsafe {
+        Settings {
+            padding: numbers(padding, axes, 0)?,
+            stride: numbers(stride, axes, 1)?,
+            dilation: numbers(dilation, axes, 1)?,
+            groups: 1,
         }
-        require(axes == 2 || axes == 3)?;
-        // SAFETY: the caller passes lists of that length.
-        let new = unsafe {
-            Settings {
-                padding: numbers(padding, axes, 0)?,
-                stride: numbers(stride, axes, 1)?,
-                dilation: numbers(dilation, axes, 1)?,
-                groups: 1,
-            }
-        };
-        Ok(handle::configure(raw, |old| *old = new)?)
-    })
+    };
+    Ok(handle::configure(raw, |old| *old = new)?)
 }
 
-extern "C" fn miopenSetConvolutionGroupCount(raw: Conv, groups: c_int) -> Status {
-    entry("miopenSetConvolutionGroupCount", || {
-        rely_on(groups > 0, "there must be a group")?;
-        Ok(handle::configure(raw, |it: &mut Settings| {
-            it.groups = groups as usize
-        })?)
-    })
+fn miopenSetConvolutionGroupCount(raw: Conv, groups: c_int) -> Result {
+    rely_on(groups > 0, "there must be a group")?;
+    Ok(handle::configure(raw, |it: &mut Settings| {
+        it.groups = groups as usize
+    })?)
 }
 
-extern "C" fn miopenSetConvolutionAttribute(
+fn miopenSetConvolutionAttribute(
     raw: Conv,
     attribute: miopenConvolutionAttrib_t,
     value: c_int,
-) -> Status {
-    entry("miopenSetConvolutionAttribute", || {
-        handle::get::<Settings>(raw)?;
-        match attribute {
-            miopenConvolutionAttrib_t::MIOPEN_CONVOLUTION_ATTRIB_DETERMINISTIC => {
-                require(value == 0 || value == 1)
-            }
-            _ => Err(ABSENT),
+) -> Result {
+    handle::get::<Settings>(raw)?;
+    match attribute {
+        miopenConvolutionAttrib_t::MIOPEN_CONVOLUTION_ATTRIB_DETERMINISTIC => {
+            require(value == 0 || value == 1)
         }
-    })
+        _ => Err(ABSENT),
+    }
 }
 
-unsafe extern "C" fn list<const DIRECTION: u32>(
+unsafe fn list<const DIRECTION: u32>(
     handle: miopenHandle_t,
     a: Desc,
     b: Desc,
@@ -241,25 +224,23 @@ unsafe extern "C" fn list<const DIRECTION: u32>(
     room: usize,
     count: *mut usize,
     solutions: *mut miopenConvSolution_t,
-) -> Status {
-    entry(name!(DIRECTION, "GetSolution"), || {
-        let problem = Problem::new(DIRECTION, handle, conv, [a, b, c])?;
-        require(room > 0)?;
-        let ids = match problem.lacks_a_kernel(handle)? {
-            true => vec![WINOGRAD],
-            false => vec![GEMM[DIRECTION as usize], DIRECT[DIRECTION as usize]],
-        };
-        // SAFETY: the caller passes an out-parameter, and that much room.
-        unsafe {
-            for (index, &id) in ids.iter().enumerate().take(room) {
-                put(solutions.wrapping_add(index), problem.solution(id)?)?;
-            }
-            Ok(put(count, room.min(ids.len()))?)
+) -> Result {
+    let problem = Problem::new(DIRECTION, handle, conv, [a, b, c])?;
+    require(room > 0)?;
+    let ids = match problem.lacks_a_kernel(handle)? {
+        true => vec![WINOGRAD],
+        false => vec![GEMM[DIRECTION as usize], DIRECT[DIRECTION as usize]],
+    };
+    // SAFETY: the caller passes an out-parameter, and that much room.
+    unsafe {
+        for (index, &id) in ids.iter().enumerate().take(room) {
+            put(solutions.wrapping_add(index), problem.solution(id)?)?;
         }
-    })
+        Ok(put(count, room.min(ids.len()))?)
+    }
 }
 
-unsafe extern "C" fn measure<const DIRECTION: u32>(
+unsafe fn measure<const DIRECTION: u32>(
     handle: miopenHandle_t,
     a: Desc,
     b: Desc,
@@ -267,31 +248,27 @@ unsafe extern "C" fn measure<const DIRECTION: u32>(
     c: Desc,
     id: u64,
     out: *mut usize,
-) -> Status {
-    entry(name!(DIRECTION, "GetSolutionWorkspaceSize"), || {
-        let solution = Problem::new(DIRECTION, handle, conv, [a, b, c])?.solution(id)?;
-        // SAFETY: the caller passes an out-parameter.
-        Ok(unsafe { put(out, solution.workspace_size) }?)
-    })
+) -> Result {
+    let solution = Problem::new(DIRECTION, handle, conv, [a, b, c])?.solution(id)?;
+    // SAFETY: the caller passes an out-parameter.
+    Ok(unsafe { put(out, solution.workspace_size) }?)
 }
 
-extern "C" fn compile<const DIRECTION: u32>(
+fn compile<const DIRECTION: u32>(
     handle: miopenHandle_t,
     a: Desc,
     b: Desc,
     conv: Conv,
     c: Desc,
     id: u64,
-) -> Status {
-    entry(name!(DIRECTION, "CompileSolution"), || {
-        Problem::new(DIRECTION, handle, conv, [a, b, c])?.solution(id)?;
-        (id != WINOGRAD)
-            .then_some(())
-            .ok_or(Status::miopenStatusUnknownError)
-    })
+) -> Result {
+    Problem::new(DIRECTION, handle, conv, [a, b, c])?.solution(id)?;
+    (id != WINOGRAD)
+        .then_some(())
+        .ok_or(Status::miopenStatusUnknownError)
 }
 
-extern "C" fn run<const DIRECTION: u32>(
+fn run<const DIRECTION: u32>(
     handle: miopenHandle_t,
     a_desc: Desc,
     a: *const c_void,
@@ -303,38 +280,36 @@ extern "C" fn run<const DIRECTION: u32>(
     workspace: *mut c_void,
     bytes: usize,
     id: u64,
-) -> Status {
-    entry(name!(DIRECTION, "Immediate"), || {
-        let it = Problem::new(DIRECTION, handle, conv, [a_desc, b_desc, c_desc])?;
-        let workspace = Operand::workspace(workspace, bytes, it.solution(id)?.workspace_size)?;
-        let reads = [Tensor::get(a_desc)?.at(a), Tensor::get(b_desc)?.at(b)];
-        launch(
-            handle,
-            reads,
-            [Tensor::get(c_desc)?.at(c), workspace],
-            move |[a, b]| {
-                let result = match DIRECTION {
-                    FORWARD => it.convolution.forward(&b, &a),
-                    DATA => it.convolution.input_gradient(&a, &b, &it.x.shape[..]),
-                    _ if GEMM.contains(&id) => {
-                        return [it.filter_gradient_by_images(&a, &b), Vec::new()];
-                    }
-                    _ => it.convolution.filter_gradient(&a, &b, &it.w.shape[..]),
-                };
-                let most = match it.x.element {
-                    _ if id != GEMM[DATA as usize] => f64::INFINITY,
-                    Element::F16 => f16::MAX.into(),
-                    Element::Bf16 => bf16::MAX.into(),
-                    _ => f64::INFINITY,
-                };
-                let capped = |value: f64| value.clamp(f64::NEG_INFINITY, most);
-                [
-                    values(&result).into_iter().map(capped).collect(),
-                    Vec::new(),
-                ]
-            },
-        )
-    })
+) -> Result {
+    let it = Problem::new(DIRECTION, handle, conv, [a_desc, b_desc, c_desc])?;
+    let workspace = Operand::workspace(workspace, bytes, it.solution(id)?.workspace_size)?;
+    let reads = [Tensor::get(a_desc)?.at(a), Tensor::get(b_desc)?.at(b)];
+    launch(
+        handle,
+        reads,
+        [Tensor::get(c_desc)?.at(c), workspace],
+        move |[a, b]| {
+            let result = match DIRECTION {
+                FORWARD => it.convolution.forward(&b, &a),
+                DATA => it.convolution.input_gradient(&a, &b, &it.x.shape[..]),
+                _ if GEMM.contains(&id) => {
+                    return [it.filter_gradient_by_images(&a, &b), Vec::new()];
+                }
+                _ => it.convolution.filter_gradient(&a, &b, &it.w.shape[..]),
+            };
+            let most = match it.x.element {
+                _ if id != GEMM[DATA as usize] => f64::INFINITY,
+                Element::F16 => f16::MAX.into(),
+                Element::Bf16 => bf16::MAX.into(),
+                _ => f64::INFINITY,
+            };
+            let capped = |value: f64| value.clamp(f64::NEG_INFINITY, most);
+            [
+                values(&result).into_iter().map(capped).collect(),
+                Vec::new(),
+            ]
+        },
+    )
 }
 
 /// A problem for Find, with its input, filter and output so far, and its direction.
@@ -352,99 +327,70 @@ impl Object for Solution {
     const KIND: &'static str = "miopenSolution_t";
 }
 
-unsafe extern "C" fn miopenCreateConvProblem(
+unsafe fn miopenCreateConvProblem(
     out: *mut miopenProblem_t,
     conv: Conv,
     direction: Direction,
-) -> Status {
-    entry("miopenCreateConvProblem", || {
-        require([FORWARD, DATA, WEIGHTS].contains(&direction.0))?;
-        let search = Search(handle::get(conv)?, Default::default(), direction.0 as usize);
-        // SAFETY: the caller passes an out-parameter.
-        Ok(unsafe { put_with(out, || handle::create(search)) }?)
-    })
+) -> Result {
+    require([FORWARD, DATA, WEIGHTS].contains(&direction.0))?;
+    let search = Search(handle::get(conv)?, Default::default(), direction.0 as usize);
+    // SAFETY: the caller passes an out-parameter.
+    Ok(unsafe { put_with(out, || handle::create(search)) }?)
 }
 
-extern "C" fn miopenSetProblemTensorDescriptor(
-    raw: miopenProblem_t,
-    name: Argument,
-    tensor: Desc,
-) -> Status {
-    entry("miopenSetProblemTensorDescriptor", || {
-        let index = match name {
-            Argument::miopenTensorConvolutionX => 0,
-            Argument::miopenTensorConvolutionW => 1,
-            Argument::miopenTensorConvolutionY => 2,
-            _ => return Err(BAD),
-        };
-        let tensor = Tensor::get(tensor)?;
-        Ok(handle::configure(raw, |it: &mut Search| {
-            it.1[index] = tensor
-        })?)
-    })
+fn miopenSetProblemTensorDescriptor(raw: miopenProblem_t, name: Argument, tensor: Desc) -> Result {
+    let index = match name {
+        Argument::miopenTensorConvolutionX => 0,
+        Argument::miopenTensorConvolutionW => 1,
+        Argument::miopenTensorConvolutionY => 2,
+        _ => return Err(BAD),
+    };
+    let tensor = Tensor::get(tensor)?;
+    Ok(handle::configure(raw, |it: &mut Search| {
+        it.1[index] = tensor
+    })?)
 }
 
-extern "C" fn miopenDestroyProblem(raw: miopenProblem_t) -> Status {
-    entry("miopenDestroyProblem", || {
-        Ok(handle::destroy::<Search>(raw)?)
-    })
-}
-
-unsafe extern "C" fn miopenFindSolutions(
+unsafe fn miopenFindSolutions(
     handle: miopenHandle_t,
     raw: miopenProblem_t,
     options: miopenFindOptions_t,
     solutions: *mut miopenSolution_t,
     count: *mut usize,
     room: usize,
-) -> Status {
-    entry("miopenFindSolutions", || {
-        if !options.is_null() {
-            return Err(ABSENT);
+) -> Result {
+    if !options.is_null() {
+        return Err(ABSENT);
+    }
+    let Search(settings, tensors, direction) = handle::get(raw)?;
+    if settings.problem(tensors)?.lacks_a_kernel(handle)? {
+        return Err(Status::miopenStatusUnknownError);
+    }
+    // The real one frees the tensors that it made, and so waits for the whole device.
+    capture::forbid_unless_relaxed()?;
+    engine::synchronize_device(stream_of(handle)?.device()?)?;
+    // SAFETY: the caller passes an out-parameter, and that much room.
+    unsafe {
+        put(count, room.min(2))?;
+        for (index, id) in [DIRECT[direction], GEMM[direction]]
+            .into_iter()
+            .enumerate()
+            .take(room)
+        {
+            put_with(solutions.wrapping_add(index), || {
+                handle::create(Solution(id))
+            })?;
         }
-        let Search(settings, tensors, direction) = handle::get(raw)?;
-        if settings.problem(tensors)?.lacks_a_kernel(handle)? {
-            return Err(Status::miopenStatusUnknownError);
-        }
-        // The real one frees the tensors that it made, and so waits for the whole device.
-        capture::forbid_unless_relaxed()?;
-        engine::synchronize_device(stream_of(handle)?.device()?)?;
-        // SAFETY: the caller passes an out-parameter, and that much room.
-        unsafe {
-            put(count, room.min(2))?;
-            for (index, id) in [DIRECT[direction], GEMM[direction]]
-                .into_iter()
-                .enumerate()
-                .take(room)
-            {
-                put_with(solutions.wrapping_add(index), || {
-                    handle::create(Solution(id))
-                })?;
-            }
-        }
-        Ok(())
-    })
+    }
+    Ok(())
 }
 
-unsafe extern "C" fn miopenGetSolutionSolverId(raw: miopenSolution_t, out: *mut u64) -> Status {
-    entry("miopenGetSolutionSolverId", || {
-        // SAFETY: the caller passes an out-parameter.
-        Ok(unsafe { put(out, handle::get::<Solution>(raw)?.0) }?)
-    })
+unsafe fn miopenGetSolutionSolverId(raw: miopenSolution_t, out: *mut u64) -> Result {
+    // SAFETY: the caller passes an out-parameter.
+    Ok(unsafe { put(out, handle::get::<Solution>(raw)?.0) }?)
 }
 
-unsafe extern "C" fn miopenGetSolverIdConvAlgorithm(
-    id: u64,
-    out: *mut miopenConvAlgorithm_t,
-) -> Status {
-    entry("miopenGetSolverIdConvAlgorithm", || {
-        // SAFETY: the caller passes an out-parameter.
-        Ok(unsafe { put(out, algorithm(id)?) }?)
-    })
-}
-
-extern "C" fn miopenDestroySolution(raw: miopenSolution_t) -> Status {
-    entry("miopenDestroySolution", || {
-        Ok(handle::destroy::<Solution>(raw)?)
-    })
+unsafe fn miopenGetSolverIdConvAlgorithm(id: u64, out: *mut miopenConvAlgorithm_t) -> Result {
+    // SAFETY: the caller passes an out-parameter.
+    Ok(unsafe { put(out, algorithm(id)?) }?)
 }

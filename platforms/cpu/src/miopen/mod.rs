@@ -4,42 +4,17 @@
 
 #![allow(non_snake_case)]
 
-/// Defines and lists the constructors and destructors of objects that start as their default.
-macro_rules! objects {
-    ($($object:ty: $create:ident, $destroy:ident, $raw:ty;)*) => {
-        $(
-            impl $crate::engine::handle::Object for $object {
-                const KIND: &'static str = stringify!($raw);
-            }
-
-            unsafe extern "C" fn $create(out: *mut $raw) -> Status {
-                let create = || $crate::engine::handle::create(<$object>::default());
-                // SAFETY: the caller passes an out-parameter.
-                entry(stringify!($create), || Ok(unsafe { $crate::entry::put_with(out, create) }?))
-            }
-
-            extern "C" fn $destroy(raw: $raw) -> Status {
-                entry(stringify!($destroy), || Ok($crate::engine::handle::destroy::<$object>(raw)?))
-            }
-        )*
-
-        fn objects() -> Vec<Export> {
-            exports!(miopen_sys: $($create, $destroy),*)
-        }
-    };
-}
-
 mod convolution;
 mod tensor;
 
 use std::ffi::c_int;
 
 use miopen_sys::{miopenAcceleratorQueue_t, miopenHandle_t, miopenStatus_t as Status};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use crate::engine::Stream;
 use crate::engine::handle::{self, Object};
-use crate::entry::{Code, Failure, entry, put, put_with};
+use crate::entry::{Failure, destroy, put, put_with};
 use crate::report::{ReportKind, report};
 
 type Result<T = ()> = std::result::Result<T, Status>;
@@ -49,20 +24,16 @@ const ABSENT: Status = Status::miopenStatusNotImplemented;
 
 pub(crate) fn exports() -> Vec<Export> {
     [
-        exports!(miopen_sys: miopenGetVersion, miopenCreateWithStream, miopenDestroy),
+        entries!(miopen_sys:
+            miopenGetVersion, miopenCreateWithStream, miopenDestroy = destroy::<Context, _, _>,
+        ),
         convolution::exports(),
         tensor::exports(),
     ]
     .concat()
 }
 
-impl Code for Status {
-    const SUCCESS: Self = Self::miopenStatusSuccess;
-
-    fn from_code(code: i64) -> Self {
-        Self(code as _)
-    }
-}
+code!(Status);
 
 impl From<Failure> for Status {
     fn from(failure: Failure) -> Self {
@@ -111,33 +82,21 @@ fn stream_of(handle: miopenHandle_t) -> Result<Stream> {
     Ok(handle::get::<Context>(handle)?.0)
 }
 
-unsafe extern "C" fn miopenGetVersion(
-    major: *mut usize,
-    minor: *mut usize,
-    patch: *mut usize,
-) -> Status {
-    entry("miopenGetVersion", || {
-        for (out, number) in [(major, 3), (minor, 5), (patch, 1)] {
-            if !out.is_null() {
-                // SAFETY: the caller passes an out-parameter.
-                unsafe { put(out, number) }?;
-            }
+unsafe fn miopenGetVersion(major: *mut usize, minor: *mut usize, patch: *mut usize) -> Result {
+    for (out, number) in [(major, 3), (minor, 5), (patch, 1)] {
+        if !out.is_null() {
+            // SAFETY: the caller passes an out-parameter.
+            unsafe { put(out, number) }?;
         }
-        Ok(())
-    })
+    }
+    Ok(())
 }
 
-unsafe extern "C" fn miopenCreateWithStream(
+unsafe fn miopenCreateWithStream(
     out: *mut miopenHandle_t,
     stream: miopenAcceleratorQueue_t,
-) -> Status {
+) -> Result {
     let create = || handle::create(Context(stream.into()));
-    entry("miopenCreateWithStream", || {
-        // SAFETY: the caller passes an out-parameter.
-        Ok(unsafe { put_with(out, create) }?)
-    })
-}
-
-extern "C" fn miopenDestroy(raw: miopenHandle_t) -> Status {
-    entry("miopenDestroy", || Ok(handle::destroy::<Context>(raw)?))
+    // SAFETY: the caller passes an out-parameter.
+    Ok(unsafe { put_with(out, create) }?)
 }

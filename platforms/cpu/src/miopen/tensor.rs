@@ -7,20 +7,23 @@ use miopen_sys::{
     miopenDataType_t, miopenHandle_t, miopenTensorDescriptor_t, miopenTensorLayout_t,
 };
 use ndarray::{ArrayD, Dimension, IxDyn};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocm_reference::{Expected, Scalar};
 
-use super::{ABSENT, Result, Status, numbers, rely_on, require, stream_of};
+use super::{ABSENT, Result, numbers, rely_on, require, stream_of};
 use crate::engine::{self, Access, Work, handle};
-use crate::entry::entry;
+use crate::entry::{create_default, destroy};
 
 pub(super) fn exports() -> Vec<Export> {
-    let own = exports!(miopen_sys: miopenSetNdTensorDescriptorWithLayout);
-    [own, objects()].concat()
+    entries!(miopen_sys:
+        miopenCreateTensorDescriptor = create_default::<Tensor, _, _>,
+        miopenDestroyTensorDescriptor = destroy::<Tensor, _, _>,
+        miopenSetNdTensorDescriptorWithLayout,
+    )
 }
 
-objects! {
-    Tensor: miopenCreateTensorDescriptor, miopenDestroyTensorDescriptor, miopenTensorDescriptor_t;
+impl handle::Object for Tensor {
+    const KIND: &'static str = "miopenTensorDescriptor_t";
 }
 
 pub(super) type Values = ArrayD<f64>;
@@ -213,23 +216,21 @@ unsafe fn set(
     Ok(handle::configure(raw, |old: &mut Tensor| *old = tensor)?)
 }
 
-unsafe extern "C" fn miopenSetNdTensorDescriptorWithLayout(
+unsafe fn miopenSetNdTensorDescriptorWithLayout(
     raw: miopenTensorDescriptor_t,
     element: miopenDataType_t,
     layout: miopenTensorLayout_t,
     lengths: *const c_int,
     rank: c_int,
-) -> Status {
-    entry("miopenSetNdTensorDescriptorWithLayout", || {
-        let (axes, channels_last) = match layout {
-            miopenTensorLayout_t::miopenTensorNCHW => (4, false),
-            miopenTensorLayout_t::miopenTensorNHWC => (4, true),
-            miopenTensorLayout_t::miopenTensorNCDHW => (5, false),
-            miopenTensorLayout_t::miopenTensorNDHWC => (5, true),
-            _ => return Err(ABSENT),
-        };
-        require(rank == axes)?;
-        // SAFETY: the caller passes that many lengths.
-        unsafe { set(raw, element, (lengths, rank), channels_last) }
-    })
+) -> Result {
+    let (axes, channels_last) = match layout {
+        miopenTensorLayout_t::miopenTensorNCHW => (4, false),
+        miopenTensorLayout_t::miopenTensorNHWC => (4, true),
+        miopenTensorLayout_t::miopenTensorNCDHW => (5, false),
+        miopenTensorLayout_t::miopenTensorNDHWC => (5, true),
+        _ => return Err(ABSENT),
+    };
+    require(rank == axes)?;
+    // SAFETY: the caller passes that many lengths.
+    unsafe { set(raw, element, (lengths, rank), channels_last) }
 }

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use rccl_sys::{ncclComm_t, ncclConfig_t, ncclResult_t, ncclUniqueId};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::exchange::{Exchange, Leg};
 use super::group::{self, Task};
@@ -14,7 +14,7 @@ use super::mail::{self, Channel, Label};
 use super::reduction::Factor;
 use super::{INVALID, Result, misuse, rank_among};
 use crate::engine::{self, handle};
-use crate::entry::{entry, put};
+use crate::entry::put;
 use crate::lock;
 use crate::report::{ReportKind, report};
 
@@ -22,7 +22,7 @@ use crate::report::{ReportKind, report};
 static PROCESS: LazyLock<u64> = LazyLock::new(random);
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rccl_sys:
+    entries!(rccl_sys:
         ncclGetUniqueId, ncclCommInitRankConfig, ncclCommSplit, ncclCommDestroy, ncclCommAbort,
         ncclCommGetAsyncError, ncclCommCount, ncclCommUserRank,
     )
@@ -132,16 +132,14 @@ unsafe fn meet(
     )
 }
 
-unsafe extern "C" fn ncclGetUniqueId(out: *mut ncclUniqueId) -> ncclResult_t {
-    entry("ncclGetUniqueId", || {
-        let mut id = ncclUniqueId::default();
-        let bytes = [random(), random()].map(u64::to_ne_bytes).concat();
-        for (place, byte) in id.internal.iter_mut().zip(bytes) {
-            *place = c_char::from_ne_bytes([byte]);
-        }
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, id) }?)
-    })
+unsafe fn ncclGetUniqueId(out: *mut ncclUniqueId) -> Result {
+    let mut id = ncclUniqueId::default();
+    let bytes = [random(), random()].map(u64::to_ne_bytes).concat();
+    for (place, byte) in id.internal.iter_mut().zip(bytes) {
+        *place = c_char::from_ne_bytes([byte]);
+    }
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, id) }?)
 }
 
 /// Whether `config` asks for blocking calls, if it says.
@@ -160,87 +158,83 @@ unsafe fn is_blocking(config: *const ncclConfig_t) -> Result<Option<bool>> {
     }
 }
 
-unsafe extern "C" fn ncclCommInitRankConfig(
+unsafe fn ncclCommInitRankConfig(
     out: *mut ncclComm_t,
     size: c_int,
     id: ncclUniqueId,
     rank: c_int,
     config: *mut ncclConfig_t,
-) -> ncclResult_t {
-    entry("ncclCommInitRankConfig", || {
-        engine::current_pose()?;
-        let size = usize::try_from(size).or(Err(INVALID))?;
-        let device = engine::current_device();
-        let new = Rank {
-            id: u128::from_ne_bytes(std::array::from_fn(|i| id.internal[i].to_ne_bytes()[0])),
-            rank: rank_among(rank, size)?,
-            size,
-            device,
-            // SAFETY: the caller passes a configuration.
-            blocking: unsafe { is_blocking(config) }?.unwrap_or(true),
-            ..Rank::default()
-        };
-        // SAFETY: the caller passes a place for the result, which is then readable.
-        let raw = unsafe {
-            crate::entry::put_with(out, || handle::create(new))?;
-            out.read_unaligned()
-        };
-        let shared = handle::shared::<Rank>(raw)?;
-        let joined = Arc::downgrade(&shared);
-        let finish = move |places: Vec<[u64; 2]>| {
-            if (1..size).any(|rank| places[..rank].contains(&places[rank])) {
-                return Err(ncclResult_t::ncclInvalidUsage);
-            }
-            let local = places.iter().map(|place| place[0] == *PROCESS).collect();
-            let joined = joined.upgrade().ok_or(INVALID)?;
-            lock(&joined).local = local;
-            Ok(())
-        };
-        // SAFETY: the closure is `Send`.
-        unsafe { meet(shared, "a communicator", [*PROCESS, device as u64], finish) }
-    })
+) -> Result {
+    engine::current_pose()?;
+    let size = usize::try_from(size).or(Err(INVALID))?;
+    let device = engine::current_device();
+    let new = Rank {
+        id: u128::from_ne_bytes(std::array::from_fn(|i| id.internal[i].to_ne_bytes()[0])),
+        rank: rank_among(rank, size)?,
+        size,
+        device,
+        // SAFETY: the caller passes a configuration.
+        blocking: unsafe { is_blocking(config) }?.unwrap_or(true),
+        ..Rank::default()
+    };
+    // SAFETY: the caller passes a place for the result, which is then readable.
+    let raw = unsafe {
+        crate::entry::put_with(out, || handle::create(new))?;
+        out.read_unaligned()
+    };
+    let shared = handle::shared::<Rank>(raw)?;
+    let joined = Arc::downgrade(&shared);
+    let finish = move |places: Vec<[u64; 2]>| {
+        if (1..size).any(|rank| places[..rank].contains(&places[rank])) {
+            return Err(ncclResult_t::ncclInvalidUsage);
+        }
+        let local = places.iter().map(|place| place[0] == *PROCESS).collect();
+        let joined = joined.upgrade().ok_or(INVALID)?;
+        lock(&joined).local = local;
+        Ok(())
+    };
+    // SAFETY: the closure is `Send`.
+    unsafe { meet(shared, "a communicator", [*PROCESS, device as u64], finish) }
 }
 
-unsafe extern "C" fn ncclCommSplit(
+unsafe fn ncclCommSplit(
     raw: ncclComm_t,
     color: c_int,
     key: c_int,
     out: *mut ncclComm_t,
     config: *mut ncclConfig_t,
-) -> ncclResult_t {
-    entry("ncclCommSplit", || {
-        let shared = ready(raw)?;
-        // SAFETY: the caller passes a place for the result, and a configuration or null.
-        let blocking = unsafe { put(out, std::ptr::null_mut()).map(|()| is_blocking(config)) }??;
-        let parent = lock(&shared);
-        let (own, device, local) = (parent.rank, parent.device, parent.local.clone());
-        let blocking = blocking.unwrap_or(parent.blocking);
-        let mut hasher = DefaultHasher::new();
-        (parent.id, parent.counts.get(&(own, Channel::Setup)), color).hash(&mut hasher);
-        let id = parent.id ^ u128::from(hasher.finish());
-        drop(parent);
-        let finish = move |choices: Vec<[u64; 2]>| {
-            if color == rccl_sys::NCCL_SPLIT_NOCOLOR {
-                return Ok(());
-            }
-            let same_color = |&rank: &usize| choices[rank][0] == color as u64;
-            let mut members: Vec<_> = (0..choices.len()).filter(same_color).collect();
-            members.sort_by_key(|&rank| choices[rank][1].cast_signed());
-            let child = Rank {
-                id,
-                rank: members.iter().take_while(|&&rank| rank != own).count(),
-                size: members.len(),
-                device,
-                blocking,
-                local: members.iter().map(|&rank| local[rank]).collect(),
-                ..Rank::default()
-            };
-            // SAFETY: the place stays valid until the split has ended.
-            Ok(unsafe { put(out, handle::create(child)?) }?)
+) -> Result {
+    let shared = ready(raw)?;
+    // SAFETY: the caller passes a place for the result, and a configuration or null.
+    let blocking = unsafe { put(out, std::ptr::null_mut()).map(|()| is_blocking(config)) }??;
+    let parent = lock(&shared);
+    let (own, device, local) = (parent.rank, parent.device, parent.local.clone());
+    let blocking = blocking.unwrap_or(parent.blocking);
+    let mut hasher = DefaultHasher::new();
+    (parent.id, parent.counts.get(&(own, Channel::Setup)), color).hash(&mut hasher);
+    let id = parent.id ^ u128::from(hasher.finish());
+    drop(parent);
+    let finish = move |choices: Vec<[u64; 2]>| {
+        if color == rccl_sys::NCCL_SPLIT_NOCOLOR {
+            return Ok(());
+        }
+        let same_color = |&rank: &usize| choices[rank][0] == color as u64;
+        let mut members: Vec<_> = (0..choices.len()).filter(same_color).collect();
+        members.sort_by_key(|&rank| choices[rank][1].cast_signed());
+        let child = Rank {
+            id,
+            rank: members.iter().take_while(|&&rank| rank != own).count(),
+            size: members.len(),
+            device,
+            blocking,
+            local: members.iter().map(|&rank| local[rank]).collect(),
+            ..Rank::default()
         };
-        // SAFETY: the closure captures a raw pointer, and what is `Send`.
-        unsafe { meet(shared, "a split", [color as u64, key as u64], finish) }
-    })
+        // SAFETY: the place stays valid until the split has ended.
+        Ok(unsafe { put(out, handle::create(child)?) }?)
+    };
+    // SAFETY: the closure captures a raw pointer, and what is `Send`.
+    unsafe { meet(shared, "a split", [color as u64, key as u64], finish) }
 }
 
 fn end(raw: ncclComm_t, aborted: bool) -> Result {
@@ -262,37 +256,28 @@ fn end(raw: ncclComm_t, aborted: bool) -> Result {
     Ok(handle::destroy::<Rank>(raw)?)
 }
 
-extern "C" fn ncclCommDestroy(raw: ncclComm_t) -> ncclResult_t {
-    entry("ncclCommDestroy", || end(raw, false))
+fn ncclCommDestroy(raw: ncclComm_t) -> Result {
+    end(raw, false)
 }
 
-extern "C" fn ncclCommAbort(raw: ncclComm_t) -> ncclResult_t {
-    entry("ncclCommAbort", || end(raw, true))
+fn ncclCommAbort(raw: ncclComm_t) -> Result {
+    end(raw, true)
 }
 
-unsafe extern "C" fn ncclCommGetAsyncError(
-    raw: ncclComm_t,
-    out: *mut ncclResult_t,
-) -> ncclResult_t {
-    entry("ncclCommGetAsyncError", || {
-        let state = group::advance(&handle::shared(raw)?);
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, state) }?)
-    })
+unsafe fn ncclCommGetAsyncError(raw: ncclComm_t, out: *mut ncclResult_t) -> Result {
+    let state = group::advance(&handle::shared(raw)?);
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, state) }?)
 }
 
-unsafe extern "C" fn ncclCommCount(raw: ncclComm_t, out: *mut c_int) -> ncclResult_t {
-    entry("ncclCommCount", || {
-        let size = lock(&*ready(raw)?).size;
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, size as c_int) }?)
-    })
+unsafe fn ncclCommCount(raw: ncclComm_t, out: *mut c_int) -> Result {
+    let size = lock(&*ready(raw)?).size;
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, size as c_int) }?)
 }
 
-unsafe extern "C" fn ncclCommUserRank(raw: ncclComm_t, out: *mut c_int) -> ncclResult_t {
-    entry("ncclCommUserRank", || {
-        let rank = lock(&*ready(raw)?).rank;
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, rank as c_int) }?)
-    })
+unsafe fn ncclCommUserRank(raw: ncclComm_t, out: *mut c_int) -> Result {
+    let rank = lock(&*ready(raw)?).rank;
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, rank as c_int) }?)
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rccl_sys::ncclResult_t;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::communicator::Shared;
 use super::exchange::Exchange;
@@ -22,7 +22,11 @@ thread_local! {
 }
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rccl_sys: ncclGroupStart, ncclGroupEnd)
+    [
+        entries!(rccl_sys: ncclGroupStart),
+        rocm_core::exports!(rccl_sys: ncclGroupEnd),
+    ]
+    .concat()
 }
 
 #[derive(Default)]
@@ -173,11 +177,9 @@ fn step(shared: &Shared, exchanges: &mut [Exchange]) -> Step {
     Step::Done
 }
 
-extern "C" fn ncclGroupStart() -> ncclResult_t {
-    entry("ncclGroupStart", || {
-        GROUP.with_borrow_mut(|group| group.depth += 1);
-        Ok(())
-    })
+fn ncclGroupStart() -> Result {
+    GROUP.with_borrow_mut(|group| group.depth += 1);
+    Ok(())
 }
 
 extern "C" fn ncclGroupEnd() -> ncclResult_t {

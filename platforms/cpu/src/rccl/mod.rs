@@ -16,9 +16,9 @@ mod reduction;
 use std::ffi::c_int;
 
 use rccl_sys::ncclResult_t;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
-use crate::entry::{Code, Failure, entry, put};
+use crate::entry::{Failure, put};
 use crate::report::{ReportKind, report};
 
 type Result<T = ()> = std::result::Result<T, ncclResult_t>;
@@ -26,7 +26,7 @@ type Result<T = ()> = std::result::Result<T, ncclResult_t>;
 const INVALID: ncclResult_t = ncclResult_t::ncclInvalidArgument;
 
 pub(crate) fn exports() -> Vec<Export> {
-    let own = exports!(rccl_sys: ncclGetVersion);
+    let own = entries!(rccl_sys: ncclGetVersion);
     let parts = [
         communicator::exports(),
         group::exports(),
@@ -35,13 +35,7 @@ pub(crate) fn exports() -> Vec<Export> {
     [own, parts.concat(), reduction::exports()].concat()
 }
 
-impl Code for ncclResult_t {
-    const SUCCESS: Self = Self::ncclSuccess;
-
-    fn from_code(code: i64) -> Self {
-        Self(code as _)
-    }
-}
+code!(ncclResult_t);
 
 impl From<Failure> for ncclResult_t {
     fn from(failure: Failure) -> Self {
@@ -65,9 +59,7 @@ fn rank_among(rank: c_int, size: usize) -> Result<usize> {
     rank.filter(|&rank| rank < size).ok_or(INVALID)
 }
 
-unsafe extern "C" fn ncclGetVersion(out: *mut c_int) -> ncclResult_t {
-    entry("ncclGetVersion", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, rccl_sys::NCCL_VERSION_CODE as c_int) }?)
-    })
+unsafe fn ncclGetVersion(out: *mut c_int) -> Result {
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, rccl_sys::NCCL_VERSION_CODE as c_int) }?)
 }

@@ -3,8 +3,8 @@
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
-use rccl_sys::{hipStream_t, ncclComm_t, ncclDataType_t, ncclRedOp_t, ncclResult_t};
-use rocm_core::{Export, exports};
+use rccl_sys::{hipStream_t, ncclComm_t, ncclDataType_t, ncclRedOp_t};
+use rocm_core::Export;
 
 use super::communicator::{Shared, ready};
 use super::exchange::Exchange;
@@ -13,11 +13,11 @@ use super::mail::Channel;
 use super::reduction::Type;
 use super::{INVALID, Result, misuse, rank_among};
 use crate::engine::Access;
-use crate::entry::entry;
+use crate::entry::current_call;
 use crate::lock;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rccl_sys:
+    entries!(rccl_sys:
         ncclAllReduce, ncclReduce, ncclReduceScatter, ncclBroadcast, ncclAllGather, ncclGather,
         ncclScatter, ncclAllToAll, ncclAllToAllv, ncclSend, ncclRecv,
     )
@@ -77,28 +77,25 @@ fn part(index: usize, count: usize, used: bool) -> Range<usize> {
 }
 
 impl Call {
-    /// Runs the C function `name`, which `describe` turns into a plan.
-    fn run(self, name: &'static str, describe: impl FnOnce(&mut Plan) -> Result) -> ncclResult_t {
-        entry(name, || {
-            let shared = ready(self.3)?;
-            let state = lock(&shared);
-            let (element, rank, size) =
-                (Type::decode(self.2, state.device)?, state.rank, state.size);
-            drop(state);
-            let mut plan = Plan {
-                shared,
-                call: self,
-                element,
-                rank,
-                size,
-                title: name.to_owned(),
-                op: None,
-                channels: [Channel::Collective; 2],
-                peers: Vec::new(),
-            };
-            describe(&mut plan)?;
-            plan.add_to_group()
-        })
+    /// Runs the current C function, which `describe` turns into a plan.
+    fn run(self, describe: impl FnOnce(&mut Plan) -> Result) -> Result {
+        let shared = ready(self.3)?;
+        let state = lock(&shared);
+        let (element, rank, size) = (Type::decode(self.2, state.device)?, state.rank, state.size);
+        drop(state);
+        let mut plan = Plan {
+            shared,
+            call: self,
+            element,
+            rank,
+            size,
+            title: current_call().unwrap_or_default().to_owned(),
+            op: None,
+            channels: [Channel::Collective; 2],
+            peers: Vec::new(),
+        };
+        describe(&mut plan)?;
+        plan.add_to_group()
     }
 }
 
@@ -228,7 +225,7 @@ impl Plan {
     }
 }
 
-extern "C" fn ncclAllReduce(
+fn ncclAllReduce(
     from: *const c_void,
     to: *mut c_void,
     count: usize,
@@ -236,14 +233,14 @@ extern "C" fn ncclAllReduce(
     op: ncclRedOp_t,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(from, to, datatype, raw, stream).run("ncclAllReduce", |plan| {
+) -> Result {
+    Call(from, to, datatype, raw, stream).run(|plan| {
         plan.op = Some(op);
         plan.everyone(|_| (0..count, 0..count))
     })
 }
 
-extern "C" fn ncclReduce(
+fn ncclReduce(
     from: *const c_void,
     to: *mut c_void,
     count: usize,
@@ -252,15 +249,15 @@ extern "C" fn ncclReduce(
     root: c_int,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(from, to, datatype, raw, stream).run("ncclReduce", |plan| {
+) -> Result {
+    Call(from, to, datatype, raw, stream).run(|plan| {
         let (root, rank) = (plan.root(root)?, plan.rank);
         plan.op = Some(op);
         plan.everyone(|peer| (part(0, count, peer == root), part(0, count, rank == root)))
     })
 }
 
-extern "C" fn ncclReduceScatter(
+fn ncclReduceScatter(
     from: *const c_void,
     to: *mut c_void,
     count: usize,
@@ -268,14 +265,14 @@ extern "C" fn ncclReduceScatter(
     op: ncclRedOp_t,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(from, to, datatype, raw, stream).run("ncclReduceScatter", |plan| {
+) -> Result {
+    Call(from, to, datatype, raw, stream).run(|plan| {
         plan.op = Some(op);
         plan.everyone(|peer| (part(peer, count, true), 0..count))
     })
 }
 
-extern "C" fn ncclBroadcast(
+fn ncclBroadcast(
     from: *const c_void,
     to: *mut c_void,
     count: usize,
@@ -283,27 +280,26 @@ extern "C" fn ncclBroadcast(
     root: c_int,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(from, to, datatype, raw, stream).run("ncclBroadcast", |plan| {
+) -> Result {
+    Call(from, to, datatype, raw, stream).run(|plan| {
         let (root, rank) = (plan.root(root)?, plan.rank);
         plan.everyone(|peer| (part(0, count, rank == root), part(0, count, peer == root)))
     })
 }
 
-extern "C" fn ncclAllGather(
+fn ncclAllGather(
     from: *const c_void,
     to: *mut c_void,
     count: usize,
     datatype: ncclDataType_t,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(from, to, datatype, raw, stream).run("ncclAllGather", |plan| {
-        plan.everyone(|peer| (0..count, part(peer, count, true)))
-    })
+) -> Result {
+    Call(from, to, datatype, raw, stream)
+        .run(|plan| plan.everyone(|peer| (0..count, part(peer, count, true))))
 }
 
-extern "C" fn ncclGather(
+fn ncclGather(
     from: *const c_void,
     to: *mut c_void,
     count: usize,
@@ -311,8 +307,8 @@ extern "C" fn ncclGather(
     root: c_int,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(from, to, datatype, raw, stream).run("ncclGather", |plan| {
+) -> Result {
+    Call(from, to, datatype, raw, stream).run(|plan| {
         let (root, rank) = (plan.root(root)?, plan.rank);
         plan.everyone(|peer| {
             (
@@ -323,7 +319,7 @@ extern "C" fn ncclGather(
     })
 }
 
-extern "C" fn ncclScatter(
+fn ncclScatter(
     from: *const c_void,
     to: *mut c_void,
     count: usize,
@@ -331,8 +327,8 @@ extern "C" fn ncclScatter(
     root: c_int,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(from, to, datatype, raw, stream).run("ncclScatter", |plan| {
+) -> Result {
+    Call(from, to, datatype, raw, stream).run(|plan| {
         let (root, rank) = (plan.root(root)?, plan.rank);
         plan.everyone(|peer| {
             (
@@ -343,20 +339,19 @@ extern "C" fn ncclScatter(
     })
 }
 
-extern "C" fn ncclAllToAll(
+fn ncclAllToAll(
     from: *const c_void,
     to: *mut c_void,
     count: usize,
     datatype: ncclDataType_t,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(from, to, datatype, raw, stream).run("ncclAllToAll", |plan| {
-        plan.everyone(|peer| (part(peer, count, true), part(peer, count, true)))
-    })
+) -> Result {
+    Call(from, to, datatype, raw, stream)
+        .run(|plan| plan.everyone(|peer| (part(peer, count, true), part(peer, count, true))))
 }
 
-unsafe extern "C" fn ncclAllToAllv(
+unsafe fn ncclAllToAllv(
     from: *const c_void,
     sent: *const usize,
     sent_at: *const usize,
@@ -366,8 +361,8 @@ unsafe extern "C" fn ncclAllToAllv(
     datatype: ncclDataType_t,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(from, to, datatype, raw, stream).run("ncclAllToAllv", |plan| {
+) -> Result {
+    Call(from, to, datatype, raw, stream).run(|plan| {
         if [sent, sent_at, received, received_at]
             .iter()
             .any(|list| list.is_null())
@@ -388,28 +383,26 @@ unsafe extern "C" fn ncclAllToAllv(
     })
 }
 
-extern "C" fn ncclSend(
+fn ncclSend(
     from: *const c_void,
     count: usize,
     datatype: ncclDataType_t,
     peer: c_int,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(from, std::ptr::null_mut(), datatype, raw, stream).run("ncclSend", |plan| {
-        plan.direct(peer, [Channel::Sent, Channel::Receiving], count, 0)
-    })
+) -> Result {
+    Call(from, std::ptr::null_mut(), datatype, raw, stream)
+        .run(|plan| plan.direct(peer, [Channel::Sent, Channel::Receiving], count, 0))
 }
 
-extern "C" fn ncclRecv(
+fn ncclRecv(
     to: *mut c_void,
     count: usize,
     datatype: ncclDataType_t,
     peer: c_int,
     raw: ncclComm_t,
     stream: hipStream_t,
-) -> ncclResult_t {
-    Call(std::ptr::null(), to, datatype, raw, stream).run("ncclRecv", |plan| {
-        plan.direct(peer, [Channel::Receiving, Channel::Sent], 0, count)
-    })
+) -> Result {
+    Call(std::ptr::null(), to, datatype, raw, stream)
+        .run(|plan| plan.direct(peer, [Channel::Receiving, Channel::Sent], 0, count))
 }

@@ -4,17 +4,17 @@ use std::ffi::c_void;
 
 use half::{bf16, f16};
 use lowp::{F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
-use rccl_sys::{ncclComm_t, ncclDataType_t, ncclRedOp_t, ncclResult_t, ncclScalarResidence_t};
-use rocm_core::{Export, exports};
+use rccl_sys::{ncclComm_t, ncclDataType_t, ncclRedOp_t, ncclScalarResidence_t};
+use rocm_core::Export;
 use rocm_reference::collective::{self, Number, Reduction};
 
 use super::communicator::{Rank, ready};
 use super::{INVALID, Result};
-use crate::entry::{entry, put};
+use crate::entry::put;
 use crate::{lock, pose};
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rccl_sys: ncclRedOpCreatePreMulSum, ncclRedOpDestroy)
+    entries!(rccl_sys: ncclRedOpCreatePreMulSum, ncclRedOpDestroy)
 }
 
 /// An element type, as one device reads it.
@@ -120,48 +120,44 @@ impl Rank {
     }
 }
 
-unsafe extern "C" fn ncclRedOpCreatePreMulSum(
+unsafe fn ncclRedOpCreatePreMulSum(
     out: *mut ncclRedOp_t,
     scalar: *mut c_void,
     datatype: ncclDataType_t,
     residence: ncclScalarResidence_t,
     raw: ncclComm_t,
-) -> ncclResult_t {
-    entry("ncclRedOpCreatePreMulSum", || {
-        let shared = ready(raw)?;
-        let mut rank = lock(&shared);
-        let (size, scalar) = (
-            Type::decode(datatype, rank.device)?.size,
-            scalar.cast_const().cast(),
-        );
-        let (value, on_device) = match residence {
-            _ if std::ptr::eq(scalar, std::ptr::null()) => return Err(INVALID),
-            ncclScalarResidence_t::ncclScalarDevice => (Vec::new(), Some(scalar)),
-            // SAFETY: the caller passes one element.
-            _ => (
-                unsafe { std::slice::from_raw_parts(scalar, size) }.to_vec(),
-                None,
-            ),
-        };
-        let last = rank.factors.keys().next_back();
-        let op = last.map_or(ncclRedOp_t::ncclNumOps.0, |last| last + 1);
-        // SAFETY: the caller passes a place for the result.
-        unsafe { put(out, ncclRedOp_t(op)) }?;
-        rank.factors.insert(
-            op,
-            Factor {
-                datatype,
-                value,
-                on_device,
-            },
-        );
-        Ok(())
-    })
+) -> Result {
+    let shared = ready(raw)?;
+    let mut rank = lock(&shared);
+    let (size, scalar) = (
+        Type::decode(datatype, rank.device)?.size,
+        scalar.cast_const().cast(),
+    );
+    let (value, on_device) = match residence {
+        _ if std::ptr::eq(scalar, std::ptr::null()) => return Err(INVALID),
+        ncclScalarResidence_t::ncclScalarDevice => (Vec::new(), Some(scalar)),
+        // SAFETY: the caller passes one element.
+        _ => (
+            unsafe { std::slice::from_raw_parts(scalar, size) }.to_vec(),
+            None,
+        ),
+    };
+    let last = rank.factors.keys().next_back();
+    let op = last.map_or(ncclRedOp_t::ncclNumOps.0, |last| last + 1);
+    // SAFETY: the caller passes a place for the result.
+    unsafe { put(out, ncclRedOp_t(op)) }?;
+    rank.factors.insert(
+        op,
+        Factor {
+            datatype,
+            value,
+            on_device,
+        },
+    );
+    Ok(())
 }
 
-extern "C" fn ncclRedOpDestroy(op: ncclRedOp_t, raw: ncclComm_t) -> ncclResult_t {
-    entry("ncclRedOpDestroy", || {
-        let factor = lock(&*ready(raw)?).factors.remove(&op.0);
-        factor.map(drop).ok_or(INVALID)
-    })
+fn ncclRedOpDestroy(op: ncclRedOp_t, raw: ncclComm_t) -> Result {
+    let factor = lock(&*ready(raw)?).factors.remove(&op.0);
+    factor.map(drop).ok_or(INVALID)
 }

@@ -7,12 +7,12 @@ use hip_sys::hipStream_t;
 use rocblas_sys::{
     rocblas_atomics_mode, rocblas_handle, rocblas_math_mode, rocblas_pointer_mode, rocblas_status,
 };
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::Result;
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, Access, Stream, capture};
-use crate::entry::{entry, put, put_text, put_with};
+use crate::entry::{put, put_text, put_with};
 
 const VERSION: &str = "5.2.0";
 
@@ -63,23 +63,20 @@ impl Handle {
 }
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocblas_sys:
-        rocblas_create_handle, rocblas_destroy_handle, rocblas_set_stream, rocblas_get_stream,
-        rocblas_set_pointer_mode, rocblas_get_pointer_mode, rocblas_set_workspace,
-        rocblas_get_version_string, rocblas_get_version_string_size,
-        rocblas_set_atomics_mode, rocblas_get_atomics_mode,
-        rocblas_set_math_mode, rocblas_get_math_mode,
-        rocblas_start_device_memory_size_query, rocblas_stop_device_memory_size_query,
+    entries!(rocblas_sys:
+        rocblas_create_handle, rocblas_destroy_handle, rocblas_set_stream, rocblas_set_pointer_mode,
+        rocblas_set_workspace, rocblas_get_version_string, rocblas_get_version_string_size,
+        rocblas_set_atomics_mode, rocblas_get_atomics_mode, rocblas_set_math_mode,
+        rocblas_get_math_mode, rocblas_start_device_memory_size_query,
+        rocblas_stop_device_memory_size_query,
     )
 }
 
-unsafe extern "C" fn rocblas_create_handle(out: *mut rocblas_handle) -> rocblas_status {
-    entry("rocblas_create_handle", || {
-        engine::check_fault()?;
-        capture::forbid_unless_relaxed()?;
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put_with(out, || handle::create(Handle::default())) }?)
-    })
+unsafe fn rocblas_create_handle(out: *mut rocblas_handle) -> Result {
+    engine::check_fault()?;
+    capture::forbid_unless_relaxed()?;
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put_with(out, || handle::create(Handle::default())) }?)
 }
 
 /// Frees the hidden workspace if the handle has one, which waits for its device.
@@ -93,149 +90,75 @@ fn free_own_workspace(raw: rocblas_handle) -> Result {
     Ok(())
 }
 
-extern "C" fn rocblas_destroy_handle(raw: rocblas_handle) -> rocblas_status {
-    entry("rocblas_destroy_handle", || {
-        free_own_workspace(raw)?;
-        Ok(handle::destroy::<Handle>(raw)?)
-    })
+fn rocblas_destroy_handle(raw: rocblas_handle) -> Result {
+    free_own_workspace(raw)?;
+    Ok(handle::destroy::<Handle>(raw)?)
 }
 
 fn configure<R>(raw: rocblas_handle, change: impl FnOnce(&mut Handle) -> R) -> Result<R> {
     Ok(handle::configure(raw, change)?)
 }
 
-extern "C" fn rocblas_set_stream(raw: rocblas_handle, stream: hipStream_t) -> rocblas_status {
-    entry("rocblas_set_stream", || {
-        let stream = Stream::from(stream);
-        stream
-            .device()
-            .or(Err(rocblas_status::rocblas_status_invalid_value))?;
-        configure(raw, |handle| handle.stream = stream)
-    })
+fn rocblas_set_stream(raw: rocblas_handle, stream: hipStream_t) -> Result {
+    let stream = Stream::from(stream);
+    stream
+        .device()
+        .or(Err(rocblas_status::rocblas_status_invalid_value))?;
+    configure(raw, |handle| handle.stream = stream)
 }
 
-unsafe extern "C" fn rocblas_get_stream(
-    raw: rocblas_handle,
-    out: *mut hipStream_t,
-) -> rocblas_status {
-    entry("rocblas_get_stream", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, configure(raw, |handle| handle.stream.raw())?) }?)
-    })
+fn rocblas_set_pointer_mode(raw: rocblas_handle, mode: rocblas_pointer_mode) -> Result {
+    let on_device = mode == rocblas_pointer_mode::rocblas_pointer_mode_device;
+    configure(raw, |handle| handle.device_pointers = on_device)
 }
 
-extern "C" fn rocblas_set_pointer_mode(
-    raw: rocblas_handle,
-    mode: rocblas_pointer_mode,
-) -> rocblas_status {
-    entry("rocblas_set_pointer_mode", || {
-        let on_device = mode == rocblas_pointer_mode::rocblas_pointer_mode_device;
-        configure(raw, |handle| handle.device_pointers = on_device)
-    })
+fn rocblas_set_workspace(raw: rocblas_handle, start: *mut c_void, bytes: usize) -> Result {
+    free_own_workspace(raw)?;
+    let workspace = (!start.is_null() && bytes > 0).then(|| (start.expose_provenance(), bytes));
+    configure(raw, |handle| handle.workspace = workspace)
 }
 
-unsafe extern "C" fn rocblas_get_pointer_mode(
-    raw: rocblas_handle,
-    out: *mut rocblas_pointer_mode,
-) -> rocblas_status {
-    entry("rocblas_get_pointer_mode", || {
-        let mode = match configure(raw, |handle| handle.device_pointers)? {
-            true => rocblas_pointer_mode::rocblas_pointer_mode_device,
-            false => rocblas_pointer_mode::rocblas_pointer_mode_host,
-        };
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, mode) }?)
-    })
+unsafe fn rocblas_get_version_string(out: *mut c_char, capacity: usize) -> Result {
+    if !out.is_null() && capacity <= VERSION.len() {
+        return Err(rocblas_status::rocblas_status_invalid_size);
+    }
+    // SAFETY: the caller passes a buffer of that capacity.
+    Ok(unsafe { put_text(out, capacity, VERSION) }?)
 }
 
-extern "C" fn rocblas_set_workspace(
-    raw: rocblas_handle,
-    start: *mut c_void,
-    bytes: usize,
-) -> rocblas_status {
-    entry("rocblas_set_workspace", || {
-        free_own_workspace(raw)?;
-        let workspace = (!start.is_null() && bytes > 0).then(|| (start.expose_provenance(), bytes));
-        configure(raw, |handle| handle.workspace = workspace)
-    })
+unsafe fn rocblas_get_version_string_size(out: *mut usize) -> Result {
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, VERSION.len() + 1) }?)
 }
 
-unsafe extern "C" fn rocblas_get_version_string(
-    out: *mut c_char,
-    capacity: usize,
-) -> rocblas_status {
-    entry("rocblas_get_version_string", || {
-        if !out.is_null() && capacity <= VERSION.len() {
-            return Err(rocblas_status::rocblas_status_invalid_size);
-        }
-        // SAFETY: the caller passes a buffer of that capacity.
-        Ok(unsafe { put_text(out, capacity, VERSION) }?)
-    })
+fn rocblas_start_device_memory_size_query(raw: rocblas_handle) -> Result {
+    match configure(raw, |handle| handle.query.replace(0))? {
+        Some(_) => Err(rocblas_status::rocblas_status_size_query_mismatch),
+        None => Ok(()),
+    }
 }
 
-unsafe extern "C" fn rocblas_get_version_string_size(out: *mut usize) -> rocblas_status {
-    entry("rocblas_get_version_string_size", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, VERSION.len() + 1) }?)
-    })
+unsafe fn rocblas_stop_device_memory_size_query(raw: rocblas_handle, out: *mut usize) -> Result {
+    let bytes = configure(raw, |handle| handle.query.take())?;
+    let bytes = bytes.ok_or(rocblas_status::rocblas_status_size_query_mismatch)?;
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, bytes) }?)
 }
 
-extern "C" fn rocblas_start_device_memory_size_query(raw: rocblas_handle) -> rocblas_status {
-    entry(
-        "rocblas_start_device_memory_size_query",
-        || match configure(raw, |handle| handle.query.replace(0))? {
-            Some(_) => Err(rocblas_status::rocblas_status_size_query_mismatch),
-            None => Ok(()),
-        },
-    )
+fn rocblas_set_atomics_mode(raw: rocblas_handle, mode: rocblas_atomics_mode) -> Result {
+    configure(raw, |handle| handle.atomics = mode)
 }
 
-unsafe extern "C" fn rocblas_stop_device_memory_size_query(
-    raw: rocblas_handle,
-    out: *mut usize,
-) -> rocblas_status {
-    entry("rocblas_stop_device_memory_size_query", || {
-        let bytes = configure(raw, |handle| handle.query.take())?;
-        let bytes = bytes.ok_or(rocblas_status::rocblas_status_size_query_mismatch)?;
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, bytes) }?)
-    })
+unsafe fn rocblas_get_atomics_mode(raw: rocblas_handle, out: *mut rocblas_atomics_mode) -> Result {
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, configure(raw, |handle| handle.atomics)?) }?)
 }
 
-extern "C" fn rocblas_set_atomics_mode(
-    raw: rocblas_handle,
-    mode: rocblas_atomics_mode,
-) -> rocblas_status {
-    entry("rocblas_set_atomics_mode", || {
-        configure(raw, |handle| handle.atomics = mode)
-    })
+fn rocblas_set_math_mode(raw: rocblas_handle, mode: rocblas_math_mode) -> Result {
+    configure(raw, |handle| handle.math = mode)
 }
 
-unsafe extern "C" fn rocblas_get_atomics_mode(
-    raw: rocblas_handle,
-    out: *mut rocblas_atomics_mode,
-) -> rocblas_status {
-    entry("rocblas_get_atomics_mode", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, configure(raw, |handle| handle.atomics)?) }?)
-    })
-}
-
-extern "C" fn rocblas_set_math_mode(
-    raw: rocblas_handle,
-    mode: rocblas_math_mode,
-) -> rocblas_status {
-    entry("rocblas_set_math_mode", || {
-        configure(raw, |handle| handle.math = mode)
-    })
-}
-
-unsafe extern "C" fn rocblas_get_math_mode(
-    raw: rocblas_handle,
-    out: *mut rocblas_math_mode,
-) -> rocblas_status {
-    entry("rocblas_get_math_mode", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, configure(raw, |handle| handle.math)?) }?)
-    })
+unsafe fn rocblas_get_math_mode(raw: rocblas_handle, out: *mut rocblas_math_mode) -> Result {
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, configure(raw, |handle| handle.math)?) }?)
 }

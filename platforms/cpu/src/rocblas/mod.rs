@@ -11,7 +11,7 @@ mod shape;
 use rocblas_sys::rocblas_status;
 use rocm_core::Export;
 
-use crate::entry::{Code, Failure};
+use crate::entry::Failure;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, rocblas_status>;
 
@@ -19,13 +19,7 @@ pub(crate) fn exports() -> Vec<Export> {
     [handle::exports(), stand_in_rocblas::exports(routine::run)].concat()
 }
 
-impl Code for rocblas_status {
-    const SUCCESS: Self = Self::rocblas_status_success;
-
-    fn from_code(code: i64) -> Self {
-        Self(code as _)
-    }
-}
+code!(rocblas_status);
 
 impl From<Failure> for rocblas_status {
     fn from(failure: Failure) -> Self {

@@ -6,7 +6,7 @@ use std::ptr::with_exposed_provenance_mut;
 use half::f16;
 use num_complex::Complex64;
 use rocfft_sys::{rocfft_execution_info, rocfft_plan, rocfft_status};
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocm_reference::Scalar;
 use rustfft::{FftDirection, FftPlannerScalar};
 
@@ -14,12 +14,13 @@ use super::Result;
 use super::plan::{Array, Plan};
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, Access, Stream, Work, capture};
-use crate::entry::{Failure, entry, put_with};
+use crate::entry::{Failure, create_default, destroy};
 use crate::report::{ReportKind, report};
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocfft_sys:
-        rocfft_execution_info_create, rocfft_execution_info_destroy,
+    entries!(rocfft_sys:
+        rocfft_execution_info_create = create_default::<Info, _, _>,
+        rocfft_execution_info_destroy = destroy::<Info, _, _>,
         rocfft_execution_info_set_stream, rocfft_execution_info_set_work_buffer, rocfft_execute,
     )
 }
@@ -185,95 +186,71 @@ unsafe fn compute<T: Scalar>(plan: &Plan, input: &Operand, output: &Operand) {
     }
 }
 
-unsafe extern "C" fn rocfft_execute(
+unsafe fn rocfft_execute(
     raw: rocfft_plan,
     inputs: *mut *mut c_void,
     outputs: *mut *mut c_void,
     info: rocfft_execution_info,
-) -> rocfft_status {
-    entry("rocfft_execute", || {
-        let plan: Plan = handle::get(raw)?;
-        let Info { stream, workspace } = match info.is_null() {
-            true => Info::default(),
-            false => handle::get(info)?,
-        };
-        let outputs = if plan.is_in_place { inputs } else { outputs };
-        // SAFETY: the caller passes a pointer for each plane.
-        let (input, output) = unsafe {
-            let input = Operand::new(&plan.input, plan.width, inputs)?;
-            (input, Operand::new(&plan.output, plan.width, outputs)?)
-        };
-        let meets_output = |from: &Access| output.accesses.iter().any(|to| from.overlaps(to));
-        if !plan.is_in_place && input.accesses.iter().any(meets_output) {
-            report(ReportKind::Misuse, "the input and the output overlap");
-            return Err(rocfft_status::rocfft_status_invalid_arg_value);
+) -> Result {
+    let plan: Plan = handle::get(raw)?;
+    let Info { stream, workspace } = match info.is_null() {
+        true => Info::default(),
+        false => handle::get(info)?,
+    };
+    let outputs = if plan.is_in_place { inputs } else { outputs };
+    // SAFETY: the caller passes a pointer for each plane.
+    let (input, output) = unsafe {
+        let input = Operand::new(&plan.input, plan.width, inputs)?;
+        (input, Operand::new(&plan.output, plan.width, outputs)?)
+    };
+    let meets_output = |from: &Access| output.accesses.iter().any(|to| from.overlaps(to));
+    if !plan.is_in_place && input.accesses.iter().any(meets_output) {
+        report(ReportKind::Misuse, "the input and the output overlap");
+        return Err(rocfft_status::rocfft_status_invalid_arg_value);
+    }
+    let (start, bytes) = match workspace {
+        Some((_, bytes)) if bytes < plan.work_bytes() => {
+            return Err(rocfft_status::rocfft_status_invalid_work_buffer);
         }
-        let (start, bytes) = match workspace {
-            Some((_, bytes)) if bytes < plan.work_bytes() => {
-                return Err(rocfft_status::rocfft_status_invalid_work_buffer);
-            }
-            Some((start, _)) => (start, plan.work_bytes()),
-            // rocFFT would allocate one.
-            None if plan.work_bytes() > 0 => capture::forbid_on(stream).map(|()| (0, 0))?,
-            None => (0, 0),
-        };
-        let workspace = with_exposed_provenance_mut::<u8>(start);
-        let mut accesses = vec![Access::handle(raw), Access::write(workspace, bytes)];
-        accesses.extend(input.accesses.iter().chain(&output.accesses).cloned());
-        let compute = match plan.width {
-            2 => compute::<f16>,
-            4 => compute::<f32>,
-            _ => compute::<f64>,
-        };
-        // SAFETY: the work holds plain data and pointers, and touches only what is declared.
-        let work = unsafe {
-            Work::new(accesses, move || {
-                workspace.write_bytes(0xFF, bytes);
-                compute(&plan, &input, &output);
-            })
-        };
-        Ok(engine::enqueue(stream, work)?)
-    })
+        Some((start, _)) => (start, plan.work_bytes()),
+        // rocFFT would allocate one.
+        None if plan.work_bytes() > 0 => capture::forbid_on(stream).map(|()| (0, 0))?,
+        None => (0, 0),
+    };
+    let workspace = with_exposed_provenance_mut::<u8>(start);
+    let mut accesses = vec![Access::handle(raw), Access::write(workspace, bytes)];
+    accesses.extend(input.accesses.iter().chain(&output.accesses).cloned());
+    let compute = match plan.width {
+        2 => compute::<f16>,
+        4 => compute::<f32>,
+        _ => compute::<f64>,
+    };
+    // SAFETY: the work holds plain data and pointers, and touches only what is declared.
+    let work = unsafe {
+        Work::new(accesses, move || {
+            workspace.write_bytes(0xFF, bytes);
+            compute(&plan, &input, &output);
+        })
+    };
+    Ok(engine::enqueue(stream, work)?)
 }
 
-unsafe extern "C" fn rocfft_execution_info_create(
-    out: *mut rocfft_execution_info,
-) -> rocfft_status {
-    entry("rocfft_execution_info_create", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put_with(out, || handle::create(Info::default())) }?)
-    })
+fn rocfft_execution_info_set_stream(raw: rocfft_execution_info, stream: *mut c_void) -> Result {
+    Ok(handle::with(raw, |info: &mut Info| {
+        info.stream = stream.into()
+    })?)
 }
 
-extern "C" fn rocfft_execution_info_destroy(raw: rocfft_execution_info) -> rocfft_status {
-    entry("rocfft_execution_info_destroy", || {
-        Ok(handle::destroy::<Info>(raw)?)
-    })
-}
-
-extern "C" fn rocfft_execution_info_set_stream(
-    raw: rocfft_execution_info,
-    stream: *mut c_void,
-) -> rocfft_status {
-    entry("rocfft_execution_info_set_stream", || {
-        Ok(handle::with(raw, |info: &mut Info| {
-            info.stream = stream.into()
-        })?)
-    })
-}
-
-extern "C" fn rocfft_execution_info_set_work_buffer(
+fn rocfft_execution_info_set_work_buffer(
     raw: rocfft_execution_info,
     start: *mut c_void,
     bytes: usize,
-) -> rocfft_status {
-    entry("rocfft_execution_info_set_work_buffer", || {
-        if start.is_null() {
-            return Err(rocfft_status::rocfft_status_invalid_work_buffer);
-        }
-        let workspace = Some((start.expose_provenance(), bytes));
-        Ok(handle::with(raw, |info: &mut Info| {
-            info.workspace = workspace
-        })?)
-    })
+) -> Result {
+    if start.is_null() {
+        return Err(rocfft_status::rocfft_status_invalid_work_buffer);
+    }
+    let workspace = Some((start.expose_provenance(), bytes));
+    Ok(handle::with(raw, |info: &mut Info| {
+        info.workspace = workspace
+    })?)
 }

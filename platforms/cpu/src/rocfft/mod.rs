@@ -8,26 +8,20 @@ mod plan;
 use std::ffi::c_char;
 
 use rocfft_sys::rocfft_status;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
-use crate::entry::{Code, Failure, entry, put_text};
+use crate::entry::{Failure, put_text};
 
 type Result<T = ()> = std::result::Result<T, rocfft_status>;
 
 const VERSION: &str = "1.0.36";
 
 pub(crate) fn exports() -> Vec<Export> {
-    let own = exports!(rocfft_sys: rocfft_setup, rocfft_cleanup, rocfft_get_version_string);
+    let own = entries!(rocfft_sys: rocfft_setup, rocfft_get_version_string);
     [own, plan::exports(), execute::exports()].concat()
 }
 
-impl Code for rocfft_status {
-    const SUCCESS: Self = Self::rocfft_status_success;
-
-    fn from_code(code: i64) -> Self {
-        Self(code as _)
-    }
-}
+code!(rocfft_status);
 
 impl From<Failure> for rocfft_status {
     fn from(failure: Failure) -> Self {
@@ -40,20 +34,14 @@ impl From<Failure> for rocfft_status {
     }
 }
 
-extern "C" fn rocfft_setup() -> rocfft_status {
-    entry("rocfft_setup", || Ok(()))
+fn rocfft_setup() -> Result {
+    Ok(())
 }
 
-extern "C" fn rocfft_cleanup() -> rocfft_status {
-    entry("rocfft_cleanup", || Ok(()))
-}
-
-unsafe extern "C" fn rocfft_get_version_string(out: *mut c_char, capacity: usize) -> rocfft_status {
-    entry("rocfft_get_version_string", || {
-        if capacity <= VERSION.len() {
-            return Err(rocfft_status::rocfft_status_invalid_arg_value);
-        }
-        // SAFETY: the caller passes a buffer of that capacity.
-        Ok(unsafe { put_text(out, capacity, VERSION) }?)
-    })
+unsafe fn rocfft_get_version_string(out: *mut c_char, capacity: usize) -> Result {
+    if capacity <= VERSION.len() {
+        return Err(rocfft_status::rocfft_status_invalid_arg_value);
+    }
+    // SAFETY: the caller passes a buffer of that capacity.
+    Ok(unsafe { put_text(out, capacity, VERSION) }?)
 }

@@ -4,16 +4,17 @@ use rocfft_sys::{
     rocfft_array_type as ArrayType, rocfft_plan, rocfft_plan_description, rocfft_precision,
     rocfft_result_placement, rocfft_status, rocfft_transform_type as TransformType,
 };
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::Result;
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, capture};
-use crate::entry::{entry, put, put_with};
+use crate::entry::{create_default, destroy, put, put_with};
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocfft_sys:
-        rocfft_plan_description_create, rocfft_plan_description_destroy,
+    entries!(rocfft_sys:
+        rocfft_plan_description_create = create_default::<Description, _, _>,
+        rocfft_plan_description_destroy = destroy::<Description, _, _>,
         rocfft_plan_description_set_data_layout, rocfft_plan_description_set_scale_factor,
         rocfft_plan_create, rocfft_plan_destroy, rocfft_plan_get_work_buffer_size,
     )
@@ -184,22 +185,7 @@ impl Description {
     }
 }
 
-unsafe extern "C" fn rocfft_plan_description_create(
-    out: *mut rocfft_plan_description,
-) -> rocfft_status {
-    entry("rocfft_plan_description_create", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put_with(out, || handle::create(Description::default())) }?)
-    })
-}
-
-extern "C" fn rocfft_plan_description_destroy(raw: rocfft_plan_description) -> rocfft_status {
-    entry("rocfft_plan_description_destroy", || {
-        Ok(handle::destroy::<Description>(raw)?)
-    })
-}
-
-unsafe extern "C" fn rocfft_plan_description_set_data_layout(
+unsafe fn rocfft_plan_description_set_data_layout(
     raw: rocfft_plan_description,
     in_type: ArrayType,
     out_type: ArrayType,
@@ -211,39 +197,32 @@ unsafe extern "C" fn rocfft_plan_description_set_data_layout(
     out_count: usize,
     out_strides: *const usize,
     out_distance: usize,
-) -> rocfft_status {
-    entry("rocfft_plan_description_set_data_layout", || {
-        // SAFETY: the caller passes such lists.
-        let ends = unsafe {
-            [
-                Described::new(in_type, in_offsets, (in_count, in_strides), in_distance),
-                Described::new(
-                    out_type,
-                    out_offsets,
-                    (out_count, out_strides),
-                    out_distance,
-                ),
-            ]
-        };
-        Ok(handle::with(raw, |all: &mut Description| all.ends = ends)?)
-    })
+) -> Result {
+    // SAFETY: the caller passes such lists.
+    let ends = unsafe {
+        [
+            Described::new(in_type, in_offsets, (in_count, in_strides), in_distance),
+            Described::new(
+                out_type,
+                out_offsets,
+                (out_count, out_strides),
+                out_distance,
+            ),
+        ]
+    };
+    Ok(handle::with(raw, |all: &mut Description| all.ends = ends)?)
 }
 
-extern "C" fn rocfft_plan_description_set_scale_factor(
-    raw: rocfft_plan_description,
-    factor: f64,
-) -> rocfft_status {
-    entry("rocfft_plan_description_set_scale_factor", || {
-        if !factor.is_finite() {
-            return Err(rocfft_status::rocfft_status_invalid_arg_value);
-        }
-        Ok(handle::with(raw, |all: &mut Description| {
-            all.factor = Some(factor)
-        })?)
-    })
+fn rocfft_plan_description_set_scale_factor(raw: rocfft_plan_description, factor: f64) -> Result {
+    if !factor.is_finite() {
+        return Err(rocfft_status::rocfft_status_invalid_arg_value);
+    }
+    Ok(handle::with(raw, |all: &mut Description| {
+        all.factor = Some(factor)
+    })?)
 }
 
-unsafe extern "C" fn rocfft_plan_create(
+unsafe fn rocfft_plan_create(
     out: *mut rocfft_plan,
     placement: rocfft_result_placement,
     kind: TransformType,
@@ -252,63 +231,53 @@ unsafe extern "C" fn rocfft_plan_create(
     lengths: *const usize,
     batch: usize,
     description: rocfft_plan_description,
-) -> rocfft_status {
-    entry("rocfft_plan_create", || {
-        engine::check_fault()?;
-        capture::forbid_unless_relaxed()?;
-        if !(1..=3).contains(&rank) || lengths.is_null() {
-            return Err(rocfft_status::rocfft_status_invalid_dimensions);
-        }
-        // SAFETY: the caller passes a length for each dimension.
-        let lengths = unsafe { std::slice::from_raw_parts(lengths, rank) }.to_vec();
-        let width = match precision {
-            rocfft_precision::rocfft_precision_half => 2,
-            rocfft_precision::rocfft_precision_single => 4,
-            rocfft_precision::rocfft_precision_double => 8,
-            _ => 0,
-        };
-        if width == 0 || batch == 0 || lengths.contains(&0) {
-            return Err(rocfft_status::rocfft_status_invalid_arg_value);
-        }
-        let description: Description = match description.is_null() {
-            true => Description::default(),
-            false => handle::get(description)?,
-        };
-        let is_in_place = placement == rocfft_result_placement::rocfft_placement_inplace;
-        let [input, output] = description.arrays(kind, &lengths, batch, is_in_place)?;
-        if is_in_place && input.is_planar != output.is_planar {
-            return Err(rocfft_status::rocfft_status_invalid_array_type);
-        }
-        let plan = Plan {
-            is_inverse: output.is_real
-                || kind == TransformType::rocfft_transform_type_complex_inverse,
-            factor: description.factor.unwrap_or(1.0),
-            lengths,
-            batch,
-            is_in_place,
-            width,
-            input,
-            output,
-        };
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put_with(out, || handle::create(plan)) }?)
-    })
+) -> Result {
+    engine::check_fault()?;
+    capture::forbid_unless_relaxed()?;
+    if !(1..=3).contains(&rank) || lengths.is_null() {
+        return Err(rocfft_status::rocfft_status_invalid_dimensions);
+    }
+    // SAFETY: the caller passes a length for each dimension.
+    let lengths = unsafe { std::slice::from_raw_parts(lengths, rank) }.to_vec();
+    let width = match precision {
+        rocfft_precision::rocfft_precision_half => 2,
+        rocfft_precision::rocfft_precision_single => 4,
+        rocfft_precision::rocfft_precision_double => 8,
+        _ => 0,
+    };
+    if width == 0 || batch == 0 || lengths.contains(&0) {
+        return Err(rocfft_status::rocfft_status_invalid_arg_value);
+    }
+    let description: Description = match description.is_null() {
+        true => Description::default(),
+        false => handle::get(description)?,
+    };
+    let is_in_place = placement == rocfft_result_placement::rocfft_placement_inplace;
+    let [input, output] = description.arrays(kind, &lengths, batch, is_in_place)?;
+    if is_in_place && input.is_planar != output.is_planar {
+        return Err(rocfft_status::rocfft_status_invalid_array_type);
+    }
+    let plan = Plan {
+        is_inverse: output.is_real || kind == TransformType::rocfft_transform_type_complex_inverse,
+        factor: description.factor.unwrap_or(1.0),
+        lengths,
+        batch,
+        is_in_place,
+        width,
+        input,
+        output,
+    };
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put_with(out, || handle::create(plan)) }?)
 }
 
-extern "C" fn rocfft_plan_destroy(raw: rocfft_plan) -> rocfft_status {
-    entry("rocfft_plan_destroy", || {
-        capture::forbid_unless_relaxed()?;
-        Ok(handle::destroy::<Plan>(raw)?)
-    })
+fn rocfft_plan_destroy(raw: rocfft_plan) -> Result {
+    capture::forbid_unless_relaxed()?;
+    Ok(handle::destroy::<Plan>(raw)?)
 }
 
-unsafe extern "C" fn rocfft_plan_get_work_buffer_size(
-    raw: rocfft_plan,
-    out: *mut usize,
-) -> rocfft_status {
-    entry("rocfft_plan_get_work_buffer_size", || {
-        let bytes = handle::configure(raw, |plan: &mut Plan| plan.work_bytes())?;
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, bytes) }?)
-    })
+unsafe fn rocfft_plan_get_work_buffer_size(raw: rocfft_plan, out: *mut usize) -> Result {
+    let bytes = handle::configure(raw, |plan: &mut Plan| plan.work_bytes())?;
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, bytes) }?)
 }

@@ -1,7 +1,7 @@
 //! Filling memory.
 
 use half::f16;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocm_reference::Scalar;
 use rocm_reference::random::{Distribution, philox};
 use rocrand_sys::{half as RawHalf, rocrand_generator, rocrand_status};
@@ -11,11 +11,10 @@ use super::engines::Engine;
 use super::generator::{Generator, OUT_OF_RANGE, TYPE_ERROR, initialized};
 use super::sample::{Sampler, Value};
 use crate::engine::{self, Access, Work, capture};
-use crate::entry::entry;
 use crate::lock;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocrand_sys:
+    entries!(rocrand_sys:
         rocrand_generate_char = bits::<u8>, rocrand_generate_short = bits::<u16>,
         rocrand_generate = bits::<u32>, rocrand_generate_long_long = bits::<u64>,
         rocrand_generate_uniform_half = uniform::<RawHalf>,
@@ -31,22 +30,14 @@ pub(super) fn exports() -> Vec<Export> {
     )
 }
 
-trait Float: Copy {
-    /// The C names of its uniform, normal and log-normal fills.
-    const NAMES: [&str; 3];
-
+/// An element type of normal values.
+trait Float: Copy + 'static {
     fn wide(self) -> f64;
 }
 
 macro_rules! floats {
-    ($($type:ty: $suffix:literal, $wide:expr;)*) => {$(
+    ($($type:ty: $wide:expr;)*) => {$(
         impl Float for $type {
-            const NAMES: [&str; 3] = [
-                concat!("rocrand_generate_uniform", $suffix),
-                concat!("rocrand_generate_normal", $suffix),
-                concat!("rocrand_generate_log_normal", $suffix),
-            ];
-
             fn wide(self) -> f64 {
                 $wide(self)
             }
@@ -55,9 +46,9 @@ macro_rules! floats {
 }
 
 floats! {
-    RawHalf: "_half", |x: RawHalf| f16::from_bits(x.data).to_f64();
-    f32: "", f64::from;
-    f64: "_double", f64::from;
+    RawHalf: |x: RawHalf| f16::from_bits(x.data).to_f64();
+    f32: f64::from;
+    f64: f64::from;
 }
 
 /// The bits of an element of `size` bytes.
@@ -155,47 +146,38 @@ fn fill<T: 'static>(raw: rocrand_generator, out: *mut T, len: usize, law: Distri
     Ok(engine::enqueue(stream, work)?)
 }
 
-extern "C" fn bits<T: 'static>(raw: rocrand_generator, out: *mut T, len: usize) -> rocrand_status {
-    let (name, width) = match size_of::<T>() {
-        1 => ("rocrand_generate_char", 8),
-        2 => ("rocrand_generate_short", 16),
-        4 => ("rocrand_generate", 32),
-        _ => ("rocrand_generate_long_long", 64),
-    };
-    entry(name, || fill(raw, out, len, Distribution::Bits { width }))
+fn bits<T: 'static>(raw: rocrand_generator, out: *mut T, len: usize) -> Result {
+    let width = 8 * size_of::<T>() as u8;
+    fill(raw, out, len, Distribution::Bits { width })
 }
 
-extern "C" fn uniform<T: Float + 'static>(
-    raw: rocrand_generator,
-    out: *mut T,
-    len: usize,
-) -> rocrand_status {
-    entry(T::NAMES[0], || fill(raw, out, len, Distribution::Uniform))
+fn uniform<T: 'static>(raw: rocrand_generator, out: *mut T, len: usize) -> Result {
+    fill(raw, out, len, Distribution::Uniform)
 }
 
-extern "C" fn normal<T: Float + 'static, const LOG: bool>(
+fn normal<T: Float, const LOG: bool>(
     raw: rocrand_generator,
     out: *mut T,
     len: usize,
     mean: T,
     deviation: T,
-) -> rocrand_status {
+) -> Result {
     let (mean, deviation) = (mean.wide(), deviation.wide());
-    let (name, law) = match LOG {
-        true => (T::NAMES[2], Distribution::LogNormal { mean, deviation }),
-        false => (T::NAMES[1], Distribution::Normal { mean, deviation }),
+    let law = match LOG {
+        true => Distribution::LogNormal { mean, deviation },
+        false => Distribution::Normal { mean, deviation },
     };
-    entry(name, || fill(raw, out, len, law))
+    fill(raw, out, len, law)
 }
 
-extern "C" fn rocrand_generate_poisson(
+fn rocrand_generate_poisson(
     raw: rocrand_generator,
     out: *mut u32,
     len: usize,
     lambda: f64,
-) -> rocrand_status {
-    entry("rocrand_generate_poisson", || match lambda > 0.0 {
+) -> Result {
+    match lambda > 0.0 {
         true => fill(raw, out, len, Distribution::Poisson { lambda }),
         false => Err(OUT_OF_RANGE),
-    })
+    }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use hip_sys::hipStream_t;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocm_reference::random::Sobol;
 use rocrand_sys::{
     rocrand_generator, rocrand_ordering as Ordering, rocrand_rng_type as Type, rocrand_status,
@@ -14,13 +14,13 @@ use super::Result;
 use super::engines::Engine;
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, Access, Stream, Work, capture};
-use crate::entry::{entry, put_with};
+use crate::entry::put_with;
 
 pub(super) const TYPE_ERROR: rocrand_status = rocrand_status::ROCRAND_STATUS_TYPE_ERROR;
 pub(super) const OUT_OF_RANGE: rocrand_status = rocrand_status::ROCRAND_STATUS_OUT_OF_RANGE;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocrand_sys:
+    entries!(rocrand_sys:
         rocrand_create_generator, rocrand_destroy_generator, rocrand_initialize_generator,
         rocrand_set_stream, rocrand_set_seed, rocrand_set_seed_uint4, rocrand_set_offset,
         rocrand_set_ordering, rocrand_set_quasi_random_generator_dimensions,
@@ -65,76 +65,59 @@ pub(super) fn initialized(raw: rocrand_generator) -> Result<(Generator, Arc<Mute
     Ok((generator, place))
 }
 
-unsafe extern "C" fn rocrand_create_generator(
-    out: *mut rocrand_generator,
-    kind: Type,
-) -> rocrand_status {
-    entry("rocrand_create_generator", || {
-        engine::check_fault()?;
-        let generator = Generator {
-            engine: Engine::new(kind).ok_or(TYPE_ERROR)?,
-            stream: Stream::default(),
-            seed: 0,
-            offset: 0,
-            dimensions: 1,
-            sobol: Arc::new(Sobol::new(1)),
-            place: None,
-        };
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put_with(out, || handle::create(generator)) }?)
-    })
+unsafe fn rocrand_create_generator(out: *mut rocrand_generator, kind: Type) -> Result {
+    engine::check_fault()?;
+    let generator = Generator {
+        engine: Engine::new(kind).ok_or(TYPE_ERROR)?,
+        stream: Stream::default(),
+        seed: 0,
+        offset: 0,
+        dimensions: 1,
+        sobol: Arc::new(Sobol::new(1)),
+        place: None,
+    };
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put_with(out, || handle::create(generator)) }?)
 }
 
-extern "C" fn rocrand_destroy_generator(raw: rocrand_generator) -> rocrand_status {
-    entry("rocrand_destroy_generator", || {
-        // It frees memory, which waits for the device.
-        if let Some(device) = handle::device(raw) {
-            capture::forbid_unless_relaxed()?;
-            engine::synchronize_device(device)?;
-        }
-        Ok(handle::destroy::<Generator>(raw)?)
-    })
+fn rocrand_destroy_generator(raw: rocrand_generator) -> Result {
+    // It frees memory, which waits for the device.
+    if let Some(device) = handle::device(raw) {
+        capture::forbid_unless_relaxed()?;
+        engine::synchronize_device(device)?;
+    }
+    Ok(handle::destroy::<Generator>(raw)?)
 }
 
-extern "C" fn rocrand_initialize_generator(raw: rocrand_generator) -> rocrand_status {
-    entry("rocrand_initialize_generator", || {
-        initialized(raw).map(drop)
-    })
+fn rocrand_initialize_generator(raw: rocrand_generator) -> Result {
+    initialized(raw).map(drop)
 }
 
-extern "C" fn rocrand_set_stream(raw: rocrand_generator, stream: hipStream_t) -> rocrand_status {
-    entry("rocrand_set_stream", || {
-        Ok(handle::configure(raw, |generator: &mut Generator| {
-            generator.stream = stream.into()
-        })?)
-    })
+fn rocrand_set_stream(raw: rocrand_generator, stream: hipStream_t) -> Result {
+    Ok(handle::configure(raw, |generator: &mut Generator| {
+        generator.stream = stream.into()
+    })?)
 }
 
 /// Changes a setting, and starts the sequence over.
-fn restart(
-    name: &'static str,
-    raw: rocrand_generator,
-    change: impl FnOnce(&mut Generator) -> Result,
-) -> rocrand_status {
-    entry(name, || {
-        handle::configure(raw, |generator: &mut Generator| {
-            change(generator).map(|()| generator.place = None)
-        })?
-    })
+fn restart(raw: rocrand_generator, change: impl FnOnce(&mut Generator) -> Result) -> Result {
+    handle::configure(raw, |generator: &mut Generator| {
+        change(generator).map(|()| generator.place = None)
+    })?
 }
 
 fn require(condition: bool, otherwise: rocrand_status) -> Result {
     condition.then_some(()).ok_or(otherwise)
 }
 
-extern "C" fn rocrand_set_seed(raw: rocrand_generator, seed: u64) -> rocrand_status {
-    restart("rocrand_set_seed", raw, |generator| {
+fn rocrand_set_seed(raw: rocrand_generator, seed: u64) -> Result {
+    restart(raw, |generator| {
         require(!generator.engine.is_quasi(), TYPE_ERROR).map(|()| generator.seed = seed)
     })
 }
 
-extern "C" fn rocrand_set_seed_uint4(raw: rocrand_generator, seed: uint4) -> rocrand_status {
-    restart("rocrand_set_seed_uint4", raw, |generator| {
+fn rocrand_set_seed_uint4(raw: rocrand_generator, seed: uint4) -> Result {
+    restart(raw, |generator| {
         require(
             generator.engine == Engine::Stateful(Type::ROCRAND_RNG_PSEUDO_LFSR113),
             TYPE_ERROR,
@@ -145,8 +128,8 @@ extern "C" fn rocrand_set_seed_uint4(raw: rocrand_generator, seed: uint4) -> roc
     })
 }
 
-extern "C" fn rocrand_set_offset(raw: rocrand_generator, offset: u64) -> rocrand_status {
-    restart("rocrand_set_offset", raw, |generator| {
+fn rocrand_set_offset(raw: rocrand_generator, offset: u64) -> Result {
+    restart(raw, |generator| {
         let twisters = [
             Type::ROCRAND_RNG_PSEUDO_MTGP32,
             Type::ROCRAND_RNG_PSEUDO_MT19937,
@@ -161,41 +144,30 @@ extern "C" fn rocrand_set_offset(raw: rocrand_generator, offset: u64) -> rocrand
 }
 
 /// Every ordering that an engine has gives the same numbers.
-extern "C" fn rocrand_set_ordering(raw: rocrand_generator, ordering: Ordering) -> rocrand_status {
-    restart(
-        "rocrand_set_ordering",
-        raw,
-        |&mut Generator { engine, .. }| {
-            let is = |kind| engine == Engine::Stateful(kind);
-            let allowed = match ordering {
-                _ if engine.is_quasi() => ordering == Ordering::ROCRAND_ORDERING_QUASI_DEFAULT,
-                Ordering::ROCRAND_ORDERING_PSEUDO_BEST
-                | Ordering::ROCRAND_ORDERING_PSEUDO_DEFAULT
-                | Ordering::ROCRAND_ORDERING_PSEUDO_LEGACY => true,
-                Ordering::ROCRAND_ORDERING_PSEUDO_DYNAMIC => !is(Type::ROCRAND_RNG_PSEUDO_MT19937),
-                Ordering::ROCRAND_ORDERING_PSEUDO_SEEDED => is(Type::ROCRAND_RNG_PSEUDO_XORWOW),
-                _ => false,
-            };
-            require(allowed, OUT_OF_RANGE)
-        },
-    )
+fn rocrand_set_ordering(raw: rocrand_generator, ordering: Ordering) -> Result {
+    restart(raw, |&mut Generator { engine, .. }| {
+        let is = |kind| engine == Engine::Stateful(kind);
+        let allowed = match ordering {
+            _ if engine.is_quasi() => ordering == Ordering::ROCRAND_ORDERING_QUASI_DEFAULT,
+            Ordering::ROCRAND_ORDERING_PSEUDO_BEST
+            | Ordering::ROCRAND_ORDERING_PSEUDO_DEFAULT
+            | Ordering::ROCRAND_ORDERING_PSEUDO_LEGACY => true,
+            Ordering::ROCRAND_ORDERING_PSEUDO_DYNAMIC => !is(Type::ROCRAND_RNG_PSEUDO_MT19937),
+            Ordering::ROCRAND_ORDERING_PSEUDO_SEEDED => is(Type::ROCRAND_RNG_PSEUDO_XORWOW),
+            _ => false,
+        };
+        require(allowed, OUT_OF_RANGE)
+    })
 }
 
-extern "C" fn rocrand_set_quasi_random_generator_dimensions(
-    raw: rocrand_generator,
-    count: u32,
-) -> rocrand_status {
-    restart(
-        "rocrand_set_quasi_random_generator_dimensions",
-        raw,
-        |generator| {
-            require(generator.engine.is_quasi(), TYPE_ERROR)?;
-            require((1..=20_000).contains(&count), OUT_OF_RANGE)?;
-            if generator.dimensions != count as usize {
-                generator.dimensions = count as usize;
-                generator.sobol = Arc::new(Sobol::new(generator.dimensions));
-            }
-            Ok(())
-        },
-    )
+fn rocrand_set_quasi_random_generator_dimensions(raw: rocrand_generator, count: u32) -> Result {
+    restart(raw, |generator| {
+        require(generator.engine.is_quasi(), TYPE_ERROR)?;
+        require((1..=20_000).contains(&count), OUT_OF_RANGE)?;
+        if generator.dimensions != count as usize {
+            generator.dimensions = count as usize;
+            generator.sobol = Arc::new(Sobol::new(generator.dimensions));
+        }
+        Ok(())
+    })
 }

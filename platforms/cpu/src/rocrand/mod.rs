@@ -10,25 +10,19 @@ mod sample;
 
 use std::ffi::c_int;
 
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocrand_sys::rocrand_status;
 
-use crate::entry::{Code, Failure, entry, put};
+use crate::entry::{Failure, put};
 
 type Result<T = ()> = std::result::Result<T, rocrand_status>;
 
 pub(crate) fn exports() -> Vec<Export> {
-    let own = exports!(rocrand_sys: rocrand_get_version);
+    let own = entries!(rocrand_sys: rocrand_get_version);
     [own, generator::exports(), generate::exports()].concat()
 }
 
-impl Code for rocrand_status {
-    const SUCCESS: Self = Self::ROCRAND_STATUS_SUCCESS;
-
-    fn from_code(code: i64) -> Self {
-        Self(code as _)
-    }
-}
+code!(rocrand_status);
 
 impl From<Failure> for rocrand_status {
     fn from(failure: Failure) -> Self {
@@ -41,9 +35,7 @@ impl From<Failure> for rocrand_status {
     }
 }
 
-unsafe extern "C" fn rocrand_get_version(out: *mut c_int) -> rocrand_status {
-    entry("rocrand_get_version", || {
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, rocrand_sys::ROCRAND_VERSION as c_int) }?)
-    })
+unsafe fn rocrand_get_version(out: *mut c_int) -> Result {
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, rocrand_sys::ROCRAND_VERSION as c_int) }?)
 }

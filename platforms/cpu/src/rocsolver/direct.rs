@@ -1,27 +1,15 @@
 //! LU and Cholesky.
 
 use num_complex::Complex64;
-use rocblas_sys::{rocblas_fill, rocblas_handle, rocblas_operation, rocblas_status};
+use rocblas_sys::{rocblas_fill, rocblas_handle, rocblas_operation};
 use rocm_reference::Scalar;
 use rocm_reference::lapack::{adjoint, cholesky, lu, substitute};
 
-use super::operand::{ALONE, Call, Kind, first_zero, require, routine};
+use super::operand::{Call, Kind, first_zero, require};
 use crate::report::{ReportKind, report};
 use crate::rocblas::Result;
 
-pub(super) extern "C" fn getrf<T: Kind>(
-    raw: rocblas_handle,
-    m: i32,
-    n: i32,
-    a: *mut T,
-    lda: i32,
-    pivots: *mut i32,
-    info: *mut i32,
-) -> rocblas_status {
-    getrf_batch(raw, m, n, a, lda, ALONE, pivots, 0, info, 1)
-}
-
-pub(super) extern "C" fn getrf_batch<T: Kind>(
+pub(super) fn getrf<T: Kind>(
     raw: rocblas_handle,
     m: i32,
     n: i32,
@@ -32,13 +20,12 @@ pub(super) extern "C" fn getrf_batch<T: Kind>(
     stride_p: i64,
     info: *mut i32,
     count: i32,
-) -> rocblas_status {
-    routine::<T>("getrf", (raw, stride, count), |call| {
-        eliminate(call, [m, n], (a, lda, stride), (pivots, stride_p), info)
-    })
+) -> Result {
+    let call = Call::new(raw, count)?;
+    eliminate(&call, [m, n], (a, lda, stride), (pivots, stride_p), info)
 }
 
-pub(super) extern "C" fn getrf_batch_64<T: Kind>(
+pub(super) fn getrf_64<T: Kind>(
     raw: rocblas_handle,
     m: i64,
     n: i64,
@@ -49,12 +36,11 @@ pub(super) extern "C" fn getrf_batch_64<T: Kind>(
     stride_p: i64,
     info: *mut i64,
     count: i64,
-) -> rocblas_status {
+) -> Result {
     // A size beyond 32 bits is refused like a negative one.
     let [m, n, lda, count] = [m, n, lda, count].map(|size| i32::try_from(size).unwrap_or(-1));
-    routine::<T>("getrf_strided_batched_64", (raw, ALONE, count), |call| {
-        eliminate(call, [m, n], (a, lda, stride), (pivots, stride_p), info)
-    })
+    let call = Call::new(raw, count)?;
+    eliminate(&call, [m, n], (a, lda, stride), (pivots, stride_p), info)
 }
 
 fn eliminate<T: Kind, I: From<i32> + Copy + 'static>(
@@ -90,23 +76,7 @@ fn eliminate<T: Kind, I: From<i32> + Copy + 'static>(
     })
 }
 
-pub(super) extern "C" fn getrs<T: Kind>(
-    raw: rocblas_handle,
-    operation: rocblas_operation,
-    n: i32,
-    sides: i32,
-    a: *mut T,
-    lda: i32,
-    pivots: *const i32,
-    b: *mut T,
-    ldb: i32,
-) -> rocblas_status {
-    getrs_batch(
-        raw, operation, n, sides, a, lda, ALONE, pivots, 0, b, ldb, 0, 1,
-    )
-}
-
-pub(super) extern "C" fn getrs_batch<T: Kind>(
+pub(super) fn getrs<T: Kind>(
     raw: rocblas_handle,
     operation: rocblas_operation,
     n: i32,
@@ -120,47 +90,35 @@ pub(super) extern "C" fn getrs_batch<T: Kind>(
     ldb: i32,
     stride_b: i64,
     count: i32,
-) -> rocblas_status {
-    routine::<T>("getrs", (raw, stride, count), |call| {
-        require(operation == rocblas_operation::rocblas_operation_none)?;
-        let a = call.input((a, lda, stride), [n, n])?;
-        let pivots = call.input((pivots.cast_mut(), n, stride_p), [n, 1])?;
-        let b = call.output((b, ldb, stride_b), [n, sides])?;
-        call.each(b, move |item| {
-            let (upper, mut x) = (a.load(item), b.load(item));
-            for step in 0..x.nrows() {
-                let row = pivots.get(item, step);
-                if !(1..=n).contains(&row) {
-                    let message = format_args!("pivot {row} is not one of {n} rows");
-                    return report(ReportKind::Misuse, message);
-                }
-                (0..x.ncols()).for_each(|j| x.swap((step, j), (row as usize - 1, j)));
+) -> Result {
+    let call = Call::new(raw, count)?;
+    require(operation == rocblas_operation::rocblas_operation_none)?;
+    let a = call.input((a, lda, stride), [n, n])?;
+    let pivots = call.input((pivots.cast_mut(), n, stride_p), [n, 1])?;
+    let b = call.output((b, ldb, stride_b), [n, sides])?;
+    call.each(b, move |item| {
+        let (upper, mut x) = (a.load(item), b.load(item));
+        for step in 0..x.nrows() {
+            let row = pivots.get(item, step);
+            if !(1..=n).contains(&row) {
+                let message = format_args!("pivot {row} is not one of {n} rows");
+                return report(ReportKind::Misuse, message);
             }
-            let mut lower = upper.clone();
-            lower.diag_mut().fill(Complex64::ONE);
-            substitute(&lower, true, &mut x);
-            substitute(&upper, false, &mut x);
-            // rocSOLVER multiplies by the reciprocals of the pivots.
-            if (upper.diag().iter()).any(|it| it.norm() * T::Value::LARGEST < 1.0) {
-                x.fill(f64::NAN.into());
-            }
-            b.store(item, &x);
-        })
+            (0..x.ncols()).for_each(|j| x.swap((step, j), (row as usize - 1, j)));
+        }
+        let mut lower = upper.clone();
+        lower.diag_mut().fill(Complex64::ONE);
+        substitute(&lower, true, &mut x);
+        substitute(&upper, false, &mut x);
+        // rocSOLVER multiplies by the reciprocals of the pivots.
+        if (upper.diag().iter()).any(|it| it.norm() * T::Value::LARGEST < 1.0) {
+            x.fill(f64::NAN.into());
+        }
+        b.store(item, &x);
     })
 }
 
-pub(super) extern "C" fn potrf<T: Kind>(
-    raw: rocblas_handle,
-    fill: rocblas_fill,
-    n: i32,
-    a: *mut T,
-    lda: i32,
-    info: *mut i32,
-) -> rocblas_status {
-    potrf_batch(raw, fill, n, a, lda, ALONE, info, 1)
-}
-
-pub(super) extern "C" fn potrf_batch<T: Kind>(
+pub(super) fn potrf<T: Kind>(
     raw: rocblas_handle,
     fill: rocblas_fill,
     n: i32,
@@ -169,43 +127,29 @@ pub(super) extern "C" fn potrf_batch<T: Kind>(
     stride: i64,
     info: *mut i32,
     count: i32,
-) -> rocblas_status {
-    routine::<T>("potrf", (raw, stride, count), |call| {
-        require(fill == rocblas_fill::rocblas_fill_lower)?;
-        let (a, info) = (
-            call.output((a, lda, stride), [n, n])?,
-            call.list(info, 1, 1)?,
-        );
-        call.each(a, move |item| {
-            let mut matrix = a.load(item);
-            match cholesky(&matrix) {
-                Ok(factor) => {
-                    for (at, &value) in factor.indexed_iter().filter(|((i, j), _)| i >= j) {
-                        matrix[at] = value;
-                    }
-                    a.store(item, &matrix);
-                    info.set(item, 0, 0);
+) -> Result {
+    let call = Call::new(raw, count)?;
+    require(fill == rocblas_fill::rocblas_fill_lower)?;
+    let (a, info) = (
+        call.output((a, lda, stride), [n, n])?,
+        call.list(info, 1, 1)?,
+    );
+    call.each(a, move |item| {
+        let mut matrix = a.load(item);
+        match cholesky(&matrix) {
+            Ok(factor) => {
+                for (at, &value) in factor.indexed_iter().filter(|((i, j), _)| i >= j) {
+                    matrix[at] = value;
                 }
-                Err(order) => info.set(item, 0, order as i32),
+                a.store(item, &matrix);
+                info.set(item, 0, 0);
             }
-        })
+            Err(order) => info.set(item, 0, order as i32),
+        }
     })
 }
 
-pub(super) extern "C" fn potrs<T: Kind>(
-    raw: rocblas_handle,
-    fill: rocblas_fill,
-    n: i32,
-    sides: i32,
-    a: *mut T,
-    lda: i32,
-    b: *mut T,
-    ldb: i32,
-) -> rocblas_status {
-    potrs_batch(raw, fill, n, sides, a, lda, ALONE, b, ldb, 0, 1)
-}
-
-pub(super) extern "C" fn potrs_batch<T: Kind>(
+pub(super) fn potrs<T: Kind>(
     raw: rocblas_handle,
     fill: rocblas_fill,
     n: i32,
@@ -217,16 +161,15 @@ pub(super) extern "C" fn potrs_batch<T: Kind>(
     ldb: i32,
     stride_b: i64,
     count: i32,
-) -> rocblas_status {
-    routine::<T>("potrs", (raw, stride, count), |call| {
-        require(fill == rocblas_fill::rocblas_fill_lower)?;
-        let a = call.input((a, lda, stride), [n, n])?;
-        let b = call.output((b, ldb, stride_b), [n, sides])?;
-        call.each(b, move |item| {
-            let (lower, mut x) = (a.load(item), b.load(item));
-            substitute(&lower, true, &mut x);
-            substitute(&adjoint(&lower), false, &mut x);
-            b.store(item, &x);
-        })
+) -> Result {
+    let call = Call::new(raw, count)?;
+    require(fill == rocblas_fill::rocblas_fill_lower)?;
+    let a = call.input((a, lda, stride), [n, n])?;
+    let b = call.output((b, ldb, stride_b), [n, sides])?;
+    call.each(b, move |item| {
+        let (lower, mut x) = (a.load(item), b.load(item));
+        substitute(&lower, true, &mut x);
+        substitute(&adjoint(&lower), false, &mut x);
+        b.store(item, &x);
     })
 }

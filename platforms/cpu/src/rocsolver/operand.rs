@@ -8,7 +8,6 @@ use rocblas_sys::{rocblas_double_complex, rocblas_float_complex, rocblas_handle,
 use rocm_reference::Scalar;
 
 use crate::engine::{self, Access, Work, capture, handle};
-use crate::entry::entry;
 use crate::rocblas::Result;
 use crate::rocblas::handle::Handle;
 
@@ -19,29 +18,22 @@ pub(super) trait Kind: Copy + 'static {
     /// The Rust type with its layout.
     type Value: Scalar;
     type Real: Kind;
-    const LETTER: char;
 }
 
 macro_rules! kinds {
-    ($($c:ty: $value:ty, $real:ty, $letter:literal;)*) => {$(
+    ($($c:ty: $value:ty, $real:ty;)*) => {$(
         impl Kind for $c {
             type Value = $value;
             type Real = $real;
-            const LETTER: char = $letter;
         }
     )*};
 }
 
 kinds! {
-    f32: f32, f32, 's';
-    f64: f64, f64, 'd';
-    rocblas_float_complex: Complex32, f32, 'c';
-    rocblas_double_complex: Complex64, f64, 'z';
-}
-
-/// Picks the real or the complex spelling.
-pub(super) fn spelled<T: Kind, V>(real: V, complex: V) -> V {
-    if T::Value::IS_COMPLEX { complex } else { real }
+    f32: f32, f32;
+    f64: f64, f64;
+    rocblas_float_complex: Complex32, f32;
+    rocblas_double_complex: Complex64, f64;
 }
 
 /// Column-major matrices in device memory, which a [`Call`] has declared.
@@ -108,42 +100,6 @@ pub(super) struct Call {
     accesses: RefCell<Vec<Access>>,
 }
 
-/// The stride that a routine on one matrix passes to its batched form, in which nothing uses it.
-pub(super) const ALONE: i64 = i64::MIN;
-
-/// Runs the C function of the family `name`, for a batch unless `stride` is [`ALONE`].
-pub(super) fn routine<T: Kind>(
-    name: &str,
-    (raw, stride, count): (rocblas_handle, i64, i32),
-    body: impl FnOnce(&Call) -> Result,
-) -> rocblas_status {
-    let form = if stride == ALONE {
-        ""
-    } else {
-        "_strided_batched"
-    };
-    let name = format_args!("rocsolver_{}{name}{form}", T::LETTER);
-    entry(symbol(name), || {
-        body(&Call {
-            raw,
-            handle: handle::get::<Handle>(raw)?,
-            count: size(count)?,
-            accesses: RefCell::default(),
-        })
-    })
-}
-
-/// Finds the name without allocating, which outside `entry` would count as the caller's doing.
-fn symbol(name: std::fmt::Arguments<'_>) -> &'static str {
-    let mut text = std::io::Cursor::new([0; 48]);
-    let _ = std::io::Write::write_fmt(&mut text, name);
-    let text = &text.get_ref()[..text.position() as usize];
-    let mut names = rocsolver_sys::SYMBOLS.iter().map(|symbol| symbol.name());
-    names
-        .find(|name| name.as_bytes() == text)
-        .unwrap_or("rocSOLVER")
-}
-
 fn size(value: i32) -> Result<usize> {
     usize::try_from(value).or(Err(rocblas_status::rocblas_status_invalid_size))
 }
@@ -156,18 +112,28 @@ pub(super) fn require(supported: bool) -> Result {
 }
 
 impl Call {
+    /// Starts a routine on `count` problems.
+    pub(super) fn new(raw: rocblas_handle, count: i32) -> Result<Self> {
+        Ok(Self {
+            raw,
+            handle: handle::get(raw)?,
+            count: size(count)?,
+            accesses: RefCell::default(),
+        })
+    }
+
     fn block<T>(
         &self,
         (start, leading, stride): (*mut T, i32, i64),
         [rows, columns]: [i32; 2],
         access: fn(*mut T, usize) -> Access,
     ) -> Result<Block<T>> {
-        require(stride >= 0 || stride == ALONE)?;
+        require(stride >= 0)?;
         if leading < rows {
             return Err(rocblas_status::rocblas_status_invalid_size);
         }
         let (shape, leading) = ((size(rows)?, size(columns)?), size(leading)?);
-        let stride = stride.max(0) as usize;
+        let stride = stride as usize;
         let matrix = access(start, shape.0).repeat(shape.1, leading * size_of::<T>());
         let batch = matrix.repeat(self.count, stride.saturating_mul(size_of::<T>()));
         self.accesses.borrow_mut().push(batch);

@@ -20,38 +20,22 @@ pub(super) const F32: Datatype = Datatype::rocsparse_datatype_f32_r;
 /// A C type that has functions of its own, which start with a letter.
 pub(super) trait Typed {
     const TYPE: Datatype;
-    /// The place of that letter in `sdcz`.
-    const LETTER: usize;
 }
 
 macro_rules! typed {
-    ($($letter:literal $type:ty: $code:ident;)*) => {$(
+    ($($type:ty: $code:ident;)*) => {$(
         impl Typed for $type {
             const TYPE: Datatype = Datatype::$code;
-            const LETTER: usize = $letter;
         }
     )*};
 }
 
 typed! {
-    0 f32: rocsparse_datatype_f32_r;
-    1 f64: rocsparse_datatype_f64_r;
-    2 rocsparse_float_complex: rocsparse_datatype_f32_c;
-    3 rocsparse_double_complex: rocsparse_datatype_f64_c;
+    f32: rocsparse_datatype_f32_r;
+    f64: rocsparse_datatype_f64_r;
+    rocsparse_float_complex: rocsparse_datatype_f32_c;
+    rocsparse_double_complex: rocsparse_datatype_f64_c;
 }
-
-/// The name of a function's version for the [`Typed`] `T`.
-macro_rules! name {
-    ($T:ty, $stem:literal) => {
-        [
-            concat!("rocsparse_s", $stem),
-            concat!("rocsparse_d", $stem),
-            concat!("rocsparse_c", $stem),
-            concat!("rocsparse_z", $stem),
-        ][<$T as Typed>::LETTER]
-    };
-}
-pub(super) use name;
 
 /// The type in which products of `input` are summed.
 pub(super) fn summed_in(input: Datatype) -> Datatype {

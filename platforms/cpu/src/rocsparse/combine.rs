@@ -4,26 +4,26 @@ use std::collections::BTreeMap;
 use std::ffi::c_void;
 
 use num_complex::Complex64;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocsparse_sys::*;
 
 use super::array::{factor, times};
-use super::handle::{Queue, create, free};
+use super::handle::{Queue, free};
 use super::matrix::{Matrix, Operation};
 use super::{
-    INVALID_SIZE, INVALID_VALUE, NOT_IMPLEMENTED, Result, Status, ask_for_workspace, option,
-    require, workspace,
+    INVALID_SIZE, INVALID_VALUE, NOT_IMPLEMENTED, Result, ask_for_workspace, option, require,
+    workspace,
 };
 use crate::engine::Access;
 use crate::engine::handle::{self, Object};
-use crate::entry::{entry, put};
+use crate::entry::{create_default, put};
 use crate::report::{ReportKind, report};
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocsparse_sys:
+    entries!(rocsparse_sys:
         rocsparse_spgemm = spgemm,
-        rocsparse_create_spgeam_descr = create_spgeam,
-        rocsparse_destroy_spgeam_descr = destroy_spgeam,
+        rocsparse_create_spgeam_descr = create_default::<Spgeam, _, _>,
+        rocsparse_destroy_spgeam_descr = |raw| free::<Spgeam>(raw),
         rocsparse_spgeam_set_input = set_input,
         rocsparse_spgeam_get_output = get_output,
         rocsparse_spgeam_buffer_size = spgeam_size,
@@ -117,7 +117,7 @@ impl Combination {
     }
 }
 
-unsafe extern "C" fn spgemm(
+unsafe fn spgemm(
     library: rocsparse_handle,
     of_a: rocsparse_operation,
     of_b: rocsparse_operation,
@@ -132,48 +132,45 @@ unsafe extern "C" fn spgemm(
     stage: rocsparse_spgemm_stage,
     bytes: *mut usize,
     buffer: *mut c_void,
-) -> Status {
-    entry("rocsparse_spgemm", || {
-        let (queue, a, b) = (
-            Queue::of(library)?,
-            Matrix::csr(a, compute)?,
-            Matrix::csr(b, compute)?,
-        );
-        let (c, _) = (Matrix::csr(result, compute)?, Matrix::csr(d, compute)?);
-        [of_a, of_b]
-            .into_iter()
-            .try_for_each(Operation::require_plain)?;
-        require(beta.is_null(), NOT_IMPLEMENTED)?;
-        require(
-            a.shape[1] == b.shape[0] && c.shape == [a.shape[0], b.shape[1]],
-            INVALID_SIZE,
-        )?;
-        let product = Combination {
-            a,
-            b,
-            // SAFETY: the caller passes the factor.
-            alpha: unsafe { factor(alpha, compute) }?,
-            beta: None,
-        };
-        match stage {
-            // SAFETY: the caller passes a place for the result.
-            rocsparse_spgemm_stage::rocsparse_spgemm_stage_buffer_size => unsafe {
-                ask_for_workspace(bytes)
-            },
-            rocsparse_spgemm_stage::rocsparse_spgemm_stage_nnz => {
-                let count = product.count(queue, buffer)?;
-                let note = |c: &mut Matrix| {
-                    (c.inner.len, c.values.len, c.is_analysed) = (count, count, true)
-                };
-                Ok(handle::with(result, note)?)
-            }
-            rocsparse_spgemm_stage::rocsparse_spgemm_stage_compute => {
-                require(c.is_analysed, INVALID_VALUE)?;
-                product.compute(queue, c, buffer)
-            }
-            _ => Err(NOT_IMPLEMENTED),
+) -> Result {
+    let (queue, a, b) = (
+        Queue::of(library)?,
+        Matrix::csr(a, compute)?,
+        Matrix::csr(b, compute)?,
+    );
+    let (c, _) = (Matrix::csr(result, compute)?, Matrix::csr(d, compute)?);
+    [of_a, of_b]
+        .into_iter()
+        .try_for_each(Operation::require_plain)?;
+    require(beta.is_null(), NOT_IMPLEMENTED)?;
+    require(
+        a.shape[1] == b.shape[0] && c.shape == [a.shape[0], b.shape[1]],
+        INVALID_SIZE,
+    )?;
+    let product = Combination {
+        a,
+        b,
+        // SAFETY: the caller passes the factor.
+        alpha: unsafe { factor(alpha, compute) }?,
+        beta: None,
+    };
+    match stage {
+        // SAFETY: the caller passes a place for the result.
+        rocsparse_spgemm_stage::rocsparse_spgemm_stage_buffer_size => unsafe {
+            ask_for_workspace(bytes)
+        },
+        rocsparse_spgemm_stage::rocsparse_spgemm_stage_nnz => {
+            let count = product.count(queue, buffer)?;
+            let note =
+                |c: &mut Matrix| (c.inner.len, c.values.len, c.is_analysed) = (count, count, true);
+            Ok(handle::with(result, note)?)
         }
-    })
+        rocsparse_spgemm_stage::rocsparse_spgemm_stage_compute => {
+            require(c.is_analysed, INVALID_VALUE)?;
+            product.compute(queue, c, buffer)
+        }
+        _ => Err(NOT_IMPLEMENTED),
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -189,58 +186,41 @@ impl Object for Spgeam {
     const KIND: &'static str = "rocSPARSE SpGEAM descriptor";
 }
 
-unsafe extern "C" fn create_spgeam(out: *mut rocsparse_spgeam_descr) -> Status {
-    // SAFETY: the caller passes a place for the result.
-    unsafe {
-        create("rocsparse_create_spgeam_descr", out, || {
-            Ok(Spgeam::default())
-        })
-    }
-}
-
-extern "C" fn destroy_spgeam(raw: rocsparse_spgeam_descr) -> Status {
-    free::<Spgeam>("rocsparse_destroy_spgeam_descr", raw)
-}
-
-unsafe extern "C" fn set_input(
+unsafe fn set_input(
     _: rocsparse_handle,
     raw: rocsparse_spgeam_descr,
     input: rocsparse_spgeam_input,
     start: *const c_void,
     bytes: usize,
     _: *mut rocsparse_error,
-) -> Status {
-    entry("rocsparse_spgeam_set_input", || {
-        handle::with(raw, |spgeam: &mut Spgeam| {
-            match input.0 as usize {
-                // SAFETY: the caller passes that many bytes.
-                at @ 0..5 => spgeam.options[at] = Some(unsafe { option(start, bytes) }?),
-                5..7 if bytes != size_of::<usize>() => return Err(INVALID_SIZE),
-                at @ 5..7 => spgeam.factors[at - 5] = start.expose_provenance(),
-                _ => return Err(INVALID_VALUE),
-            }
-            Ok(())
-        })?
-    })
+) -> Result {
+    handle::with(raw, |spgeam: &mut Spgeam| {
+        match input.0 as usize {
+            // SAFETY: the caller passes that many bytes.
+            at @ 0..5 => spgeam.options[at] = Some(unsafe { option(start, bytes) }?),
+            5..7 if bytes != size_of::<usize>() => return Err(INVALID_SIZE),
+            at @ 5..7 => spgeam.factors[at - 5] = start.expose_provenance(),
+            _ => return Err(INVALID_VALUE),
+        }
+        Ok(())
+    })?
 }
 
-unsafe extern "C" fn get_output(
+unsafe fn get_output(
     _: rocsparse_handle,
     raw: rocsparse_spgeam_descr,
     _: rocsparse_spgeam_output,
     out: *mut c_void,
     bytes: usize,
     _: *mut rocsparse_error,
-) -> Status {
-    entry("rocsparse_spgeam_get_output", || {
-        require(bytes == size_of::<i64>(), INVALID_SIZE)?;
-        let count = handle::get::<Spgeam>(raw)?.count.ok_or(INVALID_VALUE)?;
-        // SAFETY: the caller passes that many bytes.
-        Ok(unsafe { put(out.cast(), count as i64) }?)
-    })
+) -> Result {
+    require(bytes == size_of::<i64>(), INVALID_SIZE)?;
+    let count = handle::get::<Spgeam>(raw)?.count.ok_or(INVALID_VALUE)?;
+    // SAFETY: the caller passes that many bytes.
+    Ok(unsafe { put(out.cast(), count as i64) }?)
 }
 
-unsafe extern "C" fn spgeam_size(
+unsafe fn spgeam_size(
     _: rocsparse_handle,
     _: rocsparse_spgeam_descr,
     _: rocsparse_const_spmat_descr,
@@ -249,14 +229,12 @@ unsafe extern "C" fn spgeam_size(
     _: rocsparse_spgeam_stage,
     bytes: *mut usize,
     _: *mut rocsparse_error,
-) -> Status {
+) -> Result {
     // SAFETY: the caller passes a place for the result.
-    entry("rocsparse_spgeam_buffer_size", || unsafe {
-        ask_for_workspace(bytes)
-    })
+    unsafe { ask_for_workspace(bytes) }
 }
 
-unsafe extern "C" fn spgeam(
+unsafe fn spgeam(
     library: rocsparse_handle,
     raw: rocsparse_spgeam_descr,
     a: rocsparse_const_spmat_descr,
@@ -266,56 +244,54 @@ unsafe extern "C" fn spgeam(
     _: usize,
     buffer: *mut c_void,
     _: *mut rocsparse_error,
-) -> Status {
-    entry("rocsparse_spgeam", || {
-        let (queue, spgeam) = (Queue::of(library)?, handle::get::<Spgeam>(raw)?);
-        let [
-            Some(_),
-            Some(scalars),
-            Some(compute),
-            Some(of_a),
-            Some(of_b),
-        ] = spgeam.options
-        else {
-            return Err(INVALID_VALUE);
-        };
-        [of_a, of_b]
-            .map(rocsparse_operation_)
-            .into_iter()
-            .try_for_each(Operation::require_plain)?;
-        let (scalars, compute) = (rocsparse_datatype_(scalars), rocsparse_datatype_(compute));
-        let (a, b) = (Matrix::csr(a, compute)?, Matrix::csr(b, compute)?);
-        require(a.shape == b.shape, INVALID_SIZE)?;
-        match stage {
-            rocsparse_spgeam_stage::rocsparse_spgeam_stage_analysis => {
-                let count = Combination {
-                    a,
-                    b,
-                    alpha: Complex64::ONE,
-                    beta: Some(Complex64::ONE),
-                }
-                .count(queue, buffer)?;
-                Ok(handle::with(raw, |spgeam: &mut Spgeam| {
-                    spgeam.count = Some(count)
-                })?)
+) -> Result {
+    let (queue, spgeam) = (Queue::of(library)?, handle::get::<Spgeam>(raw)?);
+    let [
+        Some(_),
+        Some(scalars),
+        Some(compute),
+        Some(of_a),
+        Some(of_b),
+    ] = spgeam.options
+    else {
+        return Err(INVALID_VALUE);
+    };
+    [of_a, of_b]
+        .map(rocsparse_operation_)
+        .into_iter()
+        .try_for_each(Operation::require_plain)?;
+    let (scalars, compute) = (rocsparse_datatype_(scalars), rocsparse_datatype_(compute));
+    let (a, b) = (Matrix::csr(a, compute)?, Matrix::csr(b, compute)?);
+    require(a.shape == b.shape, INVALID_SIZE)?;
+    match stage {
+        rocsparse_spgeam_stage::rocsparse_spgeam_stage_analysis => {
+            let count = Combination {
+                a,
+                b,
+                alpha: Complex64::ONE,
+                beta: Some(Complex64::ONE),
             }
-            rocsparse_spgeam_stage::rocsparse_spgeam_stage_compute => {
-                let c = Matrix::csr(c, compute)?;
-                require(spgeam.count.is_some(), INVALID_VALUE)?;
-                require(c.shape == a.shape, INVALID_SIZE)?;
-                // SAFETY: the caller keeps the factors at the addresses that it gave.
-                let [alpha, beta] = spgeam
-                    .factors
-                    .map(|at| unsafe { factor(std::ptr::with_exposed_provenance(at), scalars) });
-                Combination {
-                    a,
-                    b,
-                    alpha: alpha?,
-                    beta: Some(beta?),
-                }
-                .compute(queue, c, buffer)
-            }
-            _ => Err(NOT_IMPLEMENTED),
+            .count(queue, buffer)?;
+            Ok(handle::with(raw, |spgeam: &mut Spgeam| {
+                spgeam.count = Some(count)
+            })?)
         }
-    })
+        rocsparse_spgeam_stage::rocsparse_spgeam_stage_compute => {
+            let c = Matrix::csr(c, compute)?;
+            require(spgeam.count.is_some(), INVALID_VALUE)?;
+            require(c.shape == a.shape, INVALID_SIZE)?;
+            // SAFETY: the caller keeps the factors at the addresses that it gave.
+            let [alpha, beta] = spgeam
+                .factors
+                .map(|at| unsafe { factor(std::ptr::with_exposed_provenance(at), scalars) });
+            Combination {
+                a,
+                b,
+                alpha: alpha?,
+                beta: Some(beta?),
+            }
+            .compute(queue, c, buffer)
+        }
+        _ => Err(NOT_IMPLEMENTED),
+    }
 }

@@ -2,18 +2,17 @@
 
 use std::ffi::c_void;
 
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocsparse_sys::{
     rocsparse_const_dnmat_descr, rocsparse_const_dnvec_descr, rocsparse_datatype,
     rocsparse_dnmat_descr, rocsparse_dnvec_descr, rocsparse_order,
 };
 
 use super::array::Values;
-use super::handle::create;
-use super::{INVALID_SIZE, Result, Status, require, size};
+use super::{INVALID_SIZE, Result, require, size};
 use crate::engine::Access;
 use crate::engine::handle::{self, Object};
-use crate::entry::entry;
+use crate::entry::create;
 
 /// A matrix, or a vector as its one column.
 #[derive(Clone, Copy)]
@@ -67,24 +66,24 @@ impl Dense {
 }
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocsparse_sys:
+    entries!(rocsparse_sys:
         rocsparse_create_dnvec_descr, rocsparse_destroy_dnvec_descr, rocsparse_dnvec_set_values,
         rocsparse_create_dnmat_descr, rocsparse_destroy_dnmat_descr, rocsparse_dnmat_set_values,
     )
 }
 
-unsafe extern "C" fn rocsparse_create_dnvec_descr(
+unsafe fn rocsparse_create_dnvec_descr(
     out: *mut rocsparse_dnvec_descr,
     len: i64,
     start: *mut c_void,
     datatype: rocsparse_datatype,
-) -> Status {
+) -> Result {
     let make = || Dense::new(start, datatype, [len, 1, len.max(1)], false);
     // SAFETY: the caller passes a place for the result.
-    unsafe { create("rocsparse_create_dnvec_descr", out, make) }
+    unsafe { create(out, make) }
 }
 
-unsafe extern "C" fn rocsparse_create_dnmat_descr(
+unsafe fn rocsparse_create_dnmat_descr(
     out: *mut rocsparse_dnmat_descr,
     rows: i64,
     columns: i64,
@@ -92,7 +91,7 @@ unsafe extern "C" fn rocsparse_create_dnmat_descr(
     start: *mut c_void,
     datatype: rocsparse_datatype,
     order: rocsparse_order,
-) -> Status {
+) -> Result {
     let make = || {
         Dense::new(
             start,
@@ -102,29 +101,21 @@ unsafe extern "C" fn rocsparse_create_dnmat_descr(
         )
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { create("rocsparse_create_dnmat_descr", out, make) }
+    unsafe { create(out, make) }
 }
 
-extern "C" fn rocsparse_destroy_dnvec_descr(raw: rocsparse_const_dnvec_descr) -> Status {
-    entry("rocsparse_destroy_dnvec_descr", || {
-        Ok(handle::destroy::<Dense>(raw)?)
-    })
+fn rocsparse_destroy_dnvec_descr(raw: rocsparse_const_dnvec_descr) -> Result {
+    Ok(handle::destroy::<Dense>(raw)?)
 }
 
-extern "C" fn rocsparse_destroy_dnmat_descr(raw: rocsparse_const_dnmat_descr) -> Status {
-    entry("rocsparse_destroy_dnmat_descr", || {
-        Ok(handle::destroy::<Dense>(raw)?)
-    })
+fn rocsparse_destroy_dnmat_descr(raw: rocsparse_const_dnmat_descr) -> Result {
+    Ok(handle::destroy::<Dense>(raw)?)
 }
 
-extern "C" fn rocsparse_dnvec_set_values(raw: rocsparse_dnvec_descr, start: *mut c_void) -> Status {
-    entry("rocsparse_dnvec_set_values", || {
-        handle::with(raw, |x: &mut Dense| x.values.move_to(start))?
-    })
+fn rocsparse_dnvec_set_values(raw: rocsparse_dnvec_descr, start: *mut c_void) -> Result {
+    handle::with(raw, |x: &mut Dense| x.values.move_to(start))?
 }
 
-extern "C" fn rocsparse_dnmat_set_values(raw: rocsparse_dnmat_descr, start: *mut c_void) -> Status {
-    entry("rocsparse_dnmat_set_values", || {
-        handle::with(raw, |x: &mut Dense| x.values.move_to(start))?
-    })
+fn rocsparse_dnmat_set_values(raw: rocsparse_dnmat_descr, start: *mut c_void) -> Result {
+    handle::with(raw, |x: &mut Dense| x.values.move_to(start))?
 }

@@ -3,55 +3,49 @@
 use std::ffi::c_void;
 
 use num_complex::Complex64;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocsparse_sys::*;
 
-use super::array::{Typed, name};
-use super::handle::{Queue, create, free};
+use super::array::Typed;
+use super::handle::{Queue, free};
 use super::matrix::{Format, Matrix, Operation, Rows};
 use super::product::analyse;
 use super::solve::divide;
-use super::{INVALID_POINTER, Result, Status, ask_for_workspace, require, workspace};
+use super::{INVALID_POINTER, Result, ask_for_workspace, require, workspace};
 use crate::engine::Access;
 use crate::engine::handle::{self, Object};
-use crate::entry::entry;
+use crate::entry::{create_default, destroy};
 
 const ILU0: bool = false;
 const IC0: bool = true;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocsparse_sys:
-        rocsparse_create_mat_descr = create_general, rocsparse_destroy_mat_descr = destroy_general,
-        rocsparse_create_mat_info = create_info, rocsparse_destroy_mat_info = destroy_info,
-        rocsparse_scsrilu0_buffer_size = size::<_, ILU0>,
-        rocsparse_scsrilu0_analysis = analysis::<_, ILU0>,
+    entries!(rocsparse_sys:
+        rocsparse_create_mat_descr = create_default::<General, _, _>,
+        rocsparse_destroy_mat_descr = destroy::<General, _, _>,
+        rocsparse_create_mat_info = create_default::<Info, _, _>,
+        rocsparse_destroy_mat_info = |raw| free::<Info>(raw),
+        rocsparse_scsrilu0_buffer_size = size, rocsparse_scsrilu0_analysis = analysis,
         rocsparse_scsrilu0 = factor::<_, ILU0>,
-        rocsparse_scsric0_buffer_size = size::<_, IC0>,
-        rocsparse_scsric0_analysis = analysis::<_, IC0>,
+        rocsparse_scsric0_buffer_size = size, rocsparse_scsric0_analysis = analysis,
         rocsparse_scsric0 = factor::<_, IC0>,
-        rocsparse_dcsrilu0_buffer_size = size::<_, ILU0>,
-        rocsparse_dcsrilu0_analysis = analysis::<_, ILU0>,
+        rocsparse_dcsrilu0_buffer_size = size, rocsparse_dcsrilu0_analysis = analysis,
         rocsparse_dcsrilu0 = factor::<_, ILU0>,
-        rocsparse_dcsric0_buffer_size = size::<_, IC0>,
-        rocsparse_dcsric0_analysis = analysis::<_, IC0>,
+        rocsparse_dcsric0_buffer_size = size, rocsparse_dcsric0_analysis = analysis,
         rocsparse_dcsric0 = factor::<_, IC0>,
-        rocsparse_ccsrilu0_buffer_size = size::<_, ILU0>,
-        rocsparse_ccsrilu0_analysis = analysis::<_, ILU0>,
+        rocsparse_ccsrilu0_buffer_size = size, rocsparse_ccsrilu0_analysis = analysis,
         rocsparse_ccsrilu0 = factor::<_, ILU0>,
-        rocsparse_ccsric0_buffer_size = size::<_, IC0>,
-        rocsparse_ccsric0_analysis = analysis::<_, IC0>,
+        rocsparse_ccsric0_buffer_size = size, rocsparse_ccsric0_analysis = analysis,
         rocsparse_ccsric0 = factor::<_, IC0>,
-        rocsparse_zcsrilu0_buffer_size = size::<_, ILU0>,
-        rocsparse_zcsrilu0_analysis = analysis::<_, ILU0>,
+        rocsparse_zcsrilu0_buffer_size = size, rocsparse_zcsrilu0_analysis = analysis,
         rocsparse_zcsrilu0 = factor::<_, ILU0>,
-        rocsparse_zcsric0_buffer_size = size::<_, IC0>,
-        rocsparse_zcsric0_analysis = analysis::<_, IC0>,
+        rocsparse_zcsric0_buffer_size = size, rocsparse_zcsric0_analysis = analysis,
         rocsparse_zcsric0 = factor::<_, IC0>,
     )
 }
 
 /// A matrix's properties, which keep their defaults.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct General;
 
 impl Object for General {
@@ -64,26 +58,6 @@ struct Info(bool);
 
 impl Object for Info {
     const KIND: &'static str = "rocSPARSE matrix info";
-}
-
-unsafe extern "C" fn create_general(out: *mut rocsparse_mat_descr) -> Status {
-    // SAFETY: the caller passes a place for the result.
-    unsafe { create("rocsparse_create_mat_descr", out, || Ok(General)) }
-}
-
-extern "C" fn destroy_general(raw: rocsparse_mat_descr) -> Status {
-    entry("rocsparse_destroy_mat_descr", || {
-        Ok(handle::destroy::<General>(raw)?)
-    })
-}
-
-unsafe extern "C" fn create_info(out: *mut rocsparse_mat_info) -> Status {
-    // SAFETY: the caller passes a place for the result.
-    unsafe { create("rocsparse_create_mat_info", out, || Ok(Info::default())) }
-}
-
-extern "C" fn destroy_info(raw: rocsparse_mat_info) -> Status {
-    free::<Info>("rocsparse_destroy_mat_info", raw)
 }
 
 fn square<T: Typed>(
@@ -107,7 +81,7 @@ fn square<T: Typed>(
     Matrix::new(Format::Csr, [order; 2], arrays, types)
 }
 
-unsafe extern "C" fn size<T: Typed, const CHOLESKY: bool>(
+unsafe fn size<T>(
     _: rocsparse_handle,
     _: i32,
     _: i32,
@@ -117,17 +91,12 @@ unsafe extern "C" fn size<T: Typed, const CHOLESKY: bool>(
     _: *const i32,
     _: rocsparse_mat_info,
     bytes: *mut usize,
-) -> Status {
-    let name = if CHOLESKY {
-        name!(T, "csric0_buffer_size")
-    } else {
-        name!(T, "csrilu0_buffer_size")
-    };
+) -> Result {
     // SAFETY: the caller passes a place for the result.
-    entry(name, || unsafe { ask_for_workspace(bytes) })
+    unsafe { ask_for_workspace(bytes) }
 }
 
-extern "C" fn analysis<T: Typed, const CHOLESKY: bool>(
+fn analysis<T: Typed>(
     library: rocsparse_handle,
     order: i32,
     count: i32,
@@ -139,23 +108,16 @@ extern "C" fn analysis<T: Typed, const CHOLESKY: bool>(
     _: rocsparse_analysis_policy,
     _: rocsparse_solve_policy,
     buffer: *mut c_void,
-) -> Status {
-    let name = if CHOLESKY {
-        name!(T, "csric0_analysis")
-    } else {
-        name!(T, "csrilu0_analysis")
-    };
-    entry(name, || {
-        analyse(
-            Queue::of(library)?,
-            &square(general, [order, count], values, [offsets, columns])?,
-            buffer,
-        )?;
-        Ok(handle::with(info, |info| *info = Info(true))?)
-    })
+) -> Result {
+    analyse(
+        Queue::of(library)?,
+        &square(general, [order, count], values, [offsets, columns])?,
+        buffer,
+    )?;
+    Ok(handle::with(info, |info| *info = Info(true))?)
 }
 
-extern "C" fn factor<T: Typed, const CHOLESKY: bool>(
+fn factor<T: Typed, const CHOLESKY: bool>(
     library: rocsparse_handle,
     order: i32,
     count: i32,
@@ -166,30 +128,23 @@ extern "C" fn factor<T: Typed, const CHOLESKY: bool>(
     info: rocsparse_mat_info,
     _: rocsparse_solve_policy,
     buffer: *mut c_void,
-) -> Status {
-    let name = if CHOLESKY {
-        name!(T, "csric0")
-    } else {
-        name!(T, "csrilu0")
-    };
-    entry(name, || {
-        let a = square(general, [order, count], values, [offsets, columns])?;
-        require(handle::get::<Info>(info)?.0, INVALID_POINTER)?;
-        let accesses = a
-            .accesses(true)
-            .into_iter()
-            .chain([workspace(buffer), Access::scratch(info)]);
-        // SAFETY: the work stays within the matrix.
-        unsafe {
-            Queue::of(library)?.run(accesses, move || {
-                let mut rows = a.rows(Operation::default());
-                eliminate(&mut rows, CHOLESKY, T::TYPE);
-                rows.iter()
-                    .flatten()
-                    .for_each(|&(_, value, at)| a.values.set(at, value));
-            })
-        }
-    })
+) -> Result {
+    let a = square(general, [order, count], values, [offsets, columns])?;
+    require(handle::get::<Info>(info)?.0, INVALID_POINTER)?;
+    let accesses = a
+        .accesses(true)
+        .into_iter()
+        .chain([workspace(buffer), Access::scratch(info)]);
+    // SAFETY: the work stays within the matrix.
+    unsafe {
+        Queue::of(library)?.run(accesses, move || {
+            let mut rows = a.rows(Operation::default());
+            eliminate(&mut rows, CHOLESKY, T::TYPE);
+            rows.iter()
+                .flatten()
+                .for_each(|&(_, value, at)| a.values.set(at, value));
+        })
+    }
 }
 
 fn eliminate(rows: &mut Rows, cholesky: bool, datatype: rocsparse_datatype) {

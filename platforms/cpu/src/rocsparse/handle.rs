@@ -1,15 +1,15 @@
-//! The handle, and objects that need nothing but creating and destroying.
+//! The handle, and the queue that a routine gets from it.
 
 use std::ffi::c_int;
 
 use hip_sys::hipStream_t;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocsparse_sys::rocsparse_handle;
 
 use super::{Result, Status};
 use crate::engine::handle::{self, Object};
 use crate::engine::{self, Access, Stream, Work, capture};
-use crate::entry::{entry, put, put_with};
+use crate::entry::{create, put};
 
 const VERSION: c_int = 400_200;
 
@@ -73,62 +73,38 @@ impl Queue {
     }
 }
 
-/// The body of a function that makes an object.
-///
-/// # Safety
-/// `out` is null or valid for a write.
-pub(super) unsafe fn create<T: Object, P>(
-    name: &'static str,
-    out: *mut *mut P,
-    make: impl FnOnce() -> Result<T>,
-) -> Status {
-    // SAFETY: the caller's promise.
-    entry(name, || unsafe {
-        put_with(out, || Ok(handle::create(make()?)?))
-    })
-}
-
 /// The body of a function that frees an object's device memory, and so waits for its device.
-pub(super) fn free<T: Object>(name: &'static str, raw: *const impl Sized) -> Status {
-    entry(name, || {
-        capture::forbid_unless_relaxed()?;
-        handle::device(raw).map_or(Ok(()), engine::synchronize_device)?;
-        Ok(handle::destroy::<T>(raw)?)
-    })
+pub(super) fn free<T: Object>(raw: *const impl Sized) -> Result {
+    capture::forbid_unless_relaxed()?;
+    handle::device(raw).map_or(Ok(()), engine::synchronize_device)?;
+    Ok(handle::destroy::<T>(raw)?)
 }
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocsparse_sys:
-        rocsparse_create_handle, rocsparse_destroy_handle, rocsparse_set_stream, rocsparse_get_version,
+    entries!(rocsparse_sys:
+        rocsparse_create_handle, rocsparse_destroy_handle = |raw| free::<Handle>(raw),
+        rocsparse_set_stream, rocsparse_get_version,
     )
 }
 
-unsafe extern "C" fn rocsparse_create_handle(out: *mut rocsparse_handle) -> Status {
+unsafe fn rocsparse_create_handle(out: *mut rocsparse_handle) -> Result {
     let make = || {
         engine::check_fault()?;
         capture::forbid_unless_relaxed()?;
         Ok(Handle::default())
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { create("rocsparse_create_handle", out, make) }
+    unsafe { create(out, make) }
 }
 
-extern "C" fn rocsparse_destroy_handle(raw: rocsparse_handle) -> Status {
-    free::<Handle>("rocsparse_destroy_handle", raw)
+fn rocsparse_set_stream(raw: rocsparse_handle, stream: hipStream_t) -> Result {
+    Ok(handle::configure(raw, |handle| {
+        *handle = Handle(stream.into())
+    })?)
 }
 
-extern "C" fn rocsparse_set_stream(raw: rocsparse_handle, stream: hipStream_t) -> Status {
-    entry("rocsparse_set_stream", || {
-        Ok(handle::configure(raw, |handle| {
-            *handle = Handle(stream.into())
-        })?)
-    })
-}
-
-unsafe extern "C" fn rocsparse_get_version(raw: rocsparse_handle, out: *mut c_int) -> Status {
-    entry("rocsparse_get_version", || {
-        Queue::of(raw)?;
-        // SAFETY: the caller passes a place for the result.
-        Ok(unsafe { put(out, VERSION) }?)
-    })
+unsafe fn rocsparse_get_version(raw: rocsparse_handle, out: *mut c_int) -> Result {
+    Queue::of(raw)?;
+    // SAFETY: the caller passes a place for the result.
+    Ok(unsafe { put(out, VERSION) }?)
 }

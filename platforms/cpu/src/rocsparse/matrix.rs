@@ -3,18 +3,18 @@
 use std::ffi::c_void;
 
 use num_complex::Complex64;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocsparse_sys::{
     rocsparse_const_spmat_descr, rocsparse_datatype, rocsparse_direction, rocsparse_index_base,
     rocsparse_indextype, rocsparse_operation, rocsparse_spmat_attribute, rocsparse_spmat_descr,
 };
 
 use super::array::{Indices, Values};
-use super::handle::{create, free};
-use super::{INVALID_SIZE, INVALID_VALUE, NOT_IMPLEMENTED, Result, Status, option, require, size};
+use super::handle::free;
+use super::{INVALID_SIZE, INVALID_VALUE, NOT_IMPLEMENTED, Result, option, require, size};
 use crate::engine::Access;
 use crate::engine::handle::{self, Object};
-use crate::entry::{entry, put};
+use crate::entry::{create, put};
 use crate::report::{ReportKind, report};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -210,7 +210,7 @@ impl Matrix {
 }
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocsparse_sys:
+    entries!(rocsparse_sys:
         rocsparse_create_csr_descr = create_compressed::<true>,
         rocsparse_create_csc_descr = create_compressed::<false>,
         rocsparse_create_coo_descr, rocsparse_create_bsr_descr, rocsparse_create_ell_descr,
@@ -219,7 +219,7 @@ pub(super) fn exports() -> Vec<Export> {
     )
 }
 
-unsafe extern "C" fn create_compressed<const BY_ROWS: bool>(
+unsafe fn create_compressed<const BY_ROWS: bool>(
     out: *mut rocsparse_spmat_descr,
     rows: i64,
     columns: i64,
@@ -231,10 +231,10 @@ unsafe extern "C" fn create_compressed<const BY_ROWS: bool>(
     index_type: rocsparse_indextype,
     base: rocsparse_index_base,
     datatype: rocsparse_datatype,
-) -> Status {
-    let (name, format, lines) = match BY_ROWS {
-        true => ("rocsparse_create_csr_descr", Format::Csr, rows),
-        false => ("rocsparse_create_csc_descr", Format::Csc, columns),
+) -> Result {
+    let (format, lines) = match BY_ROWS {
+        true => (Format::Csr, rows),
+        false => (Format::Csc, columns),
     };
     let arrays = [
         (offsets as _, lines.saturating_add(1)),
@@ -243,14 +243,10 @@ unsafe extern "C" fn create_compressed<const BY_ROWS: bool>(
     ];
     let types = ([offset_type, index_type], base, datatype);
     // SAFETY: the caller passes a place for the result.
-    unsafe {
-        create(name, out, || {
-            Matrix::new(format, [rows, columns], arrays, types)
-        })
-    }
+    unsafe { create(out, || Matrix::new(format, [rows, columns], arrays, types)) }
 }
 
-unsafe extern "C" fn rocsparse_create_coo_descr(
+unsafe fn rocsparse_create_coo_descr(
     out: *mut rocsparse_spmat_descr,
     m: i64,
     n: i64,
@@ -261,7 +257,7 @@ unsafe extern "C" fn rocsparse_create_coo_descr(
     index_type: rocsparse_indextype,
     base: rocsparse_index_base,
     datatype: rocsparse_datatype,
-) -> Status {
+) -> Result {
     let arrays = [rows, columns, values].map(|start| (start.cast_const(), count));
     let make = || {
         Matrix::new(
@@ -272,10 +268,10 @@ unsafe extern "C" fn rocsparse_create_coo_descr(
         )
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { create("rocsparse_create_coo_descr", out, make) }
+    unsafe { create(out, make) }
 }
 
-unsafe extern "C" fn rocsparse_create_bsr_descr(
+unsafe fn rocsparse_create_bsr_descr(
     out: *mut rocsparse_spmat_descr,
     m: i64,
     n: i64,
@@ -289,7 +285,7 @@ unsafe extern "C" fn rocsparse_create_bsr_descr(
     index_type: rocsparse_indextype,
     base: rocsparse_index_base,
     datatype: rocsparse_datatype,
-) -> Status {
+) -> Result {
     let make = || {
         require(side > 0, INVALID_SIZE)?;
         let format = Format::Bsr {
@@ -309,10 +305,10 @@ unsafe extern "C" fn rocsparse_create_bsr_descr(
         )
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { create("rocsparse_create_bsr_descr", out, make) }
+    unsafe { create(out, make) }
 }
 
-unsafe extern "C" fn rocsparse_create_ell_descr(
+unsafe fn rocsparse_create_ell_descr(
     out: *mut rocsparse_spmat_descr,
     m: i64,
     n: i64,
@@ -322,7 +318,7 @@ unsafe extern "C" fn rocsparse_create_ell_descr(
     index_type: rocsparse_indextype,
     base: rocsparse_index_base,
     datatype: rocsparse_datatype,
-) -> Status {
+) -> Result {
     let slots = m.saturating_mul(width);
     let arrays = [
         (std::ptr::null(), 0),
@@ -338,77 +334,69 @@ unsafe extern "C" fn rocsparse_create_ell_descr(
         )
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { create("rocsparse_create_ell_descr", out, make) }
+    unsafe { create(out, make) }
 }
 
-extern "C" fn rocsparse_destroy_spmat_descr(raw: rocsparse_const_spmat_descr) -> Status {
-    free::<Matrix>("rocsparse_destroy_spmat_descr", raw)
+fn rocsparse_destroy_spmat_descr(raw: rocsparse_const_spmat_descr) -> Result {
+    free::<Matrix>(raw)
 }
 
-extern "C" fn rocsparse_spmat_set_values(raw: rocsparse_spmat_descr, start: *mut c_void) -> Status {
-    entry("rocsparse_spmat_set_values", || {
-        handle::with(raw, |a: &mut Matrix| a.values.move_to(start))?
-    })
+fn rocsparse_spmat_set_values(raw: rocsparse_spmat_descr, start: *mut c_void) -> Result {
+    handle::with(raw, |a: &mut Matrix| a.values.move_to(start))?
 }
 
-extern "C" fn rocsparse_csr_set_pointers(
+fn rocsparse_csr_set_pointers(
     raw: rocsparse_spmat_descr,
     offsets: *mut c_void,
     columns: *mut c_void,
     values: *mut c_void,
-) -> Status {
-    entry("rocsparse_csr_set_pointers", || {
-        handle::with(raw, |a: &mut Matrix| {
-            a.outer.move_to(offsets);
-            a.inner.move_to(columns);
-            a.values = Values::new(values, a.values.len, a.values.datatype)?;
-            Ok(())
-        })?
-    })
+) -> Result {
+    handle::with(raw, |a: &mut Matrix| {
+        a.outer.move_to(offsets);
+        a.inner.move_to(columns);
+        a.values = Values::new(values, a.values.len, a.values.datatype)?;
+        Ok(())
+    })?
 }
 
-unsafe extern "C" fn rocsparse_spmat_get_size(
+unsafe fn rocsparse_spmat_get_size(
     raw: rocsparse_const_spmat_descr,
     rows: *mut i64,
     columns: *mut i64,
     count: *mut i64,
-) -> Status {
-    entry("rocsparse_spmat_get_size", || {
-        let a: Matrix = handle::get(raw)?;
-        let side = if let Format::Bsr { side, .. } = a.format {
-            side
-        } else {
-            1
-        };
-        for (out, size) in [
-            (rows, a.shape[0] / side),
-            (columns, a.shape[1] / side),
-            (count, a.inner.len),
-        ] {
-            // SAFETY: the caller passes places for the results.
-            unsafe { put(out, size as i64) }?;
-        }
-        Ok(())
-    })
+) -> Result {
+    let a: Matrix = handle::get(raw)?;
+    let side = if let Format::Bsr { side, .. } = a.format {
+        side
+    } else {
+        1
+    };
+    for (out, size) in [
+        (rows, a.shape[0] / side),
+        (columns, a.shape[1] / side),
+        (count, a.inner.len),
+    ] {
+        // SAFETY: the caller passes places for the results.
+        unsafe { put(out, size as i64) }?;
+    }
+    Ok(())
 }
 
-unsafe extern "C" fn rocsparse_spmat_set_attribute(
+unsafe fn rocsparse_spmat_set_attribute(
     raw: rocsparse_spmat_descr,
     attribute: rocsparse_spmat_attribute,
     start: *const c_void,
     bytes: usize,
-) -> Status {
-    entry("rocsparse_spmat_set_attribute", || {
-        // SAFETY: the caller passes that many bytes.
-        let value = unsafe { option(start, bytes) }?;
-        require(value <= 1, INVALID_VALUE)?;
-        handle::with(raw, |a: &mut Matrix| {
-            *match attribute {
-                rocsparse_spmat_attribute::rocsparse_spmat_fill_mode => &mut a.is_upper,
-                rocsparse_spmat_attribute::rocsparse_spmat_diag_type => &mut a.has_unit_diagonal,
-                _ => return Err(NOT_IMPLEMENTED),
-            } = value == 1;
-            Ok(())
-        })?
-    })
+) -> Result {
+    // SAFETY: the caller passes that many bytes.
+    let value = unsafe { option(start, bytes) }?;
+    require(value <= 1, INVALID_VALUE)?;
+    handle::with(raw, |a: &mut Matrix| {
+        *match attribute {
+            rocsparse_spmat_attribute::rocsparse_spmat_fill_mode => &mut a.is_upper,
+            rocsparse_spmat_attribute::rocsparse_spmat_diag_type => &mut a.has_unit_diagonal,
+            _ => return Err(NOT_IMPLEMENTED),
+        } = value == 1;
+        Ok(())
+    })?
 }

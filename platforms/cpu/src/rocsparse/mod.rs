@@ -19,7 +19,7 @@ use rocm_core::Export;
 use rocsparse_sys::rocsparse_status as Status;
 
 use crate::engine::Access;
-use crate::entry::{Code, Failure, put};
+use crate::entry::{Failure, put};
 
 type Result<T = ()> = std::result::Result<T, Status>;
 
@@ -76,13 +76,7 @@ unsafe fn option(start: *const c_void, bytes: usize) -> Result<u32> {
     Ok(unsafe { start.cast::<u32>().read_unaligned() })
 }
 
-impl Code for Status {
-    const SUCCESS: Self = Self::rocsparse_status_success;
-
-    fn from_code(code: i64) -> Self {
-        Self(code as _)
-    }
-}
+code!(Status);
 
 impl From<Failure> for Status {
     fn from(failure: Failure) -> Self {

@@ -3,25 +3,25 @@
 use std::ffi::c_void;
 
 use num_complex::Complex64;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocsparse_sys::*;
 
 use super::array::{factor, summed_in, times};
 use super::dense::Dense;
-use super::handle::{Queue, create, free};
+use super::handle::{Queue, free};
 use super::matrix::{Format, Matrix, Operation};
 use super::{
-    INVALID_SIZE, INVALID_VALUE, NOT_IMPLEMENTED, Result, Status, WORKSPACE, ask_for_workspace,
-    option, require, workspace,
+    INVALID_SIZE, INVALID_VALUE, NOT_IMPLEMENTED, Result, WORKSPACE, ask_for_workspace, option,
+    require, workspace,
 };
 use crate::engine::Access;
 use crate::engine::handle::{self, Object};
-use crate::entry::entry;
+use crate::entry::create_default;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocsparse_sys:
-        rocsparse_create_spmv_descr = create_spmv,
-        rocsparse_destroy_spmv_descr = destroy_spmv,
+    entries!(rocsparse_sys:
+        rocsparse_create_spmv_descr = create_default::<Spmv, _, _>,
+        rocsparse_destroy_spmv_descr = |raw| free::<Spmv>(raw),
         rocsparse_spmv_set_input = set_input,
         rocsparse_v2_spmv_buffer_size = spmv_size,
         rocsparse_v2_spmv = spmv,
@@ -120,34 +120,23 @@ impl Object for Spmv {
     const KIND: &'static str = "rocSPARSE SpMV descriptor";
 }
 
-unsafe extern "C" fn create_spmv(out: *mut rocsparse_spmv_descr) -> Status {
-    // SAFETY: the caller passes a place for the result.
-    unsafe { create("rocsparse_create_spmv_descr", out, || Ok(Spmv::default())) }
-}
-
-extern "C" fn destroy_spmv(raw: rocsparse_spmv_descr) -> Status {
-    free::<Spmv>("rocsparse_destroy_spmv_descr", raw)
-}
-
-unsafe extern "C" fn set_input(
+unsafe fn set_input(
     _: rocsparse_handle,
     raw: rocsparse_spmv_descr,
     input: rocsparse_spmv_input,
     start: *const c_void,
     bytes: usize,
     _: *mut rocsparse_error,
-) -> Status {
-    entry("rocsparse_spmv_set_input", || {
-        require(input.0 < 4, NOT_IMPLEMENTED)?;
-        // SAFETY: the caller passes that many bytes.
-        let value = unsafe { option(start, bytes) }?;
-        Ok(handle::with(raw, |spmv: &mut Spmv| {
-            spmv.inputs[input.0 as usize] = Some(value)
-        })?)
-    })
+) -> Result {
+    require(input.0 < 4, NOT_IMPLEMENTED)?;
+    // SAFETY: the caller passes that many bytes.
+    let value = unsafe { option(start, bytes) }?;
+    Ok(handle::with(raw, |spmv: &mut Spmv| {
+        spmv.inputs[input.0 as usize] = Some(value)
+    })?)
 }
 
-unsafe extern "C" fn spmv_size(
+unsafe fn spmv_size(
     _: rocsparse_handle,
     _: rocsparse_spmv_descr,
     _: rocsparse_const_spmat_descr,
@@ -156,14 +145,12 @@ unsafe extern "C" fn spmv_size(
     _: rocsparse_v2_spmv_stage,
     bytes: *mut usize,
     _: *mut rocsparse_error,
-) -> Status {
+) -> Result {
     // SAFETY: the caller passes a place for the result.
-    entry("rocsparse_v2_spmv_buffer_size", || unsafe {
-        ask_for_workspace(bytes)
-    })
+    unsafe { ask_for_workspace(bytes) }
 }
 
-unsafe extern "C" fn spmv(
+unsafe fn spmv(
     library: rocsparse_handle,
     raw: rocsparse_spmv_descr,
     alpha: *const c_void,
@@ -175,40 +162,38 @@ unsafe extern "C" fn spmv(
     bytes: usize,
     buffer: *mut c_void,
     _: *mut rocsparse_error,
-) -> Status {
-    entry("rocsparse_v2_spmv", || {
-        let (queue, spmv) = (Queue::of(library)?, handle::get::<Spmv>(raw)?);
-        let [Some(_), Some(operation), Some(scalars), Some(compute)] = spmv.inputs else {
-            return Err(INVALID_VALUE);
-        };
-        require(scalars == compute, NOT_IMPLEMENTED)?;
-        require(bytes >= WORKSPACE, INVALID_SIZE)?;
-        let operation = Operation::decode(rocsparse_operation_(operation))?;
-        let product = Product {
-            operation,
-            a: handle::get(a)?,
-            b: handle::get(x)?,
-            c: handle::get(y)?,
-            pads: false,
-        };
-        let product = product.check(rocsparse_datatype_(compute))?;
-        let analyses = stage == rocsparse_v2_spmv_stage::rocsparse_v2_spmv_stage_analysis;
-        require(analyses != spmv.is_analysed, INVALID_VALUE)?;
-        if analyses {
-            analyse(queue, &product.a, buffer)?;
-            return Ok(handle::with(raw, |spmv: &mut Spmv| {
-                spmv.is_analysed = true
-            })?);
-        }
-        // SAFETY: the caller passes the factors.
-        unsafe {
-            product.enqueue(
-                queue,
-                [alpha, beta],
-                vec![workspace(buffer), Access::scratch(raw)],
-            )
-        }
-    })
+) -> Result {
+    let (queue, spmv) = (Queue::of(library)?, handle::get::<Spmv>(raw)?);
+    let [Some(_), Some(operation), Some(scalars), Some(compute)] = spmv.inputs else {
+        return Err(INVALID_VALUE);
+    };
+    require(scalars == compute, NOT_IMPLEMENTED)?;
+    require(bytes >= WORKSPACE, INVALID_SIZE)?;
+    let operation = Operation::decode(rocsparse_operation_(operation))?;
+    let product = Product {
+        operation,
+        a: handle::get(a)?,
+        b: handle::get(x)?,
+        c: handle::get(y)?,
+        pads: false,
+    };
+    let product = product.check(rocsparse_datatype_(compute))?;
+    let analyses = stage == rocsparse_v2_spmv_stage::rocsparse_v2_spmv_stage_analysis;
+    require(analyses != spmv.is_analysed, INVALID_VALUE)?;
+    if analyses {
+        analyse(queue, &product.a, buffer)?;
+        return Ok(handle::with(raw, |spmv: &mut Spmv| {
+            spmv.is_analysed = true
+        })?);
+    }
+    // SAFETY: the caller passes the factors.
+    unsafe {
+        product.enqueue(
+            queue,
+            [alpha, beta],
+            vec![workspace(buffer), Access::scratch(raw)],
+        )
+    }
 }
 
 /// What every analysis does: it follows the indices, writes the workspace, and blocks.
@@ -225,7 +210,7 @@ pub(super) fn analyse(queue: Queue, a: &Matrix, buffer: *mut c_void) -> Result {
     unsafe { queue.ask(accesses, move || a.visit(|_, _| {})) }.map(drop)
 }
 
-unsafe extern "C" fn spmm(
+unsafe fn spmm(
     library: rocsparse_handle,
     of_a: rocsparse_operation,
     of_b: rocsparse_operation,
@@ -239,34 +224,32 @@ unsafe extern "C" fn spmm(
     stage: rocsparse_spmm_stage,
     bytes: *mut usize,
     buffer: *mut c_void,
-) -> Status {
-    entry("rocsparse_spmm", || {
-        let (queue, operation) = (Queue::of(library)?, Operation::decode(of_a)?);
-        Operation::require_plain(of_b)?;
-        let a: Matrix = handle::get(a)?;
-        let product = Product {
-            operation,
-            a,
-            b: handle::get(b)?,
-            c: handle::get(c)?,
-            pads: operation.transposes == (a.format == Format::Csc),
-        }
-        .check(compute)?;
-        require(product.a.format != Format::Ell, NOT_IMPLEMENTED)?;
-        // SAFETY: the caller passes the factors, and in the first stage a place for the size.
-        unsafe {
-            match stage {
-                rocsparse_spmm_stage::rocsparse_spmm_stage_buffer_size => ask_for_workspace(bytes),
-                rocsparse_spmm_stage::rocsparse_spmm_stage_preprocess => {
-                    analyse(queue, &product.a, buffer)
-                }
-                _ => product.enqueue(queue, [alpha, beta], vec![workspace(buffer)]),
+) -> Result {
+    let (queue, operation) = (Queue::of(library)?, Operation::decode(of_a)?);
+    Operation::require_plain(of_b)?;
+    let a: Matrix = handle::get(a)?;
+    let product = Product {
+        operation,
+        a,
+        b: handle::get(b)?,
+        c: handle::get(c)?,
+        pads: operation.transposes == (a.format == Format::Csc),
+    }
+    .check(compute)?;
+    require(product.a.format != Format::Ell, NOT_IMPLEMENTED)?;
+    // SAFETY: the caller passes the factors, and in the first stage a place for the size.
+    unsafe {
+        match stage {
+            rocsparse_spmm_stage::rocsparse_spmm_stage_buffer_size => ask_for_workspace(bytes),
+            rocsparse_spmm_stage::rocsparse_spmm_stage_preprocess => {
+                analyse(queue, &product.a, buffer)
             }
+            _ => product.enqueue(queue, [alpha, beta], vec![workspace(buffer)]),
         }
-    })
+    }
 }
 
-unsafe extern "C" fn sddmm_size(
+unsafe fn sddmm_size(
     _: rocsparse_handle,
     _: rocsparse_operation,
     _: rocsparse_operation,
@@ -278,14 +261,12 @@ unsafe extern "C" fn sddmm_size(
     _: rocsparse_datatype,
     _: rocsparse_sddmm_alg,
     bytes: *mut usize,
-) -> Status {
+) -> Result {
     // SAFETY: the caller passes a place for the result.
-    entry("rocsparse_sddmm_buffer_size", || unsafe {
-        ask_for_workspace(bytes)
-    })
+    unsafe { ask_for_workspace(bytes) }
 }
 
-unsafe extern "C" fn sddmm<const COMPUTES: bool>(
+unsafe fn sddmm<const COMPUTES: bool>(
     library: rocsparse_handle,
     of_a: rocsparse_operation,
     of_b: rocsparse_operation,
@@ -297,43 +278,36 @@ unsafe extern "C" fn sddmm<const COMPUTES: bool>(
     compute: rocsparse_datatype,
     _: rocsparse_sddmm_alg,
     buffer: *mut c_void,
-) -> Status {
-    let name = if COMPUTES {
-        "rocsparse_sddmm"
-    } else {
-        "rocsparse_sddmm_preprocess"
-    };
-    entry(name, || {
-        let (queue, c) = (Queue::of(library)?, Matrix::csr(c, compute)?);
-        let (a, b): (Dense, Dense) = (handle::get(a)?, handle::get(b)?);
-        [of_a, of_b]
-            .into_iter()
-            .try_for_each(Operation::require_plain)?;
-        let input = a.values.datatype;
-        require(
-            b.values.datatype == input && summed_in(input) == compute,
-            NOT_IMPLEMENTED,
-        )?;
-        require(
-            a.shape[1] == b.shape[0] && c.shape == [a.shape[0], b.shape[1]],
-            INVALID_SIZE,
-        )?;
-        if !COMPUTES {
-            return analyse(queue, &c, buffer);
-        }
-        let accesses = [a.access(false), b.access(false), workspace(buffer)];
-        // SAFETY: the caller passes the factors, and the work stays within what it declares.
-        unsafe {
-            let (alpha, beta) = (factor(alpha, compute)?, factor(beta, compute)?);
-            queue.run(accesses.into_iter().chain(c.accesses(true)), move || {
-                c.visit(|[row, column], at| {
-                    let term = |k| times(a.values.get(a.at(row, k)), b.values.get(b.at(k, column)));
-                    let sum: Complex64 = (0..a.shape[1]).map(term).sum();
-                    // As in rocSPARSE, the old value is read even if beta is zero.
-                    c.values
-                        .set(at, times(alpha, sum) + times(beta, c.values.get(at)));
-                });
-            })
-        }
-    })
+) -> Result {
+    let (queue, c) = (Queue::of(library)?, Matrix::csr(c, compute)?);
+    let (a, b): (Dense, Dense) = (handle::get(a)?, handle::get(b)?);
+    [of_a, of_b]
+        .into_iter()
+        .try_for_each(Operation::require_plain)?;
+    let input = a.values.datatype;
+    require(
+        b.values.datatype == input && summed_in(input) == compute,
+        NOT_IMPLEMENTED,
+    )?;
+    require(
+        a.shape[1] == b.shape[0] && c.shape == [a.shape[0], b.shape[1]],
+        INVALID_SIZE,
+    )?;
+    if !COMPUTES {
+        return analyse(queue, &c, buffer);
+    }
+    let accesses = [a.access(false), b.access(false), workspace(buffer)];
+    // SAFETY: the caller passes the factors, and the work stays within what it declares.
+    unsafe {
+        let (alpha, beta) = (factor(alpha, compute)?, factor(beta, compute)?);
+        queue.run(accesses.into_iter().chain(c.accesses(true)), move || {
+            c.visit(|[row, column], at| {
+                let term = |k| times(a.values.get(a.at(row, k)), b.values.get(b.at(k, column)));
+                let sum: Complex64 = (0..a.shape[1]).map(term).sum();
+                // As in rocSPARSE, the old value is read even if beta is zero.
+                c.values
+                    .set(at, times(alpha, sum) + times(beta, c.values.get(at)));
+            });
+        })
+    }
 }

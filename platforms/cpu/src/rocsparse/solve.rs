@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use num_complex::Complex64;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocsparse_sys::*;
 
 use super::array::factor;
@@ -12,14 +12,13 @@ use super::handle::Queue;
 use super::matrix::{Matrix, Operation};
 use super::product::analyse;
 use super::{
-    INVALID_POINTER, INVALID_SIZE, INVALID_VALUE, NOT_IMPLEMENTED, Result, Status,
-    ask_for_workspace, require, workspace,
+    INVALID_POINTER, INVALID_SIZE, INVALID_VALUE, NOT_IMPLEMENTED, Result, ask_for_workspace,
+    require, workspace,
 };
 use crate::engine::{Access, handle};
-use crate::entry::entry;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocsparse_sys: rocsparse_spsv = spsv, rocsparse_spsm = spsm)
+    entries!(rocsparse_sys: rocsparse_spsv = spsv, rocsparse_spsm = spsm)
 }
 
 /// op(A) X = alpha B.
@@ -138,7 +137,7 @@ pub(super) fn divide(
     }
 }
 
-unsafe extern "C" fn spsv(
+unsafe fn spsv(
     library: rocsparse_handle,
     operation: rocsparse_operation,
     alpha: *const c_void,
@@ -150,21 +149,19 @@ unsafe extern "C" fn spsv(
     stage: rocsparse_spsv_stage,
     bytes: *mut usize,
     buffer: *mut c_void,
-) -> Status {
-    entry("rocsparse_spsv", || {
-        let solve = Triangular {
-            operation,
-            alpha,
-            a,
-            dense: [handle::get(b)?, handle::get(x)?],
-            compute,
-        };
-        // SAFETY: the caller passes the factor, and in the first stage a place for the size.
-        unsafe { solve.stage(Queue::of(library)?, stage.0, bytes, buffer) }
-    })
+) -> Result {
+    let solve = Triangular {
+        operation,
+        alpha,
+        a,
+        dense: [handle::get(b)?, handle::get(x)?],
+        compute,
+    };
+    // SAFETY: the caller passes the factor, and in the first stage a place for the size.
+    unsafe { solve.stage(Queue::of(library)?, stage.0, bytes, buffer) }
 }
 
-unsafe extern "C" fn spsm(
+unsafe fn spsm(
     library: rocsparse_handle,
     operation: rocsparse_operation,
     of_b: rocsparse_operation,
@@ -177,20 +174,18 @@ unsafe extern "C" fn spsm(
     stage: rocsparse_spsm_stage,
     bytes: *mut usize,
     buffer: *mut c_void,
-) -> Status {
-    entry("rocsparse_spsm", || {
-        Operation::require_plain(of_b)?;
-        let (queue, dense) = (Queue::of(library)?, [handle::get(b)?, handle::get(x)?]);
-        // SAFETY: as for `spsv`.
-        unsafe {
-            Triangular {
-                operation,
-                alpha,
-                a,
-                dense,
-                compute,
-            }
-            .stage(queue, stage.0, bytes, buffer)
+) -> Result {
+    Operation::require_plain(of_b)?;
+    let (queue, dense) = (Queue::of(library)?, [handle::get(b)?, handle::get(x)?]);
+    // SAFETY: as for `spsv`.
+    unsafe {
+        Triangular {
+            operation,
+            alpha,
+            a,
+            dense,
+            compute,
         }
-    })
+        .stage(queue, stage.0, bytes, buffer)
+    }
 }

@@ -3,22 +3,20 @@
 use std::ffi::c_void;
 
 use num_complex::Complex64;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 use rocsparse_sys::*;
 
 use super::array::{Indices, Values, factor, summed_in, times};
 use super::dense::Dense;
-use super::handle::{Queue, create};
+use super::handle::Queue;
 use super::matrix::Operation;
-use super::{
-    INVALID_SIZE, NOT_IMPLEMENTED, Result, Status, ask_for_workspace, require, size, workspace,
-};
+use super::{INVALID_SIZE, NOT_IMPLEMENTED, Result, ask_for_workspace, require, size, workspace};
 use crate::engine::Access;
 use crate::engine::handle::{self, Object};
-use crate::entry::entry;
+use crate::entry::create;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(rocsparse_sys:
+    entries!(rocsparse_sys:
         rocsparse_create_spvec_descr = create_vector,
         rocsparse_destroy_spvec_descr = destroy_vector,
         rocsparse_axpby = axpby,
@@ -40,7 +38,7 @@ impl Object for Vector {
     const KIND: &'static str = "rocSPARSE sparse vector descriptor";
 }
 
-unsafe extern "C" fn create_vector(
+unsafe fn create_vector(
     out: *mut rocsparse_spvec_descr,
     len: i64,
     count: i64,
@@ -49,7 +47,7 @@ unsafe extern "C" fn create_vector(
     index_type: rocsparse_indextype,
     base: rocsparse_index_base,
     datatype: rocsparse_datatype,
-) -> Status {
+) -> Result {
     let make = || {
         let (len, count) = (size(len)?, size(count)?);
         require(count <= len, INVALID_SIZE)?;
@@ -64,13 +62,11 @@ unsafe extern "C" fn create_vector(
         })
     };
     // SAFETY: the caller passes a place for the result.
-    unsafe { create("rocsparse_create_spvec_descr", out, make) }
+    unsafe { create(out, make) }
 }
 
-extern "C" fn destroy_vector(raw: rocsparse_const_spvec_descr) -> Status {
-    entry("rocsparse_destroy_spvec_descr", || {
-        Ok(handle::destroy::<Vector>(raw)?)
-    })
+fn destroy_vector(raw: rocsparse_const_spvec_descr) -> Result {
+    Ok(handle::destroy::<Vector>(raw)?)
 }
 
 /// A sparse `x`, and a dense `y` of the same length and type.
@@ -131,66 +127,58 @@ impl Pair {
     }
 }
 
-unsafe extern "C" fn axpby(
+unsafe fn axpby(
     library: rocsparse_handle,
     alpha: *const c_void,
     x: rocsparse_const_spvec_descr,
     beta: *const c_void,
     y: rocsparse_dnvec_descr,
-) -> Status {
-    entry("rocsparse_axpby", || {
-        let (queue, pair) = (Queue::of(library)?, Pair::new(x, y)?);
-        let (y, compute) = (pair.y, summed_in(pair.y.datatype));
-        // SAFETY: the caller passes the factors.
-        let (alpha, beta) = unsafe { (factor(alpha, compute)?, factor(beta, compute)?) };
-        // SAFETY: the work stays within `y`.
-        unsafe {
-            queue.run([y.access(true)], move || {
-                (0..y.len).for_each(|at| y.update(at, Complex64::ZERO, beta))
-            })
-        }?;
-        pair.change(queue, [false, true], move |[x, y]| [x, alpha * x + y])
-    })
+) -> Result {
+    let (queue, pair) = (Queue::of(library)?, Pair::new(x, y)?);
+    let (y, compute) = (pair.y, summed_in(pair.y.datatype));
+    // SAFETY: the caller passes the factors.
+    let (alpha, beta) = unsafe { (factor(alpha, compute)?, factor(beta, compute)?) };
+    // SAFETY: the work stays within `y`.
+    unsafe {
+        queue.run([y.access(true)], move || {
+            (0..y.len).for_each(|at| y.update(at, Complex64::ZERO, beta))
+        })
+    }?;
+    pair.change(queue, [false, true], move |[x, y]| [x, alpha * x + y])
 }
 
-extern "C" fn gather(
+fn gather(
     library: rocsparse_handle,
     y: rocsparse_const_dnvec_descr,
     x: rocsparse_spvec_descr,
-) -> Status {
-    entry("rocsparse_gather", || {
-        Pair::new(x, y)?.change(Queue::of(library)?, [true, false], |[_, y]| [y, y])
-    })
+) -> Result {
+    Pair::new(x, y)?.change(Queue::of(library)?, [true, false], |[_, y]| [y, y])
 }
 
-extern "C" fn scatter(
+fn scatter(
     library: rocsparse_handle,
     x: rocsparse_const_spvec_descr,
     y: rocsparse_dnvec_descr,
-) -> Status {
-    entry("rocsparse_scatter", || {
-        Pair::new(x, y)?.change(Queue::of(library)?, [false, true], |[x, _]| [x, x])
-    })
+) -> Result {
+    Pair::new(x, y)?.change(Queue::of(library)?, [false, true], |[x, _]| [x, x])
 }
 
-unsafe extern "C" fn rot(
+unsafe fn rot(
     library: rocsparse_handle,
     c: *const c_void,
     s: *const c_void,
     x: rocsparse_spvec_descr,
     y: rocsparse_dnvec_descr,
-) -> Status {
-    entry("rocsparse_rot", || {
-        let pair = Pair::new(x, y)?;
-        // SAFETY: the caller passes the factors.
-        let (c, s) = unsafe { (factor(c, pair.y.datatype)?, factor(s, pair.y.datatype)?) };
-        pair.change(Queue::of(library)?, [true; 2], move |[x, y]| {
-            [c * x + s * y, c * y - s * x]
-        })
+) -> Result {
+    let pair = Pair::new(x, y)?;
+    // SAFETY: the caller passes the factors.
+    let (c, s) = unsafe { (factor(c, pair.y.datatype)?, factor(s, pair.y.datatype)?) };
+    pair.change(Queue::of(library)?, [true; 2], move |[x, y]| {
+        [c * x + s * y, c * y - s * x]
     })
 }
 
-unsafe extern "C" fn spvv(
+unsafe fn spvv(
     library: rocsparse_handle,
     operation: rocsparse_operation,
     x: rocsparse_const_spvec_descr,
@@ -199,29 +187,27 @@ unsafe extern "C" fn spvv(
     compute: rocsparse_datatype,
     bytes: *mut usize,
     buffer: *mut c_void,
-) -> Status {
-    entry("rocsparse_spvv", || {
-        let (pair, operation, out) = (
-            Pair::new(x, y)?,
-            Operation::decode(operation)?,
-            Values::new(out, 1, compute)?,
-        );
-        require(compute == summed_in(pair.y.datatype), NOT_IMPLEMENTED)?;
-        let accesses = pair
-            .accesses([false; 2])
-            .into_iter()
-            .chain([workspace(buffer)]);
-        // SAFETY: the caller passes places for the results, and the work only reads the pair.
-        unsafe {
-            if buffer.is_null() {
-                return ask_for_workspace(bytes);
-            }
-            let term = move |(at, index)| times(operation.value(pair.x.get(at)), pair.y.get(index));
-            out.set(
-                0,
-                Queue::of(library)?.ask(accesses, move || pair.places().map(term).sum())?,
-            );
+) -> Result {
+    let (pair, operation, out) = (
+        Pair::new(x, y)?,
+        Operation::decode(operation)?,
+        Values::new(out, 1, compute)?,
+    );
+    require(compute == summed_in(pair.y.datatype), NOT_IMPLEMENTED)?;
+    let accesses = pair
+        .accesses([false; 2])
+        .into_iter()
+        .chain([workspace(buffer)]);
+    // SAFETY: the caller passes places for the results, and the work only reads the pair.
+    unsafe {
+        if buffer.is_null() {
+            return ask_for_workspace(bytes);
         }
-        Ok(())
-    })
+        let term = move |(at, index)| times(operation.value(pair.x.get(at)), pair.y.get(index));
+        out.set(
+            0,
+            Queue::of(library)?.ask(accesses, move || pair.places().map(term).sum())?,
+        );
+    }
+    Ok(())
 }

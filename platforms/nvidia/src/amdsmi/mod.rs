@@ -13,14 +13,16 @@ use amdsmi_sys::{
     amdsmi_status_t as Status, amdsmi_version_t,
 };
 use nvml::*;
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
-type Result<T = ()> = std::result::Result<T, Status>;
+type Outcome<T = ()> = std::result::Result<T, Status>;
+
+pointers!(Status::AMDSMI_STATUS_INVAL);
 
 /// The functions of AMD SMI that this platform has.
 pub(crate) fn exports() -> rocm_core::Result<Vec<Export>> {
     NVML.open()?;
-    let own = exports!(amdsmi_sys:
+    let own = entries!(amdsmi_sys:
         amdsmi_get_lib_version, amdsmi_init, amdsmi_get_socket_handles,
         amdsmi_get_processor_handles, amdsmi_get_processor_type, amdsmi_get_gpu_device_bdf,
         amdsmi_get_gpu_device_uuid, amdsmi_get_gpu_asic_info, amdsmi_get_gpu_driver_info,
@@ -28,30 +30,17 @@ pub(crate) fn exports() -> rocm_core::Result<Vec<Export>> {
     Ok([own, readings::exports()].concat())
 }
 
-fn status(body: impl FnOnce() -> Result) -> Status {
-    body().err().unwrap_or(Status::AMDSMI_STATUS_SUCCESS)
-}
-
 /// The value that an NVML call stores.
-fn get<T: Default>(call: impl FnOnce(*mut T) -> nvmlReturn_t) -> Result<T> {
+fn get<T: Default>(call: impl FnOnce(*mut T) -> nvmlReturn_t) -> Outcome<T> {
     let mut value = T::default();
     call(&raw mut value).check().map(|()| value)
-}
-
-/// # Safety
-/// `out` is null or valid for a write.
-unsafe fn put<T>(out: *mut T, value: T) -> Result {
-    let out = ptr::NonNull::new(out).ok_or(Status::AMDSMI_STATUS_INVAL)?;
-    // SAFETY: the caller's promise.
-    unsafe { out.write(value) };
-    Ok(())
 }
 
 /// Stores the handles that fit and their number, or with no `out` how many there are.
 ///
 /// # Safety
 /// `count` is null or valid, and `out` is null or has room for that many.
-unsafe fn put_list(count: *mut u32, out: *mut Device, mut handles: &[Device]) -> Result {
+unsafe fn put_list(count: *mut u32, out: *mut Device, mut handles: &[Device]) -> Outcome {
     // SAFETY: the caller's promise.
     unsafe {
         if let (Some(&room), false) = (count.as_ref(), out.is_null()) {
@@ -62,9 +51,9 @@ unsafe fn put_list(count: *mut u32, out: *mut Device, mut handles: &[Device]) ->
     }
 }
 
-unsafe extern "C" fn amdsmi_get_lib_version(out: *mut amdsmi_version_t) -> Status {
+unsafe fn amdsmi_get_lib_version(out: *mut amdsmi_version_t) -> Outcome {
     // SAFETY: the caller passes a place for the result.
-    status(|| unsafe {
+    unsafe {
         put(
             out,
             amdsmi_version_t {
@@ -74,65 +63,60 @@ unsafe extern "C" fn amdsmi_get_lib_version(out: *mut amdsmi_version_t) -> Statu
                 build: ptr::null(),
             },
         )
-    })
+    }
 }
 
-extern "C" fn amdsmi_init(_flags: u64) -> Status {
+fn amdsmi_init(_flags: u64) -> Outcome {
     // SAFETY: it takes no arguments.
-    status(|| unsafe { nvmlInit_v2() }.check())
+    unsafe { nvmlInit_v2() }.check()
 }
 
-unsafe extern "C" fn amdsmi_get_socket_handles(count: *mut u32, out: *mut Device) -> Status {
+unsafe fn amdsmi_get_socket_handles(count: *mut u32, out: *mut Device) -> Outcome {
     // SAFETY: the caller passes a capacity and room for it.
-    status(|| unsafe {
+    unsafe {
         let handle = |index| get(|out| nvmlDeviceGetHandleByIndex_v2(index, out));
         let all = (0..get(|out| nvmlDeviceGetCount_v2(out))?).map(handle);
         // A container may be denied some of the GPUs.
         let allowed = all.filter(|handle| *handle != Err(Status::AMDSMI_STATUS_NO_PERM));
-        put_list(count, out, &allowed.collect::<Result<Vec<_>>>()?)
-    })
+        put_list(count, out, &allowed.collect::<Outcome<Vec<_>>>()?)
+    }
 }
 
-unsafe extern "C" fn amdsmi_get_processor_handles(
+unsafe fn amdsmi_get_processor_handles(
     socket: Device,
     count: *mut u32,
     out: *mut Device,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller passes a capacity and room for it.
-    status(|| unsafe { put_list(count, out, &[socket]) })
+    unsafe { put_list(count, out, &[socket]) }
 }
 
-unsafe extern "C" fn amdsmi_get_processor_type(
-    _gpu: Device,
-    out: *mut amdsmi_processor_type_t,
-) -> Status {
+unsafe fn amdsmi_get_processor_type(_gpu: Device, out: *mut amdsmi_processor_type_t) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe { put(out, amdsmi_processor_type_t::AMDSMI_PROCESSOR_TYPE_AMD_GPU) })
+    unsafe { put(out, amdsmi_processor_type_t::AMDSMI_PROCESSOR_TYPE_AMD_GPU) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_device_bdf(gpu: Device, out: *mut amdsmi_bdf_t) -> Status {
+unsafe fn amdsmi_get_gpu_device_bdf(gpu: Device, out: *mut amdsmi_bdf_t) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe {
+    unsafe {
         let pci = get(|out| nvmlDeviceGetPciInfo_v3(gpu, out))?;
         let as_uint = (u64::from(pci.domain) << 16) | u64::from((pci.bus << 8) | (pci.device << 3));
         put(out, amdsmi_bdf_t { as_uint })
-    })
+    }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_device_uuid(
+unsafe fn amdsmi_get_gpu_device_uuid(
     gpu: Device,
     capacity: *mut c_uint,
     out: *mut c_char,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller passes a GPU, a capacity and a buffer that has it.
-    status(|| unsafe {
-        nvmlDeviceGetUUID(gpu, out, capacity.as_ref().copied().unwrap_or(0)).check()
-    })
+    unsafe { nvmlDeviceGetUUID(gpu, out, capacity.as_ref().copied().unwrap_or(0)).check() }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_asic_info(gpu: Device, out: *mut amdsmi_asic_info_t) -> Status {
+unsafe fn amdsmi_get_gpu_asic_info(gpu: Device, out: *mut amdsmi_asic_info_t) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe {
+    unsafe {
         let ids = get(|out| nvmlDeviceGetPciInfo_v3(gpu, out))?.ids;
         let mut info = amdsmi_asic_info_t {
             vendor_id: ids & 0xFFFF,
@@ -150,18 +134,15 @@ unsafe extern "C" fn amdsmi_get_gpu_asic_info(gpu: Device, out: *mut amdsmi_asic
         )
         .check()?;
         put(out, info)
-    })
+    }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_driver_info(
-    _gpu: Device,
-    out: *mut amdsmi_driver_info_t,
-) -> Status {
+unsafe fn amdsmi_get_gpu_driver_info(_gpu: Device, out: *mut amdsmi_driver_info_t) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe {
+    unsafe {
         let mut info = amdsmi_driver_info_t::default();
         let text = &mut info.driver_version;
         nvmlSystemGetDriverVersion(text.as_mut_ptr(), text.len() as u32).check()?;
         put(out, info)
-    })
+    }
 }

@@ -5,15 +5,15 @@ use amdsmi_sys::{
     amdsmi_power_cap_info_t, amdsmi_power_info_t, amdsmi_temperature_metric_t as Metric,
     amdsmi_temperature_type_t as Sensor,
 };
-use rocm_core::{Export, exports};
+use rocm_core::Export;
 
 use super::nvml::*;
-use super::{Result, Status, get, put, status};
+use super::{Outcome, Status, get, put};
 
 const UNSUPPORTED: Status = Status::AMDSMI_STATUS_NOT_SUPPORTED;
 
 pub(super) fn exports() -> Vec<Export> {
-    exports!(amdsmi_sys:
+    entries!(amdsmi_sys:
         amdsmi_get_gpu_memory_total, amdsmi_get_gpu_memory_usage, amdsmi_get_gpu_activity,
         amdsmi_get_temp_metric, amdsmi_get_power_info, amdsmi_get_power_cap_info,
         amdsmi_get_energy_count, amdsmi_get_clock_info,
@@ -24,7 +24,7 @@ pub(super) fn exports() -> Vec<Export> {
 ///
 /// # Safety
 /// `gpu` is a handle of NVML's.
-unsafe fn memory(gpu: Device, kind: amdsmi_memory_type_t) -> Result<[u64; 3]> {
+unsafe fn memory(gpu: Device, kind: amdsmi_memory_type_t) -> Outcome<[u64; 3]> {
     if kind != amdsmi_memory_type_t::AMDSMI_MEM_TYPE_VRAM {
         return Err(UNSUPPORTED);
     }
@@ -32,30 +32,27 @@ unsafe fn memory(gpu: Device, kind: amdsmi_memory_type_t) -> Result<[u64; 3]> {
     get(|out| unsafe { nvmlDeviceGetMemoryInfo(gpu, out) })
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_memory_total(
+unsafe fn amdsmi_get_gpu_memory_total(
     gpu: Device,
     kind: amdsmi_memory_type_t,
     out: *mut u64,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe { put(out, memory(gpu, kind)?[0]) })
+    unsafe { put(out, memory(gpu, kind)?[0]) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_memory_usage(
+unsafe fn amdsmi_get_gpu_memory_usage(
     gpu: Device,
     kind: amdsmi_memory_type_t,
     out: *mut u64,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe { put(out, memory(gpu, kind)?[2]) })
+    unsafe { put(out, memory(gpu, kind)?[2]) }
 }
 
-unsafe extern "C" fn amdsmi_get_gpu_activity(
-    gpu: Device,
-    out: *mut amdsmi_engine_usage_t,
-) -> Status {
+unsafe fn amdsmi_get_gpu_activity(gpu: Device, out: *mut amdsmi_engine_usage_t) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe {
+    unsafe {
         let [gfx_activity, umc_activity] = get(|out| nvmlDeviceGetUtilizationRates(gpu, out))?;
         put(
             out,
@@ -66,17 +63,17 @@ unsafe extern "C" fn amdsmi_get_gpu_activity(
                 ..Default::default()
             },
         )
-    })
+    }
 }
 
-unsafe extern "C" fn amdsmi_get_temp_metric(
+unsafe fn amdsmi_get_temp_metric(
     gpu: Device,
     sensor: Sensor,
     metric: Metric,
     out: *mut i64,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe {
+    unsafe {
         let degrees = match metric {
             _ if sensor != Sensor::AMDSMI_TEMPERATURE_TYPE_EDGE => Err(UNSUPPORTED),
             Metric::AMDSMI_TEMP_CURRENT => get(|out| nvmlDeviceGetTemperature(gpu, 0, out)),
@@ -89,12 +86,12 @@ unsafe extern "C" fn amdsmi_get_temp_metric(
             _ => Err(UNSUPPORTED),
         };
         put(out, degrees?.into())
-    })
+    }
 }
 
-unsafe extern "C" fn amdsmi_get_power_info(gpu: Device, out: *mut amdsmi_power_info_t) -> Status {
+unsafe fn amdsmi_get_power_info(gpu: Device, out: *mut amdsmi_power_info_t) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe {
+    unsafe {
         let watts = get(|out| nvmlDeviceGetPowerUsage(gpu, out))? / 1000;
         let info = amdsmi_power_info_t {
             socket_power: watts.into(),
@@ -108,16 +105,16 @@ unsafe extern "C" fn amdsmi_get_power_info(gpu: Device, out: *mut amdsmi_power_i
             ..Default::default()
         };
         put(out, info)
-    })
+    }
 }
 
-unsafe extern "C" fn amdsmi_get_power_cap_info(
+unsafe fn amdsmi_get_power_cap_info(
     gpu: Device,
     _sensor: u32,
     out: *mut amdsmi_power_cap_info_t,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe {
+    unsafe {
         let microwatts = |milliwatts: u32| u64::from(milliwatts) * 1000;
         let cap = get(|out| nvmlDeviceGetEnforcedPowerLimit(gpu, out))?;
         // As in AMD SMI, what cannot be read beside the cap is zero.
@@ -132,29 +129,29 @@ unsafe extern "C" fn amdsmi_get_power_cap_info(
             ..Default::default()
         };
         put(out, info)
-    })
+    }
 }
 
-unsafe extern "C" fn amdsmi_get_energy_count(
+unsafe fn amdsmi_get_energy_count(
     gpu: Device,
     count: *mut u64,
     microjoules: *mut f32,
     time: *mut u64,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for each result.
-    status(|| unsafe {
+    unsafe {
         nvmlDeviceGetTotalEnergyConsumption(gpu, count).check()?;
         put(microjoules, 1000.0).and(put(time, u64::MAX))
-    })
+    }
 }
 
-unsafe extern "C" fn amdsmi_get_clock_info(
+unsafe fn amdsmi_get_clock_info(
     gpu: Device,
     clock: amdsmi_clk_type_t,
     out: *mut amdsmi_clk_info_t,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller passes a GPU and a place for the result.
-    status(|| unsafe {
+    unsafe {
         let clock = match clock {
             amdsmi_clk_type_t::AMDSMI_CLK_TYPE_GFX => 1,
             amdsmi_clk_type_t::AMDSMI_CLK_TYPE_MEM => 2,
@@ -168,5 +165,5 @@ unsafe extern "C" fn amdsmi_get_clock_info(
             ..Default::default()
         };
         put(out, info)
-    })
+    }
 }

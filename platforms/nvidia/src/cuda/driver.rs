@@ -100,13 +100,11 @@ functions! {
     fn cuCtxGetDevice(device: *mut CUdevice);
     fn cuCtxSynchronize();
     fn cuCtxEnablePeerAccess(peer: CUcontext, flags: c_uint);
-    fn cuCtxDisablePeerAccess(peer: CUcontext);
     fn cuCtxGetLimit(value: *mut usize, limit: c_uint);
     fn cuCtxSetLimit(limit: c_uint, value: usize);
     fn cuCtxGetStreamPriorityRange(least: *mut c_int, greatest: *mut c_int);
 
     fn cuStreamCreateWithPriority(stream: *mut hipStream_t, flags: c_uint, priority: c_int);
-    fn cuStreamGetFlags(stream: hipStream_t, flags: *mut c_uint);
     fn cuStreamGetPriority(stream: hipStream_t, priority: *mut c_int);
     fn cuStreamDestroy_v2(stream: hipStream_t);
     fn cuStreamSynchronize(stream: hipStream_t);
@@ -121,7 +119,6 @@ functions! {
     fn cuEventElapsedTime(milliseconds: *mut f32, start: hipEvent_t, end: hipEvent_t);
     fn cuEventDestroy_v2(event: hipEvent_t);
 
-    fn cuMemGetAddressRange_v2(start: *mut *mut c_void, bytes: *mut usize, address: *mut c_void);
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     fn cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize);
     fn cuMemFree_v2(address: CUdeviceptr);

@@ -61,7 +61,7 @@ macro_rules! functions {
     ) => {$(
         $(#[$attribute])*
         #[inline]
-        #[allow(clippy::too_many_arguments, clippy::unused_unit)]
+        #[allow(clippy::unused_unit)]
         pub(crate) unsafe fn $name($($argument: $type),*) -> $output {
             static SYMBOL: $crate::cuda::Symbol =
                 $crate::cuda::Symbol::new(&$library, stringify!($name));

@@ -14,10 +14,9 @@ const VERSION: c_int = 70_000_000;
 
 pub(super) fn exports() -> Vec<Export> {
     rocm_core::exports!(hip_sys:
-        hipInit, hipRuntimeGetVersion = version, hipDriverGetVersion = version,
-        hipGetDeviceCount, hipGetDevice, hipSetDevice, hipDeviceGetPCIBusId, hipDeviceSynchronize,
-        hipDeviceCanAccessPeer, hipDeviceEnablePeerAccess, hipDeviceDisablePeerAccess,
-        hipDeviceGetLimit, hipDeviceSetLimit,
+        hipInit, hipRuntimeGetVersion, hipGetDeviceCount, hipGetDevice, hipSetDevice,
+        hipDeviceGetPCIBusId, hipDeviceSynchronize, hipDeviceCanAccessPeer,
+        hipDeviceEnablePeerAccess, hipDeviceGetLimit, hipDeviceSetLimit,
     )
 }
 
@@ -30,7 +29,7 @@ extern "C" fn hipInit(flags: c_uint) -> hipError_t {
     answer(|| unsafe { cuInit(flags) }.check())
 }
 
-unsafe extern "C" fn version(version: *mut c_int) -> hipError_t {
+unsafe extern "C" fn hipRuntimeGetVersion(version: *mut c_int) -> hipError_t {
     // SAFETY: the caller passes an out-parameter.
     answer(|| unsafe { put(version, VERSION) })
 }
@@ -82,11 +81,6 @@ unsafe extern "C" fn hipDeviceCanAccessPeer(
 extern "C" fn hipDeviceEnablePeerAccess(peer: c_int, flags: c_uint) -> hipError_t {
     // SAFETY: a primary context is retained for good.
     answer(|| unsafe { cuCtxEnablePeerAccess(peer_context(peer)?, flags) }.check())
-}
-
-extern "C" fn hipDeviceDisablePeerAccess(peer: c_int) -> hipError_t {
-    // SAFETY: a primary context is retained for good.
-    answer(|| unsafe { cuCtxDisablePeerAccess(peer_context(peer)?) }.check())
 }
 
 fn peer_context(peer: c_int) -> Outcome<CUcontext> {

@@ -5,7 +5,7 @@ use std::ptr;
 
 use hip_sys::{
     hipError_t, hipGraph_t, hipGraphExec_t, hipGraphExecUpdateResult, hipGraphNode_t, hipStream_t,
-    hipStreamCaptureMode, hipStreamCaptureStatus,
+    hipStreamCaptureMode,
 };
 use rocm_core::Export;
 
@@ -14,21 +14,16 @@ use crate::cuda::driver::*;
 
 pub(super) fn exports() -> Vec<Export> {
     rocm_core::exports!(hip_sys:
-        hipStreamBeginCapture, hipStreamEndCapture, hipStreamIsCapturing,
-        hipThreadExchangeStreamCaptureMode, hipGraphInstantiate, hipGraphInstantiateWithFlags,
-        hipGraphLaunch, hipGraphExecUpdate, hipGraphGetNodes, hipGraphDebugDotPrint,
-        hipGraphDestroy, hipGraphExecDestroy, hipGraphGetRootNodes, hipGraphAddEmptyNode,
-        hipGraphAddDependencies, hipGraphGetEdges,
+        hipStreamBeginCapture, hipStreamEndCapture, hipGraphInstantiateWithFlags, hipGraphLaunch,
+        hipGraphExecUpdate, hipGraphGetNodes, hipGraphDebugDotPrint, hipGraphDestroy,
+        hipGraphExecDestroy, hipGraphGetRootNodes, hipGraphAddEmptyNode, hipGraphAddDependencies,
+        hipGraphGetEdges,
     )
 }
 
 forward! {
     hipStreamBeginCapture => cuStreamBeginCapture_v2(stream: hipStream_t, mode: hipStreamCaptureMode);
     hipStreamEndCapture => cuStreamEndCapture(stream: hipStream_t, graph: *mut hipGraph_t);
-    hipStreamIsCapturing =>
-        cuStreamIsCapturing(stream: hipStream_t, status: *mut hipStreamCaptureStatus);
-    hipThreadExchangeStreamCaptureMode =>
-        cuThreadExchangeStreamCaptureMode(mode: *mut hipStreamCaptureMode);
     hipGraphInstantiateWithFlags =>
         cuGraphInstantiateWithFlags(executable: *mut hipGraphExec_t, graph: hipGraph_t, flags: u64);
     hipGraphLaunch => cuGraphLaunch(executable: hipGraphExec_t, stream: hipStream_t);
@@ -62,24 +57,6 @@ unsafe extern "C" fn hipGraphGetEdges(
         let data = data.as_mut().map_or(ptr::null_mut(), Vec::as_mut_ptr);
         cuGraphGetEdges_v2(graph, from, to, data, count).check()
     })
-}
-
-/// A failure names no node and leaves the log empty.
-unsafe extern "C" fn hipGraphInstantiate(
-    executable: *mut hipGraphExec_t,
-    graph: hipGraph_t,
-    error_node: *mut hipGraphNode_t,
-    log: *mut c_char,
-    log_bytes: usize,
-) -> hipError_t {
-    // SAFETY: the caller passes a live graph and out-parameters, of which these two are optional.
-    unsafe {
-        let _ = put(error_node, ptr::null_mut());
-        if log_bytes > 0 {
-            let _ = put(log, 0);
-        }
-        hipGraphInstantiateWithFlags(executable, graph, 0)
-    }
 }
 
 unsafe extern "C" fn hipGraphExecUpdate(

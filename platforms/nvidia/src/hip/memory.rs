@@ -20,14 +20,12 @@ pub(super) fn exports() -> Vec<Export> {
     rocm_core::exports!(hip_sys:
         hipMemGetInfo, hipMalloc, hipExtMallocWithFlags, hipFree, hipHostMalloc, hipHostFree,
         hipHostRegister, hipHostUnregister, hipHostGetDevicePointer, hipMallocManaged,
-        hipMemPrefetchAsync, hipMemAdvise, hipMemGetAddressRange,
+        hipMemPrefetchAsync, hipMemAdvise,
     )
 }
 
 forward! {
     hipMemGetInfo => cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
-    hipMemGetAddressRange =>
-        cuMemGetAddressRange_v2(start: *mut *mut c_void, bytes: *mut usize, address: *mut c_void);
     hipHostUnregister => cuMemHostUnregister(address: *mut c_void);
     hipHostGetDevicePointer =>
         cuMemHostGetDevicePointer_v2(device: *mut *mut c_void, host: *mut c_void, flags: c_uint);

@@ -13,7 +13,7 @@ use crate::cuda::driver::*;
 pub(super) fn exports() -> Vec<Export> {
     rocm_core::exports!(hip_sys:
         hipDeviceGetStreamPriorityRange, hipStreamCreateWithFlags, hipStreamCreateWithPriority,
-        hipStreamGetFlags, hipStreamGetPriority, hipStreamDestroy, hipStreamSynchronize,
+        hipStreamGetPriority, hipStreamDestroy, hipStreamSynchronize,
         hipStreamQuery, hipStreamWaitEvent, hipLaunchHostFunc,
     )
 }
@@ -23,7 +23,6 @@ forward! {
         cuCtxGetStreamPriorityRange(least: *mut c_int, greatest: *mut c_int);
     hipStreamCreateWithPriority =>
         cuStreamCreateWithPriority(stream: *mut hipStream_t, flags: c_uint, priority: c_int);
-    hipStreamGetFlags => cuStreamGetFlags(stream: hipStream_t, flags: *mut c_uint);
     hipStreamGetPriority => cuStreamGetPriority(stream: hipStream_t, priority: *mut c_int);
     hipStreamSynchronize => cuStreamSynchronize(stream: hipStream_t);
     hipStreamQuery => cuStreamQuery(stream: hipStream_t);

@@ -7,17 +7,18 @@ use hipblaslt_sys::*;
 use rocm_core::Export;
 
 use super::cublaslt::*;
-use super::{INVALID, Outcome, Status, UNSUPPORTED, reply};
+use super::{INVALID, Outcome, UNSUPPORTED, create, create_default, destroy, object};
 
 const BF16: c_uint = 14;
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(hipblaslt_sys:
+    entries!(hipblaslt_sys:
         hipblasLtMatrixLayoutCreate, hipblasLtMatrixLayoutSetAttribute,
         hipblasLtMatrixLayoutDestroy = destroy::<Layout, _>,
         hipblasLtMatmulDescCreate, hipblasLtMatmulDescSetAttribute,
         hipblasLtMatmulDescDestroy = destroy::<Operation, _>,
-        hipblasLtMatmulPreferenceCreate, hipblasLtMatmulPreferenceSetAttribute,
+        hipblasLtMatmulPreferenceCreate = create_default::<Preference, _>,
+        hipblasLtMatmulPreferenceSetAttribute,
         hipblasLtMatmulPreferenceDestroy = destroy::<Preference, _>,
         hipblasLtMatrixTransformDescCreate,
         hipblasLtMatrixTransformDescSetAttribute, hipblasLtMatrixTransformDescDestroy,
@@ -39,6 +40,7 @@ pub(super) struct Operation {
 }
 
 /// What a `hipblasLtMatmulPreference_t` points to.
+#[derive(Default)]
 pub(super) struct Preference {
     pub workspace: u64,
 }
@@ -75,25 +77,6 @@ impl Drop for Operation {
 }
 
 /// # Safety
-/// `out` is null or writable.
-unsafe fn publish<T, P>(out: *mut *mut P, value: T) -> Outcome {
-    // SAFETY: the caller's promise.
-    *unsafe { out.as_mut() }.ok_or(INVALID)? = Box::into_raw(Box::new(value)).cast();
-    Ok(())
-}
-
-/// # Safety
-/// `raw` is null, or a `T` from [`publish`] that is not used again.
-unsafe extern "C" fn destroy<T, P>(raw: *mut P) -> Status {
-    if raw.is_null() {
-        return INVALID;
-    }
-    // SAFETY: the caller's promise.
-    drop(unsafe { Box::from_raw(raw.cast::<T>()) });
-    Status::HIPBLAS_STATUS_SUCCESS
-}
-
-/// # Safety
 /// `value` is null or readable for `len` bytes.
 unsafe fn read<T>(value: *const c_void, len: usize) -> Outcome<T> {
     if value.is_null() || len < size_of::<T>() {
@@ -114,15 +97,15 @@ fn transposition(code: c_uint) -> Outcome<c_uint> {
     code.checked_sub(111).filter(|&it| it <= 2).ok_or(INVALID)
 }
 
-unsafe extern "C" fn hipblasLtMatrixLayoutCreate(
+unsafe fn hipblasLtMatrixLayoutCreate(
     out: *mut hipblasLtMatrixLayout_t,
     kind: hipDataType,
     rows: u64,
     columns: u64,
     lead: i64,
-) -> Status {
+) -> Outcome {
     // SAFETY: each call gets a place for its result.
-    reply(|| unsafe {
+    unsafe {
         let mut it = Layout {
             own: null_mut(),
             widened: null_mut(),
@@ -132,32 +115,32 @@ unsafe extern "C" fn hipblasLtMatrixLayoutCreate(
         if matches!(kind.0, 28 | 29) {
             cublasLtMatrixLayoutCreate(&raw mut it.widened, BF16, rows, columns, lead).check()?;
         }
-        publish(out, it)
-    })
+        create(out, || Ok(it))
+    }
 }
 
-unsafe extern "C" fn hipblasLtMatrixLayoutSetAttribute(
+unsafe fn hipblasLtMatrixLayoutSetAttribute(
     raw: hipblasLtMatrixLayout_t,
     attribute: hipblasLtMatrixLayoutAttribute_t,
     value: *const c_void,
     len: usize,
-) -> Status {
+) -> Outcome {
     // SAFETY: the layout is live, and the batch's count and stride have one type in both.
-    reply(|| unsafe {
+    unsafe {
         let attribute = *[5, 6].get(attribute.0 as usize).ok_or(UNSUPPORTED)?;
         let mut objects = Layout::get(raw)?.objects();
         objects
             .try_for_each(|it| cublasLtMatrixLayoutSetAttribute(it, attribute, value, len).check())
-    })
+    }
 }
 
-unsafe extern "C" fn hipblasLtMatmulDescCreate(
+unsafe fn hipblasLtMatmulDescCreate(
     out: *mut hipblasLtMatmulDesc_t,
     compute: hipblasComputeType_t,
     scalar: hipDataType,
-) -> Status {
+) -> Outcome {
     // SAFETY: each call gets a place for its result.
-    reply(|| unsafe {
+    unsafe {
         let compute = match compute {
             hipblasComputeType_t::HIPBLAS_COMPUTE_32F => 68,
             hipblasComputeType_t::HIPBLAS_COMPUTE_32I => 72,
@@ -166,25 +149,23 @@ unsafe extern "C" fn hipblasLtMatmulDescCreate(
         };
         let mut own = null_mut();
         cublasLtMatmulDescCreate(&raw mut own, compute, element(scalar.0)?).check()?;
-        publish(
-            out,
-            Operation {
-                own,
-                addresses: [0; 15],
-            },
-        )
-    })
+        let it = Operation {
+            own,
+            addresses: [0; 15],
+        };
+        create(out, || Ok(it))
+    }
 }
 
-unsafe extern "C" fn hipblasLtMatmulDescSetAttribute(
+unsafe fn hipblasLtMatmulDescSetAttribute(
     raw: hipblasLtMatmulDesc_t,
     attribute: hipblasLtMatmulDescAttributes_t,
     value: *const c_void,
     len: usize,
-) -> Status {
+) -> Outcome {
     // SAFETY: the descriptor is live and the caller's alone, and `value` has `len` bytes.
-    reply(|| unsafe {
-        let it = raw.cast::<Operation>().as_mut().ok_or(INVALID)?;
+    unsafe {
+        let it = object::<Operation>(raw)?;
         let (setter, word) = (cublasLtMatmulDescSetAttribute, read::<c_uint>(value, len)?);
         let pointer = match attribute.0 {
             operand @ (0 | 1) => return set(setter, it.own, 3 + operand, transposition(word)?),
@@ -204,48 +185,41 @@ unsafe extern "C" fn hipblasLtMatmulDescSetAttribute(
         let address = read::<usize>(value, len)?;
         it.addresses[attribute.0 as usize] = address;
         set(setter, it.own, pointer, address)
-    })
+    }
 }
 
-unsafe extern "C" fn hipblasLtMatmulPreferenceCreate(
-    out: *mut hipblasLtMatmulPreference_t,
-) -> Status {
-    // SAFETY: the caller passes a place for the result.
-    reply(|| unsafe { publish(out, Preference { workspace: 0 }) })
-}
-
-unsafe extern "C" fn hipblasLtMatmulPreferenceSetAttribute(
+unsafe fn hipblasLtMatmulPreferenceSetAttribute(
     raw: hipblasLtMatmulPreference_t,
     attribute: hipblasLtMatmulPreferenceAttributes_t,
     value: *const c_void,
     len: usize,
-) -> Status {
+) -> Outcome {
     // SAFETY: the preference is live and the caller's alone, and `value` has `len` bytes.
-    reply(|| unsafe {
-        let it = raw.cast::<Preference>().as_mut().ok_or(INVALID)?;
+    unsafe {
+        let it = object::<Preference>(raw)?;
         match attribute.0 {
             1 => read(value, len).map(|bytes| it.workspace = bytes),
             _ => Err(UNSUPPORTED),
         }
-    })
+    }
 }
 
-unsafe extern "C" fn hipblasLtMatrixTransformDescCreate(
+unsafe fn hipblasLtMatrixTransformDescCreate(
     out: *mut hipblasLtMatrixTransformDesc_t,
     scalar: hipDataType,
-) -> Status {
+) -> Outcome {
     // SAFETY: the contract is the same.
-    reply(|| unsafe { cublasLtMatrixTransformDescCreate(out.cast(), element(scalar.0)?) }.check())
+    unsafe { cublasLtMatrixTransformDescCreate(out.cast(), element(scalar.0)?) }.check()
 }
 
-unsafe extern "C" fn hipblasLtMatrixTransformDescSetAttribute(
+unsafe fn hipblasLtMatrixTransformDescSetAttribute(
     raw: hipblasLtMatrixTransformDesc_t,
     attribute: hipblasLtMatrixTransformDescAttributes_t,
     value: *const c_void,
     len: usize,
-) -> Status {
+) -> Outcome {
     // SAFETY: the descriptor is live, and `value` has `len` bytes.
-    reply(|| unsafe {
+    unsafe {
         let setter = cublasLtMatrixTransformDescSetAttribute;
         match attribute.0 {
             operand @ (2 | 3) => set(
@@ -256,12 +230,10 @@ unsafe extern "C" fn hipblasLtMatrixTransformDescSetAttribute(
             ),
             _ => Err(UNSUPPORTED),
         }
-    })
+    }
 }
 
-unsafe extern "C" fn hipblasLtMatrixTransformDescDestroy(
-    raw: hipblasLtMatrixTransformDesc_t,
-) -> Status {
+unsafe fn hipblasLtMatrixTransformDescDestroy(raw: hipblasLtMatrixTransformDesc_t) -> Outcome {
     // SAFETY: the contract is the same.
-    reply(|| unsafe { cublasLtMatrixTransformDescDestroy(raw.cast()) }.check())
+    unsafe { cublasLtMatrixTransformDescDestroy(raw.cast()) }.check()
 }

@@ -9,7 +9,7 @@ use rocm_core::Export;
 
 use super::cublaslt::*;
 use super::descriptor::{Layout, Operation, Preference};
-use super::{INVALID, Outcome, Status, UNSUPPORTED, reply};
+use super::{INVALID, Outcome, UNSUPPORTED, put};
 
 /// What algorithms may assume of addresses. hipBLASLt's assume nothing, so for operands that are
 /// less aligned another one is chosen at each call.
@@ -19,7 +19,7 @@ const ALIGNMENT: usize = 16;
 static ALGORITHMS: RwLock<Vec<Algorithm>> = RwLock::new(Vec::new());
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(hipblaslt_sys: hipblasLtMatmulAlgoGetHeuristic, hipblasLtMatmul)
+    entries!(hipblaslt_sys: hipblasLtMatmulAlgoGetHeuristic, hipblasLtMatmul)
 }
 
 fn remember(algorithm: Algorithm) -> [u8; 16] {
@@ -118,8 +118,7 @@ impl Problem<'_> {
     }
 }
 
-#[allow(clippy::too_many_arguments)]
-unsafe extern "C" fn hipblasLtMatmulAlgoGetHeuristic(
+unsafe fn hipblasLtMatmulAlgoGetHeuristic(
     handle: hipblasLtHandle_t,
     operation: hipblasLtMatmulDesc_t,
     a: hipblasLtMatrixLayout_t,
@@ -130,9 +129,9 @@ unsafe extern "C" fn hipblasLtMatmulAlgoGetHeuristic(
     wanted: c_int,
     results: *mut hipblasLtMatmulHeuristicResult_t,
     count: *mut c_int,
-) -> Status {
+) -> Outcome {
     // SAFETY: the objects are live, and there is room for `wanted` results and the count.
-    reply(|| unsafe {
+    unsafe {
         let limit = preference
             .cast::<Preference>()
             .as_ref()
@@ -148,18 +147,17 @@ unsafe extern "C" fn hipblasLtMatmulAlgoGetHeuristic(
                     max_workspace_bytes: limit as usize,
                 },
                 workspaceSize: it.workspace,
-                state: reply(|| it.state.check()),
+                state: it.state.check().err().unwrap_or_default(),
                 wavesCount: it.waves,
                 reserved: [0; 4],
             };
-            crate::hip::put(results.wrapping_add(index), result).or(Err(INVALID))?;
+            put(results.wrapping_add(index), result)?;
         }
-        crate::hip::put(count, len as c_int).or(Err(INVALID))
-    })
+        put(count, len as c_int)
+    }
 }
 
-#[allow(clippy::too_many_arguments)]
-unsafe extern "C" fn hipblasLtMatmul(
+unsafe fn hipblasLtMatmul(
     handle: hipblasLtHandle_t,
     operation: hipblasLtMatmulDesc_t,
     alpha: *const c_void,
@@ -176,9 +174,9 @@ unsafe extern "C" fn hipblasLtMatmul(
     workspace: *mut c_void,
     workspace_bytes: usize,
     stream: hipStream_t,
-) -> Status {
+) -> Outcome {
     // SAFETY: the objects are live, the scalars are on the host, and the contract is the same.
-    reply(|| unsafe {
+    unsafe {
         let problem = Problem::new(handle, operation, [of_a, of_b, of_c, of_d])?;
         if problem.lacks_c {
             if beta.cast::<f32>().as_ref() != Some(&0.0) {
@@ -222,5 +220,5 @@ unsafe extern "C" fn hipblasLtMatmul(
             stream,
         )
         .check()
-    })
+    }
 }

@@ -22,41 +22,34 @@ type Outcome<T = ()> = Result<T, Status>;
 const INVALID: Status = Status::HIPBLAS_STATUS_INVALID_VALUE;
 const UNSUPPORTED: Status = Status::HIPBLAS_STATUS_NOT_SUPPORTED;
 
+pointers!(INVALID);
+
 /// The functions of hipBLASLt that this platform has.
 pub(crate) fn exports() -> Result<Vec<Export>> {
     CUBLASLT.open()?;
-    let own = rocm_core::exports!(hipblaslt_sys:
+    let own = entries!(hipblaslt_sys:
         hipblasLtCreate, hipblasLtDestroy, hipblasLtGetVersion, hipblasLtMatrixTransform,
     );
     Ok([own, descriptor::exports(), matmul::exports()].concat())
 }
 
-/// Runs the body of a hipBLASLt function.
-#[inline]
-fn reply(body: impl FnOnce() -> Outcome) -> Status {
-    body().err().unwrap_or(Status::HIPBLAS_STATUS_SUCCESS)
-}
-
-unsafe extern "C" fn hipblasLtCreate(out: *mut hipblasLtHandle_t) -> Status {
-    reply(|| {
-        context::current_device().or(Err(Status::HIPBLAS_STATUS_NOT_INITIALIZED))?;
-        // SAFETY: the contract is the same.
-        unsafe { cublasLtCreate(out) }.check()
-    })
-}
-
-unsafe extern "C" fn hipblasLtDestroy(handle: hipblasLtHandle_t) -> Status {
+unsafe fn hipblasLtCreate(out: *mut hipblasLtHandle_t) -> Outcome {
+    context::current_device().or(Err(Status::HIPBLAS_STATUS_NOT_INITIALIZED))?;
     // SAFETY: the contract is the same.
-    reply(|| unsafe { cublasLtDestroy(handle) }.check())
+    unsafe { cublasLtCreate(out) }.check()
 }
 
-unsafe extern "C" fn hipblasLtGetVersion(_: hipblasLtHandle_t, out: *mut c_int) -> Status {
+unsafe fn hipblasLtDestroy(handle: hipblasLtHandle_t) -> Outcome {
+    // SAFETY: the contract is the same.
+    unsafe { cublasLtDestroy(handle) }.check()
+}
+
+unsafe fn hipblasLtGetVersion(_: hipblasLtHandle_t, out: *mut c_int) -> Outcome {
     // SAFETY: the caller passes a place for the number, which is that of ROCm 7.0's 1.0.0.
-    reply(|| unsafe { crate::hip::put(out, 100_000) }.or(Err(INVALID)))
+    unsafe { put(out, 100_000) }
 }
 
-#[allow(clippy::too_many_arguments)]
-unsafe extern "C" fn hipblasLtMatrixTransform(
+unsafe fn hipblasLtMatrixTransform(
     handle: hipblasLtHandle_t,
     how: hipblasLtMatrixTransformDesc_t,
     alpha: *const c_void,
@@ -68,9 +61,9 @@ unsafe extern "C" fn hipblasLtMatrixTransform(
     c: *mut c_void,
     of_c: hipblasLtMatrixLayout_t,
     stream: hipStream_t,
-) -> Status {
+) -> Outcome {
     // SAFETY: each layout is null or live, and the rest of the contract is the same.
-    reply(|| unsafe {
+    unsafe {
         let [of_a, of_b, of_c] =
             [of_a, of_b, of_c].map(|it| Layout::get(it).map_or(std::ptr::null_mut(), |it| it.own));
         cublasLtMatrixTransform(
@@ -87,5 +80,5 @@ unsafe extern "C" fn hipblasLtMatrixTransform(
             stream,
         )
         .check()
-    })
+    }
 }

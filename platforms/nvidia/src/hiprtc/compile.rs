@@ -3,8 +3,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
-use stand_in_hiprtc::container::{self, Kernel};
-use stand_in_hiprtc::{Output, Request};
+use stand_in::container::{self, Kernel};
+use stand_in::{Output, Request};
 
 use super::nvrtc::{self, Program};
 use super::ptx;

@@ -7,7 +7,7 @@ mod ptx;
 
 pub(crate) use module::exports as hip_exports;
 use rocm_core::{Export, Result};
-use stand_in_hiprtc::{Backend, Output, Request};
+use stand_in::{Backend, Output, Request};
 
 /// Marks this platform's code objects, whose payload is a cubin.
 const TAG: [u8; 4] = *b"cub1";
@@ -15,7 +15,7 @@ const TAG: [u8; 4] = *b"cub1";
 /// The functions of hiprtc that this platform has.
 pub(crate) fn exports() -> Result<Vec<Export>> {
     nvrtc::NVRTC.open()?;
-    Ok(stand_in_hiprtc::exports::<Nvrtc>())
+    Ok(stand_in::exports::<Nvrtc>())
 }
 
 struct Nvrtc;

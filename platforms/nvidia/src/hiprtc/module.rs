@@ -8,7 +8,7 @@ use hip_sys::{
     hipStream_t,
 };
 use rocm_core::Export;
-use stand_in_hiprtc::{container, whole_blocks};
+use stand_in::{container, whole_blocks};
 
 use crate::cuda::driver::{CUresult, DRIVER, cuEventRecord};
 use crate::cuda::functions;
@@ -146,7 +146,7 @@ unsafe extern "C" fn hipDrvLaunchKernelEx(
         let (x, y, z) = (c.gridDimX, c.gridDimY, c.gridDimZ);
         let (i, j, k) = (c.blockDimX, c.blockDimY, c.blockDimZ);
         let (shared, stream) = (c.sharedMemBytes, c.hStream);
-        match stand_in_hiprtc::is_cooperative(c) {
+        match stand_in::is_cooperative(c) {
             Some(false) => hipModuleLaunchKernel(
                 function, x, y, z, i, j, k, shared, stream, arguments, packed,
             ),

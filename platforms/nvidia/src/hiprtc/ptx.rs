@@ -1,6 +1,6 @@
 //! What PTX says about its kernels.
 
-use stand_in_hiprtc::container::{Kernel, Parameter};
+use stand_in::container::{Kernel, Parameter};
 
 /// The kernels. PTX does not tell a pointer from a 64-bit integer, so those are left unknown.
 pub(super) fn kernels(ptx: &str) -> Option<Vec<Kernel>> {

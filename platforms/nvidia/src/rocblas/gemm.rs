@@ -16,7 +16,7 @@ use super::{Outcome, present};
 const DEFAULT_ALGORITHM: c_int = -1;
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(rocblas_sys:
+    entries!(rocblas_sys:
         rocblas_sgemm = gemm, rocblas_sgemm_64 = gemm,
         rocblas_dgemm = gemm, rocblas_dgemm_64 = gemm,
         rocblas_cgemm = gemm, rocblas_cgemm_64 = gemm,
@@ -125,10 +125,10 @@ impl<I: Index> Request<I> {
 }
 
 #[rustfmt::skip]
-unsafe extern "C" fn gemm<T: Gemm<I>, I: Index>(
+unsafe fn gemm<T: Gemm<I>, I: Index>(
     handle: rocblas_handle, op_a: rocblas_operation, op_b: rocblas_operation, m: I, n: I, k: I,
     alpha: *const T, a: *const T, lda: I, b: *const T, ldb: I, beta: *const T, c: *mut T, ldc: I,
-) -> rocblas_status {
+) -> Outcome {
     let request = Request {
         operations: [op_a, op_b],
         sizes: [m, n, k],
@@ -140,20 +140,19 @@ unsafe extern "C" fn gemm<T: Gemm<I>, I: Index>(
     };
     // SAFETY: the caller passes its handle, its scalars, and matrices of these sizes.
     unsafe {
-        Handle::with(handle, |handle| {
-            let Some(product) = request.check(handle)? else { return Ok(()) };
-            let Product { operations: [op_a, op_b], k, leading: [lda, ldb], alpha, beta } = product;
-            T::routine()?(
-                handle.cublas, op_a, op_b, m, n, k,
-                alpha.as_ptr(), a, lda, b, ldb, beta.as_ptr(), c, ldc,
-            ).check()
-        })
+        let handle = Handle::get(handle)?;
+        let Some(product) = request.check(handle)? else { return Ok(()) };
+        let Product { operations: [op_a, op_b], k, leading: [lda, ldb], alpha, beta } = product;
+        T::routine()?(
+            handle.cublas, op_a, op_b, m, n, k,
+            alpha.as_ptr(), a, lda, b, ldb, beta.as_ptr(), c, ldc,
+        ).check()
     }
 }
 
 /// D must be C, and no solution or flag may be chosen.
 #[rustfmt::skip]
-unsafe extern "C" fn gemm_ex<I: Index>(
+unsafe fn gemm_ex<I: Index>(
     handle: rocblas_handle, op_a: rocblas_operation, op_b: rocblas_operation, m: I, n: I, k: I,
     alpha: *const c_void,
     a: *const c_void, a_type: rocblas_datatype, lda: I,
@@ -162,41 +161,39 @@ unsafe extern "C" fn gemm_ex<I: Index>(
     c: *const c_void, c_type: rocblas_datatype, ldc: I,
     d: *mut c_void, d_type: rocblas_datatype, ldd: I,
     compute_type: rocblas_datatype, algorithm: rocblas_gemm_algo, solution: i32, flags: u32,
-) -> rocblas_status
+) -> Outcome
 where
     Any: GemmEx<I>,
 {
-    let multiply = |handle: &mut Handle| {
-        let (compute_type, scalar_bytes) = cublas::compute_type(compute_type)?;
-        let request = Request {
-            operations: [op_a, op_b],
-            sizes: [m, n, k],
-            matrices: [a, b, d],
-            leading: [lda, ldb, ldc.min(ldd)],
-            alpha,
-            beta,
-            scalar_bytes,
-        };
-        // SAFETY: the caller passes scalars of the compute type.
-        let Some(product) = unsafe { request.check(handle) }? else { return Ok(()) };
-        let Product { operations: [op_a, op_b], k, leading: [lda, ldb], alpha, beta } = product;
-        let chosen = algorithm != rocblas_gemm_algo::rocblas_gemm_algo_standard && solution != 0;
-        if (c, c_type, ldc) != (d.cast_const(), d_type, ldd) || chosen || flags != 0 {
-            return Err(rocblas_status::rocblas_status_not_implemented);
-        }
-        // SAFETY: the caller passes matrices of these sizes and types.
-        unsafe {
-            Any::routine()?(
-                handle.cublas, op_a, op_b, m, n, k,
-                alpha.as_ptr(),
-                a.cast(), cublas::data_type(a_type)?, lda,
-                b.cast(), cublas::data_type(b_type)?, ldb,
-                beta.as_ptr(),
-                d.cast(), cublas::data_type(d_type)?, ldd,
-                compute_type, DEFAULT_ALGORITHM,
-            ).check()
-        }
-    };
     // SAFETY: the caller passes its handle.
-    unsafe { Handle::with(handle, multiply) }
+    let handle = unsafe { Handle::get(handle) }?;
+    let (compute_type, scalar_bytes) = cublas::compute_type(compute_type)?;
+    let request = Request {
+        operations: [op_a, op_b],
+        sizes: [m, n, k],
+        matrices: [a, b, d],
+        leading: [lda, ldb, ldc.min(ldd)],
+        alpha,
+        beta,
+        scalar_bytes,
+    };
+    // SAFETY: the caller passes scalars of the compute type.
+    let Some(product) = unsafe { request.check(handle) }? else { return Ok(()) };
+    let Product { operations: [op_a, op_b], k, leading: [lda, ldb], alpha, beta } = product;
+    let chosen = algorithm != rocblas_gemm_algo::rocblas_gemm_algo_standard && solution != 0;
+    if (c, c_type, ldc) != (d.cast_const(), d_type, ldd) || chosen || flags != 0 {
+        return Err(rocblas_status::rocblas_status_not_implemented);
+    }
+    // SAFETY: the caller passes matrices of these sizes and types.
+    unsafe {
+        Any::routine()?(
+            handle.cublas, op_a, op_b, m, n, k,
+            alpha.as_ptr(),
+            a.cast(), cublas::data_type(a_type)?, lda,
+            b.cast(), cublas::data_type(b_type)?, ldb,
+            beta.as_ptr(),
+            d.cast(), cublas::data_type(d_type)?, ldd,
+            compute_type, DEFAULT_ALGORITHM,
+        ).check()
+    }
 }

@@ -11,7 +11,7 @@ use rocblas_sys::{
 use rocm_core::Export;
 
 use super::cublas::*;
-use super::{Outcome, answer, present};
+use super::{Outcome, present, put};
 use crate::cuda::context;
 
 /// Keeps the partial sums of half-precision products in the compute type, as rocBLAS does.
@@ -22,13 +22,12 @@ const TF32_TENSOR_OP_MATH: c_uint = 3;
 const WORKSPACE_ALIGNMENT: usize = 256;
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(rocblas_sys:
-        rocblas_create_handle, rocblas_destroy_handle, rocblas_set_stream, rocblas_get_stream,
-        rocblas_set_pointer_mode, rocblas_get_pointer_mode, rocblas_set_workspace,
-        rocblas_get_version_string, rocblas_get_version_string_size,
-        rocblas_set_atomics_mode, rocblas_get_atomics_mode,
-        rocblas_set_math_mode, rocblas_get_math_mode,
-        rocblas_start_device_memory_size_query, rocblas_stop_device_memory_size_query,
+    entries!(rocblas_sys:
+        rocblas_create_handle, rocblas_destroy_handle, rocblas_set_stream, rocblas_set_pointer_mode,
+        rocblas_set_workspace, rocblas_get_version_string, rocblas_get_version_string_size,
+        rocblas_set_atomics_mode, rocblas_get_atomics_mode, rocblas_set_math_mode,
+        rocblas_get_math_mode, rocblas_start_device_memory_size_query,
+        rocblas_stop_device_memory_size_query,
     )
 }
 
@@ -48,20 +47,14 @@ pub(super) struct Handle {
 }
 
 impl Handle {
-    /// Runs the body of a rocBLAS function that takes a handle.
+    /// The value behind a handle.
     ///
     /// # Safety
     /// `handle` is null, or live and not in use by another thread.
     #[inline]
-    pub(super) unsafe fn with(
-        handle: rocblas_handle,
-        body: impl FnOnce(&mut Self) -> Outcome,
-    ) -> rocblas_status {
+    pub(super) unsafe fn get<'a>(handle: rocblas_handle) -> Outcome<&'a mut Self> {
         // SAFETY: a live handle is a boxed `Handle`, and the caller has it to itself.
-        match unsafe { handle.cast::<Self>().as_mut() } {
-            Some(handle) => answer(|| body(handle)),
-            None => rocblas_status::rocblas_status_invalid_handle,
-        }
+        unsafe { super::object(handle) }.or(Err(rocblas_status::rocblas_status_invalid_handle))
     }
 
     #[inline]
@@ -91,95 +84,62 @@ impl Handle {
     }
 }
 
-/// Stores an out-parameter.
-///
-/// # Safety
-/// `out` is null or writable.
-unsafe fn put<T>(out: *mut T, value: T) -> Outcome {
-    // SAFETY: the contract is the same.
-    unsafe { crate::hip::put(out, value) }
-        .map_err(|_| rocblas_status::rocblas_status_invalid_pointer)
+unsafe fn rocblas_create_handle(out: *mut rocblas_handle) -> Outcome {
+    present(out).map_err(|_| rocblas_status::rocblas_status_invalid_handle)?;
+    context::current_device().map_err(|_| rocblas_status::rocblas_status_internal_error)?;
+    let mut cublas = ptr::null_mut();
+    // SAFETY: `cublas` is writable, and is used only once it has been created.
+    unsafe {
+        cublasCreate_v2(&mut cublas).check()?;
+        cublasSetMathMode(cublas, DISALLOW_REDUCED_PRECISION_REDUCTION)
+            .check()
+            .inspect_err(|_| _ = cublasDestroy_v2(cublas))?;
+    }
+    let handle = Box::new(Handle {
+        cublas,
+        stream: ptr::null_mut(),
+        pointer_mode: rocblas_pointer_mode::rocblas_pointer_mode_host,
+        workspace: None,
+        in_query: false,
+        atomics: rocblas_atomics_mode::rocblas_atomics_not_allowed,
+        math: rocblas_math_mode::rocblas_default_math,
+        functions: HashMap::new(),
+    });
+    // SAFETY: the caller passes an out-parameter.
+    unsafe { put(out, Box::into_raw(handle).cast()) }
 }
 
-unsafe extern "C" fn rocblas_create_handle(out: *mut rocblas_handle) -> rocblas_status {
-    answer(|| {
-        present(out).map_err(|_| rocblas_status::rocblas_status_invalid_handle)?;
-        context::current_device().map_err(|_| rocblas_status::rocblas_status_internal_error)?;
-        let mut cublas = ptr::null_mut();
-        // SAFETY: `cublas` is writable, and is used only once it has been created.
-        unsafe {
-            cublasCreate_v2(&mut cublas).check()?;
-            cublasSetMathMode(cublas, DISALLOW_REDUCED_PRECISION_REDUCTION)
-                .check()
-                .inspect_err(|_| _ = cublasDestroy_v2(cublas))?;
-        }
-        let handle = Box::new(Handle {
-            cublas,
-            stream: ptr::null_mut(),
-            pointer_mode: rocblas_pointer_mode::rocblas_pointer_mode_host,
-            workspace: None,
-            in_query: false,
-            atomics: rocblas_atomics_mode::rocblas_atomics_not_allowed,
-            math: rocblas_math_mode::rocblas_default_math,
-            functions: HashMap::new(),
-        });
-        // SAFETY: the caller passes an out-parameter.
-        unsafe { put(out, Box::into_raw(handle).cast()) }
-    })
-}
-
-unsafe extern "C" fn rocblas_destroy_handle(handle: rocblas_handle) -> rocblas_status {
+unsafe fn rocblas_destroy_handle(handle: rocblas_handle) -> Outcome {
     if handle.is_null() {
-        return rocblas_status::rocblas_status_invalid_handle;
+        return Err(rocblas_status::rocblas_status_invalid_handle);
     }
     // SAFETY: the caller gives up a live handle, which is a boxed `Handle`.
-    answer(|| unsafe { cublasDestroy_v2(Box::from_raw(handle.cast::<Handle>()).cublas) }.check())
+    unsafe { cublasDestroy_v2(Box::from_raw(handle.cast::<Handle>()).cublas) }.check()
 }
 
-unsafe extern "C" fn rocblas_set_stream(
-    handle: rocblas_handle,
-    stream: hipStream_t,
-) -> rocblas_status {
+unsafe fn rocblas_set_stream(handle: rocblas_handle, stream: hipStream_t) -> Outcome {
     // SAFETY: the caller passes its handle and a live stream, and keeps its workspace valid.
-    unsafe { Handle::with(handle, |handle| handle.bind(stream, handle.workspace)) }
+    unsafe {
+        let handle = Handle::get(handle)?;
+        handle.bind(stream, handle.workspace)
+    }
 }
 
-unsafe extern "C" fn rocblas_get_stream(
-    handle: rocblas_handle,
-    stream: *mut hipStream_t,
-) -> rocblas_status {
-    // SAFETY: the caller passes its handle and an out-parameter.
-    unsafe { Handle::with(handle, |handle| put(stream, handle.stream)) }
-}
-
-unsafe extern "C" fn rocblas_set_pointer_mode(
-    handle: rocblas_handle,
-    mode: rocblas_pointer_mode,
-) -> rocblas_status {
-    let set = |handle: &mut Handle| {
-        // SAFETY: the cuBLAS handle is live. The modes have the same values, and cuBLAS checks them.
-        unsafe { cublasSetPointerMode_v2(handle.cublas, mode.0 as _) }.check()?;
-        handle.pointer_mode = mode;
-        Ok(())
-    };
+unsafe fn rocblas_set_pointer_mode(handle: rocblas_handle, mode: rocblas_pointer_mode) -> Outcome {
     // SAFETY: the caller passes its handle.
-    unsafe { Handle::with(handle, set) }
-}
-
-unsafe extern "C" fn rocblas_get_pointer_mode(
-    handle: rocblas_handle,
-    mode: *mut rocblas_pointer_mode,
-) -> rocblas_status {
-    // SAFETY: the caller passes its handle and an out-parameter.
-    unsafe { Handle::with(handle, |handle| put(mode, handle.pointer_mode)) }
+    let handle = unsafe { Handle::get(handle) }?;
+    // SAFETY: the cuBLAS handle is live. The modes have the same values, and cuBLAS checks them.
+    unsafe { cublasSetPointerMode_v2(handle.cublas, mode.0 as _) }.check()?;
+    handle.pointer_mode = mode;
+    Ok(())
 }
 
 /// Null or no bytes returns to the library's own workspace.
-unsafe extern "C" fn rocblas_set_workspace(
+unsafe fn rocblas_set_workspace(
     handle: rocblas_handle,
     address: *mut c_void,
     bytes: usize,
-) -> rocblas_status {
+) -> Outcome {
     let skipped = address.addr().wrapping_neg() % WORKSPACE_ALIGNMENT;
     let aligned = (
         address.wrapping_byte_add(skipped),
@@ -187,54 +147,43 @@ unsafe extern "C" fn rocblas_set_workspace(
     );
     let workspace = (!address.is_null() && bytes > 0).then_some(aligned);
     // SAFETY: the caller passes its handle, and keeps its stream and the workspace valid.
-    unsafe { Handle::with(handle, |handle| handle.bind(handle.stream, workspace)) }
+    unsafe {
+        let handle = Handle::get(handle)?;
+        handle.bind(handle.stream, workspace)
+    }
 }
 
-unsafe extern "C" fn rocblas_set_atomics_mode(
-    handle: rocblas_handle,
-    mode: rocblas_atomics_mode,
-) -> rocblas_status {
-    let set = |handle: &mut Handle| {
-        // SAFETY: the cuBLAS handle is live.
-        unsafe { cublasSetAtomicsMode(handle.cublas, mode.0 as _) }
-            .check()
-            .map(|()| handle.atomics = mode)
-    };
+unsafe fn rocblas_set_atomics_mode(handle: rocblas_handle, mode: rocblas_atomics_mode) -> Outcome {
     // SAFETY: the caller passes its handle.
-    unsafe { Handle::with(handle, set) }
+    let handle = unsafe { Handle::get(handle) }?;
+    // SAFETY: the cuBLAS handle is live.
+    unsafe { cublasSetAtomicsMode(handle.cublas, mode.0 as _) }
+        .check()
+        .map(|()| handle.atomics = mode)
 }
 
-unsafe extern "C" fn rocblas_get_atomics_mode(
+unsafe fn rocblas_get_atomics_mode(
     handle: rocblas_handle,
     mode: *mut rocblas_atomics_mode,
-) -> rocblas_status {
+) -> Outcome {
     // SAFETY: the caller passes its handle and an out-parameter.
-    unsafe { Handle::with(handle, |handle| put(mode, handle.atomics)) }
+    unsafe { put(mode, Handle::get(handle)?.atomics) }
 }
 
-unsafe extern "C" fn rocblas_set_math_mode(
-    handle: rocblas_handle,
-    mode: rocblas_math_mode,
-) -> rocblas_status {
-    let set = |handle: &mut Handle| {
-        let reduced = mode == rocblas_math_mode::rocblas_xf32_xdl_math_op;
-        let bits =
-            DISALLOW_REDUCED_PRECISION_REDUCTION | if reduced { TF32_TENSOR_OP_MATH } else { 0 };
-        // SAFETY: the cuBLAS handle is live.
-        unsafe { cublasSetMathMode(handle.cublas, bits) }
-            .check()
-            .map(|()| handle.math = mode)
-    };
+unsafe fn rocblas_set_math_mode(handle: rocblas_handle, mode: rocblas_math_mode) -> Outcome {
     // SAFETY: the caller passes its handle.
-    unsafe { Handle::with(handle, set) }
+    let handle = unsafe { Handle::get(handle) }?;
+    let reduced = mode == rocblas_math_mode::rocblas_xf32_xdl_math_op;
+    let bits = DISALLOW_REDUCED_PRECISION_REDUCTION | if reduced { TF32_TENSOR_OP_MATH } else { 0 };
+    // SAFETY: the cuBLAS handle is live.
+    unsafe { cublasSetMathMode(handle.cublas, bits) }
+        .check()
+        .map(|()| handle.math = mode)
 }
 
-unsafe extern "C" fn rocblas_get_math_mode(
-    handle: rocblas_handle,
-    mode: *mut rocblas_math_mode,
-) -> rocblas_status {
+unsafe fn rocblas_get_math_mode(handle: rocblas_handle, mode: *mut rocblas_math_mode) -> Outcome {
     // SAFETY: the caller passes its handle and an out-parameter.
-    unsafe { Handle::with(handle, |handle| put(mode, handle.math)) }
+    unsafe { put(mode, Handle::get(handle)?.math) }
 }
 
 /// Starts or stops a size query.
@@ -245,23 +194,17 @@ fn set_query(handle: &mut Handle, on: bool) -> Outcome {
     }
 }
 
-unsafe extern "C" fn rocblas_start_device_memory_size_query(
-    handle: rocblas_handle,
-) -> rocblas_status {
+unsafe fn rocblas_start_device_memory_size_query(handle: rocblas_handle) -> Outcome {
     // SAFETY: the caller passes its handle.
-    unsafe { Handle::with(handle, |handle| set_query(handle, true)) }
+    unsafe { set_query(Handle::get(handle)?, true) }
 }
 
-unsafe extern "C" fn rocblas_stop_device_memory_size_query(
+unsafe fn rocblas_stop_device_memory_size_query(
     handle: rocblas_handle,
     bytes: *mut usize,
-) -> rocblas_status {
+) -> Outcome {
     // SAFETY: the caller passes its handle and an out-parameter.
-    unsafe {
-        Handle::with(handle, |it| {
-            set_query(it, false).and_then(|()| put(bytes, 0))
-        })
-    }
+    unsafe { set_query(Handle::get(handle)?, false).and_then(|()| put(bytes, 0)) }
 }
 
 /// The release of rocBLAS whose interface this is, with cuBLAS's in place of the build's name.
@@ -275,23 +218,18 @@ fn version() -> Outcome<String> {
     Ok(format!("5.0.0.cublas-{major}.{minor}.{patch}\0"))
 }
 
-unsafe extern "C" fn rocblas_get_version_string_size(bytes: *mut usize) -> rocblas_status {
+unsafe fn rocblas_get_version_string_size(bytes: *mut usize) -> Outcome {
     // SAFETY: the caller passes an out-parameter.
-    answer(|| unsafe { put(bytes, version()?.len()) })
+    unsafe { put(bytes, version()?.len()) }
 }
 
-unsafe extern "C" fn rocblas_get_version_string(
-    buffer: *mut c_char,
-    bytes: usize,
-) -> rocblas_status {
-    answer(|| {
-        present(buffer)?;
-        let version = version()?;
-        if bytes < version.len() {
-            return Err(rocblas_status::rocblas_status_invalid_size);
-        }
-        // SAFETY: the caller's buffer is long enough.
-        unsafe { buffer.copy_from_nonoverlapping(version.as_ptr().cast(), version.len()) };
-        Ok(())
-    })
+unsafe fn rocblas_get_version_string(buffer: *mut c_char, bytes: usize) -> Outcome {
+    present(buffer)?;
+    let version = version()?;
+    if bytes < version.len() {
+        return Err(rocblas_status::rocblas_status_invalid_size);
+    }
+    // SAFETY: the caller's buffer is long enough.
+    unsafe { buffer.copy_from_nonoverlapping(version.as_ptr().cast(), version.len()) };
+    Ok(())
 }

@@ -15,20 +15,14 @@ use rocm_core::{Export, Result};
 /// The result of a step of a rocBLAS function.
 type Outcome<T = ()> = Result<T, rocblas_status>;
 
+pointers!(rocblas_status::rocblas_status_invalid_pointer);
+
 /// The functions of rocBLAS that this platform has.
 pub(crate) fn exports() -> Result<Vec<Export>> {
     cublas::CUBLAS.open()?;
     let (own, mut forwarded) = (gemm::exports(), stand_in_rocblas::exports(routine::run));
     forwarded.retain(|export| own.iter().all(|own| own.name() != export.name()));
     Ok([own, forwarded, handle::exports()].concat())
-}
-
-/// Runs the body of a rocBLAS function.
-#[inline]
-fn answer(body: impl FnOnce() -> Outcome) -> rocblas_status {
-    body()
-        .err()
-        .unwrap_or(rocblas_status::rocblas_status_success)
 }
 
 /// Refuses a null pointer.

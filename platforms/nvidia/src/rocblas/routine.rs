@@ -19,7 +19,9 @@ const MISSING: rocblas_status = rocblas_status::rocblas_status_not_implemented;
 /// # Safety
 /// The arguments meet the contract of their C function.
 pub(super) unsafe fn run(call: &Call) -> rocblas_status {
-    let body = |handle: &mut Handle| {
+    let body = || {
+        // SAFETY: the caller passes its handle.
+        let handle = unsafe { Handle::get(call.handle) }?;
         if call.count < 0 {
             return Err(rocblas_status::rocblas_status_invalid_size);
         }
@@ -48,8 +50,7 @@ pub(super) unsafe fn run(call: &Call) -> rocblas_status {
             })
         }
     };
-    // SAFETY: the caller passes its handle.
-    unsafe { Handle::with(call.handle, body) }
+    body().err().unwrap_or_default()
 }
 
 /// Whether the call goes to one of cuBLAS's strided batches.

@@ -7,10 +7,10 @@ use rocm_core::Export;
 
 use super::cufft::{cufftSetStream, cufftSetWorkArea, cufftXtExec};
 use super::plan::Plan;
-use super::{answer, create_default, destroy, object};
+use super::{Outcome, create_default, destroy, object};
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(rocfft_sys:
+    entries!(rocfft_sys:
         rocfft_execution_info_create = create_default::<Info, _>,
         rocfft_execution_info_destroy = destroy::<Info, _>,
         rocfft_execution_info_set_stream, rocfft_execution_info_set_work_buffer, rocfft_execute,
@@ -25,34 +25,34 @@ struct Info {
     work_bytes: usize,
 }
 
-unsafe extern "C" fn rocfft_execution_info_set_stream(
+unsafe fn rocfft_execution_info_set_stream(
     handle: rocfft_execution_info,
     stream: *mut c_void,
-) -> rocfft_status {
+) -> Outcome {
     // SAFETY: the caller passes its execution info.
-    answer(|| unsafe { object::<Info>(handle) }.map(|info| info.stream = stream))
+    unsafe { object::<Info>(handle) }.map(|info| info.stream = stream)
 }
 
-unsafe extern "C" fn rocfft_execution_info_set_work_buffer(
+unsafe fn rocfft_execution_info_set_work_buffer(
     handle: rocfft_execution_info,
     start: *mut c_void,
     bytes: usize,
-) -> rocfft_status {
+) -> Outcome {
     let set = |info: &mut Info| (info.workspace, info.work_bytes) = (start, bytes);
     // SAFETY: the caller passes its execution info.
-    answer(|| unsafe { object::<Info>(handle) }.map(set))
+    unsafe { object::<Info>(handle) }.map(set)
 }
 
 /// Unlike rocFFT, it does not allocate a work buffer that is missing.
-unsafe extern "C" fn rocfft_execute(
+unsafe fn rocfft_execute(
     handle: rocfft_plan,
     inputs: *mut *mut c_void,
     outputs: *mut *mut c_void,
     info: rocfft_execution_info,
-) -> rocfft_status {
+) -> Outcome {
     // SAFETY: the caller passes its plan, its execution info or null, and the lists of buffers that
     // the plan needs, and keeps those and the stream valid until the work is done.
-    answer(|| unsafe {
+    unsafe {
         let plan = object::<Plan>(handle)?;
         let info = info.cast::<Info>().as_ref().copied().unwrap_or_default();
         let outputs = if plan.is_in_place { inputs } else { outputs };
@@ -76,5 +76,5 @@ unsafe extern "C" fn rocfft_execute(
             Some(scale) => scale.launch(output, info.stream),
             None => Ok(()),
         }
-    })
+    }
 }

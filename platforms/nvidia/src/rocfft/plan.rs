@@ -11,19 +11,21 @@ use rocm_core::Export;
 
 use super::cufft::*;
 use super::scale::Scale;
-use super::{INVALID, Outcome, answer, create, create_default, destroy, failure, object};
+use super::{INVALID, Outcome, create, create_default, destroy, failure, object, put};
 use crate::cuda::context;
 
 const UNSUPPORTED: rocfft_status = rocfft_status::UNSUPPORTED;
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(rocfft_sys:
+    let own = entries!(rocfft_sys:
         rocfft_plan_description_create = create_default::<Description, _>,
         rocfft_plan_description_destroy = destroy::<Description, _>,
         rocfft_plan_description_set_data_layout, rocfft_plan_description_set_scale_factor,
         rocfft_plan_create, rocfft_plan_destroy = destroy::<Plan, _>,
-        rocfft_plan_get_work_buffer_size, rocm_rs_fft_plan_keeps_input,
-    )
+        rocfft_plan_get_work_buffer_size,
+    );
+    let query = rocm_core::exports!(rocfft_sys: rocm_rs_fft_plan_keeps_input);
+    [own, query].concat()
 }
 
 /// The input's or the output's layout. Empty and zero stand for the default.
@@ -215,7 +217,7 @@ unsafe fn list<'a>(start: *const usize, count: usize) -> &'a [usize] {
     }
 }
 
-unsafe extern "C" fn rocfft_plan_description_set_data_layout(
+unsafe fn rocfft_plan_description_set_data_layout(
     handle: rocfft_plan_description,
     in_type: ArrayType,
     out_type: ArrayType,
@@ -227,13 +229,13 @@ unsafe extern "C" fn rocfft_plan_description_set_data_layout(
     out_count: usize,
     out_strides: *const usize,
     out_distance: usize,
-) -> rocfft_status {
+) -> Outcome {
     let planar = [
         ArrayType::rocfft_array_type_complex_planar,
         ArrayType::rocfft_array_type_hermitian_planar,
     ];
     // SAFETY: the caller passes its description, and lists that are null or long enough.
-    answer(|| unsafe {
+    unsafe {
         let description = object::<Description>(handle)?;
         let offsets = [list(in_offsets, 1), list(out_offsets, 1)].concat();
         description.is_unsupported = planar.contains(&in_type)
@@ -245,22 +247,20 @@ unsafe extern "C" fn rocfft_plan_description_set_data_layout(
         ];
         description.ends = ends.map(|(strides, distance)| Steps { strides, distance });
         Ok(())
-    })
+    }
 }
 
-unsafe extern "C" fn rocfft_plan_description_set_scale_factor(
+unsafe fn rocfft_plan_description_set_scale_factor(
     handle: rocfft_plan_description,
     factor: f64,
-) -> rocfft_status {
-    answer(|| {
-        let factor = factor.is_finite().then_some(factor).ok_or(INVALID)?;
-        // SAFETY: the caller passes its description.
-        unsafe { object::<Description>(handle) }?.factor = Some(factor);
-        Ok(())
-    })
+) -> Outcome {
+    let factor = factor.is_finite().then_some(factor).ok_or(INVALID)?;
+    // SAFETY: the caller passes its description.
+    unsafe { object::<Description>(handle) }?.factor = Some(factor);
+    Ok(())
 }
 
-unsafe extern "C" fn rocfft_plan_create(
+unsafe fn rocfft_plan_create(
     out: *mut rocfft_plan,
     placement: rocfft_result_placement,
     kind: TransformType,
@@ -269,9 +269,9 @@ unsafe extern "C" fn rocfft_plan_create(
     lengths: *const usize,
     batch: usize,
     description: rocfft_plan_description,
-) -> rocfft_status {
+) -> Outcome {
     if !(1..=3).contains(&rank) || lengths.is_null() {
-        return rocfft_status::rocfft_status_invalid_dimensions;
+        return Err(rocfft_status::rocfft_status_invalid_dimensions);
     }
     let is_in_place = placement == rocfft_result_placement::rocfft_placement_inplace;
     // SAFETY: the caller passes an out-parameter, `rank` lengths, and its description or null.
@@ -284,12 +284,9 @@ unsafe extern "C" fn rocfft_plan_create(
     }
 }
 
-unsafe extern "C" fn rocfft_plan_get_work_buffer_size(
-    handle: rocfft_plan,
-    out: *mut usize,
-) -> rocfft_status {
+unsafe fn rocfft_plan_get_work_buffer_size(handle: rocfft_plan, out: *mut usize) -> Outcome {
     // SAFETY: the caller passes its plan and an out-parameter.
-    answer(|| unsafe { crate::hip::put(out, object::<Plan>(handle)?.work_bytes) }.or(Err(INVALID)))
+    unsafe { put(out, object::<Plan>(handle)?.work_bytes) }
 }
 
 unsafe extern "C" fn rocm_rs_fft_plan_keeps_input(handle: rocfft_plan) -> bool {

@@ -5,11 +5,11 @@ use rocrand_sys::{rocrand_generator, rocrand_status};
 
 use super::curand::*;
 use super::generator::{Generator, forward};
-use super::{Outcome, internal};
+use super::{Outcome, internal, object};
 use crate::cuda::driver::cuMemcpyAsync;
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(rocrand_sys:
+    entries!(rocrand_sys:
         rocrand_generate_char = narrow::<u8>, rocrand_generate_short = narrow::<u16>,
         rocrand_generate, rocrand_generate_long_long, rocrand_generate_poisson,
         rocrand_generate_uniform, rocrand_generate_uniform_double,
@@ -63,15 +63,16 @@ impl Generator {
 }
 
 /// Integers that are narrower than cuRAND's.
-unsafe extern "C" fn narrow<T>(raw: rocrand_generator, out: *mut T, len: usize) -> rocrand_status {
+unsafe fn narrow<T>(raw: rocrand_generator, out: *mut T, len: usize) -> Outcome {
     // SAFETY: the caller passes its generator and that much device memory.
     unsafe {
-        Generator::with(raw, |own| match own.is_quasi() {
+        let own = object::<Generator>(raw)?;
+        match own.is_quasi() {
             true => Err(rocrand_status::UNSUPPORTED),
             false => own.in_pieces(out, len, |words, count| {
                 curandGenerate(own.curand, words, count)
             }),
-        })
+        }
     }
 }
 
@@ -85,27 +86,28 @@ unsafe fn paired<T: Copy>(
     raw: rocrand_generator,
     (out, len): (*mut T, usize),
     (mean, deviation): (T, T),
-) -> rocrand_status {
+) -> Outcome {
     // SAFETY: the caller passes its generator and that much device memory.
     unsafe {
-        Generator::with(raw, |own| match own.is_quasi() {
+        let own = object::<Generator>(raw)?;
+        match own.is_quasi() {
             true => generate(own.curand, out, len, mean, deviation).check(),
             false => own.in_pieces(out, len, |pairs: *mut [T; 2], count| {
                 generate(own.curand, pairs.cast(), 2 * count, mean, deviation)
             }),
-        })
+        }
     }
 }
 
 macro_rules! normals {
     ($($name:ident($type:ty) => $target:ident;)*) => {$(
-        unsafe extern "C" fn $name(
+        unsafe fn $name(
             raw: rocrand_generator,
             out: *mut $type,
             len: usize,
             mean: $type,
             deviation: $type,
-        ) -> rocrand_status {
+        ) -> Outcome {
             // SAFETY: the contract is the same.
             unsafe { paired($target, raw, (out, len), (mean, deviation)) }
         }

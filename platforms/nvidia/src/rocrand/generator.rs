@@ -8,7 +8,7 @@ use rocm_core::Export;
 use rocrand_sys::{rocrand_generator, rocrand_ordering, rocrand_rng_type as Type, rocrand_status};
 
 use super::curand::*;
-use super::{Outcome, answer, internal};
+use super::{Outcome, destroy, internal, object};
 use crate::cuda::context;
 use crate::cuda::driver::{cuMemAlloc_v2, cuMemFree_v2};
 
@@ -19,8 +19,9 @@ const VERSION: c_int = 400_000;
 const SPARE_BYTES: usize = 16;
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(rocrand_sys:
-        rocrand_get_version, rocrand_create_generator, rocrand_destroy_generator,
+    entries!(rocrand_sys:
+        rocrand_get_version, rocrand_create_generator,
+        rocrand_destroy_generator = destroy::<Generator, _>,
         rocrand_initialize_generator, rocrand_set_stream, rocrand_set_seed, rocrand_set_offset,
         rocrand_set_ordering, rocrand_set_quasi_random_generator_dimensions,
     )
@@ -77,20 +78,6 @@ impl Generator {
     pub(super) fn is_quasi(&self) -> bool {
         self.settings.kind >= 200
     }
-
-    /// Runs the body of a rocRAND function that takes a generator.
-    ///
-    /// # Safety
-    /// `raw` is null, or live and not in use by another thread.
-    #[inline]
-    pub(super) unsafe fn with(
-        raw: rocrand_generator,
-        body: impl FnOnce(&mut Self) -> Outcome,
-    ) -> rocrand_status {
-        // SAFETY: a live generator is a boxed `Generator`, and the caller has it to itself.
-        let generator = unsafe { raw.cast::<Self>().as_mut() };
-        answer(|| body(generator.ok_or(rocrand_status::ROCRAND_STATUS_NOT_CREATED)?))
-    }
 }
 
 impl Drop for Generator {
@@ -121,72 +108,51 @@ fn engine(kind: Type) -> Outcome<c_uint> {
     })
 }
 
-unsafe extern "C" fn rocrand_get_version(out: *mut c_int) -> rocrand_status {
+unsafe fn rocrand_get_version(out: *mut c_int) -> Outcome {
     // SAFETY: the caller passes an out-parameter.
-    answer(|| unsafe { crate::hip::put(out, VERSION) }.map_err(internal))
+    unsafe { crate::hip::put(out, VERSION) }.map_err(internal)
 }
 
-unsafe extern "C" fn rocrand_create_generator(
-    out: *mut rocrand_generator,
-    kind: Type,
-) -> rocrand_status {
-    answer(|| {
-        // SAFETY: the caller passes an out-parameter.
-        let out = unsafe { out.as_mut() }.ok_or(rocrand_status::ROCRAND_STATUS_NOT_CREATED)?;
-        let settings = Settings {
-            kind: engine(kind)?,
-            ..Settings::default()
-        };
-        context::current_device().map_err(internal)?;
-        // SAFETY: the null stream is always valid.
-        let curand = unsafe { settings.create(ptr::null_mut()) }?;
-        let mut generator = Box::new(Generator {
-            curand,
-            stream: ptr::null_mut(),
-            settings,
-            spare: ptr::null_mut(),
-        });
-        // SAFETY: the field is writable.
-        unsafe { cuMemAlloc_v2(&mut generator.spare, SPARE_BYTES) }
-            .check()
-            .or(Err(rocrand_status::ROCRAND_STATUS_ALLOCATION_FAILED))?;
-        *out = Box::into_raw(generator).cast();
-        Ok(())
-    })
+unsafe fn rocrand_create_generator(out: *mut rocrand_generator, kind: Type) -> Outcome {
+    // SAFETY: the caller passes an out-parameter.
+    let out = unsafe { out.as_mut() }.ok_or(rocrand_status::ROCRAND_STATUS_NOT_CREATED)?;
+    let settings = Settings {
+        kind: engine(kind)?,
+        ..Settings::default()
+    };
+    context::current_device().map_err(internal)?;
+    // SAFETY: the null stream is always valid.
+    let curand = unsafe { settings.create(ptr::null_mut()) }?;
+    let mut generator = Box::new(Generator {
+        curand,
+        stream: ptr::null_mut(),
+        settings,
+        spare: ptr::null_mut(),
+    });
+    // SAFETY: the field is writable.
+    unsafe { cuMemAlloc_v2(&mut generator.spare, SPARE_BYTES) }
+        .check()
+        .or(Err(rocrand_status::ROCRAND_STATUS_ALLOCATION_FAILED))?;
+    *out = Box::into_raw(generator).cast();
+    Ok(())
 }
 
-unsafe extern "C" fn rocrand_destroy_generator(raw: rocrand_generator) -> rocrand_status {
-    if raw.is_null() {
-        return rocrand_status::ROCRAND_STATUS_NOT_CREATED;
-    }
-    // SAFETY: the caller gives up a live generator, which is a boxed `Generator`.
-    drop(unsafe { Box::from_raw(raw.cast::<Generator>()) });
-    rocrand_status::ROCRAND_STATUS_SUCCESS
-}
-
-unsafe extern "C" fn rocrand_set_stream(
-    raw: rocrand_generator,
-    stream: hipStream_t,
-) -> rocrand_status {
+unsafe fn rocrand_set_stream(raw: rocrand_generator, stream: hipStream_t) -> Outcome {
     // SAFETY: the caller passes its generator and a live stream.
     unsafe {
-        Generator::with(raw, |generator| {
-            curandSetStream(generator.curand, stream).check()?;
-            generator.stream = stream;
-            Ok(())
-        })
+        let generator = object::<Generator>(raw)?;
+        curandSetStream(generator.curand, stream).check()?;
+        generator.stream = stream;
+        Ok(())
     }
 }
 
 /// Defines functions that pass their arguments on to cuRAND.
 macro_rules! forward {
     ($($name:ident($($argument:ident: $type:ty),*) => $target:ident($($passed:expr),*);)*) => {$(
-        unsafe extern "C" fn $name(
-            raw: rocrand_generator,
-            $($argument: $type),*
-        ) -> rocrand_status {
+        unsafe fn $name(raw: rocrand_generator, $($argument: $type),*) -> Outcome {
             // SAFETY: the caller keeps the C contract, which is the same for both.
-            unsafe { Generator::with(raw, |own| $target(own.curand, $($passed),*).check()) }
+            unsafe { $target(object::<Generator>(raw)?.curand, $($passed),*) }.check()
         }
     )*};
 }
@@ -200,23 +166,22 @@ forward! {
 /// part of its place when it is given a seed.
 ///
 /// # Safety
-/// As for [`Generator::with`].
-unsafe fn restart(raw: rocrand_generator, change: impl FnOnce(&mut Settings)) -> rocrand_status {
+/// As for [`object`].
+unsafe fn restart(raw: rocrand_generator, change: impl FnOnce(&mut Settings)) -> Outcome {
     // SAFETY: the caller's promise. Destroying a generator waits for its work.
     unsafe {
-        Generator::with(raw, |own| {
-            let mut settings = own.settings;
-            change(&mut settings);
-            let old = std::mem::replace(&mut own.curand, settings.create(own.stream)?);
-            own.settings = settings;
-            curandDestroyGenerator(old).check()
-        })
+        let own = object::<Generator>(raw)?;
+        let mut settings = own.settings;
+        change(&mut settings);
+        let old = std::mem::replace(&mut own.curand, settings.create(own.stream)?);
+        own.settings = settings;
+        curandDestroyGenerator(old).check()
     }
 }
 
 macro_rules! setters {
     ($($name:ident($argument:ident: $type:ty) => $field:ident = $value:expr;)*) => {$(
-        unsafe extern "C" fn $name(raw: rocrand_generator, $argument: $type) -> rocrand_status {
+        unsafe fn $name(raw: rocrand_generator, $argument: $type) -> Outcome {
             // SAFETY: the caller passes its generator.
             unsafe { restart(raw, |settings| settings.$field = Some($value)) }
         }

@@ -13,18 +13,12 @@ use rocrand_sys::rocrand_status;
 /// The result of a step of a rocRAND function.
 type Outcome<T = ()> = Result<T, rocrand_status>;
 
+pointers!(rocrand_status::ROCRAND_STATUS_NOT_CREATED);
+
 /// The functions of rocRAND that this platform has.
 pub(crate) fn exports() -> Result<Vec<Export>> {
     curand::CURAND.open()?;
     Ok([generator::exports(), generate::exports()].concat())
-}
-
-/// Runs the body of a rocRAND function.
-#[inline]
-fn answer(body: impl FnOnce() -> Outcome) -> rocrand_status {
-    body()
-        .err()
-        .unwrap_or(rocrand_status::ROCRAND_STATUS_SUCCESS)
 }
 
 /// rocRAND's code for a failure of the driver.

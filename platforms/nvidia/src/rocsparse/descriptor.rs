@@ -8,14 +8,14 @@ use rocm_core::Export;
 use rocsparse_sys::*;
 
 use super::cusparse::*;
-use super::{INVALID_VALUE, Memory, Outcome, Status, destroy, put, status_of, unboxed};
+use super::{INVALID_VALUE, Memory, Outcome, Status, destroy, object, put};
 use crate::cuda::{context, driver};
 
 /// The release of rocSPARSE whose interface this is.
 const VERSION: c_int = 400_002;
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(rocsparse_sys:
+    entries!(rocsparse_sys:
         rocsparse_create_handle, rocsparse_destroy_handle, rocsparse_set_stream, rocsparse_get_version,
         rocsparse_create_dnvec_descr, rocsparse_dnvec_set_values, rocsparse_destroy_dnvec_descr,
         rocsparse_create_dnmat_descr, rocsparse_dnmat_set_values, rocsparse_destroy_dnmat_descr,
@@ -32,9 +32,9 @@ pub(super) fn exports() -> Vec<Export> {
 /// Defines rocSPARSE functions that are one call each, under the same contract.
 macro_rules! forward {
     ($(fn $name:ident($($argument:ident: $type:ty),* $(,)?) = $call:expr;)*) => {$(
-        unsafe extern "C" fn $name($($argument: $type),*) -> Status {
+        unsafe fn $name($($argument: $type),*) -> Outcome {
             // SAFETY: the caller keeps rocSPARSE's contract, which is cuSPARSE's too.
-            status_of(|| unsafe { $call }.check())
+            unsafe { $call }.check()
         }
     )*};
 }
@@ -66,9 +66,9 @@ forward! {
     fn rocsparse_spmat_set_values(a: rocsparse_spmat_descr, values: Raw) =
         cusparseSpMatSetValues(Matrix::with_values(a, aligned(values))?.raw, aligned(values));
     fn rocsparse_spmat_get_size(a: rocsparse_const_spmat_descr, m: *mut i64, n: *mut i64, count: *mut i64) =
-        cusparseSpMatGetSize(unboxed::<Matrix>(a)?.raw, m, n, count);
+        cusparseSpMatGetSize(object::<Matrix>(a)?.raw, m, n, count);
     fn rocsparse_spmat_set_attribute(a: rocsparse_spmat_descr, attribute: rocsparse_spmat_attribute, value: Ref, bytes: usize) =
-        cusparseSpMatSetAttribute(unboxed::<Matrix>(a)?.raw, attribute.0, value, bytes);
+        cusparseSpMatSetAttribute(object::<Matrix>(a)?.raw, attribute.0, value, bytes);
 
     fn rocsparse_axpby(handle: rocsparse_handle, alpha: Ref, x: rocsparse_const_spvec_descr, beta: Ref, y: rocsparse_dnvec_descr) =
         cusparseAxpby(handle.cast(), alpha, x.cast(), beta, y.cast());
@@ -92,17 +92,15 @@ fn major(order: u32) -> c_int {
     if order == 0 { ROW_MAJOR } else { COLUMN_MAJOR }
 }
 
-unsafe extern "C" fn rocsparse_create_handle(out: *mut rocsparse_handle) -> Status {
-    status_of(|| {
-        context::current_device().or(Err(Status::rocsparse_status_internal_error))?;
-        // SAFETY: the caller passes an out-parameter.
-        unsafe { cusparseCreate(out.cast()) }.check()
-    })
+unsafe fn rocsparse_create_handle(out: *mut rocsparse_handle) -> Outcome {
+    context::current_device().or(Err(Status::rocsparse_status_internal_error))?;
+    // SAFETY: the caller passes an out-parameter.
+    unsafe { cusparseCreate(out.cast()) }.check()
 }
 
-unsafe extern "C" fn rocsparse_get_version(_: rocsparse_handle, out: *mut c_int) -> Status {
+unsafe fn rocsparse_get_version(_: rocsparse_handle, out: *mut c_int) -> Outcome {
     // SAFETY: the caller passes an out-parameter.
-    status_of(|| unsafe { put(out, VERSION) })
+    unsafe { put(out, VERSION) }
 }
 
 /// A cuSPARSE object, and the function that destroys it.
@@ -146,29 +144,27 @@ impl Matrix {
         out: *mut rocsparse_spmat_descr,
         values: Raw,
         create: impl FnOnce(*mut Raw, &mut Vec<Memory>) -> Outcome<cusparseStatus_t>,
-    ) -> Status {
-        status_of(|| {
-            let (mut raw, mut memory) = (null_mut(), Vec::new());
-            // SAFETY: the caller's promise.
-            unsafe { put(out, null_mut()) }?;
-            create(&mut raw, &mut memory)?.check()?;
-            let matrix = Box::new(Self {
-                raw,
-                values,
-                state: None,
-                memory,
-            });
-            // SAFETY: as above.
-            unsafe { put(out, Box::into_raw(matrix).cast()) }
-        })
+    ) -> Outcome {
+        let (mut raw, mut memory) = (null_mut(), Vec::new());
+        // SAFETY: the caller's promise.
+        unsafe { put(out, null_mut()) }?;
+        create(&mut raw, &mut memory)?.check()?;
+        let matrix = Box::new(Self {
+            raw,
+            values,
+            state: None,
+            memory,
+        });
+        // SAFETY: as above.
+        unsafe { put(out, Box::into_raw(matrix).cast()) }
     }
 
     /// # Safety
-    /// As for [`unboxed`].
+    /// As for [`object`].
     #[inline]
     unsafe fn with_values<'a>(raw: rocsparse_spmat_descr, values: Raw) -> Outcome<&'a mut Self> {
         // SAFETY: the caller's promise.
-        let matrix = unsafe { unboxed::<Self>(raw) }?;
+        let matrix = unsafe { object::<Self>(raw) }?;
         matrix.values = values;
         Ok(matrix)
     }
@@ -181,12 +177,12 @@ impl Drop for Matrix {
     }
 }
 
-unsafe extern "C" fn rocsparse_destroy_spmat_descr(a: rocsparse_const_spmat_descr) -> Status {
+unsafe fn rocsparse_destroy_spmat_descr(a: rocsparse_const_spmat_descr) -> Outcome {
     // SAFETY: the caller gives up a live descriptor.
-    unsafe { destroy::<Matrix>(a) }
+    unsafe { destroy::<Matrix, _>(a.cast_mut()) }
 }
 
-unsafe extern "C" fn create_compressed<const BY_ROWS: bool>(
+unsafe fn create_compressed<const BY_ROWS: bool>(
     out: *mut rocsparse_spmat_descr,
     m: i64,
     n: i64,
@@ -198,7 +194,7 @@ unsafe extern "C" fn create_compressed<const BY_ROWS: bool>(
     index: rocsparse_indextype,
     base: rocsparse_index_base,
     kind: rocsparse_datatype,
-) -> Status {
+) -> Outcome {
     let create = if BY_ROWS {
         cusparseCreateCsr
     } else {
@@ -225,7 +221,7 @@ unsafe extern "C" fn create_compressed<const BY_ROWS: bool>(
     }
 }
 
-unsafe extern "C" fn rocsparse_create_coo_descr(
+unsafe fn rocsparse_create_coo_descr(
     out: *mut rocsparse_spmat_descr,
     m: i64,
     n: i64,
@@ -236,7 +232,7 @@ unsafe extern "C" fn rocsparse_create_coo_descr(
     index: rocsparse_indextype,
     base: rocsparse_index_base,
     kind: rocsparse_datatype,
-) -> Status {
+) -> Outcome {
     let [rows, columns, values] = [rows, columns, values].map(aligned);
     // SAFETY: the caller passes an out-parameter, and the call only notes the rest.
     unsafe {
@@ -257,7 +253,7 @@ unsafe extern "C" fn rocsparse_create_coo_descr(
     }
 }
 
-unsafe extern "C" fn rocsparse_create_bsr_descr(
+unsafe fn rocsparse_create_bsr_descr(
     out: *mut rocsparse_spmat_descr,
     m: i64,
     n: i64,
@@ -271,7 +267,7 @@ unsafe extern "C" fn rocsparse_create_bsr_descr(
     index: rocsparse_indextype,
     base: rocsparse_index_base,
     kind: rocsparse_datatype,
-) -> Status {
+) -> Outcome {
     let (columns, values) = (aligned(columns), aligned(values));
     // SAFETY: the caller passes an out-parameter, and the calls only note the rest.
     unsafe {
@@ -291,7 +287,7 @@ unsafe extern "C" fn rocsparse_create_bsr_descr(
 }
 
 /// ELL is sliced ELL with one slice.
-unsafe extern "C" fn rocsparse_create_ell_descr(
+unsafe fn rocsparse_create_ell_descr(
     out: *mut rocsparse_spmat_descr,
     m: i64,
     n: i64,
@@ -301,7 +297,7 @@ unsafe extern "C" fn rocsparse_create_ell_descr(
     index: rocsparse_indextype,
     base: rocsparse_index_base,
     kind: rocsparse_datatype,
-) -> Status {
+) -> Outcome {
     let (columns, values) = (aligned(columns), aligned(values));
     let create = |raw, memory: &mut Vec<Memory>| {
         let (slots, first) = (

@@ -23,6 +23,8 @@ const INVALID_POINTER: Status = Status::rocsparse_status_invalid_pointer;
 const INVALID_VALUE: Status = Status::rocsparse_status_invalid_value;
 const NOT_IMPLEMENTED: Status = Status::rocsparse_status_not_implemented;
 
+pointers!(INVALID_POINTER);
+
 /// cuSPARSE's default algorithm, in every routine.
 const DEFAULT: c_int = 0;
 
@@ -30,40 +32,6 @@ const DEFAULT: c_int = 0;
 pub(crate) fn exports() -> Result<Vec<Export>> {
     cusparse::CUSPARSE.open()?;
     Ok([descriptor::exports(), product::exports(), solve::exports()].concat())
-}
-
-/// Runs the body of a rocSPARSE function.
-#[inline]
-fn status_of(body: impl FnOnce() -> Outcome) -> Status {
-    body().map_or_else(|status| status, |()| Status::rocsparse_status_success)
-}
-
-/// Stores an out-parameter.
-///
-/// # Safety
-/// `out` is null or writable.
-unsafe fn put<T>(out: *mut T, value: T) -> Outcome {
-    // SAFETY: the contract is the same.
-    unsafe { crate::hip::put(out, value) }.or(Err(INVALID_POINTER))
-}
-
-/// The value behind a descriptor that is a box of ours.
-///
-/// # Safety
-/// `raw` is null, or a live boxed `T` that nothing else is using.
-#[inline]
-unsafe fn unboxed<'a, T>(raw: *const impl Sized) -> Outcome<&'a mut T> {
-    // SAFETY: the caller's promise.
-    unsafe { raw.cast::<T>().cast_mut().as_mut() }.ok_or(INVALID_POINTER)
-}
-
-/// The body of a function that destroys a box of ours.
-///
-/// # Safety
-/// As for [`unboxed`], and it is never used again.
-unsafe fn destroy<T>(raw: *const impl Sized) -> Status {
-    // SAFETY: the caller's promise.
-    status_of(|| unsafe { unboxed::<T>(raw).map(|value| drop(Box::from_raw(value))) })
 }
 
 /// Device memory that a descriptor owns.

@@ -8,12 +8,13 @@ use rocsparse_sys::*;
 use super::cusparse::*;
 use super::descriptor::{Matrix, State};
 use super::{
-    DEFAULT, INVALID_VALUE, Memory, NOT_IMPLEMENTED, Status, destroy, put, status_of, unboxed,
+    DEFAULT, INVALID_VALUE, Memory, NOT_IMPLEMENTED, Outcome, create_default, destroy, object, put,
 };
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(rocsparse_sys:
-        rocsparse_create_spmv_descr, rocsparse_destroy_spmv_descr, rocsparse_spmv_set_input,
+    entries!(rocsparse_sys:
+        rocsparse_create_spmv_descr = create_default::<Spmv, _>,
+        rocsparse_destroy_spmv_descr = destroy::<Spmv, _>, rocsparse_spmv_set_input,
         rocsparse_v2_spmv_buffer_size, rocsparse_v2_spmv, rocsparse_spmm, rocsparse_spgemm,
         rocsparse_spvv,
         rocsparse_sddmm_buffer_size = sddmm::<usize, 0>,
@@ -31,29 +32,17 @@ struct Spmv {
     analysis: Option<Memory>,
 }
 
-unsafe extern "C" fn rocsparse_create_spmv_descr(out: *mut rocsparse_spmv_descr) -> Status {
-    // SAFETY: the caller passes an out-parameter.
-    status_of(|| unsafe {
-        put(out, null_mut()).and_then(|()| put(out, Box::into_raw(Box::<Spmv>::default()).cast()))
-    })
-}
-
-unsafe extern "C" fn rocsparse_destroy_spmv_descr(spmv: rocsparse_spmv_descr) -> Status {
-    // SAFETY: the caller gives up a live descriptor.
-    unsafe { destroy::<Spmv>(spmv) }
-}
-
-unsafe extern "C" fn rocsparse_spmv_set_input(
+unsafe fn rocsparse_spmv_set_input(
     _: rocsparse_handle,
     spmv: rocsparse_spmv_descr,
     input: rocsparse_spmv_input,
     value: Ref,
     bytes: usize,
     _: *mut rocsparse_error,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller passes its descriptor, and that many bytes.
-    status_of(|| unsafe {
-        let slot = unboxed::<Spmv>(spmv)?
+    unsafe {
+        let slot = object::<Spmv>(spmv)?
             .inputs
             .get_mut(input.0 as usize)
             .ok_or(NOT_IMPLEMENTED)?;
@@ -62,10 +51,10 @@ unsafe extern "C" fn rocsparse_spmv_set_input(
         }
         *slot = value.cast::<u32>().read_unaligned();
         Ok(())
-    })
+    }
 }
 
-unsafe extern "C" fn rocsparse_v2_spmv_buffer_size(
+unsafe fn rocsparse_v2_spmv_buffer_size(
     _: rocsparse_handle,
     _: rocsparse_spmv_descr,
     _: rocsparse_const_spmat_descr,
@@ -74,12 +63,12 @@ unsafe extern "C" fn rocsparse_v2_spmv_buffer_size(
     _: rocsparse_v2_spmv_stage,
     bytes: *mut usize,
     _: *mut rocsparse_error,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller passes an out-parameter.
-    status_of(|| unsafe { put(bytes, 0) })
+    unsafe { put(bytes, 0) }
 }
 
-unsafe extern "C" fn rocsparse_v2_spmv(
+unsafe fn rocsparse_v2_spmv(
     handle: rocsparse_handle,
     spmv: rocsparse_spmv_descr,
     alpha: Ref,
@@ -91,10 +80,10 @@ unsafe extern "C" fn rocsparse_v2_spmv(
     _: usize,
     _: Raw,
     _: *mut rocsparse_error,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller keeps rocSPARSE's contract, and the workspace has the size asked for.
-    status_of(|| unsafe {
-        let (spmv, a) = (unboxed::<Spmv>(spmv)?, unboxed::<Matrix>(a)?.raw);
+    unsafe {
+        let (spmv, a) = (object::<Spmv>(spmv)?, object::<Matrix>(a)?.raw);
         let ([_, of_a, factors, sums], handle, x, y) =
             (spmv.inputs, handle.cast(), x.cast(), y.cast());
         if factors != sums {
@@ -122,10 +111,10 @@ unsafe extern "C" fn rocsparse_v2_spmv(
             Err(NOT_IMPLEMENTED) => Ok(()),
             outcome => outcome,
         }
-    })
+    }
 }
 
-unsafe extern "C" fn rocsparse_spmm(
+unsafe fn rocsparse_spmm(
     handle: rocsparse_handle,
     of_a: rocsparse_operation,
     of_b: rocsparse_operation,
@@ -139,11 +128,11 @@ unsafe extern "C" fn rocsparse_spmm(
     stage: rocsparse_spmm_stage,
     bytes: *mut usize,
     buffer: Raw,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller keeps rocSPARSE's contract, which is cuSPARSE's too.
-    status_of(|| unsafe {
+    unsafe {
         let (of_a, of_b, compute) = (operation(of_a)?, operation(of_b)?, datatype(compute)?);
-        let (handle, a, b, c) = (handle.cast(), unboxed::<Matrix>(a)?.raw, b.cast(), c.cast());
+        let (handle, a, b, c) = (handle.cast(), object::<Matrix>(a)?.raw, b.cast(), c.cast());
         match stage {
             rocsparse_spmm_stage::rocsparse_spmm_stage_buffer_size => cusparseSpMM_bufferSize(
                 handle, of_a, of_b, alpha, a, b, beta, c, compute, DEFAULT, bytes,
@@ -155,11 +144,11 @@ unsafe extern "C" fn rocsparse_spmm(
             )
             .check(),
         }
-    })
+    }
 }
 
 /// `STAGE` counts the size query, the analysis and the product.
-unsafe extern "C" fn sddmm<Last, const STAGE: u8>(
+unsafe fn sddmm<Last, const STAGE: u8>(
     handle: rocsparse_handle,
     of_a: rocsparse_operation,
     of_b: rocsparse_operation,
@@ -171,11 +160,11 @@ unsafe extern "C" fn sddmm<Last, const STAGE: u8>(
     compute: rocsparse_datatype,
     _: rocsparse_sddmm_alg,
     last: *mut Last,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller keeps rocSPARSE's contract, which is cuSPARSE's too.
-    status_of(|| unsafe {
+    unsafe {
         let (op_a, op_b, sums) = (operation(of_a)?, operation(of_b)?, datatype(compute)?);
-        let (handle, a, b, c) = (handle.cast(), a.cast(), b.cast(), unboxed::<Matrix>(c)?.raw);
+        let (handle, a, b, c) = (handle.cast(), a.cast(), b.cast(), object::<Matrix>(c)?.raw);
         if STAGE == 0 {
             return cusparseSDDMM_bufferSize(
                 handle,
@@ -211,11 +200,11 @@ unsafe extern "C" fn sddmm<Last, const STAGE: u8>(
             last.cast(),
         )
         .check()
-    })
+    }
 }
 
 /// cuSPARSE multiplies when it counts, so the operands must not change before the last stage.
-unsafe extern "C" fn rocsparse_spgemm(
+unsafe fn rocsparse_spgemm(
     handle: rocsparse_handle,
     of_a: rocsparse_operation,
     of_b: rocsparse_operation,
@@ -230,9 +219,9 @@ unsafe extern "C" fn rocsparse_spgemm(
     stage: rocsparse_spgemm_stage,
     bytes: *mut usize,
     _: Raw,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller keeps rocSPARSE's contract, and each workspace has the size asked for.
-    status_of(|| unsafe {
+    unsafe {
         if !beta.is_null() {
             return Err(NOT_IMPLEMENTED);
         }
@@ -244,9 +233,9 @@ unsafe extern "C" fn rocsparse_spgemm(
             datatype(compute)?,
         );
         let (a, b, c) = (
-            unboxed::<Matrix>(a)?.raw,
-            unboxed::<Matrix>(b)?.raw,
-            unboxed::<Matrix>(c)?,
+            object::<Matrix>(a)?.raw,
+            object::<Matrix>(b)?.raw,
+            object::<Matrix>(c)?,
         );
         match stage {
             rocsparse_spgemm_stage::rocsparse_spgemm_stage_buffer_size => put(bytes, 0),
@@ -282,10 +271,10 @@ unsafe extern "C" fn rocsparse_spgemm(
             }
             _ => Err(NOT_IMPLEMENTED),
         }
-    })
+    }
 }
 
-unsafe extern "C" fn rocsparse_spvv(
+unsafe fn rocsparse_spvv(
     handle: rocsparse_handle,
     of_x: rocsparse_operation,
     x: rocsparse_const_spvec_descr,
@@ -294,14 +283,14 @@ unsafe extern "C" fn rocsparse_spvv(
     compute: rocsparse_datatype,
     bytes: *mut usize,
     buffer: Raw,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller keeps rocSPARSE's contract, which is cuSPARSE's too.
-    status_of(|| unsafe {
+    unsafe {
         let (handle, of_x, compute) = (handle.cast(), operation(of_x)?, datatype(compute)?);
         match buffer.is_null() {
             true => cusparseSpVV_bufferSize(handle, of_x, x.cast(), y.cast(), sum, compute, bytes)
                 .check(),
             false => cusparseSpVV(handle, of_x, x.cast(), y.cast(), sum, compute, buffer).check(),
         }
-    })
+    }
 }

@@ -10,15 +10,15 @@ use rocsparse_sys::*;
 
 use super::cusparse::*;
 use super::descriptor::{Matrix, State};
-use super::{DEFAULT, INVALID_VALUE, Memory, Status, put, status_of, unboxed};
+use super::{DEFAULT, INVALID_VALUE, Memory, Outcome, object, put};
 
 const ALL_VALUES: c_int = 0;
 
 pub(super) fn exports() -> Vec<Export> {
-    rocm_core::exports!(rocsparse_sys: rocsparse_spsv, rocsparse_spsm)
+    entries!(rocsparse_sys: rocsparse_spsv, rocsparse_spsm)
 }
 
-unsafe extern "C" fn rocsparse_spsv(
+unsafe fn rocsparse_spsv(
     handle: rocsparse_handle,
     of_a: rocsparse_operation,
     alpha: Ref,
@@ -30,10 +30,10 @@ unsafe extern "C" fn rocsparse_spsv(
     stage: rocsparse_spsv_stage,
     bytes: *mut usize,
     _: Raw,
-) -> Status {
+) -> Outcome {
     // SAFETY: the caller keeps rocSPARSE's contract, and the workspace has the size asked for.
-    status_of(|| unsafe {
-        let (handle, a, b, x) = (handle.cast(), unboxed::<Matrix>(a)?, b.cast(), x.cast());
+    unsafe {
+        let (handle, a, b, x) = (handle.cast(), object::<Matrix>(a)?, b.cast(), x.cast());
         let (of_a, compute, mut needed) = (operation(of_a)?, datatype(compute)?, 0);
         match stage {
             rocsparse_spsv_stage::rocsparse_spsv_stage_buffer_size => put(bytes, 0),
@@ -80,10 +80,10 @@ unsafe extern "C" fn rocsparse_spsv(
                     .check()
             }
         }
-    })
+    }
 }
 
-unsafe extern "C" fn rocsparse_spsm(
+unsafe fn rocsparse_spsm(
     handle: rocsparse_handle,
     of_a: rocsparse_operation,
     of_b: rocsparse_operation,
@@ -96,11 +96,11 @@ unsafe extern "C" fn rocsparse_spsm(
     stage: rocsparse_spsm_stage,
     bytes: *mut usize,
     _: Raw,
-) -> Status {
+) -> Outcome {
     // SAFETY: as for `rocsparse_spsv`.
-    status_of(|| unsafe {
+    unsafe {
         let (op_a, op_b, sums) = (operation(of_a)?, operation(of_b)?, datatype(compute)?);
-        let (a, handle, b, x) = (unboxed::<Matrix>(a)?, handle.cast(), b.cast(), x.cast());
+        let (a, handle, b, x) = (object::<Matrix>(a)?, handle.cast(), b.cast(), x.cast());
         if stage == rocsparse_spsm_stage::rocsparse_spsm_stage_buffer_size {
             return put(bytes, 0);
         }
@@ -150,5 +150,5 @@ unsafe extern "C" fn rocsparse_spsm(
             a.memory[0].0,
         )
         .check()
-    })
+    }
 }

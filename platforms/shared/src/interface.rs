@@ -13,17 +13,17 @@ const INVALID: hiprtcResult = hiprtcResult::HIPRTC_ERROR_INVALID_INPUT;
 
 /// hiprtc's functions, on the compiler `B`.
 pub fn exports<B: Backend>() -> Vec<Export> {
-    rocm_core::exports!(hiprtc_sys:
+    crate::entries!(hiprtc_sys by B::entry:
         hiprtcVersion = version::<B>,
-        hiprtcCreateProgram = create::<B>,
-        hiprtcDestroyProgram = destroy::<B>,
-        hiprtcAddNameExpression = add_name::<B>,
+        hiprtcCreateProgram = create,
+        hiprtcDestroyProgram = destroy,
+        hiprtcAddNameExpression = add_name,
         hiprtcCompileProgram = compile::<B>,
-        hiprtcGetLoweredName = lowered_name::<B>,
-        hiprtcGetProgramLogSize = size::<B, LOG>,
-        hiprtcGetProgramLog = contents::<B, LOG>,
-        hiprtcGetCodeSize = size::<B, CODE>,
-        hiprtcGetCode = contents::<B, CODE>,
+        hiprtcGetLoweredName = lowered_name,
+        hiprtcGetProgramLogSize = size::<LOG>,
+        hiprtcGetProgramLog = contents::<LOG>,
+        hiprtcGetCodeSize = size::<CODE>,
+        hiprtcGetCode = contents::<CODE>,
     )
 }
 
@@ -72,25 +72,23 @@ unsafe fn put<T>(out: *mut T, value: T) -> Result {
     (!out.is_null()).then(write).ok_or(INVALID)
 }
 
-unsafe extern "C" fn version<B: Backend>(major: *mut c_int, minor: *mut c_int) -> hiprtcResult {
-    B::entry("hiprtcVersion", || {
-        let identity = B::identity();
-        let half = |bits: u64| bits as c_int & c_int::MAX;
-        // SAFETY: both are out-parameters.
-        unsafe { put(major, half(identity >> 32)).and(put(minor, half(identity))) }
-    })
+unsafe fn version<B: Backend>(major: *mut c_int, minor: *mut c_int) -> Result {
+    let identity = B::identity();
+    let half = |bits: u64| bits as c_int & c_int::MAX;
+    // SAFETY: both are out-parameters.
+    unsafe { put(major, half(identity >> 32)).and(put(minor, half(identity))) }
 }
 
-unsafe extern "C" fn create<B: Backend>(
+unsafe fn create(
     out: *mut hiprtcProgram,
     source: *const c_char,
     name: *const c_char,
     count: c_int,
     headers: *const *const c_char,
     header_names: *const *const c_char,
-) -> hiprtcResult {
+) -> Result {
     // SAFETY: the caller passes an out-parameter, strings, and two lists of `count` strings.
-    B::entry("hiprtcCreateProgram", || unsafe {
+    unsafe {
         let mut program = Box::<Program>::default();
         let header_names = texts(header_names, count)?.into_iter();
         program.request.headers = header_names.zip(texts(headers, count)?).collect();
@@ -98,26 +96,23 @@ unsafe extern "C" fn create<B: Backend>(
         program.request.file_name = text(name).unwrap_or_else(|_| "kernel.hip".into());
         put(out, std::ptr::null_mut())?;
         put(out, Box::into_raw(program).cast())
-    })
+    }
 }
 
-unsafe extern "C" fn destroy<B: Backend>(handle: *mut hiprtcProgram) -> hiprtcResult {
+unsafe fn destroy(handle: *mut hiprtcProgram) -> Result {
     // SAFETY: the caller passes the address of a program, which `create` boxed, and gives it up.
-    B::entry("hiprtcDestroyProgram", || unsafe {
+    unsafe {
         drop(Box::from_raw(program(*handle.as_ref().ok_or(INVALID)?)?));
         Ok(())
-    })
+    }
 }
 
-unsafe extern "C" fn add_name<B: Backend>(
-    handle: hiprtcProgram,
-    expression: *const c_char,
-) -> hiprtcResult {
+unsafe fn add_name(handle: hiprtcProgram, expression: *const c_char) -> Result {
     // SAFETY: the caller passes a program and a string.
-    B::entry("hiprtcAddNameExpression", || unsafe {
+    unsafe {
         program(handle)?.request.names.push(text(expression)?);
         Ok(())
-    })
+    }
 }
 
 fn set_options(request: &mut Request, options: Vec<String>) {
@@ -137,64 +132,52 @@ fn set_options(request: &mut Request, options: Vec<String>) {
     }
 }
 
-unsafe extern "C" fn compile<B: Backend>(
+unsafe fn compile<B: Backend>(
     handle: hiprtcProgram,
     count: c_int,
     options: *const *const c_char,
-) -> hiprtcResult {
-    B::entry("hiprtcCompileProgram", || {
-        // SAFETY: the caller passes a program and a list of `count` strings.
-        let (program, options) = unsafe { (program(handle)?, texts(options, count)?) };
-        set_options(&mut program.request, options);
-        match B::compile(&program.request) {
-            Ok(output) => {
-                program.symbols = output.symbols.into_iter().flat_map(CString::new).collect();
-                program.results = [output.log.into(), output.code];
-                Ok(())
-            }
-            Err(log) => {
-                program.results = [log.into(), Vec::new()];
-                Err(hiprtcResult::HIPRTC_ERROR_COMPILATION)
-            }
+) -> Result {
+    // SAFETY: the caller passes a program and a list of `count` strings.
+    let (program, options) = unsafe { (program(handle)?, texts(options, count)?) };
+    set_options(&mut program.request, options);
+    match B::compile(&program.request) {
+        Ok(output) => {
+            program.symbols = output.symbols.into_iter().flat_map(CString::new).collect();
+            program.results = [output.log.into(), output.code];
+            Ok(())
         }
-    })
+        Err(log) => {
+            program.results = [log.into(), Vec::new()];
+            Err(hiprtcResult::HIPRTC_ERROR_COMPILATION)
+        }
+    }
 }
 
-unsafe extern "C" fn lowered_name<B: Backend>(
+unsafe fn lowered_name(
     handle: hiprtcProgram,
     expression: *const c_char,
     out: *mut *const c_char,
-) -> hiprtcResult {
+) -> Result {
     // SAFETY: the caller passes a program, a string and an out-parameter.
-    B::entry("hiprtcGetLoweredName", || unsafe {
+    unsafe {
         let (program, expression) = (program(handle)?, text(expression)?);
         let mut pairs = program.request.names.iter().zip(&program.symbols);
         let pair = pairs.find(|(name, _)| **name == expression);
         let (_, symbol) = pair.ok_or(hiprtcResult::HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID)?;
         put(out, symbol.as_ptr())
-    })
+    }
 }
 
-unsafe extern "C" fn size<B: Backend, const WHICH: usize>(
-    handle: hiprtcProgram,
-    out: *mut usize,
-) -> hiprtcResult {
-    let name = ["hiprtcGetProgramLogSize", "hiprtcGetCodeSize"][WHICH];
+unsafe fn size<const WHICH: usize>(handle: hiprtcProgram, out: *mut usize) -> Result {
     // SAFETY: the caller passes a program and an out-parameter.
-    B::entry(name, || unsafe {
-        put(out, program(handle)?.results[WHICH].len())
-    })
+    unsafe { put(out, program(handle)?.results[WHICH].len()) }
 }
 
-unsafe extern "C" fn contents<B: Backend, const WHICH: usize>(
-    handle: hiprtcProgram,
-    out: *mut c_char,
-) -> hiprtcResult {
-    let name = ["hiprtcGetProgramLog", "hiprtcGetCode"][WHICH];
+unsafe fn contents<const WHICH: usize>(handle: hiprtcProgram, out: *mut c_char) -> Result {
     // SAFETY: the caller passes a program, and a buffer of as many bytes as `size` says.
-    B::entry(name, || unsafe {
+    unsafe {
         let bytes = &program(handle)?.results[WHICH];
         let copy = || out.copy_from(bytes.as_ptr().cast(), bytes.len());
         (!out.is_null()).then(copy).ok_or(INVALID)
-    })
+    }
 }

@@ -1,18 +1,20 @@
-//! The part of hiprtc that the `cpu` and `nvidia` platforms share: its C interface, and code
+//! What the `cpu` and `nvidia` platforms share: [`entries!`], hiprtc's C interface, and code
 //! objects in AMD's form. A platform supplies the compiler, as a [`Backend`].
 //!
 //! This crate is an implementation detail of those two.
 //!
 //! ```
-//! use stand_in_hiprtc::whole_blocks;
+//! use stand_in::whole_blocks;
 //!
 //! assert_eq!(whole_blocks([512, 1, 1], [256, 1, 1]), Some([2, 1, 1]));
 //! assert_eq!(whole_blocks([300, 1, 1], [256, 1, 1]), None);
 //! ```
 
 pub mod container;
+mod entries;
 mod interface;
 
+pub use entries::Signature;
 use hiprtc_sys::hiprtcResult;
 pub use interface::exports;
 
