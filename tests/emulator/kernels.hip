@@ -207,11 +207,11 @@ void lds_compare_and_swap() {
     __shared__ int slot;
     slot = 1;
     __syncthreads();
-    atomicCAS(&slot, 1, x);
+    int old = atomicCAS(&slot, 1, x);
     __syncthreads();
-    return slot;
+    return old + slot;
   };
-  expect(on_device<int>({7}, f), std::vector{7});
+  expect(on_device<int>({7}, f), std::vector{8});
 }
 
 // An atomic that returns nothing leaves every register alone.
