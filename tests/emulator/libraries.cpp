@@ -10,6 +10,7 @@
 #include <rocsolver/rocsolver.h>
 #include <rocsparse/rocsparse.h>
 
+#include <algorithm>
 #include <chrono>
 #include <numbers>
 #include <semaphore>
@@ -106,7 +107,7 @@ void matrix_transform() {
   expect(c.download(), a.download());
 }
 
-// The gradient of one 3 by 3 filter over one 6 by 6 image of ones.
+// The gradient of one 3 by 3 filter over one 6 by 6 image.
 void filter_gradient_bf16() {
   auto tensor = [](std::vector<int> shape) {
     auto it = create(miopenCreateTensorDescriptor);
@@ -116,7 +117,10 @@ void filter_gradient_bf16() {
   };
   auto x = tensor({1, 4, 6, 6}), dy = tensor({1, 1, 4, 4}),
        dw = tensor({1, 4, 3, 3});
-  Buffer<__bf16> ones(std::vector(144, __bf16(1.0f))), gradient(36);
+  std::vector<__bf16> values; // The image, and the gradient of the output.
+  for (int i = 0; i < 144; ++i)
+    values.push_back(__bf16(float(i % 5)));
+  Buffer<__bf16> both(values), gradient(36);
   auto handle = create(miopenCreate);
   auto it = create(miopenCreateConvolutionDescriptor);
   OK(miopenInitConvolutionDescriptor(it, miopenConvolution, 0, 0, 1, 1, 1, 1));
@@ -125,10 +129,15 @@ void filter_gradient_bf16() {
   OK(miopenConvolutionBackwardWeightsGetSolution(handle, dy, x, it, dw, 1,
                                                  &found, &best));
   OK(miopenConvolutionBackwardWeightsImmediate(
-      handle, dy, ones.data, x, ones.data, it, dw, gradient.data,
+      handle, dy, both.data, x, both.data, it, dw, gradient.data,
       Buffer<char>(best.workspace_size + 1).data, best.workspace_size,
       best.solution_id));
-  expect(gradient.download(), std::vector(36, 16));
+  std::vector<double> expected(36);
+  for (int i = 0; i < 36; ++i)
+    for (int at = 0; at < 16; ++at)
+      expected[i] +=
+          at % 5 * (((at / 4 + i / 12) * 24 + at % 4 * 4 + i % 12) % 5);
+  expect(gradient.download(), expected);
 }
 
 // The transform of a 1 in the second place is a turn along the fastest axis.
@@ -168,6 +177,16 @@ void threefry_offset() {
   };
   auto all = draw(0);
   expect(draw(13), std::vector(all.begin() + 13, all.end()), 0);
+}
+
+// The fill ends before the generator's first aligned vector.
+void threefry_short_fill() {
+  alarm(600);
+  Buffer out(std::vector(52, -1.0));
+  OK(rocrand_generate_log_normal_double(
+      create(rocrand_create_generator, ROCRAND_RNG_PSEUDO_THREEFRY4_64_20),
+      out.data + 10, 2, 0, 1));
+  expect(std::vector{std::ranges::count(out.download(), -1)}, std::vector{50});
 }
 
 // The second matrix of two has a zero in its second pivot.
@@ -219,6 +238,7 @@ int main(int argc, char **argv) {
                  {"singular_fit", singular_fit},
                  {"sparse_solve", sparse_solve},
                  {"threefry_offset", threefry_offset},
+                 {"threefry_short_fill", threefry_short_fill},
                  {"waits_between_streams", waits_between_streams},
              });
 }
