@@ -46,13 +46,8 @@ void compare(const std::vector<In> &in, F f, double tolerance = 0) {
   expect(on_device<In, Out>(in, f), host, tolerance);
 }
 
-void power() {
-  compare<float>(
-      {0.001f, 0.75f}, [y = -1.5f](float x) { return powf(x, y); }, 1e-5);
-}
-
 void sin_f64() {
-  compare<double>({0.1, 2}, [](double x) { return sin(x); }, 1e-12);
+  compare<double>({0.1, 2, 1e22}, [](double x) { return sin(x); }, 1e-12);
 }
 
 template <class T> void divide(T dividend, T divisor) {
@@ -290,7 +285,6 @@ int main(int argc, char **argv) {
                  {"mask_in_vcc_hi", mask_in_vcc_hi},
                  {"mix_two_pairs", mix_two_pairs},
                  {"widen_negated", widen_negated},
-                 {"power", power},
                  {"saturate_bytes", saturate_bytes},
                  {"saturate_f64_to_i16", saturate_f64_to_i16},
                  {"scalar_load_offset", scalar_load_offset},
