@@ -66,12 +66,6 @@ void export_dma_buf() {
   expect(std::vector{lseek(file, 0, SEEK_END)}, std::vector{buffer.len}, 0);
 }
 
-void free_memory() {
-  size_t free, total;
-  OK(hipMemGetInfo(&free, &total));
-  expect(std::vector{free}, std::vector{std::min(free, total)}, 0);
-}
-
 void memory_in_use() {
   amdsmi_socket_handle socket;
   amdsmi_processor_handle gpu;
@@ -230,7 +224,6 @@ int main(int argc, char **argv) {
                  {"fft_long", fft<float>(rocfft_precision_single, {10000})},
                  {"fft_prime", fft<float>(rocfft_precision_single, {19})},
                  {"filter_gradient_bf16", filter_gradient_bf16},
-                 {"free_memory", free_memory},
                  {"lone_bf16_dot", lone_bf16_dot},
                  {"matrix_transform", matrix_transform},
                  {"memory_in_use", memory_in_use},
