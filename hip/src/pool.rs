@@ -19,6 +19,8 @@ use crate::{Buffer, Device, Element, Error, ErrorKind, Result, Stream, call};
 const KEPT_BLOCKS: usize = 64;
 /// The bytes of those that may stay, where HIP cannot reuse them, when HIP is asked for more.
 const KEPT_BYTES: usize = 256 << 20;
+/// Larger requests keep their size, and HIP fits them into its own blocks.
+const LARGEST_ROUNDED: usize = 16 << 20;
 
 /// A block keeps its stream, on which it is freed.
 type Block = allocator::Block<Stream>;
@@ -163,7 +165,11 @@ impl MemoryPool {
             // SAFETY: the caller's promise.
             return unsafe { stream.uninit(len) };
         }
-        let size = size_class(bytes);
+        let size = if bytes > LARGEST_ROUNDED {
+            bytes
+        } else {
+            size_class(bytes)
+        };
         let block = match self.0.kept.take(stream.timeline(), size) {
             Some(block) => block,
             None => self.allocate(stream, size)?,

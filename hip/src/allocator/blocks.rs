@@ -122,15 +122,13 @@ impl<O> Blocks<O> {
 
     /// Takes out blocks until the rest are within `limits`: those that are too large by
     /// themselves, and then those that were dropped longest ago.
-    pub(crate) fn evict(&self, limits: Limits) -> Vec<Block<O>> {
-        let mut kept = self.0.lock();
-        let mut keys = Vec::from_iter(kept.blocks.keys().copied());
-        keys.sort_unstable_by_key(|&(_, bytes, Reverse(time))| (bytes <= limits.bytes, time));
-        let evict = |key| {
-            let is_over = limits.are_exceeded_by(&kept);
-            kept.remove(is_over.then_some(key)?)
-        };
-        keys.into_iter().map_while(evict).collect()
+    pub(crate) fn evict(&self, limits: Limits) -> impl Iterator<Item = Block<O>> {
+        std::iter::from_fn(move || {
+            let mut kept = Some(self.0.lock()).filter(|kept| limits.are_exceeded_by(kept))?;
+            let rank = |&&(_, bytes, Reverse(time)): &&Key| (bytes <= limits.bytes, time);
+            let key = *kept.blocks.keys().min_by_key(rank)?;
+            kept.remove(key)
+        })
     }
 
     /// Takes out the blocks of `home`.

@@ -143,7 +143,7 @@ impl Cache {
     /// Frees what is over the limits. While frees are deferred it stays, where it can be reused.
     fn trim(&self) {
         if self.blocks.exceed(self.limits()) && try_freeing().is_some() {
-            self.free(self.blocks.evict(self.limits()));
+            self.free(self.blocks.evict(self.limits()).collect());
         }
     }
 
@@ -168,7 +168,7 @@ impl Cache {
 
     /// Frees every block, or queues that, and says whether there were any.
     fn release(&self) -> bool {
-        let blocks = self.blocks.evict(Limits::NOTHING);
+        let blocks = Vec::from_iter(self.blocks.evict(Limits::NOTHING));
         let any = !blocks.is_empty();
         self.free(blocks);
         any

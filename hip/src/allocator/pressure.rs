@@ -39,7 +39,7 @@ impl Device {
         unsafe { call!(sys::hipMemGetInfo(&raw mut free, &raw mut total)) }?;
         let cached = Cache::of(*self, Kind::Device)?.blocks.bytes();
         Ok(MemoryInfo {
-            free: total.min(free + cached),
+            free: free.saturating_add(cached),
             cached,
             total,
         })
