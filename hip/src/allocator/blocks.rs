@@ -1,7 +1,6 @@
 //! The blocks of dropped buffers, which the next request on the same stream takes with no wait.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ffi::c_void;
 use std::sync::{Arc, OnceLock};
 
@@ -39,19 +38,50 @@ impl<O> Block<O> {
     }
 }
 
-/// The address of the home stream, the size, and the time of the drop with the latest first.
-type Key = (usize, usize, Reverse<u64>);
+/// The address of a home stream, and a size.
+type Key = (usize, usize);
 
 struct Kept<O> {
-    blocks: BTreeMap<Key, Block<O>>,
+    /// The blocks with the times of their drops, oldest first. A bin may be empty.
+    bins: BTreeMap<Key, VecDeque<(u64, Block<O>)>>,
+    count: usize,
     bytes: usize,
     clock: u64,
 }
 
 impl<O> Kept<O> {
-    fn remove(&mut self, key: Key) -> Option<Block<O>> {
-        let block = self.blocks.remove(&key)?;
-        self.bytes -= block.bytes;
+    fn bins_that_fit(
+        &mut self,
+        home: &Arc<Timeline>,
+        bytes: usize,
+    ) -> impl Iterator<Item = &mut VecDeque<(u64, Block<O>)>> {
+        let stream = Arc::as_ptr(home).addr();
+        let fitting = self
+            .bins
+            .range_mut((stream, bytes)..=(stream, bytes + bytes / 8));
+        fitting.map(|(_, bin)| bin)
+    }
+
+    /// The smallest block that fits and is ready, and of those the one that was dropped last.
+    fn take(&mut self, home: &Arc<Timeline>, bytes: usize) -> Option<Block<O>> {
+        let (_, block) = self.bins_that_fit(home, bytes).find_map(|bin| {
+            bin.remove(
+                bin.iter()
+                    .rposition(|(_, block)| block.uses.precede(home))?,
+            )
+        })?;
+        (self.count, self.bytes) = (self.count - 1, self.bytes - block.bytes);
+        Some(block)
+    }
+
+    /// The oldest block of the bin with `key`.
+    fn evict(&mut self, key: Key) -> Option<Block<O>> {
+        let bin = self.bins.get_mut(&key)?;
+        let (_, block) = bin.pop_front()?;
+        if bin.is_empty() {
+            self.bins.remove(&key);
+        }
+        (self.count, self.bytes) = (self.count - 1, self.bytes - block.bytes);
         Some(block)
     }
 }
@@ -62,7 +92,8 @@ pub(crate) struct Blocks<O = ()>(Mutex<Kept<O>>);
 impl<O> Blocks<O> {
     pub(crate) const fn new() -> Self {
         let kept = Kept {
-            blocks: BTreeMap::new(),
+            bins: BTreeMap::new(),
+            count: 0,
             bytes: 0,
             clock: 0,
         };
@@ -80,16 +111,19 @@ impl<O> Blocks<O> {
     /// Keeps `block`, and says whether that makes more blocks or bytes than `limits`.
     pub(crate) fn put(&self, block: Block<O>, limits: Limits) -> bool {
         block.note_bytes_in_use(0);
-        let mut kept = self.0.lock();
-        kept.bytes += block.bytes;
+        let kept = &mut *self.0.lock();
+        // A loop comes back to the bins that it empties, so only a surplus of those is removed.
+        if kept.bins.len() > 2 * kept.count + 256 {
+            kept.bins.retain(|_, bin| !bin.is_empty());
+        }
+        (kept.count, kept.bytes) = (kept.count + 1, kept.bytes + block.bytes);
         kept.clock += 1;
-        let key = (
-            Arc::as_ptr(&block.home).addr(),
-            block.bytes,
-            Reverse(kept.clock),
-        );
-        kept.blocks.insert(key, block);
-        limits.are_exceeded_by(&kept)
+        let key = (Arc::as_ptr(&block.home).addr(), block.bytes);
+        kept.bins
+            .entry(key)
+            .or_default()
+            .push_back((kept.clock, block));
+        limits.are_exceeded_by(kept)
     }
 
     /// A block of `home`'s with `bytes`, or up to an eighth more, that makes `home` wait for no
@@ -100,24 +134,19 @@ impl<O> Blocks<O> {
         if guards::is_capturing() {
             return None;
         }
-        let stream = Arc::as_ptr(home).addr();
-        let fitting = (stream, bytes, Reverse(u64::MAX))..=(stream, bytes + bytes / 8, Reverse(0));
         let mut kept = self.0.lock();
-        let mut candidates = kept.blocks.range(fitting.clone());
-        if let Some((&key, _)) = candidates.find(|(_, block)| block.uses.precede(home)) {
-            return kept.remove(key);
+        if let Some(block) = kept.take(home, bytes) {
+            return Some(block);
         }
         // The work of other streams on the oldest one may be done, though nobody has asked yet.
-        let (&key, oldest) = kept.blocks.range(fitting).max_by_key(|(key, _)| key.2)?;
+        let (_, oldest) = kept
+            .bins_that_fit(home, bytes)
+            .find_map(|bin| bin.front())?;
         let elsewhere = |stamp: &Stamp| !Arc::ptr_eq(&stamp.timeline, home);
         let work = Vec::from_iter(oldest.uses.unfinished().filter(elsewhere));
         drop(kept);
-        if !work.iter().all(|it| it.is_done().unwrap_or(false)) {
-            return None;
-        }
-        let mut kept = self.0.lock();
-        let is_ready = kept.blocks.get(&key)?.uses.precede(home);
-        kept.remove(is_ready.then_some(key)?)
+        let is_done = work.iter().all(|it| it.is_done().unwrap_or(false));
+        is_done.then(|| self.0.lock().take(home, bytes))?
     }
 
     /// Takes out blocks until the rest are within `limits`: those that are too large by
@@ -125,19 +154,21 @@ impl<O> Blocks<O> {
     pub(crate) fn evict(&self, limits: Limits) -> impl Iterator<Item = Block<O>> {
         std::iter::from_fn(move || {
             let mut kept = Some(self.0.lock()).filter(|kept| limits.are_exceeded_by(kept))?;
-            let rank = |&&(_, bytes, Reverse(time)): &&Key| (bytes <= limits.bytes, time);
-            let key = *kept.blocks.keys().min_by_key(rank)?;
-            kept.remove(key)
+            let oldest = |(&key, bin): (&Key, &VecDeque<_>)| {
+                bin.front()
+                    .map(|&(time, _)| (key.1 <= limits.bytes, time, key))
+            };
+            let (.., key) = kept.bins.iter().filter_map(oldest).min()?;
+            kept.evict(key)
         })
     }
 
     /// Takes out the blocks of `home`.
     pub(crate) fn evict_stream(&self, home: &Arc<Timeline>) -> Vec<Block<O>> {
         let (stream, mut kept) = (Arc::as_ptr(home).addr(), self.0.lock());
-        let keys = Vec::from_iter(kept.blocks.keys().copied().filter(|key| key.0 == stream));
-        keys.into_iter()
-            .filter_map(|key| kept.remove(key))
-            .collect()
+        let bins = kept.bins.range((stream, 0)..=(stream, usize::MAX));
+        let keys = Vec::from_iter(bins.flat_map(|(&key, bin)| bin.iter().map(move |_| key)));
+        keys.into_iter().filter_map(|key| kept.evict(key)).collect()
     }
 }
 
@@ -155,6 +186,6 @@ impl Limits {
     };
 
     fn are_exceeded_by<O>(self, kept: &Kept<O>) -> bool {
-        kept.blocks.len() > self.blocks || kept.bytes > self.bytes
+        kept.count > self.blocks || kept.bytes > self.bytes
     }
 }
