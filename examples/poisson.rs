@@ -51,8 +51,8 @@ fn solve(stream: &Stream, field: &mut Matrix<f64>) -> Outcome {
         transform.rfft::<f64>(stream)?,
         transform.irfft::<f64>(stream)?,
     );
-    let kx = stream.upload(&rfftfreq(n, 1.0 / n as f64)?)?;
-    let ky = Matrix::from_slice(stream, [n, 1], &fftfreq(n, 1.0 / n as f64)?)?;
+    let kx = stream.upload(&rfftfreq(n, 1.0 / n as f64))?;
+    let ky = Matrix::from_slice(stream, [n, 1], &fftfreq(n, 1.0 / n as f64))?;
     let mut spectrum = Matrix::<Complex64>::zeros(stream, n, kx.len())?;
 
     forward.run_overwriting(&mut *field, &mut spectrum)?;

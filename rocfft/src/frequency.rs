@@ -8,32 +8,36 @@ use crate::geometry::check_axes;
 /// cycles per unit of the spacing.
 ///
 /// ```
-/// assert_eq!(rocfft::fftfreq(4, 0.5)?, [0.0, 0.5, -1.0, -0.5]);
-/// # Ok::<(), hip::Error>(())
+/// assert_eq!(rocfft::fftfreq(4, 0.5), [0.0, 0.5, -1.0, -0.5]);
 /// ```
 ///
-/// # Errors
+/// # Panics
 /// If the host's memory cannot hold them.
-pub fn fftfreq(len: usize, spacing: f64) -> Result<Vec<f64>> {
+pub fn fftfreq(len: usize, spacing: f64) -> Vec<f64> {
     let negative = (1..=len / 2).rev().map(|cycles| -(cycles as f64));
     let cycles = (0..len.div_ceil(2))
         .map(|cycles| cycles as f64)
         .chain(negative);
-    hip::interop::try_collect(cycles.map(|cycles| cycles / (len as f64 * spacing)))
+    per_unit(cycles, len, spacing)
 }
 
 /// Like [`fftfreq`], for the half spectrum of `len` real samples.
 ///
 /// ```
-/// assert_eq!(rocfft::rfftfreq(4, 0.5)?, [0.0, 0.5, 1.0]);
-/// # Ok::<(), hip::Error>(())
+/// assert_eq!(rocfft::rfftfreq(4, 0.5), [0.0, 0.5, 1.0]);
 /// ```
 ///
-/// # Errors
+/// # Panics
 /// If the host's memory cannot hold them.
-pub fn rfftfreq(len: usize, spacing: f64) -> Result<Vec<f64>> {
+pub fn rfftfreq(len: usize, spacing: f64) -> Vec<f64> {
     let cycles = 0..len.min(len / 2 + 1);
-    hip::interop::try_collect(cycles.map(|cycles| cycles as f64 / (len as f64 * spacing)))
+    per_unit(cycles.map(|cycles| cycles as f64), len, spacing)
+}
+
+/// A plain `collect` would abort the process where this panics.
+fn per_unit(cycles: impl Iterator<Item = f64>, len: usize, spacing: f64) -> Vec<f64> {
+    let frequencies = cycles.map(|cycles| cycles / (len as f64 * spacing));
+    hip::interop::try_collect(frequencies).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Copies `input` to `output` with the zero frequency moved to the middle of each of `axes`.

@@ -18,7 +18,7 @@
 //!
 //! let peak = stream.download(&spectrum)?[1];
 //! assert!((peak - 2.0).norm() < 1e-6);
-//! assert_eq!(rocfft::rfftfreq(4, 0.5)?[1], 0.5);
+//! assert_eq!(rocfft::rfftfreq(4, 0.5)[1], 0.5);
 //! # Ok(()) }
 //! ```
 //!

@@ -17,12 +17,12 @@ pub(crate) fn tests() -> Vec<testkit::Test> {
 }
 
 fn frequencies_are_numpys() -> Outcome {
-    assert_eq!(fftfreq(5, 0.1)?, [0.0, 2.0, 4.0, -4.0, -2.0]);
-    assert_eq!(fftfreq(2, 1.0)?, [0.0, -0.5]);
-    assert_eq!(rfftfreq(5, 0.1)?, [0.0, 2.0, 4.0]);
-    assert_eq!(rfftfreq(2, 1.0)?, [0.0, 0.5]);
-    assert_eq!([fftfreq(1, 1.0)?, rfftfreq(1, 1.0)?], [[0.0], [0.0]]);
-    assert!(fftfreq(0, 1.0)?.is_empty() && rfftfreq(0, 1.0)?.is_empty());
+    assert_eq!(fftfreq(5, 0.1), [0.0, 2.0, 4.0, -4.0, -2.0]);
+    assert_eq!(fftfreq(2, 1.0), [0.0, -0.5]);
+    assert_eq!(rfftfreq(5, 0.1), [0.0, 2.0, 4.0]);
+    assert_eq!(rfftfreq(2, 1.0), [0.0, 0.5]);
+    assert_eq!([fftfreq(1, 1.0), rfftfreq(1, 1.0)], [[0.0], [0.0]]);
+    assert!(fftfreq(0, 1.0).is_empty() && rfftfreq(0, 1.0).is_empty());
     Ok(())
 }
 
