@@ -1,14 +1,17 @@
 //! The error type.
+//!
+//! It does without thiserror, whose macros would be the only ones in a default build, and would add
+//! an eighth to its time.
 
+use core::fmt;
 use core::num::ParseFloatError;
 
 /// Why an input was refused. A call that fails has written nothing.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Error {
     /// A slice is too long or too short.
     #[non_exhaustive]
-    #[error("expected {expected} {what}, but the slice has {actual}")]
     Length {
         /// What the slice holds.
         what: &'static str,
@@ -19,7 +22,6 @@ pub enum Error {
     },
     /// The size of a matrix does not fit a `usize`.
     #[non_exhaustive]
-    #[error("a {rows} x {columns} matrix is too large to address")]
     TooLarge {
         /// The number of rows.
         rows: usize,
@@ -28,31 +30,22 @@ pub enum Error {
     },
     /// The bits after the last element of a row are not zero.
     #[non_exhaustive]
-    #[error(
-        "the padding after the last element of row {row} is not zero: check the length and the element type"
-    )]
     Padding {
         /// The first such row; 0 for a vector.
         row: usize,
     },
     /// A scale to quantise with is not a positive, normal number.
-    #[error("a scale must be positive, finite and normal, but is {0:e}")]
     Scale(f32),
     /// Scaled values cannot all be moved to another type without a change.
     #[non_exhaustive]
-    #[error(
-        "{format} cannot hold all of these values exactly, at any scale: they include an infinity, or both ends of their type's range"
-    )]
     Inexact {
         /// The name of that type.
         format: &'static str,
     },
     /// Text is not a number.
-    #[error(transparent)]
     Parse(ParseFloatError),
     /// Text names a NaN, an infinity or a sign that the type cannot hold.
     #[non_exhaustive]
-    #[error("{format} cannot hold {value}")]
     Unrepresentable {
         /// The name of the type.
         format: &'static str,
@@ -60,9 +53,44 @@ pub enum Error {
         value: f64,
     },
     /// Text was to be parsed in this radix, which is not 10.
-    #[error("only radix 10 can be parsed, not {0}")]
     Radix(u32),
 }
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Length {
+                what,
+                expected,
+                actual,
+            } => {
+                write!(f, "expected {expected} {what}, but the slice has {actual}")
+            }
+            Self::TooLarge { rows, columns } => {
+                write!(f, "a {rows} x {columns} matrix is too large to address")
+            }
+            Self::Padding { row } => write!(
+                f,
+                "the padding after the last element of row {row} is not zero: check the length and the element type"
+            ),
+            Self::Scale(scale) => {
+                write!(
+                    f,
+                    "a scale must be positive, finite and normal, but is {scale:e}"
+                )
+            }
+            Self::Inexact { format } => write!(
+                f,
+                "{format} cannot hold all of these values exactly, at any scale: they include an infinity, or both ends of their type's range"
+            ),
+            Self::Parse(cause) => cause.fmt(f),
+            Self::Unrepresentable { format, value } => write!(f, "{format} cannot hold {value}"),
+            Self::Radix(radix) => write!(f, "only radix 10 can be parsed, not {radix}"),
+        }
+    }
+}
+
+impl core::error::Error for Error {}
 
 pub(crate) fn check_len(what: &'static str, expected: usize, actual: usize) -> Result<(), Error> {
     if expected == actual {

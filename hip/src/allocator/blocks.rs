@@ -1,6 +1,6 @@
 //! The blocks of dropped buffers, which the next request on the same stream takes with no wait.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::sync::{Arc, OnceLock};
 
@@ -41,25 +41,31 @@ impl<O> Block<O> {
 /// The address of a home stream, and a size.
 type Key = (usize, usize);
 
+/// Blocks with the times of their drops, oldest first.
+type Bin<O> = VecDeque<(u64, Block<O>)>;
+
 struct Kept<O> {
-    /// The blocks with the times of their drops, oldest first. A bin may be empty.
-    bins: BTreeMap<Key, VecDeque<(u64, Block<O>)>>,
+    /// Sorted by key. A bin may be empty.
+    bins: Vec<(Key, Bin<O>)>,
     count: usize,
     bytes: usize,
     clock: u64,
 }
 
 impl<O> Kept<O> {
+    fn first_bin_from(&self, key: Key) -> usize {
+        self.bins.partition_point(|bin| bin.0 < key)
+    }
+
     fn bins_that_fit(
         &mut self,
         home: &Arc<Timeline>,
         bytes: usize,
-    ) -> impl Iterator<Item = &mut VecDeque<(u64, Block<O>)>> {
+    ) -> impl Iterator<Item = &mut Bin<O>> {
         let stream = Arc::as_ptr(home).addr();
-        let fitting = self
-            .bins
-            .range_mut((stream, bytes)..=(stream, bytes + bytes / 8));
-        fitting.map(|(_, bin)| bin)
+        let first = self.first_bin_from((stream, bytes));
+        let later = self.bins[first..].iter_mut();
+        later.map_while(move |(key, bin)| (*key <= (stream, bytes + bytes / 8)).then_some(bin))
     }
 
     /// The smallest block that fits and is ready, and of those the one that was dropped last.
@@ -74,12 +80,11 @@ impl<O> Kept<O> {
         Some(block)
     }
 
-    /// The oldest block of the bin with `key`.
-    fn evict(&mut self, key: Key) -> Option<Block<O>> {
-        let bin = self.bins.get_mut(&key)?;
-        let (_, block) = bin.pop_front()?;
-        if bin.is_empty() {
-            self.bins.remove(&key);
+    /// The oldest block of the bin at `index`.
+    fn evict(&mut self, index: usize) -> Option<Block<O>> {
+        let (_, block) = self.bins[index].1.pop_front()?;
+        if self.bins[index].1.is_empty() {
+            self.bins.remove(index);
         }
         (self.count, self.bytes) = (self.count - 1, self.bytes - block.bytes);
         Some(block)
@@ -92,7 +97,7 @@ pub(crate) struct Blocks<O = ()>(Mutex<Kept<O>>);
 impl<O> Blocks<O> {
     pub(crate) const fn new() -> Self {
         let kept = Kept {
-            bins: BTreeMap::new(),
+            bins: Vec::new(),
             count: 0,
             bytes: 0,
             clock: 0,
@@ -114,15 +119,16 @@ impl<O> Blocks<O> {
         let kept = &mut *self.0.lock();
         // A loop comes back to the bins that it empties, so only a surplus of those is removed.
         if kept.bins.len() > 2 * kept.count + 256 {
-            kept.bins.retain(|_, bin| !bin.is_empty());
+            kept.bins.retain(|(_, bin)| !bin.is_empty());
         }
         (kept.count, kept.bytes) = (kept.count + 1, kept.bytes + block.bytes);
         kept.clock += 1;
         let key = (Arc::as_ptr(&block.home).addr(), block.bytes);
-        kept.bins
-            .entry(key)
-            .or_default()
-            .push_back((kept.clock, block));
+        let index = kept.first_bin_from(key);
+        if kept.bins.get(index).is_none_or(|bin| bin.0 != key) {
+            kept.bins.insert(index, (key, Bin::new()));
+        }
+        kept.bins[index].1.push_back((kept.clock, block));
         limits.are_exceeded_by(kept)
     }
 
@@ -154,21 +160,24 @@ impl<O> Blocks<O> {
     pub(crate) fn evict(&self, limits: Limits) -> impl Iterator<Item = Block<O>> {
         std::iter::from_fn(move || {
             let mut kept = Some(self.0.lock()).filter(|kept| limits.are_exceeded_by(kept))?;
-            let oldest = |(&key, bin): (&Key, &VecDeque<_>)| {
-                bin.front()
-                    .map(|&(time, _)| (key.1 <= limits.bytes, time, key))
-            };
-            let (.., key) = kept.bins.iter().filter_map(oldest).min()?;
-            kept.evict(key)
+            let bins = kept.bins.iter().enumerate();
+            let ranks = bins.filter_map(|(index, (key, bin))| {
+                Some((key.1 <= limits.bytes, bin.front()?.0, index))
+            });
+            let (.., index) = ranks.min()?;
+            kept.evict(index)
         })
     }
 
     /// Takes out the blocks of `home`.
     pub(crate) fn evict_stream(&self, home: &Arc<Timeline>) -> Vec<Block<O>> {
         let (stream, mut kept) = (Arc::as_ptr(home).addr(), self.0.lock());
-        let bins = kept.bins.range((stream, 0)..=(stream, usize::MAX));
-        let keys = Vec::from_iter(bins.flat_map(|(&key, bin)| bin.iter().map(move |_| key)));
-        keys.into_iter().filter_map(|key| kept.evict(key)).collect()
+        let evict = || {
+            let index =
+                (kept.bins.iter()).position(|(key, bin)| key.0 == stream && !bin.is_empty())?;
+            kept.evict(index)
+        };
+        std::iter::from_fn(evict).collect()
     }
 }
 
