@@ -13,7 +13,7 @@ use crate::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, input, outp
 use crate::status::WithStatus;
 use crate::status::size;
 
-/// rocBLAS on one stream. Threads take turns with it.
+/// rocBLAS on one stream. Threads can share it.
 #[derive(Debug)]
 pub struct CudaBlas {
     context: Arc<cublasContext>,

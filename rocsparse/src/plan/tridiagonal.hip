@@ -118,8 +118,7 @@ DEVICE U64 eliminate(Equation (&rows)[ROWS], const U64 (&unknowns)[2],
     }
     const T pivot = rows[k].at[k];
     if (magnitude(pivot) <= noise)
-      status =
-          Max(status, is_zero(pivot) ? ZERO_PIVOT + unknowns[k] : SUSPECT);
+      status = Max(status, is_zero(pivot) ? ZERO_PIVOT + unknowns[k] : SUSPECT);
     UNROLL for (int i = k + 1; i < ROWS; i++) {
       const T multiplier = Div(rows[i].at[k], pivot);
       UNROLL for (int j = k + 1; j <= SIDE; j++) {
@@ -230,7 +229,7 @@ DEVICE void visit(const Arguments &all, U64 group, U64 column) {
     }
     const U64 unknown = (first + k) * all.rows_in_link;
     status = Max(status, eliminate(rows, {unknown - 1, unknown},
-                                     FAN * all.rows_in_link));
+                                   FAN * all.rows_in_link));
     UNROLL for (int i = 0; i < 2; i++) {
       merged[i] = rows[2 + i];
       pivots[k][i] = rows[i];
