@@ -90,7 +90,7 @@
 //! # let mut bytes = stream.zeros::<u8>(2)?;
 //! # Filler::new(&stream)?.fill(9, &mut bytes)?;
 //! # assert_eq!(stream.download(&bytes)?, [9; 2]);
-//! # hip::Result::Ok(())
+//! # Ok::<(), hip::Error>(())
 //! ```
 
 mod handle;
