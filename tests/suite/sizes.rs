@@ -29,7 +29,8 @@ fn start() -> rocm::Result<Stream> {
 }
 
 fn frequencies_that_do_not_fit_do_not_abort() -> Outcome {
-    CountingAllocator::refuse_above(1 << 20);
+    // The limit is high because printing the backtrace of a panic takes memory too.
+    CountingAllocator::refuse_above(1 << 32);
     for len in [HUGE, usize::MAX] {
         for frequencies in [fftfreq, rfftfreq] {
             let panic = std::panic::catch_unwind(|| frequencies(len, 1.0)).unwrap_err();
