@@ -15,7 +15,7 @@ use crate::{Device, Error, ErrorKind, Result};
 /// The threads of a block, as in the prelude.
 pub const BLOCK: usize = 256;
 /// A grid stays below 2³² threads, and loops over the rest.
-const MAX_BLOCKS: usize = 1 << 22;
+const MAX_BLOCKS: usize = (1 << 22) - 1;
 /// The most kernels that a [`Cache`] keeps loaded on one device.
 const CAPACITY: usize = 512;
 
@@ -52,9 +52,19 @@ impl<K: Ord + Clone> Cache<K> {
         key: &K,
         source: impl FnOnce() -> String,
     ) -> Result<Arc<Kernel>> {
+        self.try_get(device, key, || Ok(source()))
+    }
+
+    #[inline]
+    fn try_get(
+        &self,
+        device: Device,
+        key: &K,
+        source: impl FnOnce() -> Result<String>,
+    ) -> Result<Arc<Kernel>> {
         match self.find(device.ordinal(), key) {
             Some(kernel) => Ok(kernel),
-            None => Ok(self.insert(device.ordinal(), key, Kernel::load(device, &source())?)),
+            None => Ok(self.insert(device.ordinal(), key, Kernel::load(device, &source()?)?)),
         }
     }
 }
@@ -110,7 +120,7 @@ impl<K: Ord + Clone, V> Cache<K, V> {
 impl Kernel {
     pub(super) fn of_program(device: Device, program: &Program) -> Result<Arc<Self>> {
         static PROGRAMS: Cache<Program> = Cache::new();
-        PROGRAMS.get(device, program, || program.to_string())
+        PROGRAMS.try_get(device, program, || super::source::generate(program))
     }
 
     #[cold]
@@ -140,7 +150,23 @@ impl Kernel {
         blocks: usize,
         words: &mut [u64],
     ) -> Result<()> {
-        let config = LaunchConfig::new(blocks.min(MAX_BLOCKS) as u32, BLOCK as u32);
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_with(work, blocks, BLOCK, words) }
+    }
+
+    /// As [`Self::launch`], with blocks of at most 1024 `threads`.
+    ///
+    /// # Safety
+    /// As there, and the kernel was written for that many threads.
+    #[inline]
+    pub(super) unsafe fn launch_with(
+        &self,
+        work: &mut Submission<'_>,
+        blocks: usize,
+        threads: usize,
+        words: &mut [u64],
+    ) -> Result<()> {
+        let config = LaunchConfig::new(blocks.min(MAX_BLOCKS) as u32, threads as u32);
         // SAFETY: the caller's promise.
         unsafe {
             self.0

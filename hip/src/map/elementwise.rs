@@ -1,11 +1,25 @@
 //! Kernels that compute each element by itself.
 
 use super::cache::{BLOCK, Kernel};
+use super::fresh::{NewArrays, allocate};
 use super::operands::sealed::Declare;
-use super::space::{PACK_BYTES, Role, Space};
+use super::program::{Driver, Use};
+use super::scalar::Type;
+use super::space::{PACK_BYTES, Role, Shape, Space, common_shape};
 use super::tape::{Tape, Trace};
-use super::{Inputs, Outputs};
+use super::{Inputs, Outputs, Ranked};
 use crate::{Error, ErrorKind, Result, Stream};
+
+static DRIVER: Driver = Driver {
+    name: "map",
+    constants: &[],
+    source: include_str!("device/map.hip"),
+};
+
+/// The shared memory for a block's private copies of the arrays that it combines values into.
+const PRIVATE_BYTES: usize = 32 << 10;
+/// The blocks for each compute unit when they have such copies, each of which must be merged.
+const PRIVATE_BLOCKS_PER_UNIT: usize = 8;
 
 impl Stream {
     /// Sets each element of `outputs` to what `function` makes of the `inputs` there, in one kernel.
@@ -65,49 +79,139 @@ impl Stream {
         outputs.store(&trace, function(inputs.load(&trace), outputs.load(&trace)));
         launch(self, trace, &(inputs, outputs))
     }
+
+    /// As [`Self::map`], into new row-major arrays, which are never zeroed.
+    ///
+    /// They have the shape that the inputs broadcast to, and the first input's number of axes. A
+    /// tuple or an array of values gives one of arrays, and a `bool` gives a [`Mask`](super::Mask).
+    ///
+    /// ```
+    /// # fn main() -> hip::Result<()> {
+    /// # hip::platform::allow_cpu_fallback();
+    /// # let stream = hip::Device::best()?.new_stream()?;
+    /// let x = stream.upload(&[1.0f32, 4.0])?;
+    /// let (half, root) = stream.map_new(&x, |x| (x * 0.5, x.sqrt()))?;
+    /// assert_eq!(stream.download(&half)?, [0.5, 2.0]);
+    /// assert_eq!(stream.download(&root)?, [1.0, 2.0]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// Also if a later input has more axes than the first, or memory runs out.
+    pub fn map_new<I: Ranked<N>, V: NewArrays<N>, const N: usize>(
+        &self,
+        inputs: I,
+        function: impl FnOnce(I::Values) -> V,
+    ) -> Result<V::Arrays> {
+        let trace = Trace::begin()?;
+        let values = function(inputs.load(&trace));
+        // SAFETY: the map stores every element, and the arrays are dropped if it fails.
+        let mut arrays = unsafe { allocate::<V, N>(self, &trace.shape()?) }?;
+        values.store(&trace, &mut arrays);
+        let operands = (inputs, arrays);
+        launch(self, trace, &operands).map(|()| operands.1)
+    }
+
+    /// Runs `function` for each element of the `inputs`, for what it [scatters](super::Sink).
+    ///
+    /// ```
+    /// # fn main() -> hip::Result<()> {
+    /// # hip::platform::allow_cpu_fallback();
+    /// # let stream = hip::Device::best()?.new_stream()?;
+    /// let (dice, mut counts) = (stream.upload(&[2, 0, 2, 9])?, stream.zeros::<u32>(3)?);
+    /// stream.for_each((&dice, hip::map::add_into(&mut counts)), |(die, counts)| counts.put(die, 1))?;
+    /// assert_eq!(stream.download(&counts)?, [1, 0, 2]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Self::map`].
+    pub fn for_each<I: Inputs>(&self, inputs: I, function: impl FnOnce(I::Values)) -> Result<()> {
+        let trace = Trace::begin()?;
+        function(inputs.load(&trace));
+        launch(self, trace, &inputs)
+    }
 }
 
-fn launch(stream: &Stream, trace: Trace, operands: &dyn Declare) -> Result<()> {
+pub(super) fn launch(stream: &Stream, trace: Trace, operands: &dyn Declare) -> Result<()> {
     let launched = trace.finish(|tape| {
-        let pieces = tape.lay_out_dense().map_or_else(|| lay_out(tape), Ok)?;
+        let pieces = tape.lay_out_dense().unwrap_or_else(|| lay_out(tape))?;
         if pieces == 0 {
             return Ok(());
         }
+        tape.drive(&DRIVER, &[]);
         tape.words.push(pieces as u64);
+        let mut blocks = pieces.div_ceil(BLOCK);
+        if tape.program.arrays.iter().any(|array| array.private > 0) {
+            let compute_units = stream.device().properties().compute_units as usize;
+            blocks = blocks.min(compute_units * PRIVATE_BLOCKS_PER_UNIT);
+        }
         let kernel = Kernel::of_program(stream.device(), &tape.program)?;
         let mut work = stream.submit()?;
         operands.declare(&mut work)?;
         // SAFETY: the words were laid out for this program. They reach only elements of the
         // operands, which are declared, and no output overlaps itself or another operand.
-        unsafe { kernel.launch(&mut work, pieces.div_ceil(BLOCK), &mut tape.words) }
+        unsafe { kernel.launch(&mut work, blocks, &mut tape.words) }
     });
     launched.map_err(|error| error.context("map"))
 }
 
-/// Writes the kernel's arguments on the tape, and gives the number of threads that have work.
-#[inline(never)]
-fn lay_out(tape: &mut Tape) -> Result<usize> {
-    let mut outputs = tape
-        .operands
-        .iter()
-        .filter(|operand| operand.role == Role::Output);
+/// The shape that is walked, and the operands whose order in memory the walk follows.
+fn walked(tape: &Tape) -> Result<(Shape, Role)> {
+    let mut outputs = (tape.operands.iter()).filter(|operand| operand.role == Role::Output);
     let Some(shape) = outputs.next().map(|first| first.shape) else {
-        return Ok(0);
+        return Ok((common_shape(&tape.operands)?, Role::Input));
     };
     if let Some(other) = outputs.find(|other| *other.shape != *shape) {
         let message = format_args!("the outputs have shapes {shape:?} and {:?}", other.shape);
         return Err(Error::new(ErrorKind::ShapeMismatch, message));
     }
+    Ok((shape, Role::Output))
+}
+
+/// Writes the kernel's arguments on the tape, and gives the number of pieces.
+#[inline(never)]
+fn lay_out(tape: &mut Tape) -> Result<usize> {
+    let (shape, role) = walked(tape)?;
     for operand in &mut tape.operands {
         operand.broadcast(&shape)?;
     }
     if shape.contains(&0) {
         return Ok(0);
     }
-    let space = Space::new(&shape, 0..shape.len(), &tape.operands, Role::Output);
-    let width = space.width(&tape.operands, PACK_BYTES);
+    privatise(tape, shape.iter().product());
+    let space = Space::new(&shape, 0..shape.len(), &tape.operands, role);
+    // With no output to wait for, a thread keeps more loads in flight.
+    let bytes = if role == Role::Output {
+        PACK_BYTES
+    } else {
+        2 * PACK_BYTES
+    };
+    let width = if tape.is_single() {
+        1
+    } else {
+        space.width(&tape.operands, bytes)
+    };
     let packed = space.is_aligned(&[], &tape.operands, width);
     let width = if packed { width } else { 1 };
-    tape.lay_out(&space, &[], width, packed);
+    tape.lay_out(&space, &[], width, packed)?;
     Ok(space.pieces(width))
+}
+
+/// Gives each block its own copy of every small array that many `elements` are combined into,
+/// since threads that meet in shared memory wait much less.
+fn privatise(tape: &mut Tape, elements: usize) {
+    let mut free = PRIVATE_BYTES;
+    for (array, operand) in tape.program.arrays.iter_mut().zip(&tape.arrays) {
+        let len: usize = operand.shape.iter().product();
+        let suits = matches!(array.mode, Use::Add | Use::Min | Use::Max)
+            && operand.dense
+            && array.ty != Type::C32
+            && matches!(array.ty.size(), 4 | 8)
+            && len <= elements / 16;
+        let private = len.max(BLOCK).next_power_of_two();
+        if suits && let Some(rest) = free.checked_sub(private.saturating_mul(array.ty.size())) {
+            (array.private, free) = (private as u16, rest);
+        }
+    }
 }

@@ -7,13 +7,13 @@ use std::ops;
 use super::program::{Builtin, Op};
 use super::space::Operand;
 use super::tape::{self, Value};
-use super::{Bits, Integer, Number, Ordered, Real, Scalar};
+use super::{Bits, Factor, Integer, Like, Number, Ordered, Real, Scalar};
 use crate::{Complex32, Complex64};
 
 /// A value of type `T` that the device will compute, once for each element.
 ///
 /// It has the operators of `T` and its common methods, and wherever one of them takes another
-/// `Expr<T>`, a plain `T` will do. Comparisons are methods that give an `Expr<bool>`, and
+/// `Expr<T>`, a plain `T` will do, or anything else that is [`Like`] one. Comparisons are methods that give an `Expr<bool>`, and
 /// [`select`](Self::select) stands in for `if`. It is valid only in the closure that made it.
 ///
 /// Types never mix without a [`cast`](Self::cast), and an `Expr` cannot move to another thread.
@@ -40,7 +40,23 @@ impl<T: Scalar> From<T> for Expr<T> {
 }
 
 impl<T: Scalar> Expr<T> {
-    /// `value` has the type `T`.
+    /// The symbolic form of `value`. Generic code makes a float with it: `Expr::<T>::new(0.5)`.
+    pub fn new(value: impl Like<T>) -> Self {
+        value.to_expr()
+    }
+
+    /// Zero, or `false`.
+    pub fn zero() -> Self {
+        Self::wrap(tape::literal(T::TYPE, 0))
+    }
+
+    /// Makes `value` a part of the kernel's source. It has at most 64 bits.
+    pub(super) fn literal(value: T) -> Self {
+        const { assert!(size_of::<T>() <= 8) };
+        Self::wrap(tape::literal(T::TYPE, value.to_words()[0]))
+    }
+
+    /// `value` has the type `T`, unless this is a reducer's state, which may be wider.
     #[inline]
     pub(super) fn wrap(value: Value) -> Self {
         Self {
@@ -64,13 +80,10 @@ impl<T: Scalar> Expr<T> {
         Expr::node(Op::Builtin(function), &[self.value, other.value])
     }
 
-    /// The types are the same, or neither is complex.
+    /// Both types are complex, or neither is.
     #[inline]
     pub(super) fn convert<U: Scalar>(self) -> Expr<U> {
-        if T::TYPE == U::TYPE {
-            return Expr::wrap(self.value);
-        }
-        Expr::node(Op::Cast, &[self.value])
+        Expr::wrap(self.value.cast(U::TYPE))
     }
 }
 
@@ -135,50 +148,50 @@ impl<T: Scalar> IntoExpr for Expr<T> {
 
 impl<T: Number> Expr<T> {
     /// `self == other`.
-    pub fn eq(self, other: impl Into<Self>) -> Expr<bool> {
-        self.binary(Builtin::Equal, other.into())
+    pub fn eq(self, other: impl Like<T>) -> Expr<bool> {
+        self.binary(Builtin::Equal, other.to_expr())
     }
 
     /// `self != other`.
-    pub fn ne(self, other: impl Into<Self>) -> Expr<bool> {
+    pub fn ne(self, other: impl Like<T>) -> Expr<bool> {
         !self.eq(other)
     }
 }
 
 impl<T: Ordered> Expr<T> {
     /// `self < other`.
-    pub fn lt(self, other: impl Into<Self>) -> Expr<bool> {
-        self.binary(Builtin::Less, other.into())
+    pub fn lt(self, other: impl Like<T>) -> Expr<bool> {
+        self.binary(Builtin::Less, other.to_expr())
     }
 
     /// `self <= other`.
-    pub fn le(self, other: impl Into<Self>) -> Expr<bool> {
-        self.binary(Builtin::LessOrEqual, other.into())
+    pub fn le(self, other: impl Like<T>) -> Expr<bool> {
+        self.binary(Builtin::LessOrEqual, other.to_expr())
     }
 
     /// `self > other`.
-    pub fn gt(self, other: impl Into<Self>) -> Expr<bool> {
-        other.into().lt(self)
+    pub fn gt(self, other: impl Like<T>) -> Expr<bool> {
+        other.to_expr().lt(self)
     }
 
     /// `self >= other`.
-    pub fn ge(self, other: impl Into<Self>) -> Expr<bool> {
-        other.into().le(self)
+    pub fn ge(self, other: impl Like<T>) -> Expr<bool> {
+        other.to_expr().le(self)
     }
 
     /// The smaller of the two. If one is NaN, it is the other, as with [`f32::min`].
-    pub fn min(self, other: impl Into<Self>) -> Self {
-        self.binary(Builtin::Min, other.into())
+    pub fn min(self, other: impl Like<T>) -> Self {
+        self.binary(Builtin::Min, other.to_expr())
     }
 
     /// The larger of the two. If one is NaN, it is the other, as with [`f32::max`].
-    pub fn max(self, other: impl Into<Self>) -> Self {
-        self.binary(Builtin::Max, other.into())
+    pub fn max(self, other: impl Like<T>) -> Self {
+        self.binary(Builtin::Max, other.to_expr())
     }
 
     /// `low` if it is below that, or else `high` if it is above that. NaN stays NaN.
-    pub fn clamp(self, low: impl Into<Self>, high: impl Into<Self>) -> Self {
-        let (low, high) = (low.into(), high.into());
+    pub fn clamp(self, low: impl Like<T>, high: impl Like<T>) -> Self {
+        let (low, high) = (low.to_expr(), high.to_expr());
         self.lt(low).select(low, self.gt(high).select(high, self))
     }
 
@@ -205,17 +218,17 @@ impl<T: Bits> ops::Not for Expr<T> {
 }
 
 macro_rules! operators {
-    ($bound:ident $types:tt: $($name:ident $method:ident $assign:ident $assign_method:ident $function:ident),*) => {$(
-        impl<T: $bound, R: Into<Self>> ops::$name<R> for Expr<T> {
+    ($bound:ident $other:ident $types:tt: $($name:ident $method:ident $assign:ident $assign_method:ident $function:ident),*) => {$(
+        impl<T: $bound, R: $other<T>> ops::$name<R> for Expr<T> {
             type Output = Self;
 
             #[inline]
             fn $method(self, other: R) -> Self {
-                self.binary(Builtin::$function, other.into())
+                Factor::apply_to(other, Builtin::$function, self)
             }
         }
 
-        impl<T: $bound, R: Into<Self>> ops::$assign<R> for Expr<T> {
+        impl<T: $bound, R: $other<T>> ops::$assign<R> for Expr<T> {
             #[inline]
             fn $assign_method(&mut self, other: R) {
                 *self = ops::$name::$method(*self, other);
@@ -238,29 +251,53 @@ macro_rules! operators {
 }
 
 operators! {
-    Number [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64, Complex32, Complex64,
+    Number Like [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64, Complex32, Complex64,
         #[cfg(feature = "half")] half::f16, #[cfg(feature = "half")] half::bf16]:
     Add add AddAssign add_assign Add,
-    Sub sub SubAssign sub_assign Sub,
+    Sub sub SubAssign sub_assign Sub
+}
+operators! {
+    Number Factor [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64, Complex32, Complex64,
+        #[cfg(feature = "half")] half::f16, #[cfg(feature = "half")] half::bf16]:
     Mul mul MulAssign mul_assign Mul,
     Div div DivAssign div_assign Div
 }
 operators! {
-    Ordered [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64,
+    Ordered Like [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64,
         #[cfg(feature = "half")] half::f16, #[cfg(feature = "half")] half::bf16]:
     Rem rem RemAssign rem_assign Rem
 }
 operators! {
-    Bits [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, bool]:
+    Bits Like [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, bool]:
     BitAnd bitand BitAndAssign bitand_assign And,
     BitOr bitor BitOrAssign bitor_assign Or,
     BitXor bitxor BitXorAssign bitxor_assign Xor
 }
 operators! {
-    Integer [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize]:
+    Integer Like [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize]:
     Shl shl ShlAssign shl_assign Shl,
     Shr shr ShrAssign shr_assign Shr
 }
+
+/// A literal on the left of a half type. For `f32` it would make `2.0 * x` ambiguous.
+#[cfg(feature = "half")]
+macro_rules! literal_first {
+    ($half:ty: $($name:ident $method:ident),*) => {$(
+        impl ops::$name<Expr<$half>> for f64 {
+            type Output = Expr<$half>;
+
+            #[inline]
+            fn $method(self, other: Expr<$half>) -> Expr<$half> {
+                ops::$name::$method(Expr::<$half>::new(self), other)
+            }
+        }
+    )*};
+}
+
+#[cfg(feature = "half")]
+literal_first!(half::f16: Add add, Sub sub, Mul mul, Div div, Rem rem);
+#[cfg(feature = "half")]
+literal_first!(half::bf16: Add add, Sub sub, Mul mul, Div div, Rem rem);
 
 impl<T> fmt::Debug for Expr<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,18 +3,14 @@
 use std::f64::consts::LN_2;
 
 use super::program::{Builtin, Math, Op};
-use super::{Expr, Float, Number};
+use super::{ComplexNumber, Expr, Float, Like, Number};
 use crate::Complex;
-
-fn constant<T: Float>(value: f64) -> Expr<T> {
-    Expr::from(value).cast()
-}
 
 macro_rules! functions {
     ($($(#[$doc:meta])* $method:ident($($other:ident),*) $function:ident)*) => {$(
         $(#[$doc])*
-        pub fn $method(self, $($other: impl Into<Self>),*) -> Self {
-            Self::node(Op::Math(Math::$function), &[self.value, $($other.into().value),*])
+        pub fn $method(self, $($other: impl Like<T>),*) -> Self {
+            Self::node(Op::Math(Math::$function), &[self.value, $($other.to_expr().value),*])
         }
     )*};
 }
@@ -23,6 +19,8 @@ impl<T: Float> Expr<T> {
     functions! {
         /// The square root.
         sqrt() Sqrt
+        /// One divided by the square root, which is much faster than doing both.
+        rsqrt() Rsqrt
         /// The cube root.
         cbrt() Cbrt
         /// `e` to this power.
@@ -84,16 +82,30 @@ impl<T: Float> Expr<T> {
         mul_add(factor, term) Fma
     }
 
+    fn literal_one() -> Self {
+        Expr::literal(1f32).cast()
+    }
+
+    /// Its bits, as [`f32::to_bits`] gives them.
+    pub fn to_bits(self) -> Expr<T::Unsigned> {
+        Expr::node(Op::Reinterpret, &[self.value])
+    }
+
+    /// The float that has these bits.
+    pub fn from_bits(bits: impl Like<T::Unsigned>) -> Self {
+        Self::node(Op::Reinterpret, &[bits.to_expr().value])
+    }
+
     /// One divided by it.
     pub fn recip(self) -> Self {
-        Expr::from(1f32).cast::<T>() / self
+        Self::literal_one() / self
     }
 
     /// Raises it to `power` by repeated multiplication. Each power makes a kernel of its own.
     pub fn powi(self, power: i32) -> Self {
         let magnitude = power.unsigned_abs();
         let Some(highest) = magnitude.checked_ilog2() else {
-            return Expr::from(1f32).cast();
+            return Self::literal_one();
         };
         let product = (0..highest).rev().fold(self, |product, bit| {
             let square = product * product;
@@ -127,8 +139,8 @@ where
     Complex<T>: Number,
 {
     /// The complex number with this real part and the imaginary part `im`.
-    pub fn complex(self, im: impl Into<Self>) -> Expr<Complex<T>> {
-        self.binary(Builtin::MakeComplex, im.into())
+    pub fn complex(self, im: impl Like<T>) -> Expr<Complex<T>> {
+        self.binary(Builtin::MakeComplex, im.to_expr())
     }
 
     /// The point at this angle on the unit circle.
@@ -151,15 +163,19 @@ where
         self.unary(Builtin::Imaginary)
     }
 
+    /// Converts each part, to give a [`Complex32`](crate::Complex32) or a [`Complex64`](crate::Complex64).
+    pub fn cast<U: ComplexNumber>(self) -> Expr<U> {
+        self.convert()
+    }
+
     /// The complex conjugate.
     pub fn conj(self) -> Self {
         self.re().complex(-self.im())
     }
 
     /// Multiplies it by a real number.
-    pub fn scale(self, factor: impl Into<Expr<T>>) -> Self {
-        let factor = factor.into();
-        (self.re() * factor).complex(self.im() * factor)
+    pub fn scale(self, factor: impl Like<T>) -> Self {
+        super::Factor::apply_to(Like::<T>::to_expr(factor), Builtin::Mul, self)
     }
 
     /// The magnitude.
@@ -179,12 +195,12 @@ where
 
     /// `e` to this power.
     pub fn exp(self) -> Self {
-        let (re, im, one) = (self.re(), self.im(), constant::<T>(1.0));
+        let (re, im, one) = (self.re(), self.im(), Expr::<T>::new(1.0));
         // A part may be finite where the magnitude is not, so a large one is applied in halves.
-        let is_large = re.gt(constant::<T>(64.0));
-        let first = is_large.select(re * constant::<T>(0.5), re).exp();
+        let is_large = re.gt(64.0);
+        let first = is_large.select(re * 0.5, re).exp();
         let z = im.cis().scale(first).scale(is_large.select(first, one));
-        z.re().complex(im.eq(constant::<T>(0.0)).select(im, z.im()))
+        z.re().complex(im.eq(0.0).select(im, z.im()))
     }
 
     /// The principal natural logarithm.
@@ -192,10 +208,10 @@ where
         // The magnitude may overflow or be subnormal where its logarithm is ordinary.
         let larger = self.re().abs().max(self.im().abs());
         let pick = |if_large: f64, if_small: f64, otherwise: f64| {
-            let is_small = larger.lt(constant::<T>(1e-30));
-            let rest = is_small.select(constant::<T>(if_small), constant::<T>(otherwise));
-            let is_large = larger.gt(constant::<T>(1e30));
-            is_large.select(constant::<T>(if_large), rest)
+            let is_small = larger.lt(1e-30);
+            let rest = is_small.select(Expr::<T>::new(if_small), Expr::<T>::new(otherwise));
+            let is_large = larger.gt(1e30);
+            is_large.select(Expr::<T>::new(if_large), rest)
         };
         let scaled = self.scale(pick(0.5, (1u64 << 60) as f64, 1.0));
         (scaled.norm().ln() + pick(LN_2, -60.0 * LN_2, 0.0)).complex(self.arg())

@@ -59,27 +59,52 @@
 use crate::Stream;
 
 mod arguments;
+mod axes;
 pub(crate) mod cache;
+mod control;
 mod elementwise;
 mod expr;
+mod fault;
+mod fresh;
 mod gather;
+mod grid;
+mod like;
+mod mask;
 mod math;
 mod operands;
 mod program;
+mod random;
 mod reduce;
 mod reducer;
 mod reduction;
+mod row;
 pub(crate) mod scalar;
+mod sink;
+mod slab;
 pub(crate) mod source;
 mod space;
 mod tape;
+mod tiling;
+mod values;
 
 pub(crate) use cache::{BLOCK, Cache};
+pub use control::{Range, range, repeat};
 pub use expr::{Expr, IntoExpr, index};
-pub use gather::{Gather, Table, gather};
+pub use fresh::NewArrays;
+pub use gather::{Boundary, Gather, Neighbours, Table, Window, gather, neighbours};
+pub use grid::Index;
+pub use like::{Factor, Like};
+pub use mask::Mask;
 pub(crate) use operands::declare;
-pub use operands::{Inputs, Outputs};
-pub use reducer::{ArgMax, ArgMin, Fold, Max, Min, Reducer, Sum, Values};
+pub use operands::{Indices, Inputs, Outputs, Ranked, indices};
+pub use random::{Random, random};
+pub use reducer::{ArgMax, ArgMin, Fold, Max, Min, Reducer, Sum};
+pub use row::Row;
 pub(crate) use scalar::Type;
-pub use scalar::{Bits, Float, Integer, Number, Ordered, Real, Scalar};
+pub use scalar::{Bits, ComplexNumber, Float, Integer, Number, Ordered, Real, Scalar, Stored};
+pub use sink::{
+    Append, Counter, List, Scatter, Sink, add_into, add_unordered, append_unordered, max_into,
+    min_into, store_unordered,
+};
 pub(crate) use source::{PRELUDE, narrow_type};
+pub use values::{IntoValues, Numbers, Values};

@@ -1,7 +1,7 @@
 //! What a kernel can read and write: arrays, and tuples and arrays of them.
 
-use super::space::{Operand, Role};
-use super::tape::{self, Trace};
+use super::space::{MAX_RANK, Operand, Role};
+use super::tape::{self, Trace, Value};
 use super::{Expr, Scalar};
 use crate::order::Mode;
 use crate::storage::{Shared, Storage, StorageMut, Unique};
@@ -10,8 +10,9 @@ use crate::{Element, Result, Span, Strided, TensorView};
 
 /// The arrays that a closure gets elements of.
 ///
-/// One input is a reference to a buffer or array, a view, or a [`gather`](super::gather) table.
-/// Several are a tuple or an array of inputs, and none are `()`.
+/// One input is a reference to a buffer, an array or a [`Mask`](super::Mask), a view, or what comes
+/// from [`indices`], [`gather`](super::gather), [`neighbours`](super::neighbours) or a function
+/// that makes a [`Sink`](super::Sink). Several are a tuple or an array of inputs, and none are `()`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the inputs of a kernel",
     note = "pass `&array`, a view, or a tuple of them"
@@ -23,6 +24,13 @@ pub trait Inputs: sealed::Declare {
     #[doc(hidden)]
     fn load(&self, trace: &Trace) -> Self::Values;
 }
+
+/// [`Inputs`] whose first has `N` axes, as the new arrays that are made from them will.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say how many axes a new array has",
+    note = "make the first input the array with the most axes, or `indices(shape)`"
+)]
+pub trait Ranked<const N: usize>: Inputs {}
 
 /// The arrays that a closure computes elements of.
 ///
@@ -39,8 +47,15 @@ pub trait Outputs: sealed::Declare {
     #[doc(hidden)]
     fn load(&self, trace: &Trace) -> Self::Values;
 
+    /// Gives `each` every array, with its one of the `values`.
     #[doc(hidden)]
-    fn store(&self, trace: &Trace, values: Self::Values);
+    fn pair(&self, trace: &Trace, values: Self::Values, each: &mut impl FnMut(Operand, Value));
+
+    #[doc(hidden)]
+    #[inline]
+    fn store(&self, trace: &Trace, values: Self::Values) {
+        self.pair(trace, values, &mut tape::store);
+    }
 }
 
 pub(super) mod sealed {
@@ -84,15 +99,16 @@ macro_rules! arrays {
             $($more)?
         }
     };
-    (input $generics:tt $array:ty, $rank:tt, $this:ident => $whole:expr) => {
-        arrays!(@common Inputs Read $generics $array, $rank, $this => $whole,);
+    (input [$($generics:tt)*] $array:ty, $rank:tt, $this:ident => $whole:expr) => {
+        arrays!(@common Inputs Read [$($generics)*] $array, $rank, $this => $whole,);
+        impl<T: Scalar + Element, $($generics)*> Ranked<$rank> for $array {}
     };
     (output $generics:tt $array:ty, $rank:tt, $this:ident => $whole:expr) => {
         arrays!(@common Outputs Write $generics $array, $rank, $this => $whole,
             #[inline]
-            fn store(&self, _: &Trace, values: Expr<T>) {
+            fn pair(&self, _: &Trace, values: Expr<T>, each: &mut impl FnMut(Operand, Value)) {
                 let $this = self;
-                tape::store(Operand::array::<T, $rank>($whole.into(), Role::Output), values.value);
+                each(Operand::array::<T, $rank>($whole.into(), Role::Output), values.value);
             }
         );
     };
@@ -106,6 +122,43 @@ arrays!(output [S: StorageMut] &mut Span<T, S>, 1, this => (&**this));
 arrays!(output [] Span<T, Unique<'_>>, 1, this => this);
 arrays!(output [S: StorageMut, const N: usize] &mut Strided<T, S, N>, N, this => (&**this));
 arrays!(output [const N: usize] Strided<T, Unique<'_>, N>, N, this => this);
+
+/// Makes an input of this shape with no memory, of which the closure gets each element's index.
+///
+/// ```
+/// # fn main() -> hip::Result<()> {
+/// # hip::platform::allow_cpu_fallback();
+/// # let stream = hip::Device::best()?.new_stream()?;
+/// let table = stream.map_new(hip::map::indices([2, 3]), |[i, j]| 10 * i + j)?;
+/// assert_eq!(stream.download(&table)?, [0, 1, 2, 10, 11, 12]);
+/// # Ok(()) }
+/// ```
+#[doc(alias = "arange", alias = "from_fn")]
+pub fn indices<const N: usize>(shape: [usize; N]) -> Indices<N> {
+    const { assert!(N <= MAX_RANK, "kernels take arrays of at most 8 axes") };
+    Indices(shape)
+}
+
+/// An input from [`indices`].
+#[derive(Clone, Copy, Debug)]
+pub struct Indices<const N: usize>([usize; N]);
+
+impl<const N: usize> sealed::Declare for Indices<N> {
+    fn declare(&self, _: &mut Submission<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<const N: usize> Inputs for Indices<N> {
+    type Values = [Expr<usize>; N];
+
+    fn load(&self, _: &Trace) -> Self::Values {
+        let shape = self.0.into_iter().collect();
+        std::array::from_fn(|axis| Expr::wrap(tape::load(Operand::coordinate(shape, axis))))
+    }
+}
+
+impl<const N: usize> Ranked<N> for Indices<N> {}
 
 impl sealed::Declare for () {
     fn declare(&self, _: &mut Submission<'_>) -> Result<()> {
@@ -133,6 +186,8 @@ impl<A: Inputs, const K: usize> Inputs for [A; K] {
     }
 }
 
+impl<A: Ranked<N>, const K: usize, const N: usize> Ranked<N> for [A; K] {}
+
 impl<A: Outputs, const K: usize> Outputs for [A; K] {
     type Values = [A::Values; K];
 
@@ -140,15 +195,19 @@ impl<A: Outputs, const K: usize> Outputs for [A; K] {
         self.each_ref().map(|part| part.load(trace))
     }
 
-    fn store(&self, trace: &Trace, values: Self::Values) {
+    fn pair(&self, trace: &Trace, values: Self::Values, each: &mut impl FnMut(Operand, Value)) {
         for (part, values) in self.iter().zip(values) {
-            part.store(trace, values);
+            part.pair(trace, values, each);
         }
     }
 }
 
-macro_rules! tuples {
-    ($(($($part:ident $field:tt),*))*) => {$(
+macro_rules! tuple {
+    (A 0, $($rest:ident $field:tt),*) => {
+        impl<A: Ranked<N>, $($rest: Inputs,)* const N: usize> Ranked<N> for (A, $($rest),*) {}
+        tuple!(@all A 0, $($rest $field),*);
+    };
+    (@all $($part:ident $field:tt),*) => {
         impl<$($part: sealed::Declare),*> sealed::Declare for ($($part,)*) {
             #[inline]
             fn declare(&self, work: &mut Submission<'_>) -> Result<()> {
@@ -175,19 +234,11 @@ macro_rules! tuples {
             }
 
             #[inline]
-            fn store(&self, trace: &Trace, values: Self::Values) {
-                $(self.$field.store(trace, values.$field);)*
+            fn pair(&self, trace: &Trace, values: Self::Values, each: &mut impl FnMut(Operand, Value)) {
+                $(self.$field.pair(trace, values.$field, each);)*
             }
         }
-    )*};
+    };
 }
 
-tuples! {
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, F 5)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
-}
+super::values::for_tuples!(tuple);

@@ -1,4 +1,10 @@
-//! All that a kernel's source depends on, and so the key that it is cached under.
+//! The intermediate representation: all that a kernel's source depends on, and so the key that it
+//! is cached under.
+//!
+//! A program is a list of nodes that says what happens to one element. A node may open a region,
+//! which lasts until its [`Op::End`], and a value can be used only while its region is open.
+
+use std::cmp::Ordering;
 
 use super::scalar::Type;
 
@@ -29,6 +35,7 @@ pub(super) enum Math {
     Pow,
     Rint,
     Round,
+    Rsqrt,
     Sin,
     Sinh,
     Sqrt,
@@ -39,13 +46,16 @@ pub(super) enum Math {
 
 /// A function of the prelude, which its `Debug` form names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Builtin {
+pub enum Builtin {
     Abs,
     Add,
     And,
+    Clamp,
     Div,
     Equal,
+    Greatest,
     Imaginary,
+    Least,
     Less,
     LessOrEqual,
     MakeComplex,
@@ -55,36 +65,104 @@ pub(super) enum Builtin {
     Neg,
     Not,
     Or,
+    Philox,
     Real,
+    Reflect,
     Rem,
     Shl,
     Shr,
     Sub,
+    Symmetric,
+    Wrap,
     Xor,
+}
+
+/// A region that becomes a C++ function of its own. From outside it may use only
+/// [uniform](Node::is_uniform) values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Function {
+    /// Yields the state of no values.
+    Identity,
+    /// Yields one state for two.
+    Combine,
+    /// Stores a result.
+    Finish,
+}
+
+/// What the threads of a row do together with the states that they have just yielded. Afterwards
+/// [`Op::Right`] is the state of the whole row, and [`Op::Left`] the element's own result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Collective {
+    Reduce,
+    InclusiveScan,
+    ExclusiveScan,
+    /// The exclusive sum of states that are zero or one, which takes a vote and no shuffle.
+    Count,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Op {
-    /// The scalar argument that starts at this word.
+    /// The kernel argument that starts at this 32-bit word.
     Scalar(u16),
+    /// A number in the source. The node's unused arguments hold its bits.
+    Literal,
+    /// The number of elements in a row.
+    RowLength,
     /// The current element of this operand.
-    Load(u8),
+    Load(u16),
     /// Sets the current element of this operand to its argument.
-    Store(u8),
-    /// The element at an address plus an offset if a condition holds, and otherwise a default.
+    Store(u16),
+    /// One of the [`Program::arrays`].
+    Array(u16),
+    /// An array's element at an offset if a condition holds, and otherwise a default.
     Gather,
+    /// If a condition holds, gives a value to an array's element at an offset, by the array's [`Use`].
+    Scatter,
+    /// Adds one to an array's first element atomically, and gives what that was before.
+    Reserve,
     Select,
     Cast,
+    /// The same bits as another type.
+    Reinterpret,
     Math(Math),
     Builtin(Builtin),
-    /// This field of a reduction's state.
+
+    /// Declares a variable, which carries a value out of a region or to a loop's next turn.
+    Variable,
+    Get,
+    Set,
+    /// Opens a region that runs for each number from its first argument up to its second.
+    Loop,
+    /// Leaves the loop unless its argument is true.
+    While,
+    If,
+    /// Opens the region that runs if the one just before it does not.
+    Else,
+    Function(Function),
+    End,
+
+    /// This field of a function's first state.
     Left(u8),
-    /// This field of the state that is combined with it.
+    /// This field of a function's second state.
     Right(u8),
     /// Makes its argument this field of the resulting state.
     Yield(u8),
-    /// Starts the next function of a reduction.
-    Section,
+    Collective(Collective),
+}
+
+impl Op {
+    pub(super) fn opens_region(self) -> bool {
+        matches!(self, Self::Loop | Self::If | Self::Else | Self::Function(_))
+    }
+
+    /// Whether its value depends on its arguments and the current element alone, and it does
+    /// nothing else.
+    pub(super) fn is_pure(self) -> bool {
+        use Op::{Array, Cast, Gather, Literal, Load, Reinterpret, RowLength, Scalar, Select};
+        matches!(self, Scalar(_) | Literal | RowLength | Load(_) | Array(_))
+            || matches!(self, Gather | Select | Cast | Reinterpret)
+            || matches!(self, Self::Math(_) | Self::Builtin(_))
+    }
 }
 
 /// One step of a computation.
@@ -93,21 +171,32 @@ pub(super) struct Node {
     pub(super) op: Op,
     pub(super) ty: Type,
     pub(super) arity: u8,
-    /// Earlier nodes of the same section.
+    /// Earlier nodes.
     pub(super) arguments: [u16; 4],
 }
 
 impl Node {
-    pub(super) fn arguments(&self) -> &[u16] {
-        &self.arguments[..self.arity.into()]
+    pub(super) fn arguments(&self) -> impl Iterator<Item = usize> + Clone {
+        self.arguments[..self.arity.into()]
+            .iter()
+            .map(|&it| it.into())
+    }
+
+    /// Whether it is the same for a whole launch, given that of the earlier nodes.
+    pub(super) fn is_uniform(&self, earlier: &[bool]) -> bool {
+        self.op.is_pure()
+            && !matches!(self.op, Op::Load(_))
+            && self.arguments().all(|it| earlier[it])
     }
 
     /// Whether it becomes tens or hundreds of instructions.
     pub(super) fn is_large(&self) -> bool {
+        use Builtin::{Div, Philox, Reflect, Rem, Symmetric, Wrap};
         use Math::{Ceil, Copysign, Floor, Fma, Rint, Round, Trunc};
         match self.op {
             Op::Math(name) => !matches!(name, Ceil | Copysign | Floor | Fma | Rint | Round | Trunc),
-            op => matches!(op, Op::Builtin(Builtin::Div | Builtin::Rem)),
+            Op::Builtin(name) => matches!(name, Div | Rem | Philox | Wrap | Reflect | Symmetric),
+            _ => false,
         }
     }
 
@@ -131,24 +220,91 @@ pub(super) enum Access {
     Strided,
     /// All at once: they are adjacent and aligned.
     Packed,
-    /// They are all one element, because the operand is broadcast.
-    Repeated,
     /// The operand is an index, which is computed and not loaded.
     Counted,
 }
 
+/// What the source knows about the strides of a layout, which operands with equal strides share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Step {
+    /// They are zero along every walked axis, so one element serves a whole row.
+    Fixed,
+    /// The stride along the fastest axis is zero.
+    Zero,
+    /// It is one.
+    One,
+    Any,
+}
+
+/// The one thing that a launch does with an array that it indexes freely.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Use {
+    Read,
+    Add,
+    Min,
+    Max,
+    /// Stores, of which several may meet in an element.
+    Overwrite,
+    /// Stores, each to an element of its own.
+    Place,
+}
+
+/// An array that is read or written at computed indices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Array {
+    pub(super) ty: Type,
+    pub(super) mode: Use,
+    /// The length of a block's own copy in shared memory, or zero if it has none.
+    pub(super) private: u16,
+}
+
+/// A hand-written kernel, which calls the functions that are generated from a program.
+#[derive(Debug)]
+pub(super) struct Driver {
+    /// It tells drivers apart.
+    pub(super) name: &'static str,
+    /// The names that its source has for the [`Program::constants`].
+    pub(super) constants: &'static [&'static str],
+    pub(super) source: &'static str,
+}
+
+impl Ord for Driver {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.name.cmp(other.name)
+    }
+}
+
+impl PartialOrd for Driver {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Driver {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Driver {}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Program {
-    /// The number of axes that a map walks, or a reduction reduces.
-    pub(super) rank: usize,
-    /// The number of axes that a reduction keeps. It is zero for a map, and only then.
-    pub(super) kept: usize,
-    /// The elements that a thread takes at a time.
-    pub(super) width: usize,
-    /// The words of scalar arguments.
-    pub(super) scalars: usize,
-    pub(super) operands: Vec<Access>,
-    /// A map has one section. A reduction has four: it turns an element into a state, makes the
-    /// identity, combines two states, and stores a result.
     pub(super) nodes: Vec<Node>,
+    /// The number of axes that a map walks, or that make a row.
+    pub(super) rank: usize,
+    /// The number of axes that tell rows apart. It is zero for a map.
+    pub(super) kept: usize,
+    /// The neighbouring elements that a thread takes at a time, which make a piece.
+    pub(super) width: usize,
+    /// The pieces that a thread of a row kernel holds. It is zero for any other kernel.
+    pub(super) items: usize,
+    /// The 64-bit words of scalar arguments.
+    pub(super) scalars: usize,
+    /// How each operand is reached, and which of the layouts it has.
+    pub(super) operands: Vec<(Access, u16)>,
+    pub(super) layouts: Vec<Step>,
+    pub(super) arrays: Vec<Array>,
+    pub(super) driver: Option<&'static Driver>,
+    pub(super) constants: [u32; 12],
 }

@@ -2,144 +2,152 @@
 
 use std::fmt;
 
-use super::scalar::{Type, Words};
+use super::fault::{Fault, MAX_FIELDS};
+use super::program::{Builtin, Function, Op, Use};
+use super::scalar::Type;
 use super::space::{Operand, Role};
-use super::tape::{self, Trace, Value};
-use super::{Expr, Number, Ordered, Scalar};
-
-/// An [`Expr`], or a tuple of up to four.
-pub trait Values: Copy + sealed::Values {
-    /// The same tuple, with host values in place of symbolic ones.
-    type Host;
-
-    #[doc(hidden)]
-    fn from_host(host: Self::Host) -> Self;
-
-    #[doc(hidden)]
-    fn read(words: &[Words; MAX_FIELDS]) -> Self::Host;
-}
-
-pub(super) const MAX_FIELDS: usize = 4;
+use super::tape::{self, Value};
+use super::values::{SEAL, Seal};
+use super::{Expr, IntoValues, Numbers, Ordered, Values};
 
 /// How to combine values `V`: [`Sum`], [`Min`], [`Max`], [`ArgMin`], [`ArgMax`] or a [`Fold`].
 pub trait Reducer<V>: sealed::Reducer<V> {
-    /// The result: an [`Expr`], or a tuple of them.
+    /// The result: an [`Expr`], or a tuple or an array of them.
     type Output: Values;
 
     #[doc(hidden)]
-    fn finish(state: Self::State) -> Self::Output;
+    fn finish(seal: Seal, state: Self::State) -> Self::Output;
 }
 
 pub(super) mod sealed {
-    use super::{Trace, Type, Value};
-
-    pub trait Values {
-        /// `field` makes a value of the type that it is given.
-        fn build(trace: &Trace, field: impl FnMut(u8, Type) -> Value) -> Self;
-        fn for_each(self, field: impl FnMut(u8, Type, Value));
-    }
+    use super::{Seal, Use};
 
     pub trait Reducer<V> {
+        /// Its fields may be wider than their Rust types say, until `finish`.
         type State: super::Values;
         const ACCEPTS_EMPTY: bool;
+        /// The atomic operation that combines in the same way, if there is one.
+        const ATOMIC: Option<Use> = None;
 
-        fn lift(trace: &Trace, value: V) -> Self::State;
-        fn identity(&self) -> Self::State;
-        fn combine(self, left: Self::State, right: Self::State) -> Self::State;
-
-        /// The integer type of the result, if the state is one integer of 64 bits that may not fit it.
-        const NARROWED_TO: Option<Type> = None;
+        fn lift(seal: Seal, value: V) -> Self::State;
+        /// Its fields have the types that those of `like` have.
+        fn identity(&self, seal: Seal, like: Self::State) -> Self::State;
+        fn combine(self, seal: Seal, left: Self::State, right: Self::State) -> Self::State;
     }
 }
 
-impl<T: Scalar> Values for Expr<T> {
-    type Host = T;
-
-    fn from_host(host: T) -> Self {
-        host.into()
-    }
-
-    fn read(words: &[Words; MAX_FIELDS]) -> T {
-        T::from_words(words[0])
-    }
+/// Records a node for each field of `state`, with the field's number.
+pub(super) fn for_fields<S: Values>(state: S, mut node: impl FnMut(u8, Value) -> Value) -> S {
+    let mut next = 0u8;
+    state.map_fields(SEAL, |value| {
+        let field = next;
+        next = next.saturating_add(1);
+        node(field, value)
+    })
 }
 
-impl<T: Scalar> sealed::Values for Expr<T> {
-    fn build(_: &Trace, mut field: impl FnMut(u8, Type) -> Value) -> Self {
-        Self::wrap(field(0, T::TYPE))
-    }
-
-    fn for_each(self, mut field: impl FnMut(u8, Type, Value)) {
-        field(0, T::TYPE, self.value);
-    }
+/// The state that the generated code has under the name of `side`. It has the types of `like`.
+pub(super) fn parameter<S: Values>(side: fn(u8) -> Op, like: S) -> S {
+    for_fields(like, |field, value| tape::push(side(field), value.ty, &[]))
 }
 
-macro_rules! tuples {
-    ($(($($part:ident $field:tt),*))*) => {$(
-        impl<$($part: Scalar),*> Values for ($(Expr<$part>,)*) {
-            type Host = ($($part,)*);
-
-            fn from_host(host: Self::Host) -> Self {
-                ($(host.$field.into(),)*)
-            }
-
-            fn read(words: &[Words; MAX_FIELDS]) -> Self::Host {
-                ($($part::from_words(words[$field]),)*)
-            }
-        }
-
-        impl<$($part: Scalar),*> sealed::Values for ($(Expr<$part>,)*) {
-            fn build(_: &Trace, mut field: impl FnMut(u8, Type) -> Value) -> Self {
-                ($(Expr::wrap(field($field, $part::TYPE)),)*)
-            }
-
-            fn for_each(self, mut field: impl FnMut(u8, Type, Value)) {
-                $(field($field, $part::TYPE, self.$field.value);)*
-            }
-        }
-    )*};
+/// Yields `state`, and gives at least the bytes of the struct that holds it.
+pub(super) fn yield_state<S: Values>(state: S) -> usize {
+    let mut bytes = 0;
+    for_fields(state, |field, value| {
+        bytes += value.ty.size().max(8);
+        tape::push(Op::Yield(field), value.ty, &[value])
+    });
+    tape::record(|tape| {
+        tape.needs.state = tape.needs.state.max(bytes);
+        (1..=8 * MAX_FIELDS)
+            .contains(&bytes)
+            .then_some(())
+            .ok_or(Fault::Fields)
+    });
+    bytes
 }
 
-tuples!((A 0, B 1)(A 0, B 1, C 2)(A 0, B 1, C 2, D 3));
+pub(super) fn function(function: Function, body: impl FnOnce()) {
+    tape::record(|tape| tape.require_top_level());
+    tape::region(Op::Function(function), Type::Bool, &[], |_| body());
+}
 
-/// The sum, which is zero for no values. The half types add up in `f32`, and integers in 64 bits.
+/// Yields the current element's `state`, and records the reducer's functions. Gives the bytes of a
+/// state.
+pub(super) fn record<V, R: Reducer<V>>(reducer: R, state: R::State) -> usize {
+    if R::ATOMIC == Some(Use::Add) {
+        for_fields(state, |_, value| {
+            let is_narrow = value.ty.size() < 4;
+            tape::record(|_| (!is_narrow).then_some(()).ok_or(Fault::NarrowSum(value.ty)));
+            value
+        });
+    }
+    let bytes = yield_state(state);
+    function(Function::Identity, || {
+        _ = yield_state(reducer.identity(SEAL, state))
+    });
+    function(Function::Combine, || {
+        let [left, right] = [Op::Left, Op::Right].map(|side| parameter(side, state));
+        yield_state(reducer.combine(SEAL, left, right));
+    });
+    bytes
+}
+
+/// The same values, each in the type that arithmetic on it is done in.
+fn computed<V: Values>(values: V) -> V {
+    values.map_fields(SEAL, |value| value.cast(value.ty.computed()))
+}
+
+/// The same values, each in its Rust type again.
+fn narrowed<V: Values>(state: V) -> V {
+    let types = V::build(SEAL, &mut Value::refused);
+    state.zip_fields(SEAL, types, &mut |value, like| value.cast(like.ty))
+}
+
+fn pairwise<V: Values>(function: Builtin, left: V, right: V) -> V {
+    left.zip_fields(SEAL, right, &mut |a, b| {
+        tape::push(Op::Builtin(function), a.ty, &[a, b])
+    })
+}
+
+/// The sum of numbers, or of tuples or arrays of them. It is zero for no values, and the half
+/// types add up in `f32`.
 ///
-/// An integer sum for the host is an `Overflow` error if it does not fit its type. One that stays on
-/// the device wraps as `+` does, so there 8- and 16-bit integers are refused: cast them first.
+/// An integer sum for the host is made in 64 bits, and is an `Overflow` error if it does not fit its
+/// type. One that stays on the device wraps as `+` does, so there 8- and 16-bit integers are
+/// refused: cast them first.
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;
 
-impl<T: Number> Reducer<Expr<T>> for Sum {
-    type Output = Expr<T>;
+impl<V: Numbers> Reducer<V> for Sum {
+    type Output = V;
 
-    fn finish(total: Self::State) -> Expr<T> {
-        total.convert()
+    fn finish(_: Seal, total: V) -> V {
+        narrowed(total)
     }
 }
 
-impl<T: Number> sealed::Reducer<Expr<T>> for Sum {
-    type State = Expr<T::Total>;
+impl<V: Numbers> sealed::Reducer<V> for Sum {
+    type State = V;
     const ACCEPTS_EMPTY: bool = true;
-    const NARROWED_TO: Option<Type> = match T::TYPE {
-        Type::I8 | Type::U8 | Type::I16 | Type::U16 | Type::I32 | Type::U32 => Some(T::TYPE),
-        _ => None,
-    };
+    const ATOMIC: Option<Use> = Some(Use::Add);
 
-    fn lift(_: &Trace, value: Expr<T>) -> Self::State {
-        value.convert()
+    fn lift(_: Seal, value: V) -> V {
+        computed(value)
     }
 
-    fn identity(&self) -> Self::State {
-        <T::Total as bytemuck::Zeroable>::zeroed().into()
+    fn identity(&self, seal: Seal, like: V) -> V {
+        like.map_fields(seal, |value| tape::literal(value.ty, 0))
     }
 
-    fn combine(self, left: Self::State, right: Self::State) -> Self::State {
-        left + right
+    fn combine(self, _: Seal, left: V, right: V) -> V {
+        pairwise(Builtin::Add, left, right)
     }
 }
 
 macro_rules! extremes {
-    ($($(#[$doc:meta])* $name:ident, $(#[$place_doc:meta])* $place:ident: $beats:ident, $worst:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident, $(#[$place_doc:meta])* $place:ident: $function:ident, $beats:ident, $worst:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug)]
         pub struct $name;
@@ -147,25 +155,26 @@ macro_rules! extremes {
         impl<T: Ordered> Reducer<Expr<T>> for $name {
             type Output = Expr<T>;
 
-            fn finish(best: Expr<T>) -> Expr<T> {
-                best
+            fn finish(_: Seal, best: Expr<T>) -> Expr<T> {
+                narrowed(best)
             }
         }
 
         impl<T: Ordered> sealed::Reducer<Expr<T>> for $name {
             type State = Expr<T>;
             const ACCEPTS_EMPTY: bool = false;
+            const ATOMIC: Option<Use> = Some(Use::$name);
 
-            fn lift(_: &Trace, value: Expr<T>) -> Expr<T> {
-                value
+            fn lift(_: Seal, value: Expr<T>) -> Expr<T> {
+                computed(value)
             }
 
-            fn identity(&self) -> Expr<T> {
-                T::$worst.into()
+            fn identity(&self, _: Seal, _: Expr<T>) -> Expr<T> {
+                computed(Expr::literal(T::$worst))
             }
 
-            fn combine(self, left: Expr<T>, right: Expr<T>) -> Expr<T> {
-                (left.$beats(right) | left.ne(left)).select(left, right)
+            fn combine(self, _: Seal, left: Expr<T>, right: Expr<T>) -> Expr<T> {
+                pairwise(Builtin::$function, left, right)
             }
         }
 
@@ -176,7 +185,7 @@ macro_rules! extremes {
         impl<T: Ordered> Reducer<Expr<T>> for $place {
             type Output = Expr<usize>;
 
-            fn finish((_, position): Self::State) -> Expr<usize> {
+            fn finish(_: Seal, (_, position): Self::State) -> Expr<usize> {
                 position
             }
         }
@@ -185,19 +194,24 @@ macro_rules! extremes {
             type State = Indexed<T>;
             const ACCEPTS_EMPTY: bool = false;
 
-            fn lift(_: &Trace, value: Expr<T>) -> Indexed<T> {
-                (value, Expr::wrap(tape::load(Operand::single(Role::Position, Type::U64))))
+            fn lift(_: Seal, value: Expr<T>) -> Indexed<T> {
+                (value, position())
             }
 
-            fn identity(&self) -> Indexed<T> {
-                (T::$worst.into(), usize::MAX.into())
+            fn identity(&self, _: Seal, _: Indexed<T>) -> Indexed<T> {
+                (Expr::literal(T::$worst), Expr::literal(usize::MAX))
             }
 
-            fn combine(self, left: Indexed<T>, right: Indexed<T>) -> Indexed<T> {
+            fn combine(self, _: Seal, left: Indexed<T>, right: Indexed<T>) -> Indexed<T> {
                 choose(left, right, left.0.$beats(right.0))
             }
         }
     )*};
+}
+
+/// The current element's row-major position in its row.
+pub(super) fn position() -> Expr<usize> {
+    Expr::wrap(tape::load(Operand::single(Role::Position, Type::U64)))
 }
 
 /// A value and its position.
@@ -217,13 +231,13 @@ extremes! {
     /// The position of the first NaN, or else of the first smallest value. No values are an error.
     ///
     /// It counts along the reduced axis, or in row-major order if all are reduced.
-    ArgMin: lt, GREATEST;
+    ArgMin: Least, lt, GREATEST;
     /// The largest value, or NaN if there is one. No values are an error.
     Max,
     /// The position of the first NaN, or else of the first largest value. No values are an error.
     ///
     /// It counts along the reduced axis, or in row-major order if all are reduced.
-    ArgMax: gt, LEAST;
+    ArgMax: Greatest, gt, LEAST;
 }
 
 /// A reduction of your own, over one value or a tuple of them.
@@ -249,7 +263,7 @@ pub struct Fold<H, F> {
 impl<H, F> Fold<H, F> {
     /// Combines values with `combine`, in no particular order or grouping, and with `identity`
     /// any number of times. So `combine` should be associative and commutative, and `identity`
-    /// change nothing.
+    /// change nothing. A scan keeps the order, so there it need not be commutative.
     pub fn new<V: Values<Host = H>>(identity: H, combine: F) -> Self
     where
         F: FnOnce(V, V) -> V,
@@ -261,7 +275,7 @@ impl<H, F> Fold<H, F> {
 impl<V: Values<Host: Copy>, F: FnOnce(V, V) -> V> Reducer<V> for Fold<V::Host, F> {
     type Output = V;
 
-    fn finish(state: V) -> V {
+    fn finish(_: Seal, state: V) -> V {
         state
     }
 }
@@ -270,15 +284,15 @@ impl<V: Values<Host: Copy>, F: FnOnce(V, V) -> V> sealed::Reducer<V> for Fold<V:
     type State = V;
     const ACCEPTS_EMPTY: bool = true;
 
-    fn lift(_: &Trace, value: V) -> V {
+    fn lift(_: Seal, value: V) -> V {
         value
     }
 
-    fn identity(&self) -> V {
-        V::from_host(self.identity)
+    fn identity(&self, _: Seal, _: V) -> V {
+        self.identity.into_values()
     }
 
-    fn combine(self, left: V, right: V) -> V {
+    fn combine(self, _: Seal, left: V, right: V) -> V {
         (self.combine)(left, right)
     }
 }

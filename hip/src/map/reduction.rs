@@ -4,14 +4,22 @@
 //! share of the pieces, and then combine their states in a tree. If there are too few tiles to fill
 //! the device, several blocks take a part of each, and a second pass combines the parts.
 
+use super::axes::{Axes, Cut, PerRow};
 use super::cache::{BLOCK, Kernel};
+use super::fault::MAX_FIELDS;
 use super::operands::sealed::Declare;
-use super::reducer::MAX_FIELDS;
+use super::program::Driver;
 use super::scalar::Words;
-use super::space::{MAX_RANK, Operand, PACK_BYTES, Role, Shape, Space, check_axis, common_shape};
+use super::space::{Operand, PACK_BYTES, Role, Space};
 use super::tape::{Tape, Trace};
 use crate::queue::guards::is_capturing;
 use crate::{Buffer, Error, ErrorKind, PinnedBuffer, Result, Stream};
+
+static DRIVER: Driver = Driver {
+    name: "reduce",
+    constants: &[],
+    source: include_str!("device/reduce.hip"),
+};
 
 /// The blocks for each compute unit that keep a device busy to the end.
 const BLOCKS_PER_UNIT: usize = 16;
@@ -25,9 +33,8 @@ pub(super) enum Destination<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Reduction {
-    /// The one axis that is reduced, unless all are.
-    axis: Option<usize>,
+pub(super) struct Reduction<'a> {
+    axes: Axes<'a>,
     accepts_empty: bool,
 }
 
@@ -66,75 +73,37 @@ impl Schedule {
     }
 }
 
-impl Reduction {
-    pub(super) fn new(axis: Option<usize>, accepts_empty: bool) -> Self {
+/// Whether neighbouring threads should work on neighbouring results. They should if those lie
+/// closer in memory than a result's own elements. They should also if many results all read the
+/// same elements, as in a sum over all pairs, since one load then serves a whole wave.
+fn goes_across(reduced: &Space, kept: &Space, operands: &[Operand]) -> bool {
+    let distance = |space: &Space| space[0].distance(operands, Role::Input);
+    let mut inputs = operands
+        .iter()
+        .filter(|operand| operand.role == Role::Input);
+    let is_outer = inputs.all(|input| reduced[0].stride(input) == 0 || kept[0].stride(input) == 0);
+    distance(kept) < distance(reduced) || (is_outer && kept[0].len >= 64)
+}
+
+impl<'a> Reduction<'a> {
+    pub(super) fn new(axes: Axes<'a>, accepts_empty: bool) -> Self {
         Self {
-            axis,
+            axes,
             accepts_empty,
         }
     }
 
-    fn reduces(self, axis: usize) -> bool {
-        self.axis.is_none_or(|reduced| reduced == axis)
-    }
-
-    /// Aligns an output with the inputs' shape, with a stride of zero along the reduced axes.
-    fn align_output(self, output: &mut Operand, shape: &Shape) -> Result<()> {
-        let kept = || (0..shape.len()).filter(|&axis| !self.reduces(axis));
-        let expected: Shape = kept().map(|axis| shape[axis]).collect();
-        let own_axes = (0..output.shape.len()).filter(|&axis| {
-            let spare = self.axis.is_none() || output.shape.len() == shape.len();
-            !(spare && self.reduces(axis) && output.shape[axis] == 1)
-        });
-        let same_rank_fits = output.shape.len() != shape.len() || own_axes.clone().eq(kept());
-        if !same_rank_fits
-            || !own_axes
-                .clone()
-                .map(|axis| &output.shape[axis])
-                .eq(&*expected)
-        {
-            let message = format_args!(
-                "reducing shape {shape:?} gives {expected:?}, but an output has shape {:?}",
-                output.shape
-            );
-            return Err(Error::new(ErrorKind::ShapeMismatch, message));
-        }
-        let mut strides = [0; MAX_RANK];
-        for (axis, own) in kept().zip(own_axes) {
-            strides[axis] = output.strides[own];
-        }
-        output.strides = strides;
-        Ok(())
-    }
-
-    fn align(self, operands: &mut [Operand]) -> Result<Shape> {
-        let shape = common_shape(operands)?;
-        self.axis.map_or(Ok(()), |axis| check_axis(&shape, axis))?;
-        for operand in operands {
-            match operand.role {
-                Role::Input | Role::Index(_) => operand.broadcast(&shape)?,
-                Role::Output => self.align_output(operand, &shape)?,
-                Role::Position => {
-                    let mut stride = 1;
-                    for axis in (0..shape.len()).rev().filter(|&axis| self.reduces(axis)) {
-                        operand.strides[axis] = stride;
-                        stride *= shape[axis] as isize;
-                    }
-                }
-            }
-        }
-        Ok(shape)
-    }
-
     /// Writes the kernel's arguments on the tape, unless there are no results.
     fn plan(self, tape: &mut Tape, compute_units: usize) -> Result<Option<Schedule>> {
-        let shape = self.align(&mut tape.operands)?;
-        let operands = &tape.operands;
-        let [reduced, kept] = [true, false].map(|reduced| {
-            let axes = (0..shape.len()).filter(|&axis| self.reduces(axis) == reduced);
-            Space::new(&shape, axes, operands, Role::Input)
-        });
-        let width = reduced.width(operands, 2 * PACK_BYTES);
+        let cut = Cut::align(&mut tape.operands, self.axes, PerRow::One)?;
+        let (shape, operands) = (cut.shape, &tape.operands);
+        let reduced = Space::new(&shape, cut.row_axes(), operands, Role::Input);
+        let kept = Space::new(&shape, cut.kept_axes(), operands, Role::Input);
+        let width = if tape.is_single() {
+            1
+        } else {
+            reduced.width(operands, 2 * PACK_BYTES)
+        };
         let (results, pieces) = (kept.pieces(1), reduced.pieces(width));
         if results == 0 {
             return Ok(None);
@@ -143,10 +112,10 @@ impl Reduction {
             let message = format_args!("shape {shape:?} has no element to choose");
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        let distance = |space: &Space| space[0].distance(operands, Role::Input);
-        let across = distance(&kept) < distance(&reduced);
+        let across = goes_across(&reduced, &kept, operands);
         let packed = reduced.is_aligned(&kept, operands, width);
-        tape.lay_out(&reduced, &kept, width, packed);
+        tape.drive(&DRIVER, &[]);
+        tape.lay_out(&reduced, &kept, width, packed)?;
         Ok(Some(Schedule::new(results, pieces, across, compute_units)))
     }
 
@@ -169,17 +138,17 @@ impl Reduction {
 /// The workspace that a stream's reductions share.
 #[derive(Default)]
 struct Scratch {
-    /// The state of each part. Each field is as wide as the largest type.
+    /// The state of each part.
     states: Option<Buffer<Words>>,
     /// The results for the host.
     results: Option<PinnedBuffer<Words>>,
 }
 
 impl Scratch {
-    fn reserve(&mut self, stream: &Stream, fields: usize, to_host: bool) -> Result<()> {
-        if self.states.as_ref().map_or(0, Buffer::len) < fields {
+    fn reserve(&mut self, stream: &Stream, len: usize, to_host: bool) -> Result<()> {
+        if self.states.as_ref().map_or(0, Buffer::len) < len {
             // SAFETY: the first pass writes every state that the second reads.
-            self.states = Some(unsafe { stream.uninit(fields.next_power_of_two()) }?);
+            self.states = Some(unsafe { stream.uninit(len.next_power_of_two()) }?);
         }
         if to_host && self.results.is_none() {
             self.results = Some(PinnedBuffer::zeros(&stream.device(), MAX_FIELDS)?);
@@ -214,7 +183,11 @@ fn run(
     let states = if parts > 1 { parts * results } else { 0 };
     let to_host = matches!(destination, Destination::Host(_));
     Scratch::with(stream, |scratch| {
-        scratch.reserve(stream, states * tape.program.state().count(), to_host)?;
+        scratch.reserve(
+            stream,
+            states * tape.needs.state.div_ceil(size_of::<Words>()),
+            to_host,
+        )?;
         let mut work = stream.submit()?;
         operands.declare(&mut work)?;
         let states = scratch

@@ -2,6 +2,7 @@
 
 use lowp::{F4E2M1, F6E2M3, F6E3M2, F8E4M3, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, Format, MxInt8};
 
+use super::Like;
 use crate::{Complex, Complex32, Complex64, Element};
 
 /// A scalar type at run time. Its `Debug` form is its name in device code.
@@ -46,9 +47,13 @@ pub(crate) mod sealed {
         fn from_words(words: Words) -> Self;
     }
 
-    pub trait Number {
-        /// What a sum is accumulated in.
-        type Total: super::Number;
+    /// Any scalar but `f64`, which stands for other floats too.
+    pub trait Plain: super::Scalar {}
+
+    pub trait Number {}
+
+    pub trait Float {
+        fn rounded(value: f64) -> Self;
     }
 
     pub trait Ordered {
@@ -59,17 +64,20 @@ pub(crate) mod sealed {
 
 /// A type that an [`Expr`](super::Expr) can have: `bool`, a [`Real`] or a [`Number`].
 #[diagnostic::on_unimplemented(message = "kernels made from closures cannot compute with `{Self}`")]
-pub trait Scalar: sealed::Scalar {}
+pub trait Scalar: sealed::Scalar + Like<Self> {}
+
+/// A [`Scalar`] that arrays hold: any but `bool`, whose arrays are [`Mask`](super::Mask)s.
+pub trait Stored: Scalar + Element {}
 
 /// A type that casts to any other such: an integer, a [`Float`], or a [`lowp::Element`].
-pub trait Real: Scalar + Element {}
+pub trait Real: Stored {}
 
 /// A type with arithmetic: an [`Integer`], a [`Float`], or a [`Complex`] of `f32` or `f64`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no arithmetic in a kernel",
     note = "cast it first, as in `x.cast::<f32>()`"
 )]
-pub trait Number: Scalar + Element + sealed::Number {}
+pub trait Number: Stored + sealed::Number {}
 
 /// An [`Integer`] or a [`Float`].
 pub trait Ordered: Number + Real + sealed::Ordered {}
@@ -81,10 +89,20 @@ pub trait Integer: Ordered + Bits {}
 pub trait Bits: Scalar {}
 
 /// `f16`, `bf16`, `f32` or `f64`.
-pub trait Float: Ordered {}
+pub trait Float: Ordered + sealed::Float {
+    /// The unsigned integer of its size.
+    type Unsigned: Integer;
+}
+
+/// [`Complex32`] or [`Complex64`].
+pub trait ComplexNumber: Number {}
+
+impl ComplexNumber for Complex32 {}
+impl ComplexNumber for Complex64 {}
 
 impl Scalar for bool {}
 impl Bits for bool {}
+impl sealed::Plain for bool {}
 impl sealed::Scalar for bool {
     const TYPE: Type = Type::Bool;
 
@@ -100,6 +118,7 @@ impl sealed::Scalar for bool {
 macro_rules! elements {
     ($($rust:ty => $name:ident),*) => {$(
         impl Scalar for $rust {}
+        impl Stored for $rust {}
         impl sealed::Scalar for $rust {
             const TYPE: Type = Type::$name;
 
@@ -118,14 +137,12 @@ macro_rules! elements {
 }
 
 macro_rules! ordered {
-    ($rust:ty => $name:ident, $total:ty, $least:ident, $greatest:ident) => {
+    ($rust:ty => $name:ident, $least:ident, $greatest:ident) => {
         elements!($rust => $name);
         impl Real for $rust {}
         impl Number for $rust {}
         impl Ordered for $rust {}
-        impl sealed::Number for $rust {
-            type Total = $total;
-        }
+        impl sealed::Number for $rust {}
         impl sealed::Ordered for $rust {
             const LEAST: Self = Self::$least;
             const GREATEST: Self = Self::$greatest;
@@ -134,17 +151,26 @@ macro_rules! ordered {
 }
 
 macro_rules! integers {
-    ($total:ty: $($rust:ty => $name:ident),*) => {$(
-        ordered!($rust => $name, $total, MIN, MAX);
+    ($($rust:ty => $name:ident),*) => {$(
+        ordered!($rust => $name, MIN, MAX);
+        impl sealed::Plain for $rust {}
         impl Bits for $rust {}
         impl Integer for $rust {}
     )*};
 }
 
 macro_rules! floats {
-    ($($rust:ty => $name:ident in $total:ty),*) => {$(
-        ordered!($rust => $name, $total, NEG_INFINITY, INFINITY);
-        impl Float for $rust {}
+    ($($rust:ty => $name:ident in $unsigned:ty, $round:expr),*) => {$(
+        ordered!($rust => $name, NEG_INFINITY, INFINITY);
+        impl Float for $rust {
+            type Unsigned = $unsigned;
+        }
+        impl sealed::Float for $rust {
+            #[inline]
+            fn rounded(value: f64) -> Self {
+                $round(value)
+            }
+        }
     )*};
 }
 
@@ -152,6 +178,7 @@ macro_rules! narrow {
     ($($name:ident),*) => {
         elements!($($name => $name),*);
         $(impl Real for $name {})*
+        $(impl sealed::Plain for $name {})*
 
         impl Type {
             /// The format of a type from `lowp`.
@@ -167,23 +194,26 @@ macro_rules! narrow {
 
 const _: () = assert!(usize::BITS == 64 && cfg!(target_endian = "little"));
 
-integers!(i64: i8 => I8, i16 => I16, i32 => I32, i64 => I64, isize => I64);
-integers!(u64: u8 => U8, u16 => U16, u32 => U32, u64 => U64, usize => U64);
+integers!(i8 => I8, i16 => I16, i32 => I32, i64 => I64, isize => I64);
+integers!(u8 => U8, u16 => U16, u32 => U32, u64 => U64, usize => U64);
 #[cfg(feature = "half")]
-floats!(half::f16 => F16 in f32, half::bf16 => Bf16 in f32);
-floats!(f32 => F32 in f32, f64 => F64 in f64);
+floats!(half::f16 => F16 in u16, half::f16::from_f64, half::bf16 => Bf16 in u16, half::bf16::from_f64);
+floats!(f32 => F32 in u32, |value| value as f32, f64 => F64 in u64, f64::from);
 narrow!(
     F8E4M3, F8E5M2, F8E4M3Fnuz, F8E5M2Fnuz, F6E2M3, F6E3M2, F4E2M1, MxInt8
 );
 elements!(Complex32 => C32, Complex64 => C64);
 
-impl<T: Float> Number for Complex<T> where Self: Scalar + Element {}
-impl<T: Float> sealed::Number for Complex<T>
-where
-    Self: Scalar + Element,
-{
-    type Total = Self;
-}
+#[cfg(feature = "half")]
+impl sealed::Plain for half::f16 {}
+#[cfg(feature = "half")]
+impl sealed::Plain for half::bf16 {}
+impl sealed::Plain for f32 {}
+impl sealed::Plain for Complex32 {}
+impl sealed::Plain for Complex64 {}
+
+impl<T: Float> Number for Complex<T> where Self: Stored {}
+impl<T: Float> sealed::Number for Complex<T> where Self: Stored {}
 
 impl Type {
     #[inline]
@@ -194,6 +224,23 @@ impl Type {
             Self::I64 | Self::U64 | Self::F64 | Self::C32 => 8,
             Self::C64 => 16,
             _ => 1,
+        }
+    }
+
+    pub(super) fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    pub(super) fn is_integer(self) -> bool {
+        self.is_signed() || matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
+    /// The integer of 64 bits that holds every value of an integer type.
+    pub(super) fn widened(self) -> Self {
+        if self.is_signed() {
+            Self::I64
+        } else {
+            Self::U64
         }
     }
 

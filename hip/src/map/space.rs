@@ -59,12 +59,14 @@ pub(super) enum Role {
     Output,
     /// The index along this axis.
     Index(usize),
+    /// The index along one axis of the operand's own shape, which broadcasts as an input does.
+    Coordinate,
     /// The row-major position among the elements that are reduced together.
     Position,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Operand {
+pub struct Operand {
     pub(super) role: Role,
     pub(super) ty: Type,
     pub(super) address: usize,
@@ -108,6 +110,14 @@ impl Operand {
 
     pub(super) fn index(axis: usize) -> Self {
         Self::single(Role::Index(axis), Type::U64)
+    }
+
+    pub(super) fn coordinate(shape: Shape, axis: usize) -> Self {
+        Self {
+            shape,
+            strides: std::array::from_fn(|it| (it == axis).into()),
+            ..Self::single(Role::Coordinate, Type::U64)
+        }
     }
 
     #[inline]
@@ -156,7 +166,7 @@ pub(super) fn common_shape(operands: &[Operand]) -> Result<Shape> {
     let inputs = || {
         operands
             .iter()
-            .filter(|operand| operand.role == Role::Input)
+            .filter(|operand| matches!(operand.role, Role::Input | Role::Coordinate))
     };
     let rank = inputs().map(|input| input.shape.rank).max().unwrap_or(0);
     let shape: Shape = (0..rank)
@@ -166,9 +176,9 @@ pub(super) fn common_shape(operands: &[Operand]) -> Result<Shape> {
             lens.find(|&&len| len != 1).copied().unwrap_or(1)
         })
         .collect();
-    let count = shape
-        .iter()
-        .try_fold(1isize, |count, &len| count.checked_mul(len.max(1) as isize));
+    let count = shape.iter().try_fold(1isize, |count, &len| {
+        count.checked_mul(len.max(1).try_into().ok()?)
+    });
     count.map(|_| shape).ok_or_else(|| {
         let message = format_args!("the size of shape {shape:?} overflows");
         Error::new(ErrorKind::Overflow, message)
@@ -201,7 +211,7 @@ impl Run {
 
 /// How many elements of `size` bytes a thread takes, to fill `bytes`. Both are powers of two.
 #[inline]
-pub(super) fn neighbours(bytes: usize, size: usize) -> usize {
+pub(super) fn piece_width(bytes: usize, size: usize) -> usize {
     (bytes >> size.trailing_zeros()).min(8)
 }
 
@@ -216,15 +226,32 @@ impl Space {
         operands: &[Operand],
         role: Role,
     ) -> Self {
+        let mut runs = Self::unmerged(shape, axes);
+        runs.items[..runs.rank]
+            .sort_unstable_by_key(|run| (run.distance(operands, role), run.axis));
+        runs.merged(operands)
+    }
+
+    /// As [`Self::new`], but keeps the row-major order of `axes`.
+    pub(super) fn row_major(
+        shape: &Shape,
+        axes: impl DoubleEndedIterator<Item = usize>,
+        operands: &[Operand],
+    ) -> Self {
+        Self::unmerged(shape, axes.rev()).merged(operands)
+    }
+
+    fn unmerged(shape: &Shape, axes: impl Iterator<Item = usize>) -> Self {
         let run = |axis| Run {
             len: shape[axis],
             axis: Some(axis),
         };
-        let mut runs: Self = axes.map(run).filter(|run| run.len != 1).collect();
-        runs.items[..runs.rank]
-            .sort_unstable_by_key(|run| (run.distance(operands, role), run.axis));
+        axes.map(run).filter(|run| run.len != 1).collect()
+    }
+
+    fn merged(&self, operands: &[Operand]) -> Self {
         let mut space = Self::default();
-        for next in runs.iter() {
+        for next in self.iter() {
             let continues = |run: &Run| {
                 let past = |operand| run.stride(operand).checked_mul(run.len as isize);
                 operands
@@ -259,16 +286,36 @@ impl Space {
                 _ => return 1,
             }
         }
-        widest.map_or(1, |size| neighbours(bytes, size))
+        widest.map_or(1, |size| piece_width(bytes, size))
     }
 
     /// Whether every piece of `width` elements starts at an address that suits one load.
     pub(super) fn is_aligned(&self, kept: &[Run], operands: &[Operand], width: usize) -> bool {
+        self.aligns(kept, operands, width, |operand| operand.address)
+    }
+
+    /// Whether that would be so if each array's first element were aligned.
+    pub(super) fn has_aligned_strides(
+        &self,
+        kept: &[Run],
+        operands: &[Operand],
+        width: usize,
+    ) -> bool {
+        self.aligns(kept, operands, width, |_| 0)
+    }
+
+    fn aligns(
+        &self,
+        kept: &[Run],
+        operands: &[Operand],
+        width: usize,
+        start: fn(&Operand) -> usize,
+    ) -> bool {
         let adjacent = |operand: &&Operand| operand.is_memory() && self[0].stride(operand) == 1;
         operands.iter().filter(adjacent).all(|operand| {
             let size = operand.ty.size();
             let steps = self[1..].iter().chain(kept).map(|run| run.stride(operand));
-            let bits = steps.fold(operand.address, |bits, step| {
+            let bits = steps.fold(start(operand), |bits, step| {
                 bits | (step.unsigned_abs() * size)
             });
             bits & ((width * size).min(PACK_BYTES) - 1) == 0

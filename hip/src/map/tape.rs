@@ -1,85 +1,93 @@
 //! Recording what a closure does with its symbolic values.
 //!
-//! Each thread has one [`Tape`], whose vectors are reused. Every section of every trace has its
-//! own number, and a value is accepted only in the section that made it.
+//! Each thread has one [`Tape`], whose vectors are reused. Every region of every trace has its own
+//! number, and a value is accepted only while the region that made it is open.
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
-use super::program::{Node, Op, Program};
+use super::fault::{Fault, MAX_DEPTH, MAX_NODES, MAX_OPERANDS};
+use super::program::{Array, Node, Op, Program, Use};
 use super::scalar::{Type, Words};
-use super::space::{Operand, Role};
+use super::space::{Operand, Role, Shape, common_shape};
 use crate::{Error, ErrorKind, Result};
 
-const MAX_NODES: usize = 16384;
-/// This many scalars, with the axes of every operand, keep a kernel's arguments below 4 KiB.
-const MAX_SCALARS: usize = 192;
-const MAX_OPERANDS: usize = 24;
-
-/// A node of some section.
+/// A node of some region.
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
-    section: u64,
+    /// No region has the number zero, which marks a value that was refused.
+    region: u64,
     node: u16,
-    /// A value is not `Send`, because another thread's sections have the same numbers.
+    pub(super) ty: Type,
+    /// A value is not `Send`, because another thread's regions have the same numbers.
     thread: PhantomData<*const ()>,
 }
 
 impl Value {
-    /// No section has the number zero.
-    const INVALID: Self = Self {
-        section: 0,
-        node: 0,
-        thread: PhantomData,
-    };
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Fault {
-    ForeignValue,
-    LateIndex,
-    Nodes,
-    Scalars,
-    Operands,
-}
-
-impl Fault {
-    #[cold]
-    fn explain(self) -> Error {
-        let too_many = |limit: usize, what: &str| {
-            let message = format_args!("a kernel may have at most {limit} {what}");
-            Error::new(ErrorKind::InvalidArgument, message)
-        };
-        match self {
-            Self::ForeignValue => Error::new(
-                ErrorKind::InvalidArgument,
-                "the closure uses a symbolic value that was made outside it",
-            )
-            .with_hint("capture plain numbers, and pass arrays as inputs"),
-            Self::LateIndex => Error::new(
-                ErrorKind::InvalidArgument,
-                "there is no current element, and so no index, while a fold combines two values",
-            )
-            .with_hint("make the index a part of the values"),
-            Self::Nodes => too_many(MAX_NODES, "operations").with_hint("split it into several"),
-            Self::Scalars => too_many(MAX_SCALARS, "scalars")
-                .with_hint("call Expr::from once for one that recurs, or gather from a table"),
-            Self::Operands => too_many(MAX_OPERANDS, "arrays and indices"),
+    #[inline]
+    fn new(region: u64, node: usize, ty: Type) -> Self {
+        Self {
+            region,
+            node: node as u16,
+            ty,
+            thread: PhantomData,
         }
     }
+
+    /// A value that every trace refuses.
+    pub(super) fn refused(ty: Type) -> Self {
+        Self::new(0, 0, ty)
+    }
+
+    /// Its value as a `ty`. Both types are complex, or neither is.
+    #[inline]
+    pub(super) fn cast(self, ty: Type) -> Self {
+        match self.ty == ty {
+            true => self,
+            false => push(Op::Cast, ty, &[self]),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Region {
+    number: u64,
+    /// The number of the function's region that it lies in, or zero.
+    function: u64,
+}
+
+/// What a launch needs to know about its program, to share the work out.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Needs {
+    /// Whether a thread must take one element at a time. A vote needs that, a loop gains more threads
+    /// by it, and a scatter then writes neighbouring elements from neighbouring threads.
+    pub(super) single: bool,
+    /// The bytes of the largest state of a reducer.
+    pub(super) state: usize,
+    /// About the bytes that an element's scanned states take.
+    pub(super) scanned: usize,
+    /// How often a row is reduced or scanned.
+    pub(super) collectives: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Tape {
     pub(super) program: Program,
-    pub(super) scalars: Vec<u64>,
+    pub(super) scalars: Vec<u32>,
     pub(super) operands: Vec<Operand>,
+    /// Where each of the program's arrays is.
+    pub(super) arrays: Vec<Operand>,
+    pub(super) needs: Needs,
     /// The kernel's one argument.
     pub(super) words: Vec<u64>,
-    open: bool,
-    section: u64,
-    /// Whether the section has a current element.
-    visiting: bool,
+    /// Room to sort the scalars' nodes in.
+    pub(super) order: Vec<([u32; 4], usize)>,
+    /// Which of the first nodes are uniform. It is filled when a function asks.
+    uniform: Vec<bool>,
+    is_open: bool,
+    regions: u64,
+    current: Region,
+    enclosing: Vec<Region>,
     fault: Option<Fault>,
 }
 
@@ -92,87 +100,160 @@ fn with_tape<R>(work: impl FnOnce(&mut Tape) -> Option<R>) -> Option<R> {
         .ok()?
 }
 
-/// Outside a trace this does nothing, and gives a value that every trace refuses.
-fn record(step: impl FnOnce(&mut Tape) -> Result<Value, Fault>) -> Value {
+/// Outside a trace, or after a fault, this does nothing.
+pub(super) fn record<R>(step: impl FnOnce(&mut Tape) -> Result<R, Fault>) -> Option<R> {
     with_tape(|tape| {
-        if !tape.open || tape.fault.is_some() {
+        if !tape.is_open || tape.fault.is_some() {
             return None;
         }
         step(tape).map_err(|fault| tape.fault = Some(fault)).ok()
     })
-    .unwrap_or(Value::INVALID)
+}
+
+fn value(ty: Type, step: impl FnOnce(&mut Tape) -> Result<Value, Fault>) -> Value {
+    record(step).unwrap_or(Value::refused(ty))
 }
 
 impl Tape {
+    /// Whether the current region may use `value`, which another region made.
+    fn can_see(&mut self, value: Value) -> bool {
+        let Some(&region) = self.enclosing.iter().find(|it| it.number == value.region) else {
+            return false;
+        };
+        if region.function == self.current.function {
+            return true;
+        }
+        for node in &self.program.nodes[self.uniform.len()..] {
+            self.uniform.push(node.is_uniform(&self.uniform));
+        }
+        self.uniform[usize::from(value.node)]
+    }
+
     fn push(&mut self, op: Op, ty: Type, values: &[Value]) -> Result<Value, Fault> {
         let mut arguments = [0; 4];
-        for (argument, value) in arguments.iter_mut().zip(values) {
-            if value.section != self.section {
+        for (argument, &value) in arguments.iter_mut().zip(values) {
+            if value.region != self.current.number && !self.can_see(value) {
                 return Err(Fault::ForeignValue);
             }
             *argument = value.node;
         }
-        let nodes = &mut self.program.nodes;
-        if nodes.len() == MAX_NODES {
-            return Err(Fault::Nodes);
-        }
-        let node = nodes.len() as u16;
-        nodes.push(Node {
-            op,
-            ty,
-            arity: values.len() as u8,
-            arguments,
-        });
-        Ok(Value {
-            section: self.section,
-            node,
-            thread: PhantomData,
-        })
+        self.append(op, ty, values.len(), arguments)
     }
 
-    fn add_operand(&mut self, operand: Operand) -> Result<u8, Fault> {
-        if self.operands.len() == MAX_OPERANDS {
-            return Err(Fault::Operands);
+    #[inline]
+    fn append(
+        &mut self,
+        op: Op,
+        ty: Type,
+        arity: usize,
+        arguments: [u16; 4],
+    ) -> Result<Value, Fault> {
+        let index = self.program.nodes.len();
+        if index == MAX_NODES {
+            return Err(Fault::Nodes);
         }
+        self.program.nodes.push(Node {
+            op,
+            ty,
+            arity: arity as u8,
+            arguments,
+        });
+        Ok(Value::new(self.current.number, index, ty))
+    }
+
+    fn check_operands(&self) -> Result<(), Fault> {
+        let count = self.operands.len() + self.arrays.len();
+        (count < MAX_OPERANDS).then_some(()).ok_or(Fault::Operands)
+    }
+
+    fn add_operand(&mut self, operand: Operand) -> Result<u16, Fault> {
+        self.check_operands()?;
         self.operands.push(operand);
-        Ok(self.operands.len() as u8 - 1)
+        Ok(self.operands.len() as u16 - 1)
+    }
+
+    /// Refuses what every thread of a row must reach, anywhere that some may not.
+    pub(super) fn require_top_level(&self) -> Result<(), Fault> {
+        let is_top = self.enclosing.is_empty();
+        is_top.then_some(()).ok_or(Fault::DivergentCollective)
+    }
+
+    fn open(&mut self, op: Op, ty: Type, arguments: &[Value]) -> Result<Value, Fault> {
+        let head = self.push(op, ty, arguments)?;
+        if self.enclosing.len() == MAX_DEPTH {
+            return Err(Fault::Depth);
+        }
+        self.needs.single |= op == Op::Loop;
+        self.enclosing.push(self.current);
+        self.regions += 1;
+        self.current.number = self.regions;
+        if let Op::Function(_) = op {
+            self.current.function = self.regions;
+        }
+        Ok(Value::new(self.regions, head.node.into(), ty))
+    }
+
+    fn close(&mut self, head: Value) -> Result<Value, Fault> {
+        let is_innermost = self.current.number == head.region;
+        self.current = (self.enclosing.pop_if(|_| is_innermost)).ok_or(Fault::Unwound)?;
+        self.push(Op::End, Type::Bool, &[])
     }
 }
 
 pub(super) fn push(op: Op, ty: Type, arguments: &[Value]) -> Value {
-    record(|tape| tape.push(op, ty, arguments))
+    value(ty, |tape| tape.push(op, ty, arguments))
+}
+
+/// A node that writes to an array.
+pub(super) fn effect(op: Op, ty: Type, arguments: &[Value]) -> Value {
+    value(ty, |tape| match tape.current.function {
+        0 => tape.push(op, ty, arguments),
+        _ => Err(Fault::ScatterInFold),
+    })
+}
+
+/// Records `body` in the region that `op` opens. It gets the value of `op` itself.
+pub(super) fn region<R>(op: Op, ty: Type, arguments: &[Value], body: impl FnOnce(Value) -> R) -> R {
+    let head = value(ty, |tape| tape.open(op, ty, arguments));
+    let result = body(head);
+    record(|tape| tape.close(head));
+    result
 }
 
 /// A host value, which becomes an argument of the kernel.
 pub(super) fn scalar(ty: Type, words: Words) -> Value {
-    record(|tape| {
-        let (first, words) = (tape.scalars.len(), &words[..ty.size().div_ceil(8)]);
-        if first + words.len() > MAX_SCALARS {
-            return Err(Fault::Scalars);
-        }
-        words.iter().for_each(|&word| tape.scalars.push(word));
-        tape.push(Op::Scalar(first as u16), ty, &[])
+    value(ty, |tape| {
+        let first = u16::try_from(tape.scalars.len()).map_err(|_| Fault::Arguments)?;
+        let words: [u32; 4] = bytemuck::cast(words);
+        (words.iter().take(ty.size().div_ceil(4))).for_each(|&word| tape.scalars.push(word));
+        tape.append(Op::Scalar(first), ty, 0, [0; 4])
+    })
+}
+
+/// A host value, which becomes a part of the kernel's source.
+pub(super) fn literal(ty: Type, bits: u64) -> Value {
+    value(ty, |tape| {
+        tape.append(Op::Literal, ty, 0, bytemuck::cast(bits))
     })
 }
 
 /// The current element of `operand`.
 pub(super) fn load(operand: Operand) -> Value {
-    record(|tape| {
-        if !tape.visiting {
-            return Err(Fault::LateIndex);
+    value(operand.ty, |tape| {
+        if tape.current.function != 0 {
+            return Err(Fault::IndexInFold);
         }
         let known = match operand.role {
-            Role::Index(_) => tape
-                .operands
-                .iter()
-                .position(|known| known.role == operand.role),
+            Role::Index(_) | Role::Position => {
+                (tape.operands.iter()).position(|known| known.role == operand.role)
+            }
             _ => None,
         };
         let slot = match known {
-            Some(slot) => slot as u8,
+            Some(slot) => slot as u16,
             None => tape.add_operand(operand)?,
         };
-        tape.push(Op::Load(slot), operand.ty, &[])
+        tape.append(Op::Load(slot), operand.ty, 0, [0; 4])
     })
 }
 
@@ -184,6 +265,22 @@ pub(super) fn store(operand: Operand, value: Value) {
     });
 }
 
+/// All of `operand`, for [`Op::Gather`], [`Op::Scatter`] or [`Op::Reserve`].
+pub(super) fn array(operand: Operand, mode: Use) -> Value {
+    let ty = operand.ty;
+    value(ty, |tape| {
+        tape.check_operands()?;
+        tape.needs.single |= matches!(mode, Use::Overwrite | Use::Place);
+        tape.arrays.push(operand);
+        tape.program.arrays.push(Array {
+            ty,
+            mode,
+            private: 0,
+        });
+        tape.append(Op::Array(tape.arrays.len() as u16 - 1), ty, 0, [0; 4])
+    })
+}
+
 /// This thread's open trace. Sealed methods that put memory on the tape ask for it, so that a
 /// closure cannot add memory that the launch does not declare.
 #[derive(Debug)]
@@ -192,41 +289,49 @@ pub struct Trace(PhantomData<*const ()>);
 impl Trace {
     pub(super) fn begin() -> Result<Self> {
         let begun = with_tape(|tape| {
-            (!tape.open).then(|| {
+            (!tape.is_open).then(|| {
                 tape.program.nodes.clear();
+                tape.program.arrays.clear();
                 tape.scalars.clear();
                 tape.operands.clear();
-                (tape.open, tape.visiting, tape.fault) = (true, true, None);
-                tape.section += 1;
+                tape.arrays.clear();
+                tape.uniform.clear();
+                tape.enclosing.clear();
+                tape.regions += 1;
+                (tape.current.number, tape.current.function) = (tape.regions, 0);
+                (tape.is_open, tape.needs, tape.fault) = (true, Needs::default(), None);
                 Self(PhantomData)
             })
         });
         begun.ok_or_else(busy)
     }
 
-    pub(super) fn next_section(&self) {
-        record(|tape| {
-            tape.section += 1;
-            tape.visiting = false;
-            tape.push(Op::Section, Type::Bool, &[])
-        });
-    }
-
-    /// Hands the recording to `launch`, unless something in it was refused.
-    pub(super) fn finish<R>(self, launch: impl FnOnce(&mut Tape) -> Result<R>) -> Result<R> {
+    /// Lends `work` the recording so far, unless something in it was refused.
+    pub(super) fn inspect<R>(&self, work: impl FnOnce(&mut Tape) -> Result<R>) -> Result<R> {
         with_tape(|tape| {
             Some(match tape.fault {
                 Some(fault) => Err(fault.explain()),
-                None => launch(tape),
+                None if !tape.enclosing.is_empty() => Err(Fault::Unwound.explain()),
+                None => work(tape),
             })
         })
         .unwrap_or_else(|| Err(busy()))
+    }
+
+    /// The shape that the inputs so far broadcast to.
+    pub(super) fn shape(&self) -> Result<Shape> {
+        self.inspect(|tape| common_shape(&tape.operands))
+    }
+
+    /// Hands the whole recording to `launch`, and ends the trace.
+    pub(super) fn finish<R>(self, launch: impl FnOnce(&mut Tape) -> Result<R>) -> Result<R> {
+        self.inspect(launch)
     }
 }
 
 impl Drop for Trace {
     fn drop(&mut self) {
-        with_tape(|tape| Some(std::mem::take(&mut tape.open)));
+        with_tape(|tape| Some(std::mem::take(&mut tape.is_open)));
     }
 }
 

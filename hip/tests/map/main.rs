@@ -7,6 +7,7 @@ mod hard;
 mod misuse;
 mod quantize;
 mod reductions;
+mod rows;
 mod support;
 mod targets;
 
@@ -22,6 +23,7 @@ fn main() {
         misuse::tests(),
         quantize::tests(),
         reductions::tests(),
+        rows::tests(),
         targets::tests(),
     ];
     let probe = || Ok(hip::Device::best()?.properties().arch.clone());

@@ -87,14 +87,11 @@ fn limits_are_errors() -> Outcome {
     let stream = stream()?;
     let (mut x, y) = (stream.upload(&[1, 2])?, stream.upload(&[3, 4])?);
     let long = stream.update((), &mut x, |(), x| (0..100_000).fold(x, |x, _| x * x));
-    assert_error(long, InvalidArgument, &["16384 operations"]);
-    let scalars = stream.update((), &mut x, |(), x| (0..193).fold(x, |x, n| x + n));
-    assert_error(scalars, InvalidArgument, &["192 scalars"]);
-    assert_error(
-        stream.map([&y; 24], &mut x, |ys| ys[0]),
-        InvalidArgument,
-        &["24 arrays"],
-    );
+    assert_error(long, InvalidArgument, &["32768 operations", "repeat"]);
+    let scalars = stream.update((), &mut x, |(), x| (0..1000).fold(x, |x, n| x + n));
+    assert_error(scalars, InvalidArgument, &["4096 bytes", "gather"]);
+    let arrays = stream.map([&y; 384], &mut x, |ys| ys[0]);
+    assert_error(arrays, InvalidArgument, &["384 arrays", "neighbours"]);
     assert_eq!(stream.download(&x)?, [1, 2]);
     Ok(())
 }

@@ -48,6 +48,22 @@ DEVICE F32 Mul(F32 a, F32 b) { return a * b; }
 DEVICE F64 Mul(F64 a, F64 b) { return a * b; }
 #endif
 
+// Unlike Min and Max, these give NaN if either value is NaN.
+template <class T> DEVICE T Least(T a, T b) { return a < b || a != a ? a : b; }
+template <class T> DEVICE T Greatest(T a, T b) {
+  return a > b || a != a ? a : b;
+}
+#if __CUDA_ARCH__ >= 800
+DEVICE F32 Least(F32 a, F32 b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+DEVICE F32 Greatest(F32 a, F32 b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#endif
+
 #define FLOAT_OPERATORS(T, f)                                                  \
   DEVICE T Add(T a, T b) { return a + b; }                                     \
   DEVICE T Sub(T a, T b) { return a - b; }                                     \

@@ -139,6 +139,8 @@ template <class To, class From> DEVICE To truncate(From value) {
 template <class To, class From> DEVICE To convert(From value) {
   if constexpr (same<To, From>)
     return value;
+  else if constexpr (is_complex<From>)
+    return {decltype(To::re)(value.re), decltype(To::re)(value.im)};
   else if constexpr (!is_integer<From> && !is_float<From>)
     return convert<To>(widen(value));
   else if constexpr (is_integer<To> && is_float<From>)

@@ -11,7 +11,15 @@ extern "C" __global__ void __launch_bounds__(rocm::BLOCK)
     run(const rocm::Arguments arguments) {
   using rocm::BLOCK;
   using rocm::U64;
+  if (rocm::HAS_PRIVATE) {
+    rocm::privates<true>(arguments.all);
+    __syncthreads();
+  }
   for (U64 piece = U64(blockIdx.x) * BLOCK + threadIdx.x;
        piece < arguments.pieces; piece += U64(gridDim.x) * BLOCK)
-    rocm::visit(arguments.all, rocm::Offsets{}, piece, nullptr);
+    rocm::visit(arguments.all, rocm::Offsets{}, piece, [](rocm::Item) {});
+  if (rocm::HAS_PRIVATE) {
+    __syncthreads();
+    rocm::privates<false>(arguments.all);
+  }
 }

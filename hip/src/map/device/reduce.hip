@@ -3,6 +3,8 @@
 
 namespace rocm {
 
+using State = Item;
+
 struct Schedule {
   U64 results, pieces, lanes, across, parts, pass;
   State *states;
@@ -25,17 +27,20 @@ DEVICE void reduce(const Operands &all, const Schedule &plan, State *shared) {
     const U64 part = quotient(job, tiles);
     const U64 result = (job - part * tiles) * tile + place;
     const bool active = result < plan.results;
-    State state = identity(all);
+    State state = Reducer0::identity(all);
     Offsets at{};
     if (active) {
       seek<RANK, KEPT, 1>(all, at, result);
       if (plan.pass == 0) {
         for (U64 piece = part * lanes + lane; piece < plan.pieces;
              piece += parts * lanes)
-          visit(all, at, piece, &state);
+          visit(all, at, piece, [&](State next) {
+            state = Reducer0::combine(all, state, next);
+          });
       } else {
         for (U64 i = lane; i < plan.parts; i += lanes)
-          state = combine(all, state, plan.states[i * plan.results + result]);
+          state = Reducer0::combine(all, state,
+                                    plan.states[i * plan.results + result]);
       }
     }
 
@@ -44,7 +49,8 @@ DEVICE void reduce(const Operands &all, const Schedule &plan, State *shared) {
     __syncthreads();
     for (U32 half = lanes / 2; half > 0; half /= 2) {
       if (lane < half) {
-        state = combine(all, state, shared[thread + half * next_lane]);
+        state =
+            Reducer0::combine(all, state, shared[thread + half * next_lane]);
         shared[thread] = state;
       }
       __syncthreads();

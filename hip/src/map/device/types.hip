@@ -67,6 +67,21 @@ template <class T>
 constexpr bool is_integer = is_signed<T> || same<T, U8> || same<T, U16> ||
                             same<T, U32> || same<T, U64> || same<T, Bool>;
 
+// The unsigned integer of a type's size.
+template <int SIZE> struct OfSize {
+  using Type = U64;
+};
+template <> struct OfSize<1> {
+  using Type = U8;
+};
+template <> struct OfSize<2> {
+  using Type = U16;
+};
+template <> struct OfSize<4> {
+  using Type = U32;
+};
+template <class T> using Unsigned = typename OfSize<sizeof(T)>::Type;
+
 // Neighbouring elements, aligned so that they move in the fewest instructions.
 template <class T, int N>
 struct alignas(N == 1               ? alignof(T)

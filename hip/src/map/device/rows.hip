@@ -1,0 +1,288 @@
+// The kernel of a map over rows.
+//
+// A group of LANES threads holds a tile of a row in registers. A row of one
+// tile is read once. A longer one is SPLIT, and has two more launches for each
+// collective. In the first, each tile runs as far as that collective and saves
+// its total. The second turns the totals into carries. So no block ever waits
+// for another, and the order of operations is fixed.
+
+namespace rocm {
+
+constexpr int ELEMENTS = ITEMS * WIDTH;
+using Lanes = Group<LANES, ACROSS ? THREADS / LANES : 1>;
+
+// The passes count the collectives. `partials` has a state for each collective,
+// row and tile, and one more for each whole row.
+struct Schedule {
+  U64 rows, pieces, tiles, jobs, collectives, pass, carrying;
+  U64 *partials;
+};
+
+struct Arguments {
+  Operands all;
+  Schedule schedule;
+};
+
+struct Tile {
+  const Schedule &plan;
+  U64 row, number;
+  Offsets start;
+  // The tile's last piece, from its first.
+  U32 last;
+  // A block's spare groups repeat the last row, and write nothing.
+  Bool is_spare, is_last_pass;
+};
+
+// Near lanes hold neighbouring pieces, and a set of them one stretch.
+DEVICE U32 piece_of(int item) {
+  constexpr U32 NEAR = Lanes::NEAR;
+  return (Lanes::lane() / NEAR * ITEMS + item) * NEAR + Lanes::near_lane();
+}
+
+// Moves to a piece of the tile, and gives its number of elements.
+DEVICE U32 enter(const Operands &all, const Tile &tile, U32 piece,
+                 Offsets &at) {
+  at = tile.start;
+  const U64 remaining =
+      seek<0, RANK, WIDTH>(all, at, tile.number * (LANES * ITEMS) + piece);
+  return RAGGED && remaining < WIDTH ? U32(remaining) : WIDTH;
+}
+
+// How many of an item's elements exist.
+DEVICE int live_in(const Operands &all, const Tile &tile, int item) {
+  Offsets at;
+  const U32 piece = piece_of(item);
+  return tile.is_spare || piece > tile.last ? 0 : enter(all, tile, piece, at);
+}
+
+// Elements that do not exist repeat others, so that no load needs a branch.
+template <Access ACCESS, Bool FIXED, class T>
+DEVICE void load_tile(const Operands &all, const Tile &tile, int slot,
+                      int layout, Pack<T, WIDTH> (&packs)[ITEMS]) {
+  Offsets at[ITEMS];
+  U32 sizes[ITEMS];
+  Bool is_whole = true;
+  UNROLL for (int item = 0; item < ITEMS; ++item) {
+    const U32 piece =
+        ACCESS == Counted ? piece_of(item) : Min(piece_of(item), tile.last);
+    sizes[item] = enter(all, tile, piece, at[item]);
+    is_whole &= sizes[item] == WIDTH;
+  }
+  if (FIXED || ACCESS == Counted || is_whole) {
+    UNROLL for (int item = 0; item < ITEMS; ++item) packs[item] =
+        load<T, WIDTH, ACCESS>(all, at[item], slot, layout);
+    return;
+  }
+  UNROLL for (int element = 0; element < ELEMENTS; ++element) {
+    const U32 item = element / WIDTH, i = element % WIDTH;
+    Offsets one = at[item];
+    advance(all, one, 0, Min(i, sizes[item] - 1));
+    packs[item].at[i] = load<T, 1, ACCESS>(all, one, slot, layout).at[0];
+  }
+}
+
+template <Access ACCESS, Bool FIXED, class T>
+DEVICE void store_tile(const Operands &all, const Tile &tile, int slot,
+                       int layout, const Pack<T, WIDTH> (&packs)[ITEMS]) {
+  if constexpr (FIXED) {
+    if (!tile.is_spare && tile.number == 0 && Lanes::lane() == 0)
+      store<Strided>(all, tile.start, slot, layout, Pack<T, 1>{packs[0].at[0]});
+    return;
+  }
+  UNROLL for (int item = 0; item < ITEMS; ++item) {
+    Offsets at;
+    enter(all, tile, piece_of(item), at);
+    const int size = live_in(all, tile, item);
+    if (size == WIDTH) {
+      store<ACCESS>(all, at, slot, layout, packs[item]);
+    } else if (RAGGED) {
+      UNROLL for (int i = 0; i < WIDTH - 1; ++i) {
+        if (i < size)
+          store<Strided>(all, at, slot, layout, Pack<T, 1>{packs[item].at[i]});
+        advance(all, at, 0, 1);
+      }
+    }
+  }
+}
+
+template <class State>
+DEVICE State *partials(const Schedule &plan, U64 pass, U64 row) {
+  const U64 first = (pass * plan.rows + row) * (plan.tiles + 1);
+  return reinterpret_cast<State *>(plan.partials + first * STATE_WORDS);
+}
+
+// Takes a tile's total to its row's, and `earlier` to the start of the row.
+// Gives false if that has to wait for a later pass.
+template <class R, int PASS, class State>
+DEVICE Bool join(const Operands &all, const Tile &tile, State &earlier,
+                 State &total) {
+  if constexpr (SPLIT) {
+    State *row = partials<State>(tile.plan, PASS, tile.row);
+    if (tile.plan.pass == PASS) {
+      if (!tile.is_spare && Lanes::lane() == 0)
+        row[tile.number] = total;
+      return false;
+    }
+    earlier = R::combine(all, row[tile.number], earlier);
+    total = row[tile.plan.tiles];
+  }
+  return true;
+}
+
+// The state of the elements of an item that exist.
+template <class R, class State>
+DEVICE State fold_item(const Operands &all, const Tile &tile,
+                       const State (&states)[ELEMENTS], int item) {
+  const int size = live_in(all, tile, item);
+  State state = states[item * WIDTH];
+  UNROLL for (int i = 1; i < WIDTH; ++i) {
+    if (!RAGGED || i < size)
+      state = R::combine(all, state, states[item * WIDTH + i]);
+  }
+  return size > 0 ? state : R::identity(all);
+}
+
+// The collectives replace each element's state by its result, and give whether
+// this pass goes on.
+
+template <class R, int PASS, class State>
+DEVICE Bool Reduce(const Operands &all, const Tile &tile,
+                   State (&states)[ELEMENTS], State &total) {
+  State unused = R::identity(all);
+  if (!SPLIT || tile.plan.pass == PASS) {
+    total = fold_item<R>(all, tile, states, 0);
+    UNROLL for (int item = 1; item < ITEMS; ++item) total =
+        R::combine(all, total, fold_item<R>(all, tile, states, item));
+    total = Lanes::reduce_near<R>(all, total);
+    Lanes::scan_sets<R>(all, total);
+  }
+  return join<R, PASS>(all, tile, unused, total);
+}
+
+template <class R, int PASS, Bool INCLUSIVE, class State>
+DEVICE Bool scan(const Operands &all, const Tile &tile,
+                 State (&states)[ELEMENTS], State &total) {
+  State within[ITEMS];
+  UNROLL for (int item = 0; item < ITEMS; ++item) {
+    State near = fold_item<R>(all, tile, states, item);
+    const State earlier = Lanes::scan_near<R>(all, near);
+    within[item] = item == 0 ? earlier : R::combine(all, total, earlier);
+    total = item == 0 ? near : R::combine(all, total, near);
+  }
+  State earlier = Lanes::scan_sets<R>(all, total);
+  if (!join<R, PASS>(all, tile, earlier, total))
+    return false;
+  UNROLL for (int item = 0; item < ITEMS; ++item) {
+    State running = R::combine(all, earlier, within[item]);
+    UNROLL for (int i = item * WIDTH; i < (item + 1) * WIDTH; ++i) {
+      const State next = R::combine(all, running, states[i]);
+      states[i] = INCLUSIVE ? next : running;
+      running = next;
+    }
+  }
+  return true;
+}
+
+template <class R, int PASS, class... A>
+DEVICE Bool InclusiveScan(A &...arguments) {
+  return scan<R, PASS, true>(arguments...);
+}
+
+template <class R, int PASS, class... A>
+DEVICE Bool ExclusiveScan(A &...arguments) {
+  return scan<R, PASS, false>(arguments...);
+}
+
+// Its reducer adds one integer, and its pieces are single elements.
+template <class R, int PASS, class State>
+DEVICE Bool Count(const Operands &all, const Tile &tile, State (&states)[ITEMS],
+                  State &total) {
+  U32 within[ITEMS], seen = 0;
+  UNROLL for (int item = 0; item < ITEMS; ++item) {
+    const U32 votes =
+        Lanes::votes(live_in(all, tile, item) && states[item].field0);
+    within[item] = seen + __popc(votes & Lanes::earlier_voters());
+    seen += __popc(votes);
+  }
+  total = {seen};
+  State earlier = Lanes::scan_sets<R>(all, total);
+  if (!join<R, PASS>(all, tile, earlier, total))
+    return false;
+  UNROLL for (int item = 0; item < ITEMS; ++item) states[item].field0 =
+      earlier.field0 + within[item];
+  return true;
+}
+
+// Replaces the total of each tile by that of the tiles before it. A row has one
+// thread if it has few tiles, and otherwise a block.
+template <class R>
+DEVICE void carry(const Operands &all, const Schedule &plan) {
+  using State = typename R::State;
+  using Team = Group<CARRY_LANES, 1>;
+  constexpr U32 BATCH = sizeof(State) > 16 ? 1 : 8;
+  const U64 share = (plan.tiles + CARRY_LANES - 1) / CARRY_LANES,
+            first = share * Team::lane();
+  const U64 end = Min(first + share, plan.tiles);
+  for (U64 job = blockIdx.x; job < plan.jobs; job += gridDim.x) {
+    const U64 number = job * (THREADS / CARRY_LANES) + Team::place();
+    // Only rows of one thread can be spare, and they exchange nothing.
+    if (number >= plan.rows)
+      return;
+    State *row = partials<State>(plan, plan.pass, number);
+    // Loads come in batches, so that their waits overlap.
+    const auto walk = [&](State running, Bool saves) {
+      for (U64 start = first; start < end; start += BATCH) {
+        State batch[BATCH];
+        UNROLL for (U32 i = 0; i < BATCH; ++i) batch[i] =
+            row[Min(start + i, end - 1)];
+        UNROLL for (U32 i = 0; i < BATCH; ++i) {
+          if (start + i < end) {
+            if (saves)
+              row[start + i] = running;
+            running = R::combine(all, running, batch[i]);
+          }
+        }
+      }
+      return running;
+    };
+    State total = walk(R::identity(all), false);
+    const State near = Team::scan_near<R>(all, total);
+    walk(R::combine(all, Team::scan_sets<R>(all, total), near), true);
+    if (Team::lane() == 0)
+      row[plan.tiles] = total;
+  }
+}
+
+DEVICE void run_tile(const Operands &all, const Tile &tile);
+DEVICE void carry_pass(const Operands &all, const Schedule &plan);
+
+DEVICE void run_tiles(const Operands &all, const Schedule &plan) {
+  for (U64 turn = blockIdx.x; turn < plan.jobs; turn += gridDim.x) {
+    // A pass starts with the tiles that the last one has left in the cache.
+    const U64 job = SPLIT && plan.pass % 2 ? plan.jobs - 1 - turn : turn;
+    const U64 group = SPLIT ? quotient(job, plan.tiles) : job;
+    const U64 number = SPLIT ? job - group * plan.tiles : 0;
+    const U64 row = group * (THREADS / LANES) + Lanes::place();
+    const U64 pieces =
+        Min(plan.pieces - number * (LANES * ITEMS), U64(LANES * ITEMS));
+    Tile tile{plan,
+              Min(row, plan.rows - 1),
+              number,
+              {},
+              U32(pieces - 1),
+              LANES < THREADS && row >= plan.rows,
+              !SPLIT || plan.pass == plan.collectives};
+    seek<RANK, KEPT, 1>(all, tile.start, tile.row);
+    run_tile(all, tile);
+  }
+}
+
+} // namespace rocm
+
+extern "C" __global__ void __launch_bounds__(rocm::THREADS)
+    run(const rocm::Arguments arguments) {
+  if (rocm::SPLIT && arguments.schedule.carrying)
+    rocm::carry_pass(arguments.all, arguments.schedule);
+  else
+    rocm::run_tiles(arguments.all, arguments.schedule);
+}
