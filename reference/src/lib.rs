@@ -31,6 +31,7 @@ pub mod random;
 pub mod rounding;
 pub mod sample;
 mod scalar;
+pub mod sorting;
 pub mod sparse;
 #[cfg(feature = "proptest")]
 pub mod strategy;

@@ -81,6 +81,7 @@ mod row;
 pub(crate) mod scalar;
 mod sink;
 mod slab;
+mod sort;
 pub(crate) mod source;
 mod space;
 mod tape;
@@ -106,5 +107,6 @@ pub use sink::{
     Append, Counter, List, Scatter, Sink, add_into, add_unordered, append_unordered, max_into,
     min_into, store_unordered,
 };
+pub use sort::{Direction, TopK};
 pub(crate) use source::{PRELUDE, narrow_type};
 pub use values::{IntoValues, Numbers, Values};

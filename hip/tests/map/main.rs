@@ -8,6 +8,7 @@ mod misuse;
 mod quantize;
 mod reductions;
 mod rows;
+mod sorting;
 mod support;
 mod targets;
 
@@ -24,6 +25,7 @@ fn main() {
         quantize::tests(),
         reductions::tests(),
         rows::tests(),
+        sorting::tests(),
         targets::tests(),
     ];
     let probe = || Ok(hip::Device::best()?.properties().arch.clone());
