@@ -13,6 +13,7 @@ mod measure;
 mod pipeline;
 mod pool;
 mod port;
+mod programs;
 mod python;
 mod results;
 mod rocfft;
@@ -61,6 +62,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("pool", pool::run),
     ("pipeline", pipeline::run),
     ("map", map::run),
+    ("programs", programs::run),
     ("port", port::run),
     ("hipblaslt", hipblaslt::run),
     ("rocfft", rocfft::run),

@@ -77,14 +77,22 @@ fn fft() -> Outcome {
 }
 
 fn kernels() -> Outcome {
-    use hip::map::Sum;
+    use hip::Complex32;
+    use hip::map::{Expr, Sum, gather, range, repeat};
     let (stream, scale, alpha) = (stream()?, 2f32, 3f32);
     let x = stream.upload(&[1f32, 2.0])?;
     let (mut y, mut z) = (stream.zeros::<f32>(2)?, stream.zeros::<f32>(2)?);
     block!("kernels-1");
     assert_eq!(stream.download(&z)?, [3.0; 2]);
     assert_eq!(stream.download(&y)?, [3.0, 6.0]);
-    Ok(())
+
+    // These blocks keep their results, so they show only that no call fails.
+    let points = stream.upload(&[Complex32::new(0.3, 0.6)])?;
+    let (starts, ends, values) = (stream.upload(&[0u32])?, stream.upload(&[2u32])?, x);
+    block!("kernels-2");
+    let scores = full(&stream, [2, 3], 1f32)?;
+    block!("kernels-3");
+    Ok(stream.synchronize()?)
 }
 
 fn linear_algebra() -> Outcome {

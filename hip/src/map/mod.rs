@@ -24,10 +24,15 @@
 //!
 //! | for | see |
 //! | --- | --- |
-//! | new values, or a change in place | [`Stream::map`], [`Stream::update`] |
+//! | new values, or a change in place | [`Stream::map`], [`Stream::map_new`], [`Stream::update`] |
 //! | one value on the host | [`Stream::sum`] and its kin, [`Stream::reduce`] |
-//! | results on the device | [`Stream::reduce_into`], [`Stream::reduce_axis`] |
-//! | where an element is, or another one | [`index`], [`gather()`] |
+//! | results on the device | [`Stream::reduce_into`], [`Stream::reduce_axis`], [`Stream::reduce_new`] |
+//! | a row's sum or scan, and its use, in one kernel | [`Stream::map_rows`] |
+//! | loops and branches | [`repeat`], [`range`], [`Expr::branch`] |
+//! | where an element is, or another one | [`index`], [`indices`], [`neighbours`], [`gather()`] |
+//! | writing at computed indices | [`Stream::scatter`], [`Sink`], [`Stream::map_at`] |
+//! | random numbers | [`random()`] |
+//! | whole-array algorithms | [`Stream::sort`], [`Stream::scan`], [`Stream::select`], [`Stream::histogram`] |
 //!
 //! A kernel is compiled the first time that it is needed, and cached. Captured numbers are its
 //! arguments, so changing them compiles nothing. The closure runs on every call, and may branch
@@ -51,9 +56,17 @@
 //!
 //! # Rules
 //!
-//! A call fails, and writes nothing, if its closure uses an [`Expr`] from outside itself, or if
-//! it has more than 24 arrays and indices (one updated in place counts twice), 192 scalars or
-//! 16,384 operations. A map or reduction that starts inside such a closure fails too.
+//! 1. A read may go anywhere, and always has a value.
+//! 2. An output has one mode in a launch, and can be read only if each element has one writer. An
+//!    index out of range writes nothing.
+//! 3. A loop's count is fixed when it is entered, and has a limit from the host.
+//! 4. A [`Row`] cannot be reduced or scanned inside a loop or a branch.
+//! 5. No block of threads waits for one that may not have started.
+//! 6. Results are reproducible, unless a function has `unordered` in its name.
+//!
+//! A call fails, and writes nothing, if its closure uses an [`Expr`] outside the closure, loop or
+//! branch that made it, or if it has more than 384 arrays and indices, 32,768 operations or 4 KiB
+//! of arguments. A map or reduction that starts inside such a closure fails too.
 
 #[cfg(doc)]
 use crate::Stream;

@@ -73,11 +73,18 @@ pub fn quantize_per_row<'a, W: Wide, E: Narrow>(
     out: impl Into<MatrixViewMut<'a, E>>,
     scales: impl Into<VectorViewMut<'a, f32>>,
 ) -> Result<()> {
-    let (values, out, mut scales) = (values.into(), out.into(), scales.into());
+    let (values, out, scales) = (values.into(), out.into(), scales.into());
     check(values.shape(), out.shape(), scales.len(), values.rows())?;
-    stream.reduce_axis(largest(), 1, values, &mut scales, finite_magnitude)?;
-    stream.update((), &mut scales, |(), amax| scale_for::<E>(amax))?;
-    stream.map((values, scales.view().insert_axis::<2>(1)?), out, quantized)
+    if values.columns() == 0 {
+        return stream.map((), scales, |()| scale_for::<E>(Expr::zero()));
+    }
+    stream.map_rows(values, (out, scales), |row, value| {
+        let scale = scale_for::<E>(row.reduce(largest(), finite_magnitude(value)));
+        // This scale brings every finite value into range, and a NaN keeps its sign.
+        let value = value.cast::<f32>();
+        let scaled = value.is_nan().select(value, value * scale.recip());
+        (scaled.cast(), scale)
+    })
 }
 
 /// Treats each row as [`dequantize_per_tensor`] would.
@@ -130,11 +137,6 @@ fn scale_for<E: Narrow>(amax: Expr<f32>) -> Expr<f32> {
     let most = lowp::scale_for::<E>(f32::MAX);
     let scale = (amax / E::FORMAT.max()).clamp(f32::MIN_POSITIVE, most);
     amax.gt(0.0).select(scale, 1.0)
-}
-
-fn quantized<W: Wide, E: Narrow>((value, scale): (Expr<W>, Expr<f32>)) -> Expr<E> {
-    let value = value.cast::<f32>();
-    saturated(value, value * scale.recip())
 }
 
 /// A finite value saturates, even if scaling it overflows.

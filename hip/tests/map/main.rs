@@ -11,6 +11,11 @@ mod rows;
 mod sorting;
 mod support;
 mod targets;
+mod workloads;
+
+// `workloads` finds it here, and at the same place in the benchmarks.
+#[expect(clippy::single_component_path_imports)]
+use hip;
 
 #[global_allocator]
 static ALLOCATOR: testkit::CountingAllocator = testkit::CountingAllocator;

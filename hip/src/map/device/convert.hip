@@ -51,6 +51,15 @@ template <class E> DEVICE U32 with_sign(U32 fields, F32 value) {
 }
 
 template <class E> DEVICE E encode(F32 value) {
+#if __CUDA_ARCH__ >= 890
+  // The highest byte of an infinity or a NaN is E4M3's NaN of the same sign.
+  if constexpr (E::ENCODING == Encoding::FiniteNan && E::MANTISSA == 3) {
+    U16 pair;
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    const Bool is_finite = ::fabsf(value) < float_of(F32_INFINITY);
+    return {U8(is_finite ? pair : bits_of(value) >> 24)};
+  }
+#endif
   constexpr bool HAS_NAN = E::ENCODING != Encoding::Finite &&
                            E::ENCODING != Encoding::TwosComplement;
   const U32 magnitude = magnitude_bits(value);

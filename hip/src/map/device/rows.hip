@@ -220,9 +220,9 @@ DEVICE void carry(const Operands &all, const Schedule &plan) {
   using State = typename R::State;
   using Team = Group<CARRY_LANES, 1>;
   constexpr U32 BATCH = sizeof(State) > 16 ? 1 : 8;
-  const U64 share = (plan.tiles + CARRY_LANES - 1) / CARRY_LANES,
-            first = share * Team::lane();
-  const U64 end = Min(first + share, plan.tiles);
+  const U64 share = (plan.tiles + CARRY_LANES - 1) / CARRY_LANES;
+  const U64 first = Min(share * Team::lane(), plan.tiles);
+  const U32 count = U32(Min(share, plan.tiles - first));
   for (U64 job = blockIdx.x; job < plan.jobs; job += gridDim.x) {
     const U64 number = job * (THREADS / CARRY_LANES) + Team::place();
     // Only rows of one thread can be spare, and they exchange nothing.
@@ -231,16 +231,16 @@ DEVICE void carry(const Operands &all, const Schedule &plan) {
     State *row = partials<State>(plan, plan.pass, number);
     // Loads come in batches, so that their waits overlap.
     const auto walk = [&](State running, Bool saves) {
-      for (U64 start = first; start < end; start += BATCH) {
+      State *own = row + first;
+      _Pragma("unroll 1") for (U32 done = 0; done < count;
+                               done += BATCH, own += BATCH) {
         State batch[BATCH];
         UNROLL for (U32 i = 0; i < BATCH; ++i) batch[i] =
-            row[Min(start + i, end - 1)];
+            i < count - done ? own[i] : R::identity(all);
         UNROLL for (U32 i = 0; i < BATCH; ++i) {
-          if (start + i < end) {
-            if (saves)
-              row[start + i] = running;
-            running = R::combine(all, running, batch[i]);
-          }
+          if (saves && i < count - done)
+            own[i] = running;
+          running = R::combine(all, running, batch[i]);
         }
       }
       return running;
