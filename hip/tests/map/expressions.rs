@@ -35,9 +35,9 @@ enum Scope {
 }
 
 /// One operation on up to three values, on the device and on the host.
-type Operation<T> = (fn([Expr<T>; 3]) -> Expr<T>, fn([T; 3]) -> T);
+pub(crate) type Operation<T> = (fn([Expr<T>; 3]) -> Expr<T>, fn([T; 3]) -> T);
 
-trait Subject: Number + Debug + PartialEq {
+pub(crate) trait Subject: Number + Debug + PartialEq {
     /// Only operations whose result is defined to the last bit.
     fn operations() -> Vec<Operation<Self>>;
 

@@ -4,7 +4,9 @@ mod casts;
 mod elementwise;
 mod expressions;
 mod hard;
+mod hostile;
 mod misuse;
+mod programs;
 mod quantize;
 mod reductions;
 mod rows;
@@ -26,7 +28,9 @@ fn main() {
         elementwise::tests(),
         expressions::tests(),
         hard::tests(),
+        hostile::tests(),
         misuse::tests(),
+        programs::tests(),
         quantize::tests(),
         reductions::tests(),
         rows::tests(),

@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use hip::map::{Boundary, Scalar};
 use hip::{Buffer, Device, Element, Result, Stream, Strided, TensorView, TensorViewMut};
 use proptest::prelude::*;
 
@@ -81,6 +82,16 @@ pub(crate) fn shapes() -> impl Strategy<Value = [usize; 3]> {
 }
 
 impl Placement {
+    /// Row-major order, with other elements before, after and between the rows.
+    pub(crate) fn guarded(shape: [usize; 3]) -> Self {
+        Self {
+            shape,
+            fastest_first: vec![2, 1, 0],
+            axes: [(1, 1, false); 3],
+            start: 5,
+        }
+    }
+
     /// Placements for `K` arrays: all dense, all in padded and aligned rows, or each anyhow.
     pub(crate) fn several<const K: usize>(shape: [usize; 3]) -> impl Strategy<Value = [Self; K]> {
         let rows = move |padding| Self {
@@ -180,6 +191,75 @@ impl<T: Element> Placed<T> {
     pub(crate) fn at(&mut self, index: [usize; 3]) -> &mut T {
         &mut self.host[self.placement.offset(index)]
     }
+
+    /// Where the buffer has the element at `index`, if there is one.
+    pub(crate) fn find(&self, index: [i128; 3]) -> Option<usize> {
+        let shape = self.placement.shape;
+        let is_inside = (0..3).all(|axis| (0..shape[axis] as i128).contains(&index[axis]));
+        is_inside.then(|| self.placement.offset(index.map(|at| at as usize)))
+    }
+}
+
+impl<T: Element + Scalar + Default + Debug> Placed<T> {
+    /// What a kernel should read at `index`.
+    pub(crate) fn read(&self, index: [i128; 3], boundary: Boundary<T>) -> T {
+        let along = |axis: usize| {
+            let (at, len) = (index[axis], self.placement.shape[axis].max(1) as i128);
+            let nearer =
+                |at: i128, period: i128| at.rem_euclid(period).min((-at).rem_euclid(period));
+            match boundary {
+                Boundary::Clamp => at.clamp(0, len - 1),
+                Boundary::Wrap => at.rem_euclid(len),
+                Boundary::Reflect => nearer(at, (2 * len - 2).max(1)),
+                // Its mirrors stand half-way between elements.
+                Boundary::Symmetric => nearer(2 * at + 1, 4 * len) / 2,
+                _ => at,
+            }
+        };
+        match (self.find([0, 1, 2].map(along)), boundary) {
+            (Some(offset), _) => self.host[offset],
+            (None, Boundary::Constant(value)) => value,
+            (None, _) => T::default(),
+        }
+    }
+
+    /// Compares the whole buffer, so a write outside the array shows too.
+    #[track_caller]
+    pub(crate) fn check(&self, stream: &Stream, what: &str) -> Result<()> {
+        assert_bits(what, &stream.download(&self.buffer)?, &self.host);
+        Ok(())
+    }
+}
+
+pub(crate) const BOUNDARIES: [Boundary<i32>; 5] = [
+    Boundary::Constant(-77),
+    Boundary::Clamp,
+    Boundary::Wrap,
+    Boundary::Reflect,
+    Boundary::Symmetric,
+];
+
+/// Evaluates `$body` with `$name` as the integer type that has the number `$which`, from 0 to 7.
+macro_rules! with_integer {
+    ($which:expr, $name:ident => $body:expr) => {
+        with_integer!(@ $which, $name, $body, 0 i8 1 u8 2 i16 3 u16 4 i32 5 u32 6 i64 7 u64)
+    };
+    (@ $which:expr, $name:ident, $body:expr, $($number:literal $ty:ident)*) => {
+        match $which {
+            $($number => {
+                type $name = $ty;
+                $body
+            })*
+            _ => unreachable!("there are eight integer types"),
+        }
+    };
+}
+
+pub(crate) use with_integer;
+
+/// The value of `bits as` the integer type that has the number `which`.
+pub(crate) fn as_integer(which: usize, bits: i64) -> i128 {
+    with_integer!(which, I => i128::from(bits as I))
 }
 
 /// Every index of `shape`, in row-major order.
