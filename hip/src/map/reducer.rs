@@ -73,9 +73,8 @@ pub(super) fn function(function: Function, body: impl FnOnce()) {
     tape::region(Op::Function(function), Type::Bool, &[], |_| body());
 }
 
-/// Yields the current element's `state`, and records the reducer's functions. Gives the bytes of a
-/// state.
-pub(super) fn record<V, R: Reducer<V>>(reducer: R, state: R::State) -> usize {
+/// Records a fault if `R` would add up integers of 8 or 16 bits in `state`.
+pub(super) fn refuse_narrow_sum<V, R: Reducer<V>>(state: R::State) {
     if R::ATOMIC == Some(Use::Add) {
         for_fields(state, |_, value| {
             let is_narrow = value.ty.size() < 4;
@@ -83,6 +82,12 @@ pub(super) fn record<V, R: Reducer<V>>(reducer: R, state: R::State) -> usize {
             value
         });
     }
+}
+
+/// Yields the current element's `state`, and records the reducer's functions. Gives the bytes of a
+/// state.
+pub(super) fn record<V, R: Reducer<V>>(reducer: R, state: R::State) -> usize {
+    refuse_narrow_sum::<V, R>(state);
     let bytes = yield_state(state);
     function(Function::Identity, || {
         _ = yield_state(reducer.identity(SEAL, state))

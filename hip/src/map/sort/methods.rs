@@ -322,7 +322,6 @@ impl Stream {
     }
 
     /// Sorts pairs by the low `bits` of their keys, in ascending order. Each 8 bits take a pass.
-    #[cfg_attr(not(test), expect(dead_code, reason = "only a test calls it"))]
     pub(crate) fn sort_by_low_bits<K: Ordered + Into<u64>, V: Element>(
         &self,
         bits: u32,
