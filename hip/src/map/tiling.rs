@@ -121,6 +121,11 @@ fn plan(tape: &mut Tape, axes: Axes<'_>, per_row: PerRow) -> Result<Option<Tilin
     let most_items = (elements / width).min(if width > 2 { 4 } else { 16 / width });
     let tiling = Tiling::new(kept.pieces(1), row.pieces(width), most_items, across);
 
+    if tiling.tiles() > 1 && u32::try_from(tiling.rows * tiling.tiles()).is_err() {
+        let message = format_args!("shape {shape:?} has too many elements for one launch");
+        return Err(Error::new(ErrorKind::Overflow, message).with_hint("pass fewer rows at a time"));
+    }
+
     let packed = row.is_aligned(&kept, operands, width);
     tape.lay_out(&row, &kept, width, packed)?;
     tape.program.items = tiling.items;

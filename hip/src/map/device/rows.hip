@@ -12,7 +12,8 @@ constexpr int ELEMENTS = ITEMS * WIDTH;
 using Lanes = Group<LANES, ACROSS ? THREADS / LANES : 1>;
 
 // The passes count the collectives. `partials` has a state for each collective,
-// row and tile, and one more for each whole row.
+// row and tile, and one more for each whole row. SPLIT rows have under 2^32
+// tiles in all.
 struct Schedule {
   U64 rows, pieces, tiles, jobs, collectives, pass, carrying;
   U64 *partials;
@@ -260,7 +261,7 @@ DEVICE void run_tiles(const Operands &all, const Schedule &plan) {
   for (U64 turn = blockIdx.x; turn < plan.jobs; turn += gridDim.x) {
     // A pass starts with the tiles that the last one has left in the cache.
     const U64 job = SPLIT && plan.pass % 2 ? plan.jobs - 1 - turn : turn;
-    const U64 group = SPLIT ? quotient(job, plan.tiles) : job;
+    const U64 group = SPLIT ? U32(job) / U32(plan.tiles) : job;
     const U64 number = SPLIT ? job - group * plan.tiles : 0;
     const U64 row = group * (THREADS / LANES) + Lanes::place();
     const U64 pieces =
