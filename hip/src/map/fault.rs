@@ -16,6 +16,7 @@ pub(super) const MAX_FIELDS: usize = 16;
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Fault {
     ForeignValue,
+    ElementInFold,
     IndexInFold,
     ScatterInFold,
     DivergentCollective,
@@ -41,6 +42,11 @@ impl Fault {
                  branch that has ended",
             )
             .with_hint("pass arrays as inputs, and return values from loops and branches"),
+            Self::ElementInFold => invalid(
+                "a fold uses a symbolic value that was made outside it, and that may differ between \
+                 elements or rows",
+            )
+            .with_hint("make it a part of the values that the fold combines"),
             Self::IndexInFold => invalid(
                 "there is no current element, and so no index, while a fold combines two values",
             )

@@ -86,6 +86,9 @@ impl<T: Scalar, const N: usize> Table<T, N> {
     }
 
     /// The element at `index`, or what `boundary` says if there is none.
+    ///
+    /// An unsigned index is never negative: `index(0) - 1` wraps to a huge one, past the far edge.
+    /// Cast it to `isize` first, or use [`neighbours`].
     pub fn get(&self, index: impl Index<N>, boundary: Boundary<T>) -> Expr<T> {
         self.read(&coordinates(index), boundary.record())
     }
@@ -171,7 +174,8 @@ impl<T: Scalar, const N: usize> Window<T, N> {
         self.shifted(offsets.map(Expr::literal))
     }
 
-    /// As [`Self::at`], for offsets that the device computes.
+    /// As [`Self::at`], for offsets that the device computes. They are added to the element's
+    /// indices as `isize`, and the sums wrap.
     pub fn shifted(&self, offsets: impl Index<N>) -> Expr<T> {
         let mut index = coordinates(offsets);
         for (offset, centre) in index.iter_mut().zip(self.centre) {

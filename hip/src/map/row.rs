@@ -1,5 +1,7 @@
 //! Kernels that reduce or scan each row, and use the result.
 
+use std::marker::PhantomData;
+
 use super::axes::{Axes, PerRow};
 use super::fresh::{NewArrays, allocate};
 use super::program::{Collective, Op};
@@ -19,10 +21,11 @@ use crate::{Result, Stream};
 /// a loop or a branch on the device. The order of their operations depends only on the shapes,
 /// strides and types.
 #[derive(Debug)]
-pub struct Row(());
+pub struct Row(PhantomData<*const ()>);
 
-/// Only what launches a row kernel may lend it.
-pub(super) const ROW: Row = Row(());
+/// Only what launches a row kernel may lend it. It is not `Sync`, because another thread may be
+/// recording a kernel that has no rows.
+pub(super) const ROW: Row = Row(PhantomData);
 
 impl Row {
     /// The number of elements.

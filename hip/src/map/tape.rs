@@ -115,25 +115,24 @@ fn value(ty: Type, step: impl FnOnce(&mut Tape) -> Result<Value, Fault>) -> Valu
 }
 
 impl Tape {
-    /// Whether the current region may use `value`, which another region made.
-    fn can_see(&mut self, value: Value) -> bool {
-        let Some(&region) = self.enclosing.iter().find(|it| it.number == value.region) else {
-            return false;
-        };
-        if region.function == self.current.function {
-            return true;
+    /// Checks that the current region may use `value`, which another region made.
+    fn check_visible(&mut self, value: Value) -> Result<(), Fault> {
+        let region = self.enclosing.iter().find(|it| it.number == value.region);
+        if region.ok_or(Fault::ForeignValue)?.function == self.current.function {
+            return Ok(());
         }
         for node in &self.program.nodes[self.uniform.len()..] {
             self.uniform.push(node.is_uniform(&self.uniform));
         }
-        self.uniform[usize::from(value.node)]
+        let is_uniform = self.uniform[usize::from(value.node)];
+        is_uniform.then_some(()).ok_or(Fault::ElementInFold)
     }
 
     fn push(&mut self, op: Op, ty: Type, values: &[Value]) -> Result<Value, Fault> {
         let mut arguments = [0; 4];
         for (argument, &value) in arguments.iter_mut().zip(values) {
-            if value.region != self.current.number && !self.can_see(value) {
-                return Err(Fault::ForeignValue);
+            if value.region != self.current.number {
+                self.check_visible(value)?;
             }
             *argument = value.node;
         }

@@ -1,15 +1,23 @@
 //! Kernels written as closures, and quantisation on the device.
 
+mod axes;
 mod casts;
 mod elementwise;
 mod expressions;
+mod fresh;
 mod hard;
 mod hostile;
+mod large;
 mod misuse;
+mod numbers;
 mod programs;
 mod quantize;
+mod random;
 mod reductions;
 mod rows;
+mod rules;
+mod sinks;
+mod slabs;
 mod sorting;
 mod support;
 mod targets;
@@ -24,16 +32,24 @@ static ALLOCATOR: testkit::CountingAllocator = testkit::CountingAllocator;
 
 fn main() {
     let groups = [
+        axes::tests(),
         casts::tests(),
         elementwise::tests(),
         expressions::tests(),
+        fresh::tests(),
         hard::tests(),
         hostile::tests(),
+        large::tests(),
         misuse::tests(),
+        numbers::tests(),
         programs::tests(),
         quantize::tests(),
+        random::tests(),
         reductions::tests(),
         rows::tests(),
+        rules::tests(),
+        sinks::tests(),
+        slabs::tests(),
         sorting::tests(),
         targets::tests(),
     ];

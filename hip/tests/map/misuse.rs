@@ -18,6 +18,7 @@ pub(crate) fn tests() -> Vec<Test> {
         nested_calls_fail_alone,
         a_panic_leaves_the_thread_usable,
         limits_are_errors,
+        cpu_only(limits_are_found_before_compiling),
         the_largest_arguments_fit,
         isolated(a_long_chain_compiles_on_a_small_stack).env("ROCM_RS_CACHE", "off"),
         a_long_closure_is_right_in_parts,
@@ -92,18 +93,41 @@ fn limits_are_errors() -> Outcome {
     assert_error(scalars, InvalidArgument, &["4096 bytes", "gather"]);
     let arrays = stream.map([&y; 384], &mut x, |ys| ys[0]);
     assert_error(arrays, InvalidArgument, &["384 arrays", "neighbours"]);
+    fn nest(depth: usize, x: Expr<i32>) -> Expr<i32> {
+        match depth {
+            0 => x,
+            _ => x.gt(0).branch(|| nest(depth - 1, x), || x),
+        }
+    }
+    let deep = stream.update((), &mut x, |(), x| nest(65, x));
+    assert_error(deep, InvalidArgument, &["64 loops and branches"]);
+    let wide = stream.reduce(Sum, &y, |y| [y; 300]);
+    assert_error(wide, InvalidArgument, &["1 to 16 values", "axis"]);
     assert_eq!(stream.download(&x)?, [1, 2]);
     Ok(())
 }
 
+fn limits_are_found_before_compiling() -> Outcome {
+    limits_are_errors()?;
+    assert_eq!(rocm_cpu::calls("hipModuleLoadData"), 0);
+    Ok(())
+}
+
+/// It has the most arrays and axes, and as many scalars as are then accepted.
 fn the_largest_arguments_fit() -> Outcome {
     let stream = stream()?;
     let x = hip::Tensor::from_slice(&stream, [2; 8], &[1; 256])?;
     let reversed = x.view().permute([7, 6, 5, 4, 3, 2, 1, 0])?;
-    let total = stream.reduce(Sum, ([&x; 22], reversed), |(xs, last)| {
-        (0..191).fold(xs.into_iter().fold(last, |a, b| a + b), |sum, n| sum + n)
-    })?;
-    assert_eq!(total, 256 * (23 + 190 * 191 / 2));
+    let sum = |scalars: i32| {
+        stream.reduce(Sum, ([&x; 382], reversed), |(xs, last)| {
+            (1..=scalars).fold(xs.into_iter().fold(last, |a, b| a + b), |sum, n| sum + n)
+        })
+    };
+    // The arrays' addresses leave 1024 bytes.
+    let most = (128..=256).rev().find(|&scalars| sum(scalars).is_ok());
+    let most = most.ok_or("too few scalars fit")?;
+    assert_eq!(sum(most)?, 256 * (383 + most * (most + 1) / 2));
+    assert_error(sum(most + 1), InvalidArgument, &["4096 bytes"]);
     Ok(())
 }
 
