@@ -7,7 +7,7 @@
 use std::f64::consts::PI;
 use std::time::Instant;
 
-use rocm::hip::map::{Expr, Max, index};
+use rocm::hip::map::{Expr, Max, index, indices};
 use rocm::hip::{Device, Matrix, Stream};
 
 /// The time step over the square of the spacing. Above 1/4 the scheme is unstable.
@@ -59,9 +59,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let stream = device.new_stream()?;
     let spacing = 1.0 / (points - 1) as f64;
 
-    let mut plate = Matrix::zeros(&stream, points, points)?;
+    let mut plate = stream.map_new(indices([points; 2]), |_| exact(spacing, 0.0))?;
     let mut spare = Matrix::zeros(&stream, points, points)?;
-    stream.map((), &mut plate, |()| exact(spacing, 0.0))?;
     let two_steps = stream.capture(|| {
         step(&stream, &plate, &mut spare)?;
         step(&stream, &spare, &mut plate)

@@ -27,8 +27,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let noisy = plane + 0.01 * sample::matrix::<f64>(points, features, 3) + 5.0;
     let mut data = Matrix::upload(&stream, &noisy)?;
 
-    let mut means = Vector::<f64>::zeros(&stream, features)?;
-    stream.reduce_axis(Sum, 0, &data, &mut means, |x| x / points as f64)?;
+    let means = stream.reduce_new(Sum, &[0], &data, |x| x / points as f64)?;
     stream.update(&means, &mut data, |mean, x| x - mean)?;
 
     // The rows of `axes` are the components, and `scores` says where each point lies along them.

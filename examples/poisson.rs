@@ -6,13 +6,15 @@
 
 #[path = "cg/output.rs"]
 mod output;
+#[path = "mandelbrot/picture.rs"]
+mod picture;
 
 use std::f64::consts::TAU;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use output::Output;
-use rocm::hip::map::{Expr, Max, index};
+use rocm::hip::map::{Expr, Max, index, indices};
 use rocm::hip::{Complex64, Device, Matrix, Stream};
 use rocm::rocfft::{Transform, fftfreq, rfftfreq};
 
@@ -77,13 +79,7 @@ fn draw(stream: &Stream, field: &Matrix<f64>) -> Outcome<Vec<u8>> {
         let t = (value - low) / (high - low);
         [255.0 * t, 20.0 + 220.0 * t.sqrt(), 110.0 - 60.0 * t].map(|level| level as u8)
     };
-    let (side, mut bytes) = (u32::try_from(field.rows())?, Vec::new());
-    let mut encoder = png::Encoder::new(&mut bytes, side, side);
-    encoder.set_color(png::ColorType::Rgb);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&values.iter().flat_map(colour).collect::<Vec<_>>())?;
-    writer.finish()?;
-    Ok(bytes)
+    picture::png(field.shape(), values.iter().map(colour))
 }
 
 fn run() -> Outcome {
@@ -106,8 +102,7 @@ fn run() -> Outcome {
 
     rocm::platform::allow_cpu_fallback();
     let stream = Device::best()?.new_stream()?;
-    let mut field = Matrix::zeros(&stream, n, n)?;
-    stream.map((), &mut field, |()| source(position(n)))?;
+    let mut field = stream.map_new(indices([n, n]), |_| source(position(n)))?;
     solve(&stream, &mut field)?;
 
     let error = stream.reduce(Max, &field, |u| (u + MEAN - exact(position(n))).abs())?;

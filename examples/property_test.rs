@@ -12,8 +12,7 @@ use rocm::rocblas::Blas;
 /// The function under test: the product of a matrix's transpose with the matrix.
 fn gram(blas: &Blas, a: &Array2<f32>) -> rocm::Result<Array2<f32>> {
     let on_device = Matrix::upload(blas.stream(), a)?;
-    let mut product = Matrix::<f32>::zeros(blas.stream(), a.ncols(), a.ncols())?;
-    blas.gemm(1.0, on_device.t(), &on_device, 0.0, &mut product)?;
+    let product = blas.gemm_new(1.0, on_device.t(), &on_device)?;
     product.download(blas.stream())
 }
 

@@ -50,9 +50,7 @@ impl Operand {
     }
 
     fn in_bf16(&self, stream: &Stream) -> Outcome<(Matrix<bf16>, Array2<f64>)> {
-        let [rows, columns] = self.on_device.shape();
-        let mut narrow = Matrix::zeros(stream, rows, columns)?;
-        stream.map(&self.on_device, &mut narrow, |value| value.cast::<bf16>())?;
+        let narrow = stream.map_new(&self.on_device, |value| value.cast::<bf16>())?;
 
         let expected = Vec::from_iter(self.on_host.iter().copied().map(bf16::from_f32));
         check_same(&stream.download(&narrow)?, &expected)?;

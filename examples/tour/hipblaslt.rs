@@ -17,12 +17,11 @@ pub(crate) fn run(stream: &Stream) -> Outcome<String> {
         Matrix::upload(stream, &weights)?,
     );
     let on_device_bias = stream.upload(&bias.to_vec())?;
-    let mut y = Matrix::<f16>::zeros(stream, tokens, outputs)?;
 
-    let layer = Matmul::new(&a, b.t(), &mut y)
+    let layer = Matmul::product(&a, b.t())
         .bias(&on_device_bias)
         .activation(Activation::Gelu);
-    BlasLt::new(stream)?.plan(&layer)?.run(layer)?;
+    let y: Matrix<f16> = BlasLt::new(stream)?.run_new(layer)?;
 
     let product = Fused::product(&x.mapv(f64::from), weights.mapv(f64::from).t());
     let expected = product.plus(&bias.mapv(f64::from)).gelu().stored::<f16>();

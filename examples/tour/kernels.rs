@@ -11,10 +11,8 @@ const COLUMNS: usize = 50;
 pub(crate) fn run(stream: &Stream) -> Outcome<String> {
     let scores = Vec::from_iter((0..ROWS * COLUMNS).map(|at| (at * 37 % 101) as f32 / 8.0));
     let mut x = Matrix::from_slice(stream, [ROWS, COLUMNS], &scores)?;
-    let mut top = Matrix::zeros(stream, ROWS, 1)?;
-    let mut total = Matrix::zeros(stream, ROWS, 1)?;
-    stream.reduce_axis(Max, 1, &x, &mut top, |x| x)?;
-    stream.reduce_axis(Sum, 1, (&x, &top), &mut total, |(x, top)| (x - top).exp())?;
+    let top = stream.reduce_new(Max, &[1], &x, |x| x)?;
+    let total = stream.reduce_new(Sum, &[1], (&x, &top), |(x, top)| (x - top).exp())?;
     stream.update((&top, &total), &mut x, |(top, total), x| {
         (x - top).exp() / total
     })?;

@@ -12,9 +12,8 @@ pub(crate) fn run(stream: &Stream) -> Outcome<String> {
     let a = sample::matrix::<f32>(m, k, 1);
     let b = sample::matrix::<f32>(n, k, 2);
     let (on_device_a, on_device_b) = (Matrix::upload(stream, &a)?, Matrix::upload(stream, &b)?);
-    let mut c = Matrix::<f32>::zeros(stream, m, n)?;
 
-    Blas::new(stream)?.gemm(1.0, &on_device_a, on_device_b.t(), 0.0, &mut c)?;
+    let c = Blas::new(stream)?.gemm_new(1.0, &on_device_a, on_device_b.t())?;
 
     let expected = gemm(1.0, &a, b.t(), 0.0, &Array2::<f32>::zeros((m, n)));
     check_close(&c.download(stream)?, &expected)?;

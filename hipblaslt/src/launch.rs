@@ -65,7 +65,7 @@ pub(crate) struct Launcher {
 }
 
 impl Launcher {
-    /// Checks `problem` and finds it an algorithm, or gives `None` if its result is empty.
+    /// Checks `problem` and finds it an algorithm, or gives `None` if its result is empty or zero.
     pub(crate) fn new(context: &BlasLt, problem: Problem) -> Result<Option<Self>> {
         refuse_during_capture("planning a matmul")?;
         let Some(lowered) = problem.lower()? else {

@@ -79,6 +79,12 @@ impl Layout {
         }
     }
 
+    /// A dense batch. The strides wrap only for a shape that cannot be allocated.
+    pub(crate) fn row_major(element: Type, shape: [usize; 3]) -> Self {
+        let strides = [shape[1].wrapping_mul(shape[2]), shape[2], 1];
+        Self::new(element, shape, strides.map(usize::cast_signed))
+    }
+
     pub(crate) fn of<T: Number, S: Storage, const N: usize>(array: &Strided<T, S, N>) -> Self {
         const {
             assert!(

@@ -4,7 +4,7 @@ use std::fmt;
 
 use hip::interop::Submission;
 use hip::map::Max;
-use hip::{Buffer, Result, Slice, SliceMut, Stream, TensorView, TensorViewMut};
+use hip::{Buffer, Error, ErrorKind, Result, Slice, SliceMut, Stream, TensorView, TensorViewMut};
 
 use crate::defects::split::{self, Split};
 use crate::layout::{Layout, Pointers};
@@ -35,7 +35,8 @@ pub struct Matmul<'a, A, B, D: Number, const N: usize = 2> {
     pub(crate) a: TensorView<'a, A, N>,
     b: TensorView<'a, B, N>,
     c: Option<TensorView<'a, D, N>>,
-    d: TensorViewMut<'a, D, N>,
+    /// It has the problem's layout. A [`Self::product`] has none until it is run.
+    pub(crate) d: Option<TensorViewMut<'a, D, N>>,
     /// A bias or its gradient as bytes, since its type is free.
     vector: Option<Bytes<'a>>,
     aux: Option<Access<TensorView<'a, D, N>, TensorViewMut<'a, D, N>>>,
@@ -51,9 +52,23 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
         b: impl Into<TensorView<'a, B, N>>,
         d: impl Into<TensorViewMut<'a, D, N>>,
     ) -> Self {
-        let (a, b, d) = (a.into(), b.into(), d.into());
+        Self::with_result(a.into(), b.into(), Some(d.into()))
+    }
+
+    /// `a * b`, for [`Plan::run_new`](crate::Plan::run_new), which allocates a row-major `d`.
+    pub fn product(a: impl Into<TensorView<'a, A, N>>, b: impl Into<TensorView<'a, B, N>>) -> Self {
+        Self::with_result(a.into(), b.into(), None)
+    }
+
+    fn with_result(
+        a: TensorView<'a, A, N>,
+        b: TensorView<'a, B, N>,
+        d: Option<TensorViewMut<'a, D, N>>,
+    ) -> Self {
+        let (of_a, of_b) = (Layout::of(&a), Layout::of(&b));
+        let dense = || Layout::row_major(D::ELEMENT, [of_a.shape[0], of_a.shape[1], of_b.shape[2]]);
         Self {
-            problem: Problem::new(Layout::of(&a), Layout::of(&b), Layout::of(&d)),
+            problem: Problem::new(of_a, of_b, d.as_ref().map_or_else(dense, Layout::of)),
             alpha: 1.into(),
             beta: 0.into(),
             a,
@@ -211,8 +226,10 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
         split: &Split,
         maxima: Option<&Buffer<f32>>,
     ) -> Result<()> {
-        if let (Some(sums), Some(Access::Write(Ok(out)))) = (split.sums_of_d(), &mut self.vector) {
-            split::sum(stream, sums, self.d.view(), out.as_slice_mut())?;
+        if let (Some(sums), Some(d), Some(Access::Write(Ok(out)))) =
+            (split.sums_of_d(), &self.d, &mut self.vector)
+        {
+            split::sum(stream, sums, d.view(), out.as_slice_mut())?;
         }
         let mut both = maxima.into_iter().zip(&mut self.amax);
         both.try_for_each(|(maxima, amax)| stream.reduce_into(Max, maxima, amax, |it| it))
@@ -223,7 +240,7 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
         let mut pointers = Pointers {
             a: work.read(self.a)?.cast(),
             b: work.read(self.b)?.cast(),
-            d: work.write(&mut self.d)?.cast(),
+            d: work.write(self.d.as_mut().ok_or_else(no_result)?)?.cast(),
             ..Pointers::NULL
         };
         pointers.c = match &self.c {
@@ -250,6 +267,11 @@ impl<'a, A: Number, B: Number, D: Number, const N: usize> Matmul<'a, A, B, D, N>
         }
         Ok(pointers)
     }
+}
+
+pub(crate) fn no_result() -> Error {
+    Error::new(ErrorKind::InvalidArgument, "it has no result to write")
+        .with_hint("give it to run_new, or name a result with Matmul::new")
 }
 
 impl<A, B, D: Number, const N: usize> fmt::Debug for Matmul<'_, A, B, D, N> {

@@ -128,7 +128,7 @@ impl fmt::Display for Operands {
 
 /// The product of a dense `m × k` matrix and the transpose of a dense `n × k` one, of these types.
 fn dense_inputs([a, b]: [Type; 2], [m, n, k]: [usize; 3], d: Layout) -> Problem {
-    let a = Layout::new(a, [1, m, k], [0, k.cast_signed(), 1]);
+    let a = Layout::row_major(a, [1, m, k]);
     Problem::new(a, Layout::new(b, [1, k, n], [0, 1, k.cast_signed()]), d)
 }
 
@@ -224,7 +224,7 @@ impl BlasLt {
         if D::ELEMENT != f16::ELEMENT {
             return Plan::new(self, problem(it.d)).map(Route::Direct);
         }
-        let wide = Layout::new(f32::ELEMENT, [1, m, n], [0, n.cast_signed(), 1]);
+        let wide = Layout::row_major(f32::ELEMENT, [1, m, n]);
         Plan::new(self, problem(wide)).map(Route::Widened)
     }
 }
@@ -279,9 +279,7 @@ impl<A: MxElement, B: MxElement, D: Float + Wide> MxPlan<A, B, D> {
             }
             Route::Widened(plan) => {
                 let (a, b, kernel) = prepare()?;
-                // SAFETY: the product writes every element, and reads none since `beta` is zero.
-                let mut wide = unsafe { Matrix::uninit(stream, d.shape(), Order::RowMajor) }?;
-                plan.run(Matmul::new(&a, b.t(), &mut wide))?;
+                let wide = plan.run_new(Matmul::product(&a, b.t()))?;
                 stream.map(&wide, &mut d, |x| x.cast::<D>())?;
                 kernel
             }

@@ -10,7 +10,8 @@ use hip::{Error, ErrorKind, Order, Result, Tensor};
 use crate::defects::along_k;
 use crate::defects::split::Split;
 use crate::launch::Launcher;
-use crate::problem::Problem;
+use crate::matmul::no_result;
+use crate::problem::{Problem, no_terms};
 use crate::{Algorithm, BlasLt, Matmul, Number, sys};
 
 /// Autotuning times each algorithm in this many rounds.
@@ -29,7 +30,7 @@ const LONG_ROUND: Duration = Duration::from_millis(100);
 pub struct Plan<A, B, D> {
     problem: Problem,
     context: BlasLt,
-    /// One for each shape of part, the largest first. An empty result needs none.
+    /// One for each shape of part, the largest first. An empty or zero result needs none.
     launchers: Vec<Launcher>,
     split: Option<Split>,
     /// Whether each run [first copies](along_k) `a` to row-major order.
@@ -60,6 +61,17 @@ impl BlasLt {
         matmul: Matmul<'_, A, B, D, N>,
     ) -> Result<()> {
         self.plan(&matmul)?.run(matmul)
+    }
+
+    /// Plans `matmul` and runs it once, into a new array.
+    ///
+    /// # Errors
+    /// Those of [`Self::plan`] and [`Plan::run_new`].
+    pub fn run_new<A: Number, B: Number, D: Number, const N: usize>(
+        &self,
+        matmul: Matmul<'_, A, B, D, N>,
+    ) -> Result<Tensor<D, N>> {
+        self.plan(&matmul)?.run_new(matmul)
     }
 }
 
@@ -109,6 +121,41 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
         self.queue(&mut matmul)
     }
 
+    /// Queues a [`Matmul::product`], into a new row-major array that is never zeroed.
+    ///
+    /// ```
+    /// # fn main() -> hip::Result<()> {
+    /// # hip::platform::allow_cpu_fallback();
+    /// # let stream = hip::Device::best()?.new_stream()?;
+    /// use hip::Matrix;
+    /// use hipblaslt::{BlasLt, Matmul};
+    ///
+    /// let x = Matrix::from_slice(&stream, [2, 2], &[1.0f32, 2.0, 3.0, 4.0])?;
+    /// let product = Matmul::product(&x, x.t());
+    /// let y: Matrix<f32> = BlasLt::new(&stream)?.plan(&product)?.run_new(product)?;
+    /// assert_eq!(stream.download(&y)?, [5.0, 11.0, 11.0, 25.0]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Self::run`], and if `matmul` has a result already, or
+    /// [`accumulate`](Matmul::accumulate)s.
+    pub fn run_new<const N: usize>(&self, matmul: Matmul<'_, A, B, D, N>) -> Result<Tensor<D, N>> {
+        if matmul.d.is_some() || matmul.reads_its_result() {
+            let message = format_args!("{matmul:?}: it needs a result that exists already");
+            return Err(Error::new(ErrorKind::InvalidArgument, message)
+                .with_hint("run_new takes a Matmul::product, without accumulate"));
+        }
+        let shape = std::array::from_fn(|axis| matmul.problem.d.shape[3 - N + axis]);
+        // SAFETY: the product writes every element. It reads none, since `beta` is zero or belongs
+        // to another `c`. If it fails, `d` is dropped.
+        let mut d = unsafe { Tensor::uninit(self.context.stream(), shape, Order::RowMajor) }?;
+        let mut matmul: Matmul<'_, A, B, D, N> = matmul;
+        // The problem of a `Matmul::product` has this shape, in row-major order.
+        matmul.d = Some(d.view_mut());
+        self.run(matmul).map(|()| d)
+    }
+
     fn queue<const N: usize>(&self, matmul: &mut Matmul<'_, A, B, D, N>) -> Result<()> {
         if !self.accepts(matmul) {
             let message = format_args!("{matmul:?}: the plan is for a {}", self.problem);
@@ -122,6 +169,13 @@ impl<A: Number, B: Number, D: Number> Plan<A, B, D> {
     /// `matmul` has the planned problem.
     fn queue_parts<const N: usize>(&self, matmul: &mut Matmul<'_, A, B, D, N>) -> Result<()> {
         let (stream, mut copy) = (self.context.stream(), None);
+        let d = matmul.d.as_mut().ok_or_else(no_result)?;
+        if self.problem.is_zero() {
+            return match matmul.beta == 0.into() {
+                true => stream.fill(d, D::zeroed()),
+                false => Err(no_terms()),
+            };
+        }
         if self.copies_a {
             // SAFETY: the map writes every element.
             let dense = unsafe { Tensor::uninit(stream, matmul.a.shape(), Order::RowMajor) }?;

@@ -116,6 +116,10 @@ fn unsupported(message: impl fmt::Display, hint: &str) -> Error {
     Error::new(ErrorKind::Unsupported, message).with_hint(hint)
 }
 
+pub(crate) fn no_terms() -> Error {
+    unsupported("it takes sums of nothing", "fill the outputs instead")
+}
+
 const EPILOGUES: &str = "a bias goes with any activation, aux_output with Activation::Gelu, sums \
     of d with gelu_gradient, and sums of a or b with nothing else";
 
@@ -151,21 +155,25 @@ impl Problem {
             .is_some_and(|old| old.is_output != aux.is_output);
     }
 
-    /// Checks everything, and gives `None` if there is nothing to compute.
+    /// Whether the result has elements, all of which are zero if `beta` is: the sums have no terms,
+    /// there is no bias and no other output, and every activation keeps a zero.
+    pub(crate) fn is_zero(&self) -> bool {
+        let is_plain = self.vector.is_none() && self.aux.is_none() && self.amax_len.is_none();
+        self.a.shape[2] == 0 && is_plain && !self.d.shape.contains(&0)
+    }
+
+    /// Checks everything, and gives `None` if there is nothing for hipBLASLt to compute.
     pub(crate) fn lower(&self) -> Result<Option<Lowered>> {
         self.check_shapes()?;
         self.check_types()?;
         let role = self.vector.map(|vector| vector.role);
         let reduces = self.amax_len.is_some() || matches!(role, Some(VectorRole::Gradient(_)));
         let is_empty = self.d.shape.contains(&0);
-        if is_empty && !reduces {
+        if is_empty && !reduces || self.is_zero() {
             return self.epilogue(false).map(|_| None);
         }
         if is_empty || self.a.shape[2] == 0 {
-            return Err(unsupported(
-                "it takes sums of nothing",
-                "fill the outputs instead",
-            ));
+            return Err(no_terms());
         }
 
         let needed = match role {

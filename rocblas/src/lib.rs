@@ -53,6 +53,7 @@ mod call;
 mod defects;
 mod element;
 mod extensions;
+mod fresh;
 mod gemm;
 mod handle;
 mod kernels;

@@ -4,6 +4,7 @@ mod case;
 mod epilogues;
 mod failures;
 mod fp8;
+mod fresh;
 mod hard;
 mod large;
 mod misuse;
@@ -23,6 +24,7 @@ fn probe() -> hip::Result<String> {
 fn main() {
     let tests = [
         products::tests(),
+        fresh::tests(),
         steps::tests(),
         epilogues::tests(),
         fp8::tests(),

@@ -54,7 +54,11 @@ fn shapes() -> Outcome {
         &["2x4x4", "3x4x4"],
     );
     let no_k = Matmul::new(a.slice(.., ..0)?, b.slice(..0, ..)?, &mut d);
-    assert_error(context.run(no_k), Unsupported, &["sums of nothing"]);
+    assert_error(
+        context.run(no_k.accumulate(1.0)),
+        Unsupported,
+        &["sums of nothing"],
+    );
     Ok(())
 }
 

@@ -69,10 +69,11 @@ fn dequantized() -> Outcome {
     let (_, context) = context()?;
     let paths = [
         check::<F8E4M3, F4E2M1, f32>(&context, (5, 7, 70), rows())?,
+        check::<F8E4M3, F4E2M1, f32>(&context, (5, 7, 0), rows())?,
         check::<F6E2M3, F8E5M2, bf16>(&context, (8, 24, 64), columns())?,
         check::<MxInt8, F6E3M2, f16>(&context, (3, 8, 33), Layout::new(Order::RowMajor, 3, 1))?,
     ];
-    assert_eq!(paths, [MxPath::Dequantized; 3]);
+    assert_eq!(paths, [MxPath::Dequantized; 4]);
     Ok(())
 }
 

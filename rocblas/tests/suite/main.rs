@@ -2,6 +2,7 @@
 
 mod data;
 mod detours;
+mod fresh;
 mod handle;
 mod hard;
 mod kernels;
@@ -31,6 +32,7 @@ fn main() {
     let tests = [
         trial::tests(routines),
         special::tests(),
+        fresh::tests(),
         parts::tests(),
         detours::tests(),
         hard::tests(),
