@@ -9,6 +9,7 @@ mod kernels;
 mod lowp;
 mod memory;
 mod miopen;
+mod primitives;
 mod rccl;
 mod rocblas;
 mod rocfft;
@@ -29,6 +30,7 @@ type Stop = fn(&Stream) -> Outcome<String>;
 const STOPS: &[(&str, Stop)] = &[
     ("memory", memory::run),
     ("kernels", kernels::run),
+    ("primitives", primitives::run),
     ("rocblas", rocblas::run),
     ("lowp", lowp::run),
     ("hipblaslt", hipblaslt::run),
