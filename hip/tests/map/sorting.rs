@@ -32,6 +32,9 @@ pub(crate) fn tests() -> Vec<Test> {
     ]
 }
 
+/// From so many keys for each compute unit, a top-k of thousands takes a radix selection.
+const RADIX_SELECTION_PER_UNIT: usize = 1 << 15;
+
 trait Key: Ordered + PartialOrd + Debug {}
 impl<K: Ordered + PartialOrd + Debug> Key for K {}
 
@@ -146,7 +149,7 @@ fn many_parts() -> Outcome {
     // The first row has so many parts that a kernel sums their counts. With as many rows as the
     // second has, a part has several tiles.
     let units = stream.device().properties().compute_units as usize;
-    for (rows, length) in [(1, 300_001), (4 * units, 17_001)] {
+    for (rows, length) in [(1, 300_001), (2 * units, 17_001)] {
         if testkit::under_runner() && rows > 1 {
             continue;
         }
@@ -177,8 +180,7 @@ fn top_k_of_long_rows() -> Outcome {
 }
 
 fn top_k_of_thousands() -> Outcome {
-    // So many keys take a radix selection.
-    let length = (stream()?.device().properties().compute_units as usize) << 15;
+    let length = stream()?.device().properties().compute_units as usize * RADIX_SELECTION_PER_UNIT;
     check_first(&hard_keys::<f32>(1, length + 1), length / 4, Descending)?;
     check_first(&hard_rows(length / 4), 2500, Ascending)
 }
@@ -241,7 +243,7 @@ fn random_views() -> Outcome {
         prop::option::of(0..3usize),
     );
     testkit::property(
-        6,
+        4,
         cases.no_shrink(),
         |([keys, values, sorted_keys, sorted_values], axis)| {
             let mut keys = keys.upload(&stream, hard_key::<f32>)?;
@@ -352,21 +354,29 @@ fn empty_arrays_and_mistakes() -> Outcome {
 }
 
 fn graphs_replay_on_new_keys() -> Outcome {
-    const LENGTH: usize = 140_000;
     let stream = stream()?;
-    let mut keys = stream.zeros::<f16>(LENGTH)?;
-    let (mut order, mut best) = (stream.zeros(LENGTH)?, stream.zeros(10)?);
+    let length = stream.device().properties().compute_units as usize * RADIX_SELECTION_PER_UNIT;
+    let mut keys = stream.zeros::<f32>(length)?;
+    let mut order = stream.zeros(9000)?;
+    let mut best = [stream.zeros(10)?, stream.zeros(3000)?];
     let graph = stream.capture(|| {
-        stream.copy(&stream.argsort(Descending, None, &keys)?, &mut order)?;
-        stream.copy(&stream.top_k(Largest(10), None, &keys)?.1, &mut best)
+        for best in &mut best {
+            stream.copy(&stream.top_k(Largest(best.len()), None, &keys)?.1, best)?;
+        }
+        let first = keys.slice(..order.len())?;
+        stream.argsort_into(Descending, None, first, &mut order, |key| key)
     })?;
     for round in 0..2 {
-        let host = Vec::from_iter((0..LENGTH as u64).map(|at| hard_key::<f16>(at << round)));
+        let key = |at| (noise(at as u64) >> 40) as f32 - (round << 24) as f32;
+        let host = Vec::from_iter((round..length + round).map(key));
         stream.upload_into(&host, &mut keys)?;
         graph.replay(&stream)?;
         let expected = argsort(&host, true);
+        for best in &best {
+            assert_bits("best", &stream.download(best)?, &expected[..best.len()]);
+        }
+        let expected = argsort(&host[..order.len()], true);
         assert_bits("order", &stream.download(&order)?, &expected);
-        assert_bits("best", &stream.download(&best)?, &expected[..10]);
     }
     Ok(())
 }

@@ -24,7 +24,8 @@ pub(super) struct Array<'a> {
 
 /// The strides of a row-major array, in the units of `size`.
 fn dense_strides(shape: &[usize], size: usize) -> Vec<isize> {
-    let stride = |axis: usize| (shape[axis + 1..].iter().product::<usize>() * size) as isize;
+    let elements = |axis: usize| shape[axis + 1..].iter().product::<usize>();
+    let stride = |axis| elements(axis).saturating_mul(size) as isize;
     (0..shape.len()).map(stride).collect()
 }
 
