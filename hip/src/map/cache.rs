@@ -166,7 +166,24 @@ impl Kernel {
         threads: usize,
         words: &mut [u64],
     ) -> Result<()> {
-        let config = LaunchConfig::new(blocks.min(MAX_BLOCKS) as u32, threads as u32);
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_all(work, blocks.min(MAX_BLOCKS), threads, words) }
+    }
+
+    /// As [`Self::launch_with`], but queues at least `blocks`, in as many rows of the grid as it takes.
+    ///
+    /// # Safety
+    /// As there.
+    #[inline]
+    pub(super) unsafe fn launch_all(
+        &self,
+        work: &mut Submission<'_>,
+        blocks: usize,
+        threads: usize,
+        words: &mut [u64],
+    ) -> Result<()> {
+        let rows = u32::try_from(blocks.div_ceil(MAX_BLOCKS)).unwrap_or(u32::MAX);
+        let config = LaunchConfig::new([blocks.min(MAX_BLOCKS) as u32, rows], threads as u32);
         // SAFETY: the caller's promise.
         unsafe {
             self.0

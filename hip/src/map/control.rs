@@ -54,10 +54,11 @@ pub fn range(
     fn clip<I: Integer>(end: Expr<I>, limit: Expr<usize>) -> Value {
         end.max(Expr::<I>::zero()).cast::<usize>().min(limit).value
     }
-    let (ty, limit) = (counter(limit), Expr::from(limit));
+    let (ty, most) = (counter(limit), Expr::from(limit));
     Range {
-        first: clip(first.into_expr(), limit).cast(ty),
-        last: clip(last.into_expr(), limit).cast(ty),
+        first: clip(first.into_expr(), most).cast(ty),
+        last: clip(last.into_expr(), most).cast(ty),
+        limit,
     }
 }
 
@@ -87,6 +88,7 @@ pub fn repeat(count: usize) -> Range {
     Range {
         first: tape::literal(ty, 0),
         last: tape::scalar(ty, [count as u64, 0]),
+        limit: count,
     }
 }
 
@@ -108,6 +110,8 @@ fn counter(limit: usize) -> Type {
 pub struct Range {
     first: Value,
     last: Value,
+    /// `last` is at most this.
+    limit: usize,
 }
 
 impl Range {
@@ -125,6 +129,7 @@ impl Range {
             self.first.ty,
             &[self.first, self.last],
             |number| {
+                tape::note_limit(number, self.limit);
                 state.set(step(state.get(), Expr::wrap(number.cast(Type::U64))));
             },
         );

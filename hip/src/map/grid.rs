@@ -62,6 +62,7 @@ pub(super) fn coordinates<const N: usize>(index: impl Index<N>) -> [Value; N] {
 #[derive(Clone, Copy, Debug)]
 struct Axis {
     len: Expr<u64>,
+    host_len: usize,
     /// There is none if it is one.
     stride: Option<Expr<u64>>,
 }
@@ -80,6 +81,7 @@ impl Grid {
             let stride = operand.strides[axis];
             operand.shape.get(axis).map(|&len| Axis {
                 len: Expr::from(len as u64),
+                host_len: len,
                 stride: (stride != 1).then(|| Expr::from(stride as u64)),
             })
         };
@@ -118,7 +120,11 @@ impl Grid {
         );
         let (mut offset, mut inside) = (None, None);
         for (axis, &coordinate) in axes.zip(index) {
-            let (coordinate, is_inside) = along(coordinate, axis.len);
+            // Without a check, the loads of a loop's turns can overlap.
+            let (coordinate, is_inside) = match tape::is_below(coordinate, axis.host_len) {
+                true => (Expr::wrap(coordinate.cast(Type::U64)), None),
+                false => along(coordinate, axis.len),
+            };
             let step = axis.stride.map_or(coordinate, |stride| coordinate * stride);
             offset = Some(offset.map_or(step, |sum| sum + step));
             inside = inside.into_iter().chain(is_inside).reduce(|a, b| a & b);

@@ -84,6 +84,8 @@ pub(super) struct Tape {
     pub(super) order: Vec<([u32; 4], usize)>,
     /// Which of the first nodes are uniform. It is filled when a function asks.
     uniform: Vec<bool>,
+    /// The node of each loop, and what its numbers stay below.
+    limits: Vec<(u16, usize)>,
     is_open: bool,
     regions: u64,
     current: Region,
@@ -160,6 +162,24 @@ impl Tape {
         Ok(Value::new(self.current.number, index, ty))
     }
 
+    /// A number that the integer at `node` is known to be below. It is not negative then.
+    fn limit(&self, node: u16) -> Option<usize> {
+        let &Node {
+            op, ty, arguments, ..
+        } = self.program.nodes.get(usize::from(node))?;
+        match op {
+            Op::Loop => self.limits.iter().rfind(|it| it.0 == node).map(|it| it.1),
+            Op::Cast if matches!(ty, Type::I64 | Type::U64) => self.limit(arguments[0]),
+            // A larger one could be negative in eight bits.
+            Op::Scalar(first) if ty.is_integer() => {
+                let words = &self.scalars[first.into()..][..ty.size().div_ceil(4)];
+                let is_small = words[0] < 128 && words[1..].iter().all(|&word| word == 0);
+                is_small.then(|| words[0] as usize + 1)
+            }
+            _ => None,
+        }
+    }
+
     fn check_operands(&self) -> Result<(), Fault> {
         let count = self.operands.len() + self.arrays.len();
         (count < MAX_OPERANDS).then_some(()).ok_or(Fault::Operands)
@@ -217,6 +237,21 @@ pub(super) fn region<R>(op: Op, ty: Type, arguments: &[Value], body: impl FnOnce
     let result = body(head);
     record(|tape| tape.close(head));
     result
+}
+
+/// Notes that the loop whose value is `number` counts only from zero up to `limit`.
+pub(super) fn note_limit(number: Value, limit: usize) {
+    record(|tape| {
+        tape.limits.push((number.node, limit));
+        Ok(())
+    });
+}
+
+/// Whether the host knows that `index` is from zero up to `len`, so that it needs no check. This
+/// looks only inside loops, so that elsewhere a new number never makes a new kernel.
+pub(super) fn is_below(index: Value, len: usize) -> bool {
+    let limit = record(|tape| Ok((!tape.limits.is_empty()).then(|| tape.limit(index.node))));
+    limit.flatten().flatten().is_some_and(|limit| limit <= len)
 }
 
 /// A host value, which becomes an argument of the kernel.
@@ -295,6 +330,7 @@ impl Trace {
                 tape.operands.clear();
                 tape.arrays.clear();
                 tape.uniform.clear();
+                tape.limits.clear();
                 tape.enclosing.clear();
                 tape.regions += 1;
                 (tape.current.number, tape.current.function) = (tape.regions, 0);

@@ -27,8 +27,10 @@ static DRIVER: Driver = Driver {
 
 /// The most threads of one row. Each of them can still have 128 registers on any device.
 const MAX_LANES: usize = 512;
+/// The fewest threads of a block. Small blocks overlap their phases best.
+const MIN_THREADS: usize = 128;
 /// The bytes of registers that a thread may fill with its elements.
-const THREAD_BYTES: usize = 128;
+const THREAD_BYTES: usize = 256;
 /// The most nodes for all of a thread's elements, unless it has only one.
 const THREAD_NODES: usize = 4096;
 /// The most tiles whose totals one thread combines by itself.
@@ -41,14 +43,16 @@ struct Tiling {
     /// The threads of a tile, and the pieces of each.
     lanes: usize,
     items: usize,
+    /// Whether neighbouring threads work on neighbouring rows.
+    across: bool,
 }
 
 impl Tiling {
-    /// If `across`, neighbouring threads work on neighbouring rows.
     fn new(rows: usize, pieces: usize, most_items: usize, across: bool) -> Self {
         let enough = pieces.div_ceil(most_items).next_power_of_two();
         let lanes = match across {
             true => enough.min(BLOCK / rows.min(32).next_power_of_two()),
+            false if enough > MAX_LANES => BLOCK,
             // A few lanes for even a short row make its loads fill whole sectors.
             false => enough.clamp((pieces / 4).min(8).next_power_of_two(), MAX_LANES),
         };
@@ -60,6 +64,7 @@ impl Tiling {
             pieces,
             lanes,
             items,
+            across,
         }
     }
 
@@ -68,7 +73,8 @@ impl Tiling {
     }
 
     fn threads(&self) -> usize {
-        self.lanes.max(BLOCK)
+        self.lanes
+            .max(if self.across { BLOCK } else { MIN_THREADS })
     }
 
     /// The threads that combine the totals of one row's tiles.
@@ -169,9 +175,10 @@ fn run(stream: &Stream, tape: &mut Tape, tiling: &Tiling, operands: &dyn Declare
     let kernel = Kernel::of_program(stream.device(), &tape.program)?;
     let (rows, tiles, threads) = (tiling.rows, tiling.tiles(), tiling.threads());
     let passes = if tiles > 1 { tape.needs.collectives } else { 0 };
+    let share = tiles.div_ceil(tiling.carry_lanes()).next_power_of_two();
     let len = (passes * state_words(tape))
         .saturating_mul(rows)
-        .saturating_mul(tiles + 1);
+        .saturating_mul(share * tiling.carry_lanes() + 1);
     // SAFETY: each pass writes the states that later launches read.
     let mut partials = (len > 0)
         .then(|| unsafe { stream.uninit::<u64>(len) })
@@ -198,13 +205,14 @@ fn run(stream: &Stream, tape: &mut Tape, tiling: &Tiling, operands: &dyn Declare
             passes,
             pass,
             carrying,
+            share.ilog2() as usize,
             partials,
         ];
         tape.words.truncate(common);
         tape.words.extend(schedule.map(|word| word as u64));
         // SAFETY: the words were laid out for this program and these threads. They reach only
         // elements of the operands and of `partials`, which are declared.
-        unsafe { kernel.launch_with(&mut work, jobs, threads, &mut tape.words) }?;
+        unsafe { kernel.launch_all(&mut work, jobs, threads, &mut tape.words) }?;
     }
     Ok(())
 }

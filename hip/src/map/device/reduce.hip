@@ -32,11 +32,9 @@ DEVICE void reduce(const Operands &all, const Schedule &plan, State *shared) {
     if (active) {
       seek<RANK, KEPT, 1>(all, at, result);
       if (plan.pass == 0) {
-        for (U64 piece = part * lanes + lane; piece < plan.pieces;
-             piece += parts * lanes)
-          visit(all, at, piece, [&](State next) {
-            state = Reducer0::combine(all, state, next);
-          });
+        visit_every(
+            all, at, part * lanes + lane, parts * lanes, plan.pieces,
+            [&](State next) { state = Reducer0::combine(all, state, next); });
       } else {
         for (U64 i = lane; i < plan.parts; i += lanes)
           state = Reducer0::combine(all, state,

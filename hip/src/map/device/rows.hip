@@ -11,11 +11,10 @@ namespace rocm {
 constexpr int ELEMENTS = ITEMS * WIDTH;
 using Lanes = Group<LANES, ACROSS ? THREADS / LANES : 1>;
 
-// The passes count the collectives. `partials` has a state for each collective,
-// row and tile, and one more for each whole row. SPLIT rows have under 2^32
-// tiles in all.
+// The passes count the collectives. SPLIT rows have under 2^32 tiles in all.
+// Each lane of a carry takes 2^share neighbouring tiles of a row.
 struct Schedule {
-  U64 rows, pieces, tiles, jobs, collectives, pass, carrying;
+  U64 rows, pieces, tiles, jobs, collectives, pass, carrying, share;
   U64 *partials;
 };
 
@@ -26,10 +25,11 @@ struct Arguments {
 
 struct Tile {
   const Schedule &plan;
-  U64 row, number;
+  U64 row;
   Offsets start;
-  // The tile's last piece, from its first.
-  U32 last;
+  // Which of the row's tiles it is, and its last piece, from its first.
+  U32 number, last;
+  Bool is_full;
   // A block's spare groups repeat the last row, and write nothing.
   Bool is_spare, is_last_pass;
 };
@@ -45,15 +45,17 @@ DEVICE U32 enter(const Operands &all, const Tile &tile, U32 piece,
                  Offsets &at) {
   at = tile.start;
   const U64 remaining =
-      seek<0, RANK, WIDTH>(all, at, tile.number * (LANES * ITEMS) + piece);
-  return RAGGED && remaining < WIDTH ? U32(remaining) : WIDTH;
+      seek<0, RANK, WIDTH>(all, at, U64(tile.number) * (LANES * ITEMS) + piece);
+  return RAGGED && !tile.is_full && remaining < WIDTH ? U32(remaining) : WIDTH;
 }
 
 // How many of an item's elements exist.
 DEVICE int live_in(const Operands &all, const Tile &tile, int item) {
   Offsets at;
   const U32 piece = piece_of(item);
-  return tile.is_spare || piece > tile.last ? 0 : enter(all, tile, piece, at);
+  return tile.is_spare || (!tile.is_full && piece > tile.last)
+             ? 0
+             : enter(all, tile, piece, at);
 }
 
 // Elements that do not exist repeat others, so that no load needs a branch.
@@ -64,8 +66,9 @@ DEVICE void load_tile(const Operands &all, const Tile &tile, int slot,
   U32 sizes[ITEMS];
   Bool is_whole = true;
   UNROLL for (int item = 0; item < ITEMS; ++item) {
-    const U32 piece =
-        ACCESS == Counted ? piece_of(item) : Min(piece_of(item), tile.last);
+    const U32 piece = ACCESS == Counted || tile.is_full
+                          ? piece_of(item)
+                          : Min(piece_of(item), tile.last);
     sizes[item] = enter(all, tile, piece, at[item]);
     is_whole &= sizes[item] == WIDTH;
   }
@@ -106,10 +109,19 @@ DEVICE void store_tile(const Operands &all, const Tile &tile, int slot,
   }
 }
 
+// A row's states for one collective. The whole row's is first, and the tiles'
+// follow in an order that gives neighbouring lanes of a carry neighbouring
+// ones.
 template <class State>
 DEVICE State *partials(const Schedule &plan, U64 pass, U64 row) {
-  const U64 first = (pass * plan.rows + row) * (plan.tiles + 1);
+  const U64 first =
+      (pass * plan.rows + row) * ((U64(CARRY_LANES) << plan.share) + 1);
   return reinterpret_cast<State *>(plan.partials + first * STATE_WORDS);
+}
+
+DEVICE U64 slot_of(const Schedule &plan, U32 tile) {
+  const U32 lane = U32(U64(tile) >> plan.share);
+  return 1 + (tile - (U64(lane) << plan.share)) * CARRY_LANES + lane;
 }
 
 // Takes a tile's total to its row's, and `earlier` to the start of the row.
@@ -121,11 +133,11 @@ DEVICE Bool join(const Operands &all, const Tile &tile, State &earlier,
     State *row = partials<State>(tile.plan, PASS, tile.row);
     if (tile.plan.pass == PASS) {
       if (!tile.is_spare && Lanes::lane() == 0)
-        row[tile.number] = total;
+        row[slot_of(tile.plan, tile.number)] = total;
       return false;
     }
-    earlier = R::combine(all, row[tile.number], earlier);
-    total = row[tile.plan.tiles];
+    earlier = R::combine(all, row[slot_of(tile.plan, tile.number)], earlier);
+    total = row[0];
   }
   return true;
 }
@@ -217,73 +229,83 @@ DEVICE Bool Count(const Operands &all, const Tile &tile, State (&states)[ITEMS],
 // Replaces the total of each tile by that of the tiles before it. A row has one
 // thread if it has few tiles, and otherwise a block.
 template <class R>
-DEVICE void carry(const Operands &all, const Schedule &plan) {
+DEVICE void carry(const Operands &all, const Schedule &plan, U64 job) {
   using State = typename R::State;
   using Team = Group<CARRY_LANES, 1>;
-  constexpr U32 BATCH = sizeof(State) > 16 ? 1 : 8;
-  const U64 share = (plan.tiles + CARRY_LANES - 1) / CARRY_LANES;
-  const U64 first = Min(share * Team::lane(), plan.tiles);
-  const U32 count = U32(Min(share, plan.tiles - first));
-  for (U64 job = blockIdx.x; job < plan.jobs; job += gridDim.x) {
-    const U64 number = job * (THREADS / CARRY_LANES) + Team::place();
-    // Only rows of one thread can be spare, and they exchange nothing.
-    if (number >= plan.rows)
-      return;
-    State *row = partials<State>(plan, plan.pass, number);
-    // Loads come in batches, so that their waits overlap.
-    const auto walk = [&](State running, Bool saves) {
-      State *own = row + first;
-      _Pragma("unroll 1") for (U32 done = 0; done < count;
-                               done += BATCH, own += BATCH) {
-        State batch[BATCH];
-        UNROLL for (U32 i = 0; i < BATCH; ++i) batch[i] =
-            i < count - done ? own[i] : R::identity(all);
-        UNROLL for (U32 i = 0; i < BATCH; ++i) {
-          if (saves && i < count - done)
-            own[i] = running;
-          running = R::combine(all, running, batch[i]);
-        }
+  constexpr U32 BATCH = sizeof(State) > 16 ? 1 : sizeof(State) > 4 ? 8 : 16;
+  const U64 number = job * (THREADS / CARRY_LANES) + Team::place();
+  // Only rows of one thread can be spare, and they exchange nothing.
+  if (number >= plan.rows)
+    return;
+  const U64 first = Min(U64(Team::lane()) << plan.share, plan.tiles);
+  const U32 count = U32(Min(U64(1) << plan.share, plan.tiles - first));
+  State *row = partials<State>(plan, plan.pass, number);
+  // Loads come in batches, so that their waits overlap.
+  const auto walk = [&](State running, Bool saves) {
+    State *own = row + 1 + Team::lane();
+    _Pragma("unroll 1") for (U32 done = 0; done < count; done += BATCH) {
+      State batch[BATCH];
+      UNROLL for (U32 i = 0; i < BATCH; ++i) batch[i] =
+          i < count - done ? own[i * CARRY_LANES] : R::identity(all);
+      UNROLL for (U32 i = 0; i < BATCH; ++i) {
+        if (saves && i < count - done)
+          own[i * CARRY_LANES] = running;
+        running = R::combine(all, running, batch[i]);
       }
-      return running;
-    };
-    State total = walk(R::identity(all), false);
-    const State near = Team::scan_near<R>(all, total);
-    walk(R::combine(all, Team::scan_sets<R>(all, total), near), true);
-    if (Team::lane() == 0)
-      row[plan.tiles] = total;
-  }
+      own += BATCH * CARRY_LANES;
+    }
+    return running;
+  };
+  State total = walk(R::identity(all), false);
+  const State near = Team::scan_near<R>(all, total);
+  walk(R::combine(all, Team::scan_sets<R>(all, total), near), true);
+  if (Team::lane() == 0)
+    row[0] = total;
 }
 
 DEVICE void run_tile(const Operands &all, const Tile &tile);
-DEVICE void carry_pass(const Operands &all, const Schedule &plan);
+DEVICE void carry_pass(const Operands &all, const Schedule &plan, U64 job);
 
-DEVICE void run_tiles(const Operands &all, const Schedule &plan) {
-  for (U64 turn = blockIdx.x; turn < plan.jobs; turn += gridDim.x) {
-    // A pass starts with the tiles that the last one has left in the cache.
-    const U64 job = SPLIT && plan.pass % 2 ? plan.jobs - 1 - turn : turn;
-    const U64 group = SPLIT ? U32(job) / U32(plan.tiles) : job;
-    const U64 number = SPLIT ? job - group * plan.tiles : 0;
-    const U64 row = group * (THREADS / LANES) + Lanes::place();
-    const U64 pieces =
-        Min(plan.pieces - number * (LANES * ITEMS), U64(LANES * ITEMS));
-    Tile tile{plan,
-              Min(row, plan.rows - 1),
-              number,
-              {},
-              U32(pieces - 1),
-              LANES < THREADS && row >= plan.rows,
-              !SPLIT || plan.pass == plan.collectives};
-    seek<RANK, KEPT, 1>(all, tile.start, tile.row);
+DEVICE void tile_pass(const Operands &all, const Schedule &plan, U64 job) {
+  // A pass starts with the tiles that the last one has left in the cache.
+  if (SPLIT && plan.pass % 2)
+    job = plan.jobs - 1 - job;
+  const U64 group = SPLIT ? U32(job) / U32(plan.tiles) : job;
+  const U32 number = SPLIT ? U32(job) - U32(group) * U32(plan.tiles) : 0;
+  const U64 row = group * (THREADS / LANES) + Lanes::place();
+  const U64 pieces =
+      Min(plan.pieces - U64(number) * (LANES * ITEMS), U64(LANES * ITEMS));
+  Tile tile{plan,
+            Min(row, plan.rows - 1),
+            {},
+            number,
+            U32(pieces - 1),
+            false,
+            LANES < THREADS && row >= plan.rows,
+            !SPLIT || plan.pass == plan.collectives};
+  seek<RANK, KEPT, 1>(all, tile.start, tile.row);
+  // Most tiles of a long row are full, and get code of their own with no
+  // checks.
+  if (SPLIT && ELEMENTS > 1 && (RANK == 1 || !RAGGED) &&
+      number + 1 < plan.tiles) {
+    tile.is_full = true;
+    run_tile(all, tile);
+  } else {
     run_tile(all, tile);
   }
 }
 
 } // namespace rocm
 
+// A block has one job. A loop over several would keep in registers all that
+// they have in common.
 extern "C" __global__ void __launch_bounds__(rocm::THREADS)
     run(const rocm::Arguments arguments) {
+  const rocm::U64 job = rocm::U64(blockIdx.y) * gridDim.x + blockIdx.x;
+  if (job >= arguments.schedule.jobs)
+    return;
   if (rocm::SPLIT && arguments.schedule.carrying)
-    rocm::carry_pass(arguments.all, arguments.schedule);
+    rocm::carry_pass(arguments.all, arguments.schedule, job);
   else
-    rocm::run_tiles(arguments.all, arguments.schedule);
+    rocm::tile_pass(arguments.all, arguments.schedule, job);
 }

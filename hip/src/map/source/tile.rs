@@ -26,12 +26,12 @@ impl Writer<'_> {
         }
         put!(
             self.out,
-            "}}\nDEVICE void carry_pass(const Operands &all, const Schedule &plan) {{"
+            "}}\nDEVICE void carry_pass(const Operands &all, const Schedule &plan, U64 job) {{"
         );
         for phase in 0..ends.len() {
             put!(
                 self.out,
-                "  if (plan.pass == {phase}) carry<Reducer{phase}>(all, plan);"
+                "  if (plan.pass == {phase}) carry<Reducer{phase}>(all, plan, job);"
             );
         }
         put!(self.out, "}}");
