@@ -94,8 +94,11 @@ pub(super) enum Function {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Collective {
     Reduce,
-    InclusiveScan,
-    ExclusiveScan,
+    Scan {
+        is_inclusive: bool,
+        /// Whether the order of two states is known not to matter.
+        commutes: bool,
+    },
     /// The exclusive sum of states that are zero or one, which takes a vote and no shuffle.
     Count,
 }

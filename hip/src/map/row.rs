@@ -65,13 +65,24 @@ impl Row {
 
     /// Combines the `value` of this element and of all before it, in their order.
     pub fn scan<V, R: Reducer<V>>(&self, reducer: R, value: V) -> R::Output {
-        let state = self.collect(Collective::InclusiveScan, reducer, value);
-        R::finish(SEAL, parameter(Op::Left, state))
+        self.running(true, reducer, value)
     }
 
     /// As [`Self::scan`], without this element. The first gets the reducer's identity.
     pub fn exclusive_scan<V, R: Reducer<V>>(&self, reducer: R, value: V) -> R::Output {
-        let state = self.collect(Collective::ExclusiveScan, reducer, value);
+        self.running(false, reducer, value)
+    }
+
+    fn running<V, R: Reducer<V>>(&self, is_inclusive: bool, reducer: R, value: V) -> R::Output {
+        let commutes = R::ATOMIC.is_some();
+        let state = self.collect(
+            Collective::Scan {
+                is_inclusive,
+                commutes,
+            },
+            reducer,
+            value,
+        );
         R::finish(SEAL, parameter(Op::Left, state))
     }
 

@@ -45,7 +45,11 @@ template <U32 LANES_, U32 STEP> struct Group {
   DEVICE U32 votes(Bool yes) {
     U32 mask = 0;
     UNROLL for (U32 i = 0; i < NEAR; ++i) mask |= 1u << i * STEP % 32;
-    const U32 first = (threadIdx.x - near_lane() * STEP) % warpSize;
+#ifdef __CUDA_ARCH__
+    // NVRTC does not know that this is a constant.
+    constexpr int warpSize = 32;
+#endif
+    const U32 first = (threadIdx.x - near_lane() * STEP) & (warpSize - 1);
     return NEAR == 1 ? U32(yes) : U32(__ballot(yes) >> first) & mask;
   }
 

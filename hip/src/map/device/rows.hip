@@ -28,34 +28,44 @@ struct Tile {
   U64 row;
   Offsets start;
   // Which of the row's tiles it is, and its last piece, from its first.
-  U32 number, last;
+  U32 number;
+  I32 last;
   Bool is_full;
   // A block's spare groups repeat the last row, and write nothing.
   Bool is_spare, is_last_pass;
 };
 
 // Near lanes hold neighbouring pieces, and a set of them one stretch.
-DEVICE U32 piece_of(int item) {
+DEVICE I32 piece_of(int item) {
   constexpr U32 NEAR = Lanes::NEAR;
-  return (Lanes::lane() / NEAR * ITEMS + item) * NEAR + Lanes::near_lane();
+  return Lanes::lane() / NEAR * (ITEMS * NEAR) + Lanes::near_lane() +
+         item * NEAR;
 }
 
-// Moves to a piece of the tile, and gives its number of elements.
-DEVICE U32 enter(const Operands &all, const Tile &tile, U32 piece,
-                 Offsets &at) {
+// Moves to an item's piece, or if CLAMP to the tile's last one where that is
+// earlier. Gives its number of elements. Along one axis the items are constant
+// steps from the first.
+template <Bool CLAMP = false>
+DEVICE U32 enter(const Operands &all, const Tile &tile, int item, Offsets &at) {
+  const U64 first = U64(tile.number) * (LANES * ITEMS) + U32(piece_of(0));
+  I32 step = item * Lanes::NEAR;
+  if (CLAMP && !tile.is_full)
+    step = Min(step, tile.last - piece_of(0));
   at = tile.start;
-  const U64 remaining =
-      seek<0, RANK, WIDTH>(all, at, U64(tile.number) * (LANES * ITEMS) + piece);
+  U64 remaining =
+      seek<0, RANK, WIDTH>(all, at, RANK == 1 ? first : first + step);
+  if (RANK == 1) {
+    advance(all, at, 0, I64(step) * WIDTH);
+    remaining -= I64(step) * WIDTH;
+  }
   return RAGGED && !tile.is_full && remaining < WIDTH ? U32(remaining) : WIDTH;
 }
 
 // How many of an item's elements exist.
 DEVICE int live_in(const Operands &all, const Tile &tile, int item) {
   Offsets at;
-  const U32 piece = piece_of(item);
-  return tile.is_spare || (!tile.is_full && piece > tile.last)
-             ? 0
-             : enter(all, tile, piece, at);
+  const Bool is_past = !tile.is_full && piece_of(item) > tile.last;
+  return tile.is_spare || is_past ? 0 : enter(all, tile, item, at);
 }
 
 // Elements that do not exist repeat others, so that no load needs a branch.
@@ -66,10 +76,7 @@ DEVICE void load_tile(const Operands &all, const Tile &tile, int slot,
   U32 sizes[ITEMS];
   Bool is_whole = true;
   UNROLL for (int item = 0; item < ITEMS; ++item) {
-    const U32 piece = ACCESS == Counted || tile.is_full
-                          ? piece_of(item)
-                          : Min(piece_of(item), tile.last);
-    sizes[item] = enter(all, tile, piece, at[item]);
+    sizes[item] = enter<ACCESS != Counted>(all, tile, item, at[item]);
     is_whole &= sizes[item] == WIDTH;
   }
   if (FIXED || ACCESS == Counted || is_whole) {
@@ -95,7 +102,7 @@ DEVICE void store_tile(const Operands &all, const Tile &tile, int slot,
   }
   UNROLL for (int item = 0; item < ITEMS; ++item) {
     Offsets at;
-    enter(all, tile, piece_of(item), at);
+    enter(all, tile, item, at);
     const int size = live_in(all, tile, item);
     if (size == WIDTH) {
       store<ACCESS>(all, at, slot, layout, packs[item]);
@@ -124,24 +131,6 @@ DEVICE U64 slot_of(const Schedule &plan, U32 tile) {
   return 1 + (tile - (U64(lane) << plan.share)) * CARRY_LANES + lane;
 }
 
-// Takes a tile's total to its row's, and `earlier` to the start of the row.
-// Gives false if that has to wait for a later pass.
-template <class R, int PASS, class State>
-DEVICE Bool join(const Operands &all, const Tile &tile, State &earlier,
-                 State &total) {
-  if constexpr (SPLIT) {
-    State *row = partials<State>(tile.plan, PASS, tile.row);
-    if (tile.plan.pass == PASS) {
-      if (!tile.is_spare && Lanes::lane() == 0)
-        row[slot_of(tile.plan, tile.number)] = total;
-      return false;
-    }
-    earlier = R::combine(all, row[slot_of(tile.plan, tile.number)], earlier);
-    total = row[0];
-  }
-  return true;
-}
-
 // The state of the elements of an item that exist.
 template <class R, class State>
 DEVICE State fold_item(const Operands &all, const Tile &tile,
@@ -155,36 +144,79 @@ DEVICE State fold_item(const Operands &all, const Tile &tile,
   return size > 0 ? state : R::identity(all);
 }
 
-// The collectives replace each element's state by its result, and give whether
-// this pass goes on.
-
-template <class R, int PASS, class State>
-DEVICE Bool Reduce(const Operands &all, const Tile &tile,
-                   State (&states)[ELEMENTS], State &total) {
-  State unused = R::identity(all);
-  if (!SPLIT || tile.plan.pass == PASS) {
-    total = fold_item<R>(all, tile, states, 0);
-    UNROLL for (int item = 1; item < ITEMS; ++item) total =
-        R::combine(all, total, fold_item<R>(all, tile, states, item));
-    total = Lanes::reduce_near<R>(all, total);
-    Lanes::scan_sets<R>(all, total);
-  }
-  return join<R, PASS>(all, tile, unused, total);
-}
-
-template <class R, int PASS, Bool INCLUSIVE, class State>
-DEVICE Bool scan(const Operands &all, const Tile &tile,
-                 State (&states)[ELEMENTS], State &total) {
-  State within[ITEMS];
+// Gives the state of the tile's earlier sets of near lanes, and sets `within`
+// to that of the set's pieces before each item, and `total` to the tile's.
+template <class R, class State>
+DEVICE State scan_tile(const Operands &all, const Tile &tile,
+                       const State (&states)[ELEMENTS], State (&within)[ITEMS],
+                       State &total) {
   UNROLL for (int item = 0; item < ITEMS; ++item) {
     State near = fold_item<R>(all, tile, states, item);
     const State earlier = Lanes::scan_near<R>(all, near);
     within[item] = item == 0 ? earlier : R::combine(all, total, earlier);
     total = item == 0 ? near : R::combine(all, total, near);
   }
-  State earlier = Lanes::scan_sets<R>(all, total);
-  if (!join<R, PASS>(all, tile, earlier, total))
-    return false;
+  return Lanes::scan_sets<R>(all, total);
+}
+
+template <class R, Bool COMMUTES, class State>
+DEVICE State total_of(const Operands &all, const Tile &tile,
+                      const State (&states)[ELEMENTS]) {
+  State total, within[ITEMS];
+  if constexpr (COMMUTES) {
+    total = fold_item<R>(all, tile, states, 0);
+    UNROLL for (int item = 1; item < ITEMS; ++item) total =
+        R::combine(all, total, fold_item<R>(all, tile, states, item));
+    total = Lanes::reduce_near<R>(all, total);
+    Lanes::scan_sets<R>(all, total);
+  } else {
+    scan_tile<R>(all, tile, states, within, total);
+  }
+  return total;
+}
+
+// Ends the pass of a collective.
+template <class R, Bool COMMUTES, class State>
+DEVICE void save_total(const Operands &all, const Tile &tile,
+                       const State (&states)[ELEMENTS]) {
+  const State total = total_of<R, COMMUTES>(all, tile, states);
+  if (!tile.is_spare && Lanes::lane() == 0)
+    partials<State>(tile.plan, tile.plan.pass,
+                    tile.row)[slot_of(tile.plan, tile.number)] = total;
+}
+
+// What an earlier pass has found: the state of the row, and of the tiles before
+// this one.
+template <class State> struct Carried {
+  State total, earlier;
+};
+
+template <int PASS, class State>
+DEVICE Carried<State> carried(const Tile &tile) {
+  if constexpr (!SPLIT)
+    return {};
+  const State *row = partials<State>(tile.plan, PASS, tile.row);
+  return {row[0], row[slot_of(tile.plan, tile.number)]};
+}
+
+// The collectives replace each element's state by its result, and give the
+// row's.
+
+template <class R, int PASS, class State>
+DEVICE State reduce(const Operands &all, const Tile &tile,
+                    State (&states)[ELEMENTS]) {
+  return SPLIT ? carried<PASS, State>(tile).total
+               : total_of<R, true>(all, tile, states);
+}
+
+template <class R, int PASS, Bool INCLUSIVE, class State>
+DEVICE State scan(const Operands &all, const Tile &tile,
+                  State (&states)[ELEMENTS]) {
+  const auto known = carried<PASS, State>(tile);
+  State total, within[ITEMS];
+  State earlier = scan_tile<R>(all, tile, states, within, total);
+  if (SPLIT)
+    earlier = R::combine(all, known.earlier, earlier);
   UNROLL for (int item = 0; item < ITEMS; ++item) {
     State running = R::combine(all, earlier, within[item]);
     UNROLL for (int i = item * WIDTH; i < (item + 1) * WIDTH; ++i) {
@@ -193,23 +225,21 @@ DEVICE Bool scan(const Operands &all, const Tile &tile,
       running = next;
     }
   }
-  return true;
+  return SPLIT ? known.total : total;
 }
 
-template <class R, int PASS, class... A>
-DEVICE Bool InclusiveScan(A &...arguments) {
-  return scan<R, PASS, true>(arguments...);
-}
+// A tile is counted in 32 bits.
+struct Tally {
+  using State = U32;
+  DEVICE U32 identity(const Operands &) { return 0; }
+  DEVICE U32 combine(const Operands &, U32 a, U32 b) { return a + b; }
+};
 
-template <class R, int PASS, class... A>
-DEVICE Bool ExclusiveScan(A &...arguments) {
-  return scan<R, PASS, false>(arguments...);
-}
-
-// Its reducer adds one integer, and its pieces are single elements.
+// Its state is one integer, and its pieces are single elements.
 template <class R, int PASS, class State>
-DEVICE Bool Count(const Operands &all, const Tile &tile, State (&states)[ITEMS],
-                  State &total) {
+DEVICE State count(const Operands &all, const Tile &tile,
+                   State (&states)[ITEMS]) {
+  const auto known = carried<PASS, State>(tile);
   U32 within[ITEMS], seen = 0;
   UNROLL for (int item = 0; item < ITEMS; ++item) {
     const U32 votes =
@@ -217,13 +247,10 @@ DEVICE Bool Count(const Operands &all, const Tile &tile, State (&states)[ITEMS],
     within[item] = seen + __popc(votes & Lanes::earlier_voters());
     seen += __popc(votes);
   }
-  total = {seen};
-  State earlier = Lanes::scan_sets<R>(all, total);
-  if (!join<R, PASS>(all, tile, earlier, total))
-    return false;
-  UNROLL for (int item = 0; item < ITEMS; ++item) states[item].field0 =
-      earlier.field0 + within[item];
-  return true;
+  const U64 earlier = known.earlier.field0 + Lanes::scan_sets<Tally>(all, seen);
+  UNROLL for (int item = 0; item < ITEMS; ++item)
+      states[item] = {earlier + within[item]};
+  return SPLIT ? known.total : State{seen};
 }
 
 // Replaces the total of each tile by that of the tiles before it. A row has one
@@ -279,7 +306,7 @@ DEVICE void tile_pass(const Operands &all, const Schedule &plan, U64 job) {
             Min(row, plan.rows - 1),
             {},
             number,
-            U32(pieces - 1),
+            I32(pieces - 1),
             false,
             LANES < THREADS && row >= plan.rows,
             !SPLIT || plan.pass == plan.collectives};

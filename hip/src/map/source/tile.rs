@@ -73,10 +73,7 @@ impl Writer<'_> {
             }
         }
         if end.is_some() {
-            put!(
-                self.out,
-                "  State{phase} states{phase}[ELEMENTS], total{phase};"
-            );
+            put!(self.out, "  State{phase} states{phase}[ELEMENTS];");
         }
         self.out += "  UNROLL for (int element = 0; element < ELEMENTS; ++element) {\n";
         self.out += "    const int item = element / WIDTH, i = element % WIDTH;\n";
@@ -100,10 +97,26 @@ impl Writer<'_> {
         self.write_statements(body);
         put!(self.out, "{keeps}  }}\n{stores}");
         if let Some((_, collective)) = end {
-            let call = format!(
-                "{collective:?}<Reducer{phase}, {phase}>(all, tile, states{phase}, total{phase})"
+            let (function, more, commutes) = match collective {
+                Collective::Reduce => ("reduce", String::new(), true),
+                Collective::Count => ("count", String::new(), true),
+                Collective::Scan {
+                    is_inclusive,
+                    commutes,
+                } => ("scan", format!(", {is_inclusive}"), commutes),
+            };
+            let (reducer, given) = (
+                format!("Reducer{phase}"),
+                format!("(all, tile, states{phase})"),
             );
-            put!(self.out, "  if (!{call}) return;");
+            put!(
+                self.out,
+                "  if (SPLIT && tile.plan.pass == {phase}) return save_total<{reducer}, {commutes}>{given};"
+            );
+            put!(
+                self.out,
+                "  const auto total{phase} = {function}<{reducer}, {phase}{more}>{given};"
+            );
         }
     }
 
