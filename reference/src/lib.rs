@@ -27,6 +27,7 @@ pub mod lapack;
 mod layout;
 pub mod matmul;
 pub mod nn;
+pub mod primitives;
 pub mod random;
 pub mod rounding;
 pub mod sample;

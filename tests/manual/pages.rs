@@ -31,6 +31,7 @@ fn main() {
         monitoring,
         multi_gpu,
         neural_networks,
+        primitives,
         random,
         runtime,
         solvers,
@@ -165,6 +166,15 @@ fn neural_networks() -> Outcome {
     block!("neural-networks-1");
     assert_eq!(stream.download(&z)?, [8.0; 4]);
     Ok(())
+}
+
+/// The block keeps its results, so this shows only that no call fails.
+fn primitives() -> Outcome {
+    use hip::map::Sum;
+    let stream = stream()?;
+    let x = stream.upload(&[0.75f32, 0.25, 1.0])?;
+    block!("primitives-1");
+    Ok(stream.synchronize()?)
 }
 
 fn random() -> Outcome {

@@ -10,6 +10,7 @@ mod hostile;
 mod large;
 mod misuse;
 mod numbers;
+mod primitives;
 mod programs;
 mod quantize;
 mod random;
@@ -42,6 +43,7 @@ fn main() {
         large::tests(),
         misuse::tests(),
         numbers::tests(),
+        primitives::tests(),
         programs::tests(),
         quantize::tests(),
         random::tests(),

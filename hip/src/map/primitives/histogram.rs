@@ -25,9 +25,9 @@ fn epsilon<W: Float>() -> f64 {
     }
 }
 
-/// A bound on the error, in bins, of an estimate that takes three roundings in `W`.
+/// A bound on the error, in bins, of an estimate that takes up to four roundings in `W`.
 fn estimate_error<W: Float>(bins: usize) -> f64 {
-    2.0 * epsilon::<W>() * bins as f64
+    3.0 * epsilon::<W>() * bins as f64
 }
 
 /// The bin of a value that lies `estimate` bins from the first edge, give or take `error`, which is
