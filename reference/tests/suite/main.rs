@@ -7,6 +7,7 @@ mod gemm;
 mod inputs;
 mod lapack;
 mod nn;
+mod primitives;
 mod random;
 mod scalar;
 mod sparse;
