@@ -8,7 +8,7 @@ use super::axes::{Axes, Cut, PerRow};
 use super::cache::{BLOCK, Kernel};
 use super::fault::MAX_FIELDS;
 use super::operands::sealed::Declare;
-use super::program::Driver;
+use super::program::{Driver, Node};
 use super::scalar::Words;
 use super::space::{Operand, PACK_BYTES, Role, Space};
 use super::tape::{Tape, Trace};
@@ -73,16 +73,25 @@ impl Schedule {
     }
 }
 
-/// Whether neighbouring threads should work on neighbouring results. They should if those lie
-/// closer in memory than a result's own elements. They should also if many results all read the
-/// same elements, as in a sum over all pairs, since one load then serves a whole wave.
-fn goes_across(reduced: &Space, kept: &Space, operands: &[Operand]) -> bool {
-    let distance = |space: &Space| space[0].distance(operands, Role::Input);
+/// Whether many results all read the same elements, as in a sum over all pairs.
+fn is_outer(reduced: &Space, kept: &Space, operands: &[Operand]) -> bool {
     let mut inputs = operands
         .iter()
         .filter(|operand| operand.role == Role::Input);
-    let is_outer = inputs.all(|input| reduced[0].stride(input) == 0 || kept[0].stride(input) == 0);
-    distance(kept) < distance(reduced) || (is_outer && kept[0].len >= 64)
+    kept[0].len >= 64
+        && inputs.all(|input| reduced[0].stride(input) == 0 || kept[0].stride(input) == 0)
+}
+
+/// The elements of a piece. Where arithmetic sets the pace, longer pieces save that on addresses.
+fn width(tape: &Tape, reduced: &Space, is_outer: bool) -> usize {
+    match reduced.width(&tape.operands, 2 * PACK_BYTES) {
+        _ if tape.is_single() => 1,
+        8 if is_outer && reduced[0].len >= 4096 => {
+            let weight: usize = tape.program.nodes.iter().map(Node::weight).sum();
+            if weight <= 256 { 32 } else { 8 }
+        }
+        width => width,
+    }
 }
 
 impl<'a> Reduction<'a> {
@@ -99,11 +108,8 @@ impl<'a> Reduction<'a> {
         let (shape, operands) = (cut.shape, &tape.operands);
         let reduced = Space::new(&shape, cut.row_axes(), operands, Role::Input);
         let kept = Space::new(&shape, cut.kept_axes(), operands, Role::Input);
-        let width = if tape.is_single() {
-            1
-        } else {
-            reduced.width(operands, 2 * PACK_BYTES)
-        };
+        let is_outer = is_outer(&reduced, &kept, operands);
+        let width = width(tape, &reduced, is_outer);
         let (results, pieces) = (kept.pieces(1), reduced.pieces(width));
         if results == 0 {
             return Ok(None);
@@ -112,7 +118,9 @@ impl<'a> Reduction<'a> {
             let message = format_args!("shape {shape:?} has no element to choose");
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        let across = goes_across(&reduced, &kept, operands);
+        // Threads on neighbouring results of an outer product share each load.
+        let distance = |space: &Space| space[0].distance(operands, Role::Input);
+        let across = is_outer || distance(&kept) < distance(&reduced);
         let packed = reduced.is_aligned(&kept, operands, width);
         tape.drive(&DRIVER, &[]);
         tape.lay_out(&reduced, &kept, width, packed)?;

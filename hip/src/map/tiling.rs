@@ -124,7 +124,19 @@ fn plan(tape: &mut Tape, axes: Axes<'_>, per_row: PerRow) -> Result<Option<Tilin
     let width = row.width(operands, PACK_BYTES).min(elements);
     let is_wide = !tape.is_single() && row.has_aligned_strides(&kept, operands, width);
     let width = if is_wide { width } else { 1 };
-    let most_items = (elements / width).min(if width > 2 { 4 } else { 16 / width });
+    // Larger tiles leave fewer totals to carry, and more rows whole.
+    let is_long = !across && row.pieces(width) > 4 * BLOCK;
+    let most_items = (elements / width).min(match width {
+        1 => 16,
+        2 => 8,
+        _ => {
+            if is_long {
+                8
+            } else {
+                4
+            }
+        }
+    });
     let tiling = Tiling::new(kept.pieces(1), row.pieces(width), most_items, across);
 
     if tiling.tiles() > 1 && u32::try_from(tiling.rows * tiling.tiles()).is_err() {

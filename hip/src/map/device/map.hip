@@ -7,8 +7,14 @@ struct Arguments {
 };
 } // namespace rocm
 
-extern "C" __global__ void __launch_bounds__(rocm::BLOCK)
-    run(const rocm::Arguments arguments) {
+// NVRTC would otherwise save registers by issuing a loop's loads one at a time.
+#if HAS_UNROLLED_LOOP && defined(__CUDA_ARCH__)
+#define BOUNDS __launch_bounds__(rocm::BLOCK, 1)
+#else
+#define BOUNDS __launch_bounds__(rocm::BLOCK)
+#endif
+
+extern "C" __global__ void BOUNDS run(const rocm::Arguments arguments) {
   using rocm::BLOCK;
   using rocm::U64;
   if (rocm::HAS_PRIVATE) {

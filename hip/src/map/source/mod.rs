@@ -132,7 +132,9 @@ impl Writer<'_> {
     }
 
     fn write_head(&mut self) {
+        let has_unrolled = (0..self.nodes.len()).any(|index| self.is_unrolled(index));
         let (program, out) = (self.program, &mut self.out);
+        put!(out, "#define HAS_UNROLLED_LOOP {}", u8::from(has_unrolled));
         put!(out, "namespace rocm {{");
         let sizes = [
             ("RANK", program.rank),

@@ -76,6 +76,22 @@ impl Writer<'_> {
         }
     }
 
+    /// Whether the node at `index` is a short `repeat` that reads an array. Several of its turns
+    /// then run together, so that their loads overlap.
+    pub(super) fn is_unrolled(&self, index: usize) -> bool {
+        let node = &self.nodes[index];
+        let body = self.nodes[index + 1..]
+            .iter()
+            .take_while(|it| it.op != Op::End);
+        let is_plain = |op: Op| op.is_pure() || matches!(op, Op::Get | Op::Set);
+        node.op == Op::Loop
+            && self.nodes[usize::from(node.arguments[0])].op == Op::Literal
+            && self.program.items == 0
+            && body.clone().all(|it| is_plain(it.op))
+            && body.clone().any(|it| it.op == Op::Gather)
+            && body.map(Node::weight).sum::<usize>() <= PART / 2
+    }
+
     /// The C++ type of the variable of the node at `index`.
     pub(super) fn type_of(&self, index: usize) -> String {
         let Node { op, ty, .. } = self.nodes[index];
@@ -142,9 +158,16 @@ impl Writer<'_> {
             Op::Variable => format!("{ty:?} v{index}{{}};"),
             Op::Get => declared(list),
             Op::Set => format!("v{first} = v{second};"),
-            Op::Loop => format!(
-                "for ({ty:?} v{index} = v{first}; live && v{index} < v{second}; ++v{index}) {{"
-            ),
+            Op::Loop => {
+                let unroll = if self.is_unrolled(index) {
+                    "_Pragma(\"unroll 8\") "
+                } else {
+                    ""
+                };
+                format!(
+                    "{unroll}for ({ty:?} v{index} = v{first}; live && v{index} < v{second}; ++v{index}) {{"
+                )
+            }
             Op::While => format!("if (!{list}) break;"),
             Op::If => format!("if ({list}) {{"),
             Op::Else => "else {".into(),
