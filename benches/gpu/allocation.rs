@@ -1,7 +1,5 @@
 //! Allocating and dropping with the default allocator, beside PyTorch's.
 
-use rocm::hip::Buffer;
-
 use crate::measure::{Method, take_turns, uniform};
 use crate::python::Python;
 use crate::{Gpu, Outcome};
@@ -50,14 +48,10 @@ pub(crate) fn run(gpu: &Gpu) -> Outcome {
     }
 
     let x = stream.full(DOUBLED, 1f32)?;
-    let mut double_into = |title, allocate: &dyn Fn() -> rocm::Result<Buffer<f32>>| {
-        race(title, None, String::new(), &mut || {
-            Ok(stream.map(&x, &mut allocate()?, |x| x * 2.0)?)
-        })
-    };
-    // SAFETY: the map writes every element.
-    double_into("y = 2x into 64 MiB from uninit", &|| unsafe {
-        stream.uninit(DOUBLED)
-    })?;
-    double_into("y = 2x into 64 MiB from zeros", &|| stream.zeros(DOUBLED))
+    race(
+        "y = 2x into a new array of 64 MiB",
+        None,
+        String::new(),
+        &mut || Ok(stream.map_new(&x, |x| x * 2.0).map(drop)?),
+    )
 }
