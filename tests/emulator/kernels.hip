@@ -15,10 +15,12 @@
 #ifdef __GFX12__
 #define COUNT_LEADING_ZEROS "s_clz_i32_u32"
 #define GFX12_ASM(...) asm(__VA_ARGS__)
+#define LOAD_TO_VCC "s_load_b32 vcc_lo, %1, 0\ns_wait_kmcnt 0"
 #define RAW_BUFFER 0x31004000
 #else
 #define COUNT_LEADING_ZEROS "s_flbit_i32_b32"
 #define GFX12_ASM(...)
+#define LOAD_TO_VCC "s_load_dword vcc_lo, %1, 0\ns_waitcnt lgkmcnt(0)"
 #define RAW_BUFFER 0x00020000
 #endif
 
@@ -197,6 +199,19 @@ void scalar_load_offset() {
   expect(on_device<int>({7}, f), std::vector{7});
 }
 
+// The compiler keeps data in vcc when it runs out of other scalar registers.
+void scalar_load_to_vcc() {
+  auto f = [words = Buffer(std::vector{5, 7}).data] __device__(int word) {
+    asm("s_mov_b32 vcc_lo, 0\n" LOAD_TO_VCC "\n"
+        "s_mov_b32 %0, vcc_lo"
+        : "=s"(word)
+        : "s"(words)
+        : "vcc");
+    return word;
+  };
+  expect(on_device<int>({7}, f), std::vector{5});
+}
+
 void lds_compare_and_swap() {
   auto f = [] __device__(int x) {
     __shared__ int slot;
@@ -288,6 +303,7 @@ int main(int argc, char **argv) {
                  {"saturate_bytes", saturate_bytes},
                  {"saturate_f64_to_i16", saturate_f64_to_i16},
                  {"scalar_load_offset", scalar_load_offset},
+                 {"scalar_load_to_vcc", scalar_load_to_vcc},
                  {"scratch_across_s102", scratch_across_s102},
                  {"sin_f64", sin_f64},
                  {"thread_indices", thread_indices},

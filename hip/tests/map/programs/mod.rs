@@ -15,23 +15,27 @@ use testkit::{Outcome, Test};
 
 use self::device::record;
 use self::syntax::Generator;
+use self::syntax::Length::{self, Long, Medium, Short};
 use crate::support::{BOUNDARIES, Placed, Placement, indices, noise, shapes, stream};
 
 pub(crate) fn tests() -> Vec<Test> {
-    // The last two are the number of programs, and their extra steps.
     let kinds = [
-        ("update", Form::Update, 4, 0),
-        ("for_each", Form::ForEach, 2, 0),
-        ("map_at", Form::MapAt, 3, 0),
-        ("reduce", Form::Reduce, 3, 0),
-        ("rows", Form::Rows, 5, 0),
-        ("split_rows", Form::SplitRows, 2, 0),
-        ("long_update", Form::Update, 1, 700),
-        ("long_rows", Form::Rows, 1, 700),
+        ("update", Form::Update, Medium, 4),
+        ("for_each", Form::ForEach, Medium, 2),
+        ("map_at", Form::MapAt, Medium, 3),
+        ("reduce", Form::Reduce, Medium, 3),
+        ("rows", Form::Rows, Medium, 5),
+        ("split_rows", Form::SplitRows, Medium, 2),
+        ("short_update", Form::Update, Short, 1),
+        ("short_map_at", Form::MapAt, Short, 1),
+        ("short_reduce", Form::Reduce, Short, 1),
+        ("short_rows", Form::Rows, Short, 1),
+        ("long_update", Form::Update, Long, 1),
+        ("long_rows", Form::Rows, Long, 1),
     ];
-    let test = |(name, form, cases, padding)| {
+    let test = |(name, form, length, cases)| {
         Test::new(format!("programs::{name}"), move || {
-            random(form, cases, padding)
+            random(form, length, cases)
         })
     };
     kinds.map(test).into()
@@ -83,7 +87,7 @@ impl Arrays {
     }
 }
 
-fn random(form: Form, cases: u32, padding: usize) -> Outcome {
+fn random(form: Form, length: Length, cases: u32) -> Outcome {
     let (stream, is_emulated) = (stream()?, testkit::under_runner());
     let rows = |most: usize, lens| {
         (Just(1), 1..=most, lens)
@@ -92,7 +96,7 @@ fn random(form: Form, cases: u32, padding: usize) -> Outcome {
     };
     let shape = match form {
         Form::SplitRows => rows(2, 8200..8400usize),
-        Form::Rows | Form::Reduce if padding == 0 => {
+        Form::Rows | Form::Reduce if length != Long => {
             prop_oneof![shapes(), rows(3, 60..1100)].boxed()
         }
         _ => shapes().boxed(),
@@ -104,18 +108,18 @@ fn random(form: Form, cases: u32, padding: usize) -> Outcome {
     let strategy = (any::<u64>(), layouts, tables, sinks).no_shrink();
     testkit::property(cases, strategy, |(seed, walked, [table], sinks)| {
         // Every test gets the same seeds.
-        let seed = seed ^ noise(form as u64 + padding as u64);
-        check(&stream, form, padding, seed, (walked, table, sinks))
+        let seed = seed ^ noise(form as u64 + 700 * length as u64);
+        check(&stream, form, length, seed, (walked, table, sinks))
     })
 }
 
 type Layouts = ([Placement; 4], Placement, [Placement; 5]);
 
-fn check(stream: &Stream, form: Form, padding: usize, seed: u64, layouts: Layouts) -> Outcome {
+fn check(stream: &Stream, form: Form, length: Length, seed: u64, layouts: Layouts) -> Outcome {
     const CAPACITY: usize = 200;
     let ([a, mut b, mut out, mut positions], table, sinks) = layouts;
     let (shape, mut generator) = (a.shape, Generator(seed));
-    let program = generator.program(matches!(form, Form::Rows | Form::SplitRows), padding);
+    let program = generator.program(matches!(form, Form::Rows | Form::SplitRows), length);
     let boundary = BOUNDARIES[generator.below(5)];
     let mut squeezed = || shape.map(|len| [len, 1][generator.below(2)]);
     let reduced;
@@ -184,9 +188,9 @@ fn check(stream: &Stream, form: Form, padding: usize, seed: u64, layouts: Layout
             Form::Reduce => *out.at(at) = out.at(at).wrapping_add(checksum).wrapping_sub(bias),
         }
     }
-    let what = |array: &str| match padding {
-        0 => format!("{array} of {program:?}"),
-        _ => array.to_owned(),
+    let what = |array: &str| match length {
+        Long => array.to_owned(),
+        _ => format!("{array} of {program:?}"),
     };
     out.check(stream, &what("the output"))?;
     arrays.sums.check(stream, &what("the sums"))?;

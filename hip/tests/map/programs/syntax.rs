@@ -72,6 +72,15 @@ pub(super) enum Step {
     Row(Collective, usize),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Length {
+    Medium,
+    /// It has so much arithmetic that it is compiled in parts.
+    Long,
+    /// It leaves alone the last scalar registers, which an emulator gets wrong.
+    Short,
+}
+
 pub(super) struct Generator(pub(super) u64);
 
 impl Generator {
@@ -139,15 +148,19 @@ impl Generator {
         Vec::from_iter((stack..stack + len).map(|stack| self.step(stack, depth, loops)))
     }
 
-    /// A third of the programs have no loops. `padding` steps of arithmetic lie among the others.
-    pub(super) fn program(&mut self, has_rows: bool, padding: usize) -> Block {
-        const STEPS: usize = 10;
+    /// A third of the programs have no loops.
+    pub(super) fn program(&mut self, has_rows: bool, length: Length) -> Block {
+        let (steps, depth, padding) = match length {
+            Length::Short => (2, 1, 0),
+            Length::Medium => (10, 3, 0),
+            Length::Long => (10, 3, 70),
+        };
         let (mut block, loops) = (Block::new(), self.below(3) > 0);
-        for step in 0..STEPS {
-            for _ in 0..padding / STEPS {
+        for step in 0..steps {
+            for _ in 0..padding {
                 block.push(self.arithmetic(GIVEN + block.len()));
             }
-            block.push(self.step(GIVEN + block.len(), 3, loops));
+            block.push(self.step(GIVEN + block.len(), depth, loops));
             if has_rows && step % 3 == 1 {
                 block.push(self.collective(GIVEN + block.len()));
             }
