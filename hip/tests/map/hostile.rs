@@ -4,8 +4,8 @@
 use std::array::from_fn;
 
 use hip::map::{
-    Expr, add_into, add_unordered, append_unordered, gather, max_into, min_into, neighbours, range,
-    store_unordered,
+    Boundary, Expr, add_into, add_unordered, append_unordered, gather, max_into, min_into,
+    neighbours, range, repeat, store_unordered,
 };
 use hip::{Matrix, Tensor};
 use testkit::{Outcome, Test};
@@ -20,6 +20,7 @@ pub(crate) fn tests() -> Vec<Test> {
         offsets_of_neighbours,
         scatters,
         ends_of_ranges,
+        indices_that_the_host_knows,
         positions_of_slabs,
         positions_in_rows,
         counts_of_lists,
@@ -166,6 +167,48 @@ fn ends_of_ranges() -> Outcome {
                 &expected,
             );
         }
+    }
+    Ok(())
+}
+
+/// A loop's number, or a plain number inside a loop, goes unchecked where the host sees that it is
+/// in range. Each of these is just inside or just outside.
+fn indices_that_the_host_knows() -> Outcome {
+    const PLAIN: [i64; 6] = [2, 3, -1, 255, 1 << 32, i64::MIN];
+    let stream = stream()?;
+    for shape in [[1, 3, 300], [1, 0, 300]] {
+        let table = Placement::guarded(shape).upload(&stream, |at| 1000 + at as i32)?;
+        let mut sums = Placement::guarded(shape).upload(&stream, |_| 0)?;
+        let inputs = (gather(table.view()?), add_into(sums.view_mut()?));
+        stream.for_each(inputs, |(table, sums)| {
+            let copy = |j: Expr<i64>, k: Expr<i64>| {
+                sums.put((0, j, k), 1);
+                sums.put([0; 3], table.get_or((0, j, k), 7));
+            };
+            for count in [300, 301] {
+                repeat(count).for_each(|k| copy(1.into(), k.cast()));
+            }
+            range(0, 200, 200).for_each(|k| copy(1.into(), k.cast::<i8>().cast()));
+            repeat(4).for_each(|j| repeat(2).for_each(|k| copy(j.cast(), k.cast())));
+            repeat(1).for_each(|_| {
+                PLAIN.into_iter().for_each(|j| copy(j.into(), 1.into()));
+                copy(1.into(), Expr::from(-1i8).cast());
+            });
+        })?;
+        let rows = (0..300)
+            .chain(0..301)
+            .chain((0..200).map(|k| (k as i8).into()));
+        let grid = (0..8).map(|at| (at / 2, at % 2));
+        let plain = PLAIN.map(|j| (j.into(), 1));
+        for (j, k) in rows.chain([-1]).map(|k| (1, k)).chain(grid).chain(plain) {
+            let read = table.read([0, j, k], Boundary::Constant(7));
+            for (index, value) in [([0, j, k], 1), ([0; 3], read)] {
+                if let Some(offset) = sums.find(index) {
+                    sums.host[offset] += value;
+                }
+            }
+        }
+        sums.check(&stream, "sums")?;
     }
     Ok(())
 }

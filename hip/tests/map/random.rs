@@ -1,6 +1,6 @@
 //! Counter-based random numbers.
 
-use hip::map::{indices, random};
+use hip::map::{Float, indices, random};
 use hip::{bf16, f16};
 use rocm_reference::random::{Distribution, philox, threshold};
 use testkit::{Outcome, Test};
@@ -11,7 +11,8 @@ pub(crate) fn tests() -> Vec<Test> {
     testkit::tests![
         bits_are_philox,
         uniform_numbers_are_the_top_bits,
-        normal_numbers_are_normal
+        normal_numbers_in_single_precision,
+        normal_numbers_in_double_precision,
     ]
 }
 
@@ -60,7 +61,15 @@ fn uniform_numbers_are_the_top_bits() -> Outcome {
     Ok(())
 }
 
-fn normal_numbers_are_normal() -> Outcome {
+fn normal_numbers_in_single_precision() -> Outcome {
+    check_normal::<f32>()
+}
+
+fn normal_numbers_in_double_precision() -> Outcome {
+    check_normal::<f64>()
+}
+
+fn check_normal<T: Float + Into<f64>>() -> Outcome {
     let (stream, len) = (
         stream()?,
         if testkit::under_runner() {
@@ -69,28 +78,23 @@ fn normal_numbers_are_normal() -> Outcome {
             50_000
         },
     );
-    let drawn = stream.map_new(indices([len]), |[i]| {
-        let draw = random(5, (i, 0));
-        [draw.normal::<f32>().cast(), draw.normal::<f64>()]
-    })?;
+    let drawn = stream.map_new(indices([len]), |[i]| random(5, (i, 0)).normal::<T>())?;
+    let samples = Vec::from_iter(stream.download(&drawn)?.into_iter().map(T::into));
     let normal = Distribution::Normal {
         mean: 0.0,
         deviation: 1.0,
     };
-    for drawn in &drawn {
-        let samples = stream.download(drawn)?;
-        assert!(normal.distance(&samples) <= threshold(len, 1e-6));
-        // That test hardly sees the tails, so each number is also taken back to its probability.
-        for (at, sample) in (0..).zip(samples) {
-            let (wanted, actual) = (
-                draw(5, at, 0) as f64 * 0.5f64.powi(65),
-                normal.cdf(-sample.abs()),
-            );
-            assert!(
-                (actual - wanted).abs() <= 1e-4 * wanted,
-                "{sample} for {wanted}"
-            );
-        }
+    assert!(normal.distance(&samples) <= threshold(len, 1e-6));
+    // That test hardly sees the tails, so each number is also taken back to its probability.
+    for (at, sample) in (0..).zip(samples) {
+        let (wanted, actual) = (
+            draw(5, at, 0) as f64 * 0.5f64.powi(65),
+            normal.cdf(-sample.abs()),
+        );
+        assert!(
+            (actual - wanted).abs() <= 1e-4 * wanted,
+            "{sample} for {wanted}"
+        );
     }
     Ok(())
 }
