@@ -180,7 +180,7 @@ fn no_block_waits_for_another() -> Outcome {
 /// Counts, limits, seeds, defaults and positions are all arguments.
 fn new_values_compile_nothing() -> Outcome {
     let (stream, len) = (stream()?, 8);
-    for (n, turns) in [(1, 8), (2, 100), (7, 12)] {
+    for (n, turns) in [(1, 9), (2, 100), (7, 12)] {
         let (x, mut sums) = (stream.full(len, n)?, stream.zeros::<i32>(len)?);
         let inputs = (
             neighbours(&x, Boundary::Constant(n)),
