@@ -442,10 +442,12 @@ fn scatters_combine_in_order() -> Outcome {
     let stream = stream()?;
     let host = Vec::from_iter((0..5000).map(|at| noise(at) as u32 | SAME));
     // Row-major order is not the order in memory, for the inputs or for the output.
-    let x = Matrix::from_slice(&stream, [50, 100], &host)?.to_dense(&stream, Order::ColumnMajor)?;
+    let by_columns = |shape: [usize; 2], values: &[u32]| {
+        let columns = split(values.to_vec(), shape, Some(0)).concat();
+        Matrix::new(stream.upload(&columns)?, shape, Order::ColumnMajor)
+    };
+    let x = by_columns([50, 100], &host)?;
     let before = Vec::from_iter((0..16 * 32).map(|at| noise(!at) as u32));
-    let output =
-        || Matrix::from_slice(&stream, [16, 32], &before)?.to_dense(&stream, Order::ColumnMajor);
     // Some indices are negative or too large, and the last rows get no values.
     let pair = |x: Expr<u32>| (((x % 13).cast::<i8>() - 1, (x >> 20) % 35), x);
     let pairs = Vec::from_iter(host.iter().map(|&x| match (x % 13, (x >> 20) % 35) {
@@ -454,7 +456,7 @@ fn scatters_combine_in_order() -> Outcome {
     }));
     macro_rules! check {
         ($($combiner:expr => $combine:expr),*) => {$(
-            let mut y = output()?;
+            let mut y = by_columns([16, 32], &before)?;
             stream.scatter($combiner, &x, &mut y, pair)?;
             let expected = reference::scatter(&before, &pairs, $combine);
             assert_bits(stringify!($combiner), &stream.download(&y)?, &expected);
