@@ -29,7 +29,6 @@ pub(super) const ROW: Row = Row(PhantomData);
 
 impl Row {
     /// The number of elements.
-    #[expect(clippy::len_without_is_empty, reason = "the current element is in it")]
     pub fn len(&self) -> Expr<usize> {
         Expr::node(Op::RowLength, &[])
     }
