@@ -1,7 +1,9 @@
 //! Products that go to a new array, in memory that held NaN.
 
-use hip::{Batch, ErrorKind, Matrix, Stream, Tensor, f16};
+use hip::{ErrorKind, Matrix, Stream, Tensor, f16};
 use hipblaslt::{Activation, Matmul};
+use ndarray::{Axis, s};
+use rocm_reference::sample;
 use testkit::{Outcome, Test, assert_error};
 
 use crate::case::context;
@@ -28,24 +30,24 @@ fn check<const N: usize>(
 
 fn layers_and_batches() -> Outcome {
     let (stream, context) = context()?;
-    let values = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(f16::from_f32);
-    let x = Matrix::from_slice(&stream, [3, 2], &values)?;
-    let weights = x.slice(..2, ..)?;
-    let bias = stream.upload(&[-10.0, 1.0].map(f16::from_f32))?;
+    let host = sample::integers::<f32>(32, 16, 4, 1);
+    let x = Matrix::upload(&stream, &host.mapv(f16::from_f32))?;
+    let (weights, bias) = (x.slice(..16, ..)?, stream.full(16, f16::ONE)?);
     let layer = || {
         let product = Matmul::product(&x, weights.t());
         product.bias(&bias).activation(Activation::Relu)
     };
     let plan = context.plan(&layer())?;
-    let expected = [0.0, 12.0, 1.0, 26.0, 7.0, 40.0];
-    check(&stream, ([3, 2], &expected), || plan.run_new(layer()))?;
+    let sums = host.dot(&host.slice(s![..16, ..]).t());
+    let expected = Vec::from_iter(sums.iter().map(|sum| (sum + 1.0).max(0.0)));
+    check(&stream, ([32, 16], &expected), || plan.run_new(layer()))?;
 
-    let rows = Batch::from_slice(&stream, [3, 1, 2], &values)?;
-    let squares = Matmul::product(&rows, rows.view().transpose()).alpha(2.0);
+    let halves = x.view().reshape([2, 16, 16])?;
+    let squares = Matmul::product(halves, halves.transpose()).alpha(2.0);
     let plan = context.plan(&squares)?;
-    check(&stream, ([3, 1, 1], &[10.0, 50.0, 122.0]), || {
-        plan.run_new(squares)
-    })
+    let on_host = host.axis_chunks_iter(Axis(0), 16);
+    let expected = Vec::from_iter(on_host.flat_map(|half| 2.0 * half.dot(&half.t())));
+    check(&stream, ([2, 16, 16], &expected), || plan.run_new(squares))
 }
 
 fn no_terms_give_zeros() -> Outcome {
