@@ -77,7 +77,7 @@ pub(super) enum Length {
     Medium,
     /// It has so much arithmetic that it is compiled in parts.
     Long,
-    /// It leaves alone the last scalar registers, which an emulator gets wrong.
+    /// It can often do without the last scalar registers, which an emulator gets wrong.
     Short,
 }
 
