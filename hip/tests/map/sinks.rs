@@ -9,6 +9,7 @@ use testkit::{Outcome, Test};
 use crate::support::{assert_bits, from_bits, noise, stream};
 
 pub(crate) fn tests() -> Vec<Test> {
+    type Body = fn(Route) -> Outcome;
     let mut tests = testkit::tests![
         extremes_of_narrow_integers,
         extremes_of_halves,
@@ -16,7 +17,7 @@ pub(crate) fn tests() -> Vec<Test> {
         a_list_keeps_whole_values,
     ];
     for (place, route) in [("direct", Route::Direct), ("private", Route::Private)] {
-        let all: [(_, fn(Route) -> Outcome); 4] = [
+        let all: [(_, Body); 4] = [
             ("integer_sums_wrap", integer_sums_wrap),
             ("subnormal_sums_are_exact", subnormal_sums_are_exact),
             ("extremes_of_integers", extremes_of_integers),
