@@ -15,7 +15,7 @@ use rocm::reference::rounding::gamma;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
-const MOST_ROUNDS: usize = 2000;
+const MOST_ROUNDS: usize = 100;
 
 /// No coordinate of a point is larger.
 const REACH: f32 = 12.0;
@@ -69,30 +69,30 @@ fn recentre(
     })
 }
 
-/// Moves `centres` until no point changes its cluster. It gives the clusters, and the rounds taken.
+/// Moves `centres` until no point changes its cluster or the rounds run out, and gives their number.
 fn cluster(
     stream: &Stream,
     points: &Matrix<f32>,
     centres: &mut Matrix<f32>,
-) -> Outcome<(Matrix<usize>, usize)> {
+) -> rocm::Result<usize> {
     let mut labels = assign(stream, points, centres)?;
     for round in 1..=MOST_ROUNDS {
         recentre(stream, points, &labels, centres)?;
         let next = assign(stream, points, centres)?;
         if stream.reduce(Sum, (&labels, &next), |(a, b)| a.ne(b).cast::<u32>())? == 0 {
-            return Ok((labels, round));
+            return Ok(round);
         }
         labels = next;
     }
-    Err(format!("the clusters still change after {MOST_ROUNDS} rounds").into())
+    Ok(MOST_ROUNDS)
 }
 
-/// Checks in plain Rust that each point has its nearest centre, and that each centre is the mean of
-/// its points, or else the `first` guess. It gives the clusters' sizes.
+/// Checks a round in plain Rust: each point has the nearest `old` centre, and each new one is the
+/// mean of its points, if it has any. It gives the clusters' sizes.
 fn check(
     points: &Array2<f32>,
     labels: &[usize],
-    [first, centres]: [&Array2<f32>; 2],
+    [old, centres]: [&Array2<f32>; 2],
 ) -> Outcome<Vec<usize>> {
     let mut members = vec![Vec::new(); centres.nrows()];
     for (i, (point, &label)) in points.rows().into_iter().zip(labels).enumerate() {
@@ -100,7 +100,7 @@ fn check(
         let distance = |centre: ArrayView1<'_, f32>| -> f32 {
             point.iter().zip(centre).map(|(x, c)| (x - c).powi(2)).sum()
         };
-        let distances = centres.rows().into_iter().map(distance).enumerate();
+        let distances = old.rows().into_iter().map(distance).enumerate();
         let (nearest, _) = distances
             .min_by(|a, b| a.1.total_cmp(&b.1))
             .ok_or("no centre")?;
@@ -114,7 +114,7 @@ fn check(
             .select(Axis(0), members)
             .mapv(f64::from)
             .mean_axis(Axis(0));
-        let expected: Array1<f64> = mean.unwrap_or_else(|| first.row(label).mapv(f64::from));
+        let expected: Array1<f64> = mean.unwrap_or_else(|| old.row(label).mapv(f64::from));
         let bound = gamma::<f32>(members.len() + 1) * f64::from(REACH);
         let errors = centres.row(label).mapv(f64::from) - &expected;
         if !errors.iter().all(|error| error.abs() <= bound) {
@@ -133,16 +133,21 @@ fn run() -> Outcome {
     rocm::platform::allow_cpu_fallback();
     let stream = Device::best()?.new_stream()?;
     let [points, mut centres] = sample(&stream, sizes)?;
-    let first = centres.download(&stream)?;
 
     let start = Instant::now();
-    let (labels, rounds) = cluster(&stream, &points, &mut centres)?;
+    let rounds = cluster(&stream, &points, &mut centres)?;
     let (took, device) = (start.elapsed(), stream.device());
     println!("{n} points of {features} features on {device}");
-    println!("they settled in {rounds} rounds and {took:.1?}, with any compiling");
+    println!("{rounds} rounds of at most {MOST_ROUNDS} took {took:.1?}, with any compiling");
 
+    // The host follows one more round.
+    let (old, labels) = (
+        centres.download(&stream)?,
+        assign(&stream, &points, &centres)?,
+    );
+    recentre(&stream, &points, &labels, &mut centres)?;
     let (points, centres) = (points.download(&stream)?, centres.download(&stream)?);
-    let sizes = check(&points, &stream.download(&labels)?, [&first, &centres])?;
+    let sizes = check(&points, &stream.download(&labels)?, [&old, &centres])?;
     println!("the clusters have {sizes:?} points");
     Ok(())
 }

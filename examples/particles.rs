@@ -29,8 +29,8 @@ const TIME_STEP: f64 = 0.004;
 const CHECKED: usize = 500;
 /// The device and the host add up the same forces, in different orders.
 const FORCE_TOLERANCE: f64 = 1e-10;
-/// The total energy may change by this share of what moved between kinetic and potential energy.
-const ENERGY_TOLERANCE: f64 = 0.01;
+/// The total energy may change by this share of the kinetic energy.
+const ENERGY_TOLERANCE: f64 = 1e-3;
 
 fn square([x, y, z]: Triple) -> Expr<f64> {
     x * x + y * y + z * z
@@ -174,10 +174,10 @@ fn check_forces(stream: &Stream, fluid: &Fluid) -> Outcome {
     Ok(())
 }
 
-/// Particles that never moved would keep their energy too, so the comparison is strict.
+/// Particles that never moved would keep their energy too, so the potential energy must differ.
 fn is_conserved(before: [f64; 2], after: [f64; 2]) -> bool {
     let [kinetic, potential] = from_fn(|kind| after[kind] - before[kind]);
-    (kinetic + potential).abs() < ENERGY_TOLERANCE * potential.abs()
+    potential != 0.0 && (kinetic + potential).abs() <= ENERGY_TOLERANCE * before[0]
 }
 
 fn run() -> Outcome {
