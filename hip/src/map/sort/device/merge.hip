@@ -81,7 +81,7 @@ template <class Entry>
 DEVICE void merge(const Entry *runs, U32 left, U32 count, U32 skip,
                   Entry (&own)[ITEMS]) {
   const U32 apart = count - skip;
-  U32 low = left - Min(left, apart), high = Min(left, skip);
+  U32 low = Max(I32(left - apart), 0), high = Min(left, skip);
   while (low < high) {
     const U32 middle = (low + high) / 2;
     if (Entry::less(runs[middle], runs[middle + apart]))
