@@ -127,9 +127,7 @@ impl Stream {
     /// # Errors
     /// As for [`Self::map`].
     pub fn for_each<I: Inputs>(&self, inputs: I, function: impl FnOnce(I::Values)) -> Result<()> {
-        let trace = Trace::begin()?;
-        function(inputs.load(&trace));
-        launch(self, trace, &inputs)
+        self.map(inputs, (), function)
     }
 }
 

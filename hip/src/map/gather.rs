@@ -86,9 +86,6 @@ impl<T: Scalar, const N: usize> Table<T, N> {
     }
 
     /// The element at `index`, or what `boundary` says if there is none.
-    ///
-    /// An unsigned index is never negative: `index(0) - 1` wraps to a huge one, past the far edge.
-    /// Cast it to `isize` first, or use [`neighbours`].
     pub fn get(&self, index: impl Index<N>, boundary: Boundary<T>) -> Expr<T> {
         self.read(&coordinates(index), boundary.record())
     }

@@ -1,5 +1,7 @@
 //! Finding an element of an array from computed indices.
 
+use std::any::TypeId;
+
 use super::program::{Builtin, Op, Use};
 use super::scalar::Type;
 use super::space::{MAX_RANK, Operand};
@@ -9,6 +11,8 @@ use super::{Expr, Integer, IntoExpr, Scalar};
 
 /// An index into `N` axes: an array of integers, a tuple of integers of any types, or for one axis
 /// just an integer. Each may be symbolic or plain.
+///
+/// A `usize` that has wrapped below zero, as `index(0) - 1` does, counts as negative.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an index into {N} axes",
     note = "pass an integer for each axis, as in `[i, j]` or `(i, j)`"
@@ -19,9 +23,12 @@ pub trait Index<const N: usize>: Copy {
     fn widen(self, seal: Seal) -> [Value; N];
 }
 
-fn widen(index: impl IntoExpr<Scalar: Integer>) -> Value {
+fn widen<A: IntoExpr<Scalar: Integer>>(index: A) -> Value {
     let value = index.into_expr().value;
-    value.cast(value.ty.widened())
+    match TypeId::of::<A::Scalar>() == TypeId::of::<usize>() {
+        true => value.cast(Type::I64),
+        false => value.cast(value.ty.widened()),
+    }
 }
 
 impl<I: Integer> Index<1> for Expr<I> {

@@ -35,7 +35,7 @@ pub trait Ranked<const N: usize>: Inputs {}
 /// The arrays that a closure computes elements of.
 ///
 /// One output is a mutable reference to a buffer or array, or a mutable view. Several are a tuple
-/// or an array of outputs, and all have one shape.
+/// or an array of outputs, and all have one shape. A kernel that only scatters has `()`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the outputs of a kernel",
     note = "pass `&mut array`, a mutable view, or a tuple of them"
@@ -170,6 +170,14 @@ impl Inputs for () {
     type Values = ();
 
     fn load(&self, _: &Trace) {}
+}
+
+impl Outputs for () {
+    type Values = ();
+
+    fn load(&self, _: &Trace) {}
+
+    fn pair(&self, _: &Trace, (): (), _: &mut impl FnMut(Operand, Value)) {}
 }
 
 impl<A: sealed::Declare, const K: usize> sealed::Declare for [A; K] {

@@ -119,8 +119,8 @@ fn pairwise<V: Values>(function: Builtin, left: V, right: V) -> V {
 /// The sum of numbers, or of tuples or arrays of them. It is zero for no values, and the half
 /// types add up in `f32`.
 ///
-/// An integer sum for the host is made in 64 bits, and is an `Overflow` error if it does not fit its
-/// type. One that stays on the device wraps as `+` does, so there 8- and 16-bit integers are
+/// An integer sum for the host is made in 64 bits, and is an `Overflow` error if it does not fit a
+/// narrower type. One that stays on the device wraps as `+` does, so there 8- and 16-bit integers are
 /// refused: cast them first.
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;

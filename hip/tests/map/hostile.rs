@@ -4,7 +4,7 @@
 use std::array::from_fn;
 
 use hip::map::{
-    Boundary, Expr, add_into, add_unordered, append_unordered, gather, max_into, min_into,
+    Boundary, Expr, add_into, add_unordered, append_unordered, gather, indices, max_into, min_into,
     neighbours, range, repeat, store_unordered,
 };
 use hip::{Matrix, Tensor};
@@ -17,6 +17,7 @@ use crate::support::{
 pub(crate) fn tests() -> Vec<Test> {
     testkit::tests![
         gathers,
+        an_index_below_zero_is_negative,
         offsets_of_neighbours,
         scatters,
         ends_of_ranges,
@@ -64,6 +65,17 @@ fn gathers() -> Outcome {
             }
         }
     }
+    Ok(())
+}
+
+fn an_index_below_zero_is_negative() -> Outcome {
+    let stream = stream()?;
+    let x = stream.upload(&[1, 2, 3])?;
+    let (clamped, wrapped) = stream.map_new((indices([3]), gather(&x)), |([i], x)| {
+        (x.get(i - 1, Boundary::Clamp), x.get(i - 1, Boundary::Wrap))
+    })?;
+    assert_eq!(stream.download(&clamped)?, [1, 1, 2]);
+    assert_eq!(stream.download(&wrapped)?, [3, 1, 2]);
     Ok(())
 }
 

@@ -14,6 +14,7 @@ pub(crate) fn tests() -> Vec<Test> {
         sums_are_accurate_and_reproducible,
         nan_wins_and_ties_go_first,
         empty_inputs,
+        a_sum_over_all_pairs,
         halves_add_up_in_single_precision,
         folds_of_any_type,
     ]
@@ -191,6 +192,22 @@ fn folds_of_any_type() -> Outcome {
     assert_eq!(
         result,
         (true, Complex32::new(1.0, 20_000.0), (20_000 % 256) as u8)
+    );
+    Ok(())
+}
+
+/// Its pieces are longer than any other reduction's, and the last is short.
+fn a_sum_over_all_pairs() -> Outcome {
+    let stream = stream()?;
+    let host = Vec::from_iter((0..4100).map(|at| noise(at) as u32));
+    let x = Matrix::from_slice(&stream, [1, host.len()], &host)?;
+    let sums = stream.reduce_new(Sum, &[1], (x.slice(.., ..70)?.transpose(), &x), |(a, b)| {
+        a ^ b
+    })?;
+    let sum = |a: &u32| host.iter().fold(0u32, |sum, b| sum.wrapping_add(a ^ b));
+    assert_eq!(
+        stream.download(&sums)?,
+        Vec::from_iter(host[..70].iter().map(sum))
     );
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Row kernels, for each way in which a row is shared out among threads.
 
-use hip::map::{ArgMax, Expr, Fold, Sum, add_into, gather, range};
+use hip::map::{ArgMax, Expr, Fold, Sum, add_into, gather, indices, range};
 use hip::{Matrix, MatrixView, Order, Stream, Strided, bf16};
 use testkit::{Outcome, Test};
 
@@ -32,6 +32,7 @@ pub(crate) fn tests() -> Vec<Test> {
         sums_do_not_depend_on_addresses,
         a_row_can_loop_and_scatter,
         an_update_can_be_replayed,
+        rows_past_32_bits,
     ];
     along.into_iter().chain(across).chain(others).collect()
 }
@@ -172,5 +173,25 @@ fn an_update_can_be_replayed() -> Outcome {
         &stream.download(&x)?,
         &Vec::from_iter((1..=LEN).map(|n| n * (n + 1) / 2)),
     );
+    Ok(())
+}
+
+/// There are more blocks than one row of a grid holds.
+fn rows_past_32_bits() -> Outcome {
+    const ROWS: usize = (1 << 32) + 5;
+    let stream = stream()?;
+    let mut hits = stream.zeros::<u64>(2)?;
+    stream.map_rows(
+        (indices([ROWS, 2]), add_into(&mut hits)),
+        (),
+        |row, ([i, j], hits)| {
+            let sum = row.sum(i);
+            (i % (1 << 20))
+                .eq(4)
+                .then(|| hits.put(j, sum.cast::<u64>()));
+        },
+    )?;
+    let expected: usize = (4..ROWS).step_by(1 << 20).map(|i| 2 * i).sum();
+    assert_eq!(stream.download(&hits)?, [expected as u64; 2]);
     Ok(())
 }

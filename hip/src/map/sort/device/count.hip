@@ -10,7 +10,7 @@ extern "C" __global__ void __launch_bounds__(rocm::THREADS)
   const U32 thread = threadIdx.x;
 
   for (U64 job = blockIdx.x; job < pass.rows * pass.parts; job += gridDim.x) {
-    const U64 row = quotient(job, pass.parts);
+    const U64 row = row_of(job, pass.parts);
     const U64 first = (job - row * pass.parts) << pass.part_bits;
     const U64 end = Min(first + (1ull << pass.part_bits), pass.tiles);
     const Key threshold = threshold_of(pass, row);

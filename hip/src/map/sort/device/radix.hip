@@ -56,6 +56,11 @@ struct Pass {
   U64 widen;
 };
 
+// Every job has keys in memory, thousands on average, so there are under 2^32.
+DEVICE U64 row_of(U64 job, U64 jobs_per_row) {
+  return U32(job) / U32(jobs_per_row);
+}
+
 DEVICE Key threshold_of(const Pass &pass, U64 row) {
   return STAGE == Sort ? 0 : Key(pass.thresholds[row].rank);
 }

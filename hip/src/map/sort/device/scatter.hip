@@ -114,7 +114,7 @@ DEVICE void store_tile(const Pass &pass, Shared &shared, U64 row, U32 length,
 
 DEVICE void scatter(const Pass &pass, U64 job, Shared &shared) {
   const U32 thread = threadIdx.x, lane = thread % WAVE, wave = thread / WAVE;
-  const U64 row = quotient(job, pass.tiles), tile = job - row * pass.tiles;
+  const U64 row = row_of(job, pass.tiles), tile = job - row * pass.tiles;
   const U32 length = Min(pass.length - tile * TILE, U64(TILE));
   const U32 own = wave * WAVE * ITEMS + lane;
   const U64 position = tile * TILE + own, first = row * pass.length + position;
