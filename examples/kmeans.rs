@@ -23,10 +23,12 @@ const REACH: f32 = 12.0;
 /// Points in `k` boxes, and a first guess at their centres. The last centre is far from every
 /// point, so its cluster stays empty.
 fn sample(stream: &Stream, [n, features, k]: [usize; 3]) -> rocm::Result<[Matrix<f32>; 2]> {
-    let points = stream.map_new(indices([n, features]), |[i, feature]| {
+    let features = stream.map_new(indices([features, n]), |[feature, i]| {
         let draw = |seed, counter| random(seed, (counter, feature)).uniform::<f32>();
         10.0 * draw(1, random(2, (i, 0)).bits().cast::<usize>() % k) + 2.0 * draw(3, i)
     })?;
+    // Each feature is contiguous, so threads that take neighbouring points read neighbouring memory.
+    let points = features.transpose();
     let centres = stream.map_new(points.slice(..k, ..)?, |x| {
         index(0).eq(k - 1).select(-10.0 * REACH, x)
     })?;

@@ -88,7 +88,7 @@ fn width(tape: &Tape, reduced: &Space, is_outer: bool) -> usize {
         _ if tape.is_single() => 1,
         8 if is_outer && reduced[0].len >= 4096 => {
             let weight: usize = tape.program.nodes.iter().map(Node::weight).sum();
-            if weight <= 256 { 32 } else { 8 }
+            if weight <= 512 { 16 } else { 8 }
         }
         width => width,
     }
