@@ -121,6 +121,19 @@ void widen_negated() {
 }
 
 // Counts leading zeros between the two halves of a 64-bit sum.
+void carry_across_bit_reversal() {
+  auto high_half = [low = 5] __device__(int high) {
+    asm("s_add_u32 %0, %1, 1\n"
+        "s_brev_b32 %0, %1\n"
+        "s_addc_u32 %0, 0, 0"
+        : "=&s"(high)
+        : "s"(low)
+        : "scc");
+    return high;
+  };
+  expect(on_device<int>({0}, high_half), std::vector{0});
+}
+
 void carry_across_bit_scan() {
   auto high_half = [low = 5] __device__(int high) {
     asm("s_add_u32 %0, %1, 1\n" //
@@ -286,6 +299,7 @@ int main(int argc, char **argv) {
                  {"add_scalar_pair", add_scalar_pair},
                  {"barriers_that_count", barriers_that_count},
                  {"buffer_range", buffer_range},
+                 {"carry_across_bit_reversal", carry_across_bit_reversal},
                  {"carry_across_bit_scan", carry_across_bit_scan},
                  {"choice_across_rounding", choice_across_rounding},
                  {"count_64_bits", count_64_bits},

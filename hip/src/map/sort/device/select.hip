@@ -126,7 +126,10 @@ extern "C" __global__ void __launch_bounds__(rocm::THREADS)
   const Task &task = arguments.task;
   const U64 parts = arguments.parts;
   for (U64 job = blockIdx.x; job < task.rows * parts; job += gridDim.x) {
-    const U64 row = quotient(job, parts), part = job - row * parts;
+    // Rows are cut only if they are few or have 2^30 keys, so the parts are
+    // few.
+    const U64 row = parts == 1 ? job : U32(job) / U32(parts);
+    const U64 part = job - row * parts;
     const U64 first = part * arguments.part_length;
     const U32 length =
         part + 1 < parts ? arguments.part_length : task.length - first;
