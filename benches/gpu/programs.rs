@@ -9,9 +9,8 @@ use crate::measure::{Method, take_turns};
 use crate::python::Python;
 use crate::{Gpu, Outcome};
 
-const ROUNDS: usize = 5;
-/// Switching the GPU between the two processes adds about 160 µs to each turn.
-const CALLS: u32 = 100;
+const ROUNDS: usize = 9;
+const CALLS: u32 = 20;
 
 /// The most time that each may take, as a share of its best rival's.
 const TARGETS: &[(&str, [usize; 2], f64)] = &[

@@ -120,7 +120,7 @@ void widen_negated() {
   compare<float>({1.5f}, [](float x) { return double(-x); });
 }
 
-// Counts leading zeros between the two halves of a 64-bit sum.
+// Reverses bits between the two halves of a 64-bit sum.
 void carry_across_bit_reversal() {
   auto high_half = [low = 5] __device__(int high) {
     asm("s_add_u32 %0, %1, 1\n"
@@ -134,6 +134,7 @@ void carry_across_bit_reversal() {
   expect(on_device<int>({0}, high_half), std::vector{0});
 }
 
+// The same with a count of leading zeros.
 void carry_across_bit_scan() {
   auto high_half = [low = 5] __device__(int high) {
     asm("s_add_u32 %0, %1, 1\n" //
