@@ -3,7 +3,7 @@
 
 use super::array::declare;
 use super::keys::{Keys, Launch, driver};
-use super::task::Task;
+use super::task::{Candidates, Task};
 use crate::map::BLOCK;
 use crate::map::program::Driver;
 use crate::order::Mode;
@@ -71,17 +71,21 @@ impl Plan {
 
     /// # Safety
     /// It is the plan of `task`, which is valid, and `keys` are that task's.
-    pub(super) unsafe fn run(self, stream: &Stream, task: &Task<'_>, keys: Keys<'_>) -> Result<()> {
+    pub(super) unsafe fn run(
+        self,
+        stream: &Stream,
+        task: &Task<'_>,
+        keys: Keys<'_>,
+    ) -> Result<Option<Candidates>> {
         let parts = self.parts(stream, task);
         if parts == 1 {
             // SAFETY: the caller's promise.
-            return unsafe { self.launch(stream, task, 1, keys) };
+            return unsafe { self.launch(stream, task, 1, keys) }.map(|()| None);
         }
         let candidates = task.candidates(stream, parts * task.kept)?;
         // SAFETY: there are `kept` candidates for each part, and each part has at least so many keys.
         unsafe { self.launch(stream, &task.writing(&candidates), parts, keys) }?;
-        // SAFETY: the caller's promise, and the candidates have been written.
-        unsafe { task.run_on(stream, &candidates) }
+        Ok(Some(candidates))
     }
 
     /// # Safety

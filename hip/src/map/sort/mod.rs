@@ -5,6 +5,7 @@
 //! pass over it, and everything else takes a radix sort.
 
 mod array;
+mod dispatch;
 mod keys;
 mod merge;
 mod methods;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::array::{Array, Scratch, declare};
 use super::order::KeyKind;
-use super::task::Task;
+use super::task::{Candidates, Task};
 use crate::map::cache::Kernel;
 use crate::map::{Cache, PRELUDE};
 use crate::order::Mode;
@@ -236,7 +236,11 @@ impl<'a> DoubleBuffer<'a> {
 
 /// # Safety
 /// The task is valid. `keys` is dense, and has the task's rows, of its type of key.
-pub(super) unsafe fn run(stream: &Stream, task: &Task<'_>, keys: &Array<'_>) -> Result<()> {
+pub(super) unsafe fn run(
+    stream: &Stream,
+    task: &Task<'_>,
+    keys: &Array<'_>,
+) -> Result<Option<Candidates>> {
     let units = stream.device().properties().compute_units as usize;
     let is_large = task.rows * task.length >= units * MANY_KEYS_PER_UNIT;
     let keeps_few = task.kept <= task.length / 4 && task.order.compares_all_bits();
@@ -244,7 +248,7 @@ pub(super) unsafe fn run(stream: &Stream, task: &Task<'_>, keys: &Array<'_>) -> 
     unsafe {
         match is_large && keeps_few && task.order.bits > DIGIT_BITS {
             true => select(stream, task, keys),
-            false => sort(stream, task, keys),
+            false => sort(stream, task, keys).map(|()| None),
         }
     }
 }
@@ -297,11 +301,11 @@ unsafe fn sort(stream: &Stream, task: &Task<'_>, keys: &Array<'_>) -> Result<()>
 }
 
 /// Finds the rank of each row's last kept key, moves the keys up to that to the front without
-/// changing the order of equal ones, and then sorts only those.
+/// changing the order of equal ones, and gives those as candidates.
 ///
 /// # Safety
 /// As for [`run`].
-unsafe fn select(stream: &Stream, task: &Task<'_>, keys: &Array<'_>) -> Result<()> {
+unsafe fn select(stream: &Stream, task: &Task<'_>, keys: &Array<'_>) -> Result<Option<Candidates>> {
     let plan = Plan::new(stream, task)?;
     let search = plan.launches(stream, Stage::Search)?;
     let split = plan.launches(stream, Stage::Split)?;
@@ -331,6 +335,5 @@ unsafe fn select(stream: &Stream, task: &Task<'_>, keys: &Array<'_>) -> Result<(
     // SAFETY: it writes the first `kept` results of each row, for which the candidates have space.
     unsafe { plan.run(&mut work, &split, pass) }?;
     drop(work);
-    // SAFETY: the caller's promise, and the candidates have been written.
-    unsafe { task.run_on(stream, &candidates) }
+    Ok(Some(candidates))
 }
