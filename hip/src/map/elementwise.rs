@@ -1,5 +1,7 @@
 //! Kernels that compute each element by itself.
 
+use std::sync::Arc;
+
 use super::cache::{BLOCK, Kernel};
 use super::fresh::{NewArrays, allocate};
 use super::operands::sealed::Declare;
@@ -132,10 +134,19 @@ impl Stream {
 }
 
 pub(super) fn launch(stream: &Stream, trace: Trace, operands: &dyn Declare) -> Result<()> {
-    let launched = trace.finish(|tape| {
+    let launched = trace.finish(|tape| Prepared::new(stream, tape)?.launch(stream, tape, operands));
+    launched.map_err(|error| error.context("map"))
+}
+
+/// A map that has been checked and compiled: its kernel and its blocks, unless it has no elements.
+pub(super) struct Prepared(Option<(Arc<Kernel>, usize)>);
+
+impl Prepared {
+    #[inline]
+    pub(super) fn new(stream: &Stream, tape: &mut Tape) -> Result<Self> {
         let pieces = tape.lay_out_dense().unwrap_or_else(|| lay_out(tape))?;
         if pieces == 0 {
-            return Ok(());
+            return Ok(Self(None));
         }
         tape.drive(&DRIVER, &[]);
         tape.words.push(pieces as u64);
@@ -145,13 +156,26 @@ pub(super) fn launch(stream: &Stream, trace: Trace, operands: &dyn Declare) -> R
             blocks = blocks.min(compute_units * PRIVATE_BLOCKS_PER_UNIT);
         }
         let kernel = Kernel::of_program(stream.device(), &tape.program)?;
+        Ok(Self(Some((kernel, blocks))))
+    }
+
+    /// Nothing has been recorded on `tape` since [`Self::new`].
+    #[inline]
+    pub(super) fn launch(
+        self,
+        stream: &Stream,
+        tape: &mut Tape,
+        operands: &dyn Declare,
+    ) -> Result<()> {
+        let Some((kernel, blocks)) = self.0 else {
+            return Ok(());
+        };
         let mut work = stream.submit()?;
         operands.declare(&mut work)?;
-        // SAFETY: the words were laid out for this program. They reach only elements of the
+        // SAFETY: `new` laid the words out for this kernel. They reach only elements of the
         // operands, which are declared, and no output overlaps itself or another operand.
         unsafe { kernel.launch(&mut work, blocks, &mut tape.words) }
-    });
-    launched.map_err(|error| error.context("map"))
+    }
 }
 
 /// The shape that is walked, and the operands whose order in memory the walk follows.

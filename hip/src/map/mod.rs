@@ -36,8 +36,8 @@
 //!
 //! A kernel is compiled the first time that it is needed, and cached. Captured numbers are its
 //! arguments, so changing them compiles nothing. The closure runs on every call, and may branch
-//! and loop on the host's values. There is one exception: a loop leaves out the check of an index
-//! that the host knows to be in range, so it has another kernel for when the index may not be.
+//! and loop on the host's values. A loop leaves out the check of an index that the host knows to be
+//! in range, so it has another kernel for when the index may not be.
 //!
 //! # Arithmetic
 //!

@@ -18,8 +18,8 @@ use crate::{Result, Stream};
 /// The row that the current element is in, for the closure of [`Stream::map_rows`].
 ///
 /// Every element of the row takes part in a reduction or a scan, so neither can be written inside
-/// a loop or a branch on the device. The order of their operations depends only on the shapes,
-/// strides and types.
+/// a loop or a branch on the device. The order of their operations depends only on the closure,
+/// and the shapes, strides and types.
 #[derive(Debug)]
 pub struct Row(PhantomData<*const ()>);
 

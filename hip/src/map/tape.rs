@@ -84,7 +84,7 @@ pub(super) struct Tape {
     pub(super) order: Vec<([u32; 4], usize)>,
     /// Which of the first nodes are uniform. It is filled when a function asks.
     uniform: Vec<bool>,
-    /// The node of each loop, and what its numbers stay below.
+    /// The node of each open loop, and what its numbers stay below.
     limits: Vec<(u16, usize)>,
     is_open: bool,
     regions: u64,
@@ -215,6 +215,7 @@ impl Tape {
     fn close(&mut self, head: Value) -> Result<Value, Fault> {
         let is_innermost = self.current.number == head.region;
         self.current = (self.enclosing.pop_if(|_| is_innermost)).ok_or(Fault::Unwound)?;
+        self.limits.pop_if(|it| it.0 == head.node);
         self.push(Op::End, Type::Bool, &[])
     }
 }

@@ -44,6 +44,7 @@ pub(crate) fn tests() -> Vec<Test> {
         float_scatters_are_accurate_and_reproducible,
         empty_inputs,
         mistakes_write_nothing,
+        a_refused_histogram_keeps_its_counts,
         graphs_replay_on_new_data,
         lengths_past_32_bits,
     ];
@@ -529,6 +530,17 @@ fn empty_inputs() -> Outcome {
     stream.partition(0, &x, &mut none, &mut no_counts, |x| (x.gt(0.0), x))?;
     stream.scatter(Store, &y, &mut none, |y| ([0, 0], y))?;
     Ok(stream.synchronize()?)
+}
+
+fn a_refused_histogram_keeps_its_counts() -> Outcome {
+    let stream = stream()?;
+    let (x, mut counts) = (stream.upload(&[1, 2])?, stream.upload(&[7u32, 8])?);
+    let result = stream.histogram(0..=9, None, &x, &mut counts, |x| {
+        (0..1100).fold(x, |x, n| x + n)
+    });
+    assert_error(result, InvalidArgument, &["4096 bytes"]);
+    assert_eq!(stream.download(&counts)?, [7, 8]);
+    Ok(())
 }
 
 fn mistakes_write_nothing() -> Outcome {

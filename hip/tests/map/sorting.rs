@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use hip::map::Direction::{self, Ascending, Descending};
 use hip::map::TopK::{Largest, Smallest};
-use hip::map::{Expr, Ordered, Sum, index, range};
+use hip::map::{Expr, Ordered, Sum, add_into, index, range};
 use hip::{Element, ErrorKind, Matrix, Stream, Tensor, bf16, f16};
 use proptest::prelude::*;
 use rocm_reference::ndarray::{Array, Array2, Array3, Dimension};
@@ -26,6 +26,8 @@ pub(crate) fn tests() -> Vec<Test> {
         random_views,
         long_columns,
         closures_make_the_keys,
+        a_closure_scatters_once_for_each_key,
+        values_have_the_shape_of_their_keys,
         empty_arrays_and_mistakes,
         graphs_replay_on_new_keys,
         sorts_past_32_bits,
@@ -278,6 +280,34 @@ fn long_columns() -> Outcome {
         let expected = take(keys.view(), 0, expected.view());
         assert_bits("keys", &stream.download(&sorted)?, &flat(&expected));
     }
+    Ok(())
+}
+
+fn a_closure_scatters_once_for_each_key() -> Outcome {
+    let stream = stream()?;
+    let (x, mut calls) = (stream.upload(&[3.0f32, 0.0, 2.0])?, stream.zeros::<u32>(1)?);
+    for k in [3, 0] {
+        let outputs = (&mut stream.zeros(k)?, &mut stream.zeros(k)?);
+        stream.top_k_into(
+            Largest(k),
+            None,
+            (&x, add_into(&mut calls)),
+            outputs,
+            |(x, calls)| {
+                calls.put(0, 1);
+                x
+            },
+        )?;
+    }
+    assert_eq!(stream.download(&calls)?, [6]);
+    Ok(())
+}
+
+fn values_have_the_shape_of_their_keys() -> Outcome {
+    let stream = stream()?;
+    let keys = Matrix::<u32>::zeros(&stream, 2, 3)?;
+    let result = stream.sorted_by_key(Ascending, None, &keys, keys.t());
+    assert_error(result, ErrorKind::ShapeMismatch, &["[3, 2]", "[2, 3]"]);
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use super::rows::{Rows, mismatch};
 use super::search::partition_point;
-use crate::map::elementwise::launch;
+use crate::map::elementwise::Prepared;
 use crate::map::program::Use;
 use crate::map::space::{Operand, Role};
 use crate::map::tape::Trace;
@@ -259,9 +259,10 @@ impl Stream {
         let output = (Operand::array(counts.view(), Role::Output), Use::Add);
         let one = Expr::literal(1u32).cast::<C>();
         rows.put(output, bin, Some(is_inside), one.value);
-        // A closure that broke a rule must leave the counts as they are.
-        trace.inspect(|_| Ok(()))?;
+        // The counts are cleared last, so that a call that is refused leaves them as they are.
+        let prepared = trace.inspect(|tape| Prepared::new(self, tape))?;
+        inputs.declare(&mut self.submit()?)?;
         self.fill(&mut counts, C::from_words([0; 2]))?;
-        launch(self, trace, &(inputs, counts))
+        trace.finish(|tape| prepared.launch(self, tape, &(inputs, counts)))
     }
 }

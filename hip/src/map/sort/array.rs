@@ -81,6 +81,10 @@ impl<'a> Array<'a> {
         }
     }
 
+    pub(super) fn check_reachable(&self, stream: &Stream) -> Result<()> {
+        self.tracker.check_reachable(stream.device())
+    }
+
     /// Declares it on `work`, and gives its address.
     pub(super) fn declare(&self, work: &mut Submission<'_>, mode: Mode) -> Result<u64> {
         self.tracker.check_reachable(work.queue().device)?;

@@ -5,7 +5,7 @@ use super::task::Task;
 use crate::map::axes::{Axes, Cut, PerRow};
 use crate::map::cache::{BLOCK, Kernel};
 use crate::map::operands::sealed::Declare;
-use crate::map::program::{Driver, Op};
+use crate::map::program::{Driver, Op, Use};
 use crate::map::space::Space;
 use crate::map::tape::{self, Trace, Value};
 use crate::order::Mode;
@@ -62,6 +62,11 @@ impl<'a> Traced<'a> {
         self.cut.shape.to_vec()
     }
 
+    /// Whether it writes to arrays, and so must run exactly once for each key.
+    fn scatters(&self) -> Result<bool> {
+        (self.trace).inspect(|tape| Ok(tape.program.arrays.iter().any(|it| it.mode != Use::Read)))
+    }
+
     fn is_long(&self) -> Result<bool> {
         (self.trace).inspect(|tape| Ok(tape.is_single() || tape.program.nodes.len() > MOST_FUSED))
     }
@@ -92,7 +97,7 @@ impl<'a> Keys<'a> {
     pub(super) fn can_fuse(&self) -> Result<bool> {
         match self {
             Self::Array(..) => Ok(true),
-            Self::Traced(traced) => Ok(!traced.is_long()?),
+            Self::Traced(traced) => Ok(!traced.is_long()? && !traced.scatters()?),
         }
     }
 

@@ -3,7 +3,10 @@
 use super::request::{Request, kept_shape};
 use super::{Direction, TopK};
 use crate::map::{Expr, Inputs, Ordered};
-use crate::{Element, Order, Result, Slice, SliceMut, Stream, Tensor, TensorView, TensorViewMut};
+use crate::{
+    Element, Error, ErrorKind, Order, Result, Slice, SliceMut, Stream, Tensor, TensorView,
+    TensorViewMut,
+};
 
 impl Stream {
     /// Sorts `array` in place, along `axis`, or as a whole in row-major order if that is `None`.
@@ -148,11 +151,16 @@ impl Stream {
         keys: impl Into<TensorView<'a, K, N>>,
         values: impl Into<TensorView<'a, V, N>>,
     ) -> Result<(Tensor<K, N>, Tensor<V, N>)> {
-        let keys = keys.into();
+        let (keys, values) = (keys.into(), values.into());
+        let (shape, other) = (keys.shape(), values.shape());
+        if shape != other {
+            let message = format_args!("the values have shape {other:?}, and not {shape:?}");
+            return Err(Error::new(ErrorKind::ShapeMismatch, message));
+        }
         // SAFETY: the sort writes every element of both, or fails, and then they are dropped.
-        let mut sorted = unsafe { self.uninit_pair(keys.shape()) }?;
+        let mut sorted = unsafe { self.uninit_pair(shape) }?;
         let request = Request::new(direction, axis.into()).keys(sorted.0.view_mut());
-        let request = request.values(values.into(), sorted.1.view_mut());
+        let request = request.values(values, sorted.1.view_mut());
         request.sort_array(self, keys).map(|()| sorted)
     }
 

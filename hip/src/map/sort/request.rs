@@ -158,11 +158,18 @@ impl<'a, K: Ordered> Request<'a, K> {
         let values = self.rows_of("values", self.values.as_ref(), shape)?;
         let name = values.as_ref().map_or("indices", |_| "sorted values");
         let sorted_values = self.rows_of(name, self.sorted_values.as_ref(), &results)?;
-        if results.contains(&0) || sorted_keys.is_none() && sorted_values.is_none() {
+        let count = shape.iter().product();
+        if count == 0 {
             return Ok(());
         }
-        let count = shape.iter().product();
         let length = self.axis.map_or(count, |axis| shape[axis]);
+        // Some arrays are first used after others have been written.
+        for array in [&sorted_keys, &values, &sorted_values]
+            .into_iter()
+            .flatten()
+        {
+            array.check_reachable(stream)?;
+        }
 
         let dense_values = Scratch::unless_dense(stream, values.as_ref())?;
         if let (Some(from), Some(to)) = (&values, &dense_values) {
@@ -180,6 +187,14 @@ impl<'a, K: Ordered> Request<'a, K> {
             values: dense(&dense_values, &values),
             sorted_values: dense(&dense_results, &sorted_values),
         };
+        if task.kept == 0 {
+            // The closure still runs if it may scatter.
+            return match keys.can_fuse()? {
+                true => Ok(()),
+                // SAFETY: they are the task's keys, of which there are some.
+                false => unsafe { keys.stage(stream, &task) }.map(drop),
+            };
+        }
         // SAFETY: the shapes were checked, and each array that was not dense has been replaced.
         unsafe { task.run_with_any_values(stream, keys) }?;
         for pair in [(dense_keys, sorted_keys), (dense_results, sorted_values)] {
