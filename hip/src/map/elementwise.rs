@@ -7,10 +7,10 @@ use super::fresh::{NewArrays, allocate};
 use super::operands::sealed::Declare;
 use super::program::{Driver, Use};
 use super::scalar::Type;
-use super::space::{PACK_BYTES, Role, Shape, Space, common_shape};
+use super::space::{PACK_BYTES, Role, Shape, Space, check_outputs_agree, common_shape};
 use super::tape::{Tape, Trace};
 use super::{Inputs, Outputs, Ranked};
-use crate::{Error, ErrorKind, Result, Stream};
+use crate::{Result, Stream};
 
 static DRIVER: Driver = Driver {
     name: "map",
@@ -184,10 +184,7 @@ fn walked(tape: &Tape) -> Result<(Shape, Role)> {
     let Some(shape) = outputs.next().map(|first| first.shape) else {
         return Ok((common_shape(&tape.operands)?, Role::Input));
     };
-    if let Some(other) = outputs.find(|other| *other.shape != *shape) {
-        let message = format_args!("the outputs have shapes {shape:?} and {:?}", other.shape);
-        return Err(Error::new(ErrorKind::ShapeMismatch, message));
-    }
+    outputs.try_for_each(|other| check_outputs_agree(&shape, &other.shape))?;
     Ok((shape, Role::Output))
 }
 

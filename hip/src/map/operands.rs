@@ -58,6 +58,22 @@ pub trait Outputs: sealed::Declare {
     }
 }
 
+/// As [`Outputs::pair`], but stops at the first error.
+pub(super) fn try_pair<O: Outputs>(
+    outputs: &O,
+    trace: &Trace,
+    values: O::Values,
+    mut each: impl FnMut(Operand, Value) -> Result<()>,
+) -> Result<()> {
+    let mut outcome = Ok(());
+    outputs.pair(trace, values, &mut |output, value| {
+        if outcome.is_ok() {
+            outcome = each(output, value);
+        }
+    });
+    outcome
+}
+
 pub(super) mod sealed {
     use super::{Result, Submission};
 

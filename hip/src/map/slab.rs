@@ -2,8 +2,9 @@
 
 use super::elementwise::launch;
 use super::grid::{Grid, coordinates};
+use super::operands::try_pair;
 use super::program::Use;
-use super::space::{MAX_RANK, Operand, Shape, check_axis};
+use super::space::{MAX_RANK, Operand, Shape, check_axis, check_outputs_agree};
 use super::tape::{self, Trace, Value};
 use super::{Expr, Inputs, Integer, Outputs};
 use crate::{Error, ErrorKind, Result, Stream};
@@ -52,8 +53,8 @@ impl Stream {
         );
         let values = function(inputs.load(&trace));
         let given = trace.shape()?;
-        let (mut whole, mut outcome) = (None::<Shape>, Ok(()));
-        let mut place = |output: Operand, value: Value| {
+        let mut whole = None::<Shape>;
+        let place = |output: Operand, value: Value| {
             let shape = *whole.get_or_insert(output.shape);
             check_axis(&shape, axis)?;
             let later = shape.len() - 1 - axis;
@@ -65,17 +66,12 @@ impl Stream {
                 }
             };
             let slab: Shape = shape.iter().enumerate().map(len).collect();
-            let mismatch = |message: String| Err(Error::new(ErrorKind::ShapeMismatch, message));
-            if *output.shape != *shape {
-                return mismatch(format!(
-                    "the outputs have shapes {shape:?} and {:?}",
-                    output.shape
-                ));
-            }
+            check_outputs_agree(&shape, &output.shape)?;
             if len_from_end(&positions, later) != 1 {
-                return mismatch(format!(
+                let message = format_args!(
                     "the positions have shape {positions:?}, with several along axis {axis}"
-                ));
+                );
+                return Err(Error::new(ErrorKind::ShapeMismatch, message));
             }
             // Inputs with more indices than the slab would write an element twice.
             Operand::coordinate(given, 0).broadcast(&slab)?;
@@ -89,12 +85,7 @@ impl Stream {
             Grid::new(output, Use::Place).put(&index[..slab.len()], Some(does_not_wrap), value);
             Ok(())
         };
-        outputs.pair(&trace, values, &mut |output, value| {
-            if outcome.is_ok() {
-                outcome = place(output, value);
-            }
-        });
-        outcome.map_err(|error| error.context("map_at"))?;
+        try_pair(&outputs, &trace, values, place).map_err(|error| error.context("map_at"))?;
         launch(self, trace, &(position, inputs, outputs))
     }
 }

@@ -161,6 +161,14 @@ pub(super) fn check_axis(shape: &Shape, axis: usize) -> Result<()> {
     Err(Error::new(ErrorKind::OutOfBounds, message))
 }
 
+pub(super) fn check_outputs_agree(first: &Shape, other: &Shape) -> Result<()> {
+    if **first == **other {
+        return Ok(());
+    }
+    let message = format_args!("the outputs have shapes {first:?} and {other:?}");
+    Err(Error::new(ErrorKind::ShapeMismatch, message))
+}
+
 /// The shape that all the inputs broadcast to, if there is one.
 pub(super) fn common_shape(operands: &[Operand]) -> Result<Shape> {
     let inputs = || {

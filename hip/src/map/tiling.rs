@@ -129,13 +129,8 @@ fn plan(tape: &mut Tape, axes: Axes<'_>, per_row: PerRow) -> Result<Option<Tilin
     let most_items = (elements / width).min(match width {
         1 => 16,
         2 => 8,
-        _ => {
-            if is_long {
-                8
-            } else {
-                4
-            }
-        }
+        _ if is_long => 8,
+        _ => 4,
     });
     let tiling = Tiling::new(kept.pieces(1), row.pieces(width), most_items, across);
 

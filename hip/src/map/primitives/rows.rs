@@ -2,7 +2,7 @@
 
 use crate::map::axes::{Cut, PerRow};
 use crate::map::grid::Grid;
-use crate::map::operands::sealed::Declare;
+use crate::map::operands::{sealed::Declare, try_pair};
 use crate::map::program::Use;
 use crate::map::space::{Operand, Role, Shape};
 use crate::map::tape::{self, Trace, Value};
@@ -106,13 +106,7 @@ impl Rows {
             self.put((output, Use::Place), place, wanted, value);
             Ok(())
         };
-        let mut outcome = Ok(());
-        outputs.pair(trace, values, &mut |output, value| {
-            if outcome.is_ok() {
-                outcome = store(output, value);
-            }
-        });
-        outcome
+        try_pair(outputs, trace, values, store)
     }
 
     /// Runs the recording, whose only stored outputs have one element for each row. For empty rows
